@@ -48,7 +48,7 @@ func (c *crawl) announce(items int) {
 	}
 	for _, f := range c.streaming() {
 		if f.backlog.Add(int64(items)) > maxBacklog {
-			c.gate.set("output "+f.name, true)
+			c.barrier.set("output "+f.name, true)
 		}
 		nudge(f.news)
 	}
@@ -93,7 +93,7 @@ func (c *crawl) catchUp(ctx context.Context, f *feed) error {
 		if after, _ := f.State(); more {
 			counted = min(counted, after.Delivered-before.Delivered)
 		}
-		c.gate.set("output "+f.name, f.backlog.Add(-counted) > maxBacklog)
+		c.barrier.set("output "+f.name, f.backlog.Add(-counted) > maxBacklog)
 		if !more {
 			return nil
 		}

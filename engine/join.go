@@ -159,7 +159,7 @@ func (c *crawl) handBackOn(interrupt, working context.Context) (context.Context,
 }
 
 // watchSinks stops all nodes while one of this process's sinks is far behind, and
-// trims what the sinks have. The gate alone would stop only this node, and knows
+// trims what the sinks have. The barrier alone would stop only this node, and knows
 // only of its items.
 func (c *crawl) watchSinks(ctx context.Context) {
 	if c.peers == nil || len(c.streaming()) == 0 {

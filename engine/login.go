@@ -30,7 +30,7 @@ type session struct {
 func (c *crawl) lapse(number int64) {
 	if c.plan.Login != nil && number == c.session.number.Load() {
 		c.session.lapsed.Store(number + 1)
-		c.gate.interrupt()
+		c.barrier.interrupt()
 	}
 }
 

@@ -52,8 +52,8 @@ type crawl struct {
 
 	requests requestReader
 
-	gate  gate
-	slots *slots
+	barrier barrier
+	slots   *slots
 	// halt cuts the run short. The first cause wins.
 	halt context.CancelCauseFunc
 }
@@ -69,7 +69,7 @@ func (c *crawl) loop(ctx context.Context, giveUp func()) error {
 	leasing, stopLeasing := context.WithCancelCause(ctx)
 	defer stopLeasing(nil)
 	if limit := c.plan.limits.maxTime; limit > 0 {
-		defer c.gate.clock.start(limit, func() { c.noteTrouble(); stopLeasing(errMaxTime) })()
+		defer c.barrier.clock.start(limit, func() { c.noteTrouble(); stopLeasing(errMaxTime) })()
 	}
 	if err := c.syncPause(ctx); err != nil { // a node may join a run that is paused
 		c.halt(err)
@@ -148,7 +148,7 @@ func reachedEnd(err error) bool {
 // lease hands pages to free fetchers, and returns why it has stopped.
 func (c *crawl) lease(ctx context.Context, leased chan<- frontier.Lease) error {
 	for ctx.Err() == nil {
-		open := c.gate.pass(ctx) // it ends if the gate shuts meanwhile
+		open := c.barrier.pass(ctx) // it ends if the barrier closes meanwhile
 		if err := c.logIn(open); err != nil && open.Err() == nil {
 			return err
 		}

@@ -77,7 +77,7 @@ func (sh *shares) deal() int {
 		asked := s.asked.Load()
 		held := s.fetching.Load() + asked
 		if asked > 0 && held > limit {
-			c.gate.interrupt()
+			c.barrier.interrupt()
 		}
 		spare -= max(limit, held)
 	}
