@@ -51,6 +51,9 @@ const (
 	OutOfScope = "out of scope"
 )
 
+// Empty is the reason of a page that is done, but from which nothing was extracted.
+const Empty = "nothing extracted"
+
 // MaxOutOfScope is how many out-of-scope pages of a run are recorded.
 const MaxOutOfScope = 100_000
 

@@ -88,6 +88,8 @@ type Run interface {
 	// Find returns the items with these ids, in any order: from the log, or
 	// failing that from those carried. Unknown ids are passed over.
 	Find(ctx context.Context, ids []Key) ([]Item, error)
+	// Has returns those of the ids that are in the log, even if they were trimmed.
+	Has(ctx context.Context, ids []Key) (map[Key]bool, error)
 	// Carry keeps items of an earlier run whose pages this run could not judge.
 	// They are no part of the log or the tally. The first with an id stays, so
 	// the call can be repeated.

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	goredis "github.com/redis/go-redis/v9"
+
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -152,6 +154,27 @@ func (r *run) Find(ctx context.Context, ids []frontier.Key) ([]frontier.Item, er
 		return nil
 	})
 	return slices.Concat(found...), err
+}
+
+func (r *run) Has(ctx context.Context, ids []frontier.Key) (map[frontier.Key]bool, error) {
+	exists, err := ask(ctx, r.store, func(ctx context.Context) ([]goredis.Cmder, error) {
+		return r.store.client.Pipelined(ctx, func(pipe goredis.Pipeliner) error {
+			for _, id := range ids {
+				pipe.HExists(ctx, r.partKey(r.partitionOfItem(id), "items"), string(id[:]))
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	found := map[frontier.Key]bool{}
+	for i, reply := range exists {
+		if reply.(*goredis.BoolCmd).Val() {
+			found[ids[i]] = true
+		}
+	}
+	return found, nil
 }
 
 func (r *run) Carry(ctx context.Context, items []frontier.Item) error {

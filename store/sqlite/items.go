@@ -86,6 +86,32 @@ func (r *run) Find(ctx context.Context, ids []frontier.Key) (items []frontier.It
 	return items, nil
 }
 
+func (r *run) Has(ctx context.Context, ids []frontier.Key) (map[frontier.Key]bool, error) {
+	if err := r.completeKeys(ctx, itemKeys); err != nil {
+		return nil, err
+	}
+	found := map[frontier.Key]bool{}
+	note := func(rows *sql.Rows) error {
+		var key []byte
+		if err := rows.Scan(&key); err != nil {
+			return err
+		}
+		found[frontier.Key(key)] = true
+		return nil
+	}
+	for chunk := range slices.Chunk(ids, 500) {
+		args := []any{r.id}
+		for _, id := range chunk {
+			args = append(args, id[:])
+		}
+		query := "SELECT key FROM item_keys WHERE run = ? AND key IN (?" + strings.Repeat(",?", len(chunk)-1) + ")"
+		if err := r.store.each(ctx, note, query, args...); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
 func (r *run) Carry(_ context.Context, items []frontier.Item) error {
 	w := r.store.w
 	low, high := r.ids()

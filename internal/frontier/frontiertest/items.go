@@ -83,6 +83,9 @@ var itemTests = map[string]func(*fixture){
 		got, err := c.run.Find(f.ctx, ids)
 		f.ok(err)
 		f.equal("found", byData(got), []frontier.Item{logged, carried[1]})
+		inLog, err := c.run.Has(f.ctx, ids)
+		f.ok(err)
+		f.equal("in the log", inLog, map[frontier.Key]bool{logged.ID: true})
 	},
 
 	"a memo is kept with an outcome, for later runs": func(f *fixture) {
