@@ -42,8 +42,8 @@ func (i Item) Removed() bool { return i.Change == "removed" }
 //
 // The store keeps each sink's place under the sink's name: its String, if it is
 // a [fmt.Stringer], else its position among the run's sinks. A sink may also be
-// a [Resumer], a [Publisher] and a [Sharer]. If it has a method "Files() []string", the run's
-// status lists those paths as the files that it published.
+// a [Resumer], a [Publisher], a [Sharer] and a [Database]. If it has a method
+// "Files() []string", the run's status lists those paths as the files that it published.
 type Sink interface {
 	Write(ctx context.Context, items []Item) error
 }
@@ -95,6 +95,27 @@ type Sharer interface {
 	String() string
 	// Shared reports whether all that holds for this sink.
 	Shared() bool
+}
+
+// A Database is a sink that keeps items by ID from one run to the next. If it has
+// items of the job already, it gets no more until the run has passed the quality
+// gate. The engine then deletes the items that the run replaces.
+//
+// If it is a [Resumer], these methods are called after Begin. Like Write, they may
+// return an [Error] with Retry.
+type Database interface {
+	// Has reports whether the destination has any item of a job and a type, or of any
+	// type if itemType is "". A sink that turns out not to write to a database returns
+	// [errors.ErrUnsupported].
+	Has(ctx context.Context, job, itemType string) (bool, error)
+	// List returns a batch of those items of one type, with only Type, ID and URL set.
+	// after is "" for the first batch, and next is "" for the last. Items that were
+	// returned may be deleted between two calls.
+	List(ctx context.Context, job, itemType, after string) (items []Item, next string, err error)
+	// Delete removes items that List returned.
+	Delete(ctx context.Context, items []Item) error
+	// DeletesRemoved reports whether items that have left the site are to be deleted.
+	DeletesRemoved() bool
 }
 
 // Outcome is how a run ended.
