@@ -105,10 +105,9 @@ func (c *crawl) loop(ctx context.Context, giveUp func()) error {
 	}
 	for range parsers {
 		parsing.Go(func() {
-			var out trawl.Output
-			links := newLinker(c.plan)
+			state := &parseState{links: newLinker(c.plan)}
 			for t := range fetched {
-				if c.parse(working, t, &out, links) {
+				if c.parse(working, t, state) {
 					results.add(t.result)
 				}
 			}

@@ -1,27 +1,30 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"strconv"
-	"unicode/utf8"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/compact"
+	"github.com/trawl/trawl/internal/fill"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
 // noFollowCounter counts the pages whose links were dropped at their own wish.
 const noFollowCounter = "trawl:nofollow"
 
-// parse gives a fetched page its result. out and links are the calling
-// goroutine's, reused from page to page. It reports false if the crawl cut the
+// parseState is what one parsing goroutine reuses from page to page.
+type parseState struct {
+	out   trawl.Output
+	links *linker
+	fills fill.Meter
+}
+
+// parse gives a fetched page its result. It reports false if the crawl cut the
 // parser off, which leaves the page queued.
-func (c *crawl) parse(ctx context.Context, t *task, out *trawl.Output, links *linker) bool {
+func (c *crawl) parse(ctx context.Context, t *task, state *parseState) bool {
 	defer t.account.Close()
+	out := &state.out
 	if t.Request.Sitemap {
 		c.readSitemap(ctx, t)
 		return true
@@ -29,9 +32,11 @@ func (c *crawl) parse(ctx context.Context, t *task, out *trawl.Output, links *li
 	err := c.runParser(ctx, t.response, out)
 	if err == nil {
 		c.remember(t, out)
-		t.result.State, t.result.Counters = frontier.PageDone, out.Counters
 		c.collectItems(t, out)
-		err = c.collectChildren(t, out, links)
+		t.result.State = frontier.PageDone
+		t.result.Reason = state.fills.Count(t.result.Items, out)
+		t.result.Counters = out.Counters
+		err = c.collectChildren(t, out, state.links)
 	}
 	clear(out.Items)
 	clear(out.Requests)
@@ -64,45 +69,4 @@ func (c *crawl) runParser(ctx context.Context, page *trawl.Response, out *trawl.
 	// A bad selector is the likelier cause of whatever else went wrong.
 	err = parser.Parse(ctx, page, out)
 	return cmp.Or(page.Err(), err, out.Err())
-}
-
-// collectItems gives each item its ID. One that is not valid is rejected alone.
-func (c *crawl) collectItems(t *task, out *trawl.Output) {
-	if len(out.Items) == 0 && len(out.Rejected) == 0 {
-		return
-	}
-	url := c.plan.scope.Clean(t.url).String() // a redirect may have added a session id
-	key := pageKey(&t.Request, url)
-	page := string(key[:])
-	positions := map[string]int{} // by type, so that a new type shifts no other's IDs
-	t.result.Items = make([]frontier.Item, 0, len(out.Items))
-	for _, item := range out.Items {
-		id := frontier.NewKey(c.plan.name, item.Type, item.Key)
-		if item.Key == "" {
-			id = frontier.NewKey(c.plan.name, item.Type, page, strconv.Itoa(positions[item.Type]))
-			positions[item.Type]++
-		}
-		data := compacted(item.Data)
-		if item.Type == "" || len(data) == 0 || data[0] != '{' || !utf8.Valid(data) {
-			out.Rejected = append(out.Rejected, fmt.Sprintf("item %q: it needs a type, and a JSON object in UTF-8 as its data", item.Type))
-			continue
-		}
-		t.result.Items = append(t.result.Items, frontier.Item{ID: id, Type: item.Type, URL: url, FetchedAt: t.response.FetchedAt, Data: data})
-	}
-	for i, why := range out.Rejected {
-		id := frontier.NewKey("rejected", page, strconv.Itoa(i))
-		t.result.Rejected = append(t.result.Rejected, frontier.Note{ID: id.String(), URL: url, Text: clip(why)})
-	}
-}
-
-// compacted returns a compact copy of text, or nil if it is not JSON.
-func compacted(text []byte) []byte {
-	if compact.Is(text) {
-		return bytes.Clone(text)
-	}
-	var buf bytes.Buffer
-	if json.Compact(&buf, text) != nil {
-		return nil
-	}
-	return buf.Bytes()
 }

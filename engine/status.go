@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/changes"
+	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -189,8 +191,7 @@ func outputAt(c frontier.Cursor) Output {
 
 func yieldOf(info frontier.Info) trawl.Yield {
 	counters := maps.Clone(info.Counters)
-	delete(counters, noFollowCounter)
-	delete(counters, unchangedCounter)
+	maps.DeleteFunc(counters, func(name string, _ int64) bool { return strings.HasPrefix(name, coverage.Internal) })
 	return trawl.Yield{Items: info.Items, Counters: counters}
 }
 

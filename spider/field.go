@@ -113,6 +113,13 @@ func (f *field) label() string {
 	return strings.Join(labels, " or ")
 }
 
+// readsPage reports whether the field can take its value from the page's content.
+func (f *field) readsPage() bool {
+	return slices.ContainsFunc(f.ways, func(w *way) bool {
+		return !w.external && (w.fields == nil || slices.ContainsFunc(w.fields, (*field).readsPage))
+	})
+}
+
 // get returns the field's value at a match.
 func (f *field) get(p *page, at match) any {
 	var unreadable error
@@ -132,7 +139,9 @@ func (f *field) get(p *page, at match) any {
 		if len(values) == 0 {
 			continue
 		}
-		f.meter.note(p, values[0] != "" || len(values) > 1, unreadable != nil && w.all)
+		filled := values[0] != "" || len(values) > 1
+		f.meter.note(p, filled, unreadable != nil && w.all)
+		p.matched = p.matched || filled && !w.external && w.fields == nil
 		if w.all {
 			return values
 		}

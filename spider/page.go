@@ -21,6 +21,7 @@ type page struct {
 	root    *dom.Node
 	decoded map[dom.Node]any // the JSON in elements; the zero node is the whole page
 	missed  []*meter
+	matched bool         // a field of the current item has read a value from the page
 	linked  *dom.LinkSet // by the follow rule at hand
 	draft   draft        // of that rule's request at hand
 	err     error        // the first that fails the page

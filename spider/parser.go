@@ -3,7 +3,6 @@ package spider
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -42,15 +41,6 @@ func (pr *parser) matchColumns(args map[string]any) {
 			}
 		}
 	}
-}
-
-type itemRule struct {
-	itemType string
-	each     *field // nil for one item a page
-	when     *field
-	key      []string
-	fields   []*field
-	meter    *meter
 }
 
 func (c *compiler) readParsers(n *node, def *Definition) {
@@ -141,51 +131,6 @@ func (c *compiler) checkArgs() {
 	}
 }
 
-func (c *compiler) itemRule(n *node) *itemRule {
-	r := &itemRule{itemType: c.text(n.Get("type"))}
-	where := "an item"
-	if r.itemType != "" {
-		where = "item " + strconv.Quote(r.itemType)
-	}
-	if !c.object(n, where, itemKeys) {
-		return nil
-	}
-	if at := c.need(n, "type", where); at != nil && at.Kind == yamltree.String && at.Text == "" {
-		c.fail(at, "an item's type cannot be empty")
-	}
-	r.fields = c.fields(c.need(n, "fields", where), r.itemType, true)
-	var names []string
-	for _, f := range r.fields {
-		names = append(names, f.name)
-	}
-	for _, key := range list(n.Get("key")) {
-		if names != nil {
-			r.key = append(r.key, c.choice(key, "field", names))
-		}
-	}
-	label := c.current.name + ": item " + r.itemType
-	if each := n.Get("each"); each != nil {
-		r.each = c.each(each, r.itemType+".each")
-		label += ", each " + r.each.label()
-	}
-	if when := n.Get("if"); when != nil {
-		r.when = c.field(when, r.itemType+".if", false)
-		label += ", if " + r.when.label()
-	}
-	r.meter = c.ruleMeter(label)
-	return r
-}
-
-func (c *compiler) each(n *node, path string) *field {
-	f := &field{path: path}
-	for _, n := range list(n) {
-		if n, ok := c.selection(n, "each", eachKeys); ok {
-			f.ways = append(f.ways, &way{source: c.source(n), as: c.choice(n.Get("as"), "type for each", []string{"json", "html"})})
-		}
-	}
-	return f
-}
-
 // Parse implements trawl.Parser.
 func (pr *parser) Parse(_ context.Context, resp *trawl.Response, out *trawl.Output) error {
 	p := newPage(resp, pr.charset, pr.vault, out)
@@ -206,51 +151,4 @@ func (pr *parser) Parse(_ context.Context, resp *trawl.Response, out *trawl.Outp
 		}
 	}
 	return pr.vault.maskError(p.err)
-}
-
-func (r *itemRule) apply(p *page) {
-	var emitted bool
-	for _, m := range r.matches(p) {
-		if r.when.holds(p, m) {
-			r.emit(p, recordOf(r.fields, p, m))
-			emitted = true
-		}
-	}
-	r.meter.note(p, emitted, false)
-}
-
-// emit adds an item even to a page that fails, so that a trial can show it.
-func (r *itemRule) emit(p *page, data record) {
-	key := r.key
-	for i, e := range data {
-		if e.value == nil && slices.Contains(r.key, e.name) {
-			key = nil
-			p.fail("null key", "the key field %s has no value: nothing matches %s", r.fields[i].path, r.fields[i].label())
-		}
-	}
-	p.out.Emit(r.itemType, json.RawMessage(appendJSON(nil, p.masked(data))), key...)
-}
-
-// matches returns where the rule's items are.
-func (r *itemRule) matches(p *page) (found []match) {
-	if r.each == nil {
-		return []match{{whole: true}}
-	}
-	for _, w := range r.each.ways {
-		for m := range w.find(p, match{whole: true}, w.as, true) {
-			if w.as != "json" {
-				found = append(found, m)
-			} else if value, err := p.json(m); err != nil {
-				p.fail("bad JSON", "in %s: %w", w.label, err)
-			} else if values, ok := value.([]any); ok {
-				found = append(found, matchesOf(values)...)
-			} else {
-				found = append(found, match{value: value})
-			}
-		}
-		if len(found) > 0 {
-			break
-		}
-	}
-	return found
 }

@@ -20,6 +20,9 @@ type source struct {
 	single bool   // it names one value, so a list there is the matches
 	attr   string
 	regex  *regexp.Regexp
+	// external says that the value is not from the page's content: an arg, a constant,
+	// a header, the URL or the status.
+	external bool
 }
 
 // A search yields what it finds at a match, until yield returns false.
@@ -67,6 +70,7 @@ func (c *compiler) source(n *node) *source {
 	if in := n.Get("in"); in != nil {
 		in, _ = c.selection(in, "in", matchKeys)
 		s.in = c.source(in)
+		s.external = s.external || s.in.external
 		s.label = strings.TrimSpace(s.label + " in " + s.in.label)
 	}
 	if s.attr != "" {
@@ -85,7 +89,9 @@ func (c *compiler) readSearch(s *source, key string, n *node) {
 			slices.Values(matchesOf([]any{get(p)}))(yield)
 		}
 	}
-	switch s.label = key + " " + n.Text; key {
+	s.label = key + " " + n.Text
+	s.external = key == "arg" || key == "value" || key == "header" || key == "page" && n.Text != "body"
+	switch key {
 	case "css":
 		selector, _ := read(c, n, dom.CSS)
 		s.label, s.search = n.Text, inMarkup(selector)

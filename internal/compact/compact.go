@@ -3,7 +3,10 @@
 // passes.
 package compact
 
-import "bytes"
+import (
+	"bytes"
+	"iter"
+)
 
 const maxDepth = 64
 
@@ -12,6 +15,24 @@ const maxDepth = 64
 func Is(text []byte) bool {
 	rest, ok := value(text, 0)
 	return ok && len(rest) == 0
+}
+
+// Members yields the name, with its quotes, and the value of each member of a compact
+// object. It stops at one that is deeply nested, which it yields with the rest of the text.
+func Members(object []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) {
+		for b := object; len(b) > 0; {
+			afterName, ok := quoted(b[1:])
+			if !ok || len(afterName) == 0 {
+				return
+			}
+			name, text := b[1:len(b)-len(afterName)], afterName[1:]
+			b, _ = value(text, 0)
+			if !yield(name, text[:len(text)-len(b)]) {
+				return
+			}
+		}
+	}
 }
 
 // value and the functions below read one thing, and return what follows it.

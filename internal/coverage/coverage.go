@@ -14,6 +14,9 @@ import (
 // Masked counts the secrets that pages gave back and that were kept out of items.
 const Masked = "masked secrets"
 
+// Internal starts the names of the counters that trawl keeps for itself.
+const Internal = "trawl:"
+
 // The prefixes of the counters' names.
 const (
 	filled     = "filled:"
@@ -35,6 +38,12 @@ func ForField(name string) Counters { return Counters{filled + name, empty + nam
 
 // ForRule returns the counters of a rule, which count pages.
 func ForRule(name string) Counters { return Counters{Hit: matched + name, Miss: unmatched + name} }
+
+// ForItems returns the counters of a type's items. A miss is an empty item: one with
+// no value that was read from its page.
+func ForItems(itemType string) Counters {
+	return Counters{Hit: Internal + "filled-items:" + itemType, Miss: Internal + "empty-items:" + itemType}
+}
 
 // Sample returns the counter that names a page as one with a miss.
 func (c Counters) Sample(url string) string { return c.Miss + sampleMark + url }

@@ -1,0 +1,128 @@
+package spider
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/yamltree"
+)
+
+// itemRule says which items of one type a page has.
+type itemRule struct {
+	itemType string
+	each     *field // nil for one item a page
+	when     *field
+	key      []string
+	fields   []*field
+	meter    *meter
+
+	counters  coverage.Counters // of items with and without a value from the page
+	readsPage bool              // some field does
+}
+
+func (c *compiler) itemRule(n *node) *itemRule {
+	r := &itemRule{itemType: c.text(n.Get("type"))}
+	where := "an item"
+	if r.itemType != "" {
+		where = "item " + strconv.Quote(r.itemType)
+	}
+	if !c.object(n, where, itemKeys) {
+		return nil
+	}
+	if at := c.need(n, "type", where); at != nil && at.Kind == yamltree.String && at.Text == "" {
+		c.fail(at, "an item's type cannot be empty")
+	}
+	r.fields = c.fields(c.need(n, "fields", where), r.itemType, true)
+	r.counters = coverage.ForItems(r.itemType)
+	var names []string
+	for _, f := range r.fields {
+		names = append(names, f.name)
+		r.readsPage = r.readsPage || f.readsPage()
+	}
+	for _, key := range list(n.Get("key")) {
+		if names != nil {
+			r.key = append(r.key, c.choice(key, "field", names))
+		}
+	}
+	label := c.current.name + ": item " + r.itemType
+	if each := n.Get("each"); each != nil {
+		r.each = c.each(each, r.itemType+".each")
+		label += ", each " + r.each.label()
+	}
+	if when := n.Get("if"); when != nil {
+		r.when = c.field(when, r.itemType+".if", false)
+		label += ", if " + r.when.label()
+	}
+	r.meter = c.ruleMeter(label)
+	return r
+}
+
+func (c *compiler) each(n *node, path string) *field {
+	f := &field{path: path}
+	for _, n := range list(n) {
+		if n, ok := c.selection(n, "each", eachKeys); ok {
+			f.ways = append(f.ways, &way{source: c.source(n), as: c.choice(n.Get("as"), "type for each", []string{"json", "html"})})
+		}
+	}
+	return f
+}
+
+func (r *itemRule) apply(p *page) {
+	var emitted bool
+	for _, m := range r.matches(p) {
+		if r.when.holds(p, m) {
+			p.matched = false
+			r.emit(p, recordOf(r.fields, p, m))
+			r.count(p)
+			emitted = true
+		}
+	}
+	r.meter.note(p, emitted, false)
+}
+
+// count records whether the last item is empty: no field read from the page matched.
+func (r *itemRule) count(p *page) {
+	if p.matched || !r.readsPage {
+		p.out.Count(r.counters.Hit, 1)
+	} else {
+		p.out.Count(r.counters.Miss, 1)
+	}
+}
+
+// emit adds an item even to a page that fails, so that a trial can show it.
+func (r *itemRule) emit(p *page, data record) {
+	key := r.key
+	for i, e := range data {
+		if e.value == nil && slices.Contains(r.key, e.name) {
+			key = nil
+			p.fail("null key", "the key field %s has no value: nothing matches %s", r.fields[i].path, r.fields[i].label())
+		}
+	}
+	p.out.Emit(r.itemType, json.RawMessage(appendJSON(nil, p.masked(data))), key...)
+}
+
+// matches returns where the rule's items are.
+func (r *itemRule) matches(p *page) (found []match) {
+	if r.each == nil {
+		return []match{{whole: true}}
+	}
+	for _, w := range r.each.ways {
+		for m := range w.find(p, match{whole: true}, w.as, true) {
+			if w.as != "json" {
+				found = append(found, m)
+			} else if value, err := p.json(m); err != nil {
+				p.fail("bad JSON", "in %s: %w", w.label, err)
+			} else if values, ok := value.([]any); ok {
+				found = append(found, matchesOf(values)...)
+			} else {
+				found = append(found, match{value: value})
+			}
+		}
+		if len(found) > 0 {
+			break
+		}
+	}
+	return found
+}
