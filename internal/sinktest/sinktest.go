@@ -71,6 +71,10 @@ func Run(t *testing.T, b Backend) {
 	t.Run("awkward values", b.awkwardValues)
 	t.Run("text stays text", b.textStaysText)
 	t.Run("changes", b.changes)
+	if b.Removing != nil {
+		t.Run("jobs and types", b.jobsAndTypes)
+		t.Run("delete while listing", b.deleteWhileListing)
+	}
 	if b.Server != nil {
 		t.Run("server restart", b.serverRestart)
 	}

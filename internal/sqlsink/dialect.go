@@ -22,6 +22,8 @@ type Dialect interface {
 	Upsert(ctx context.Context, conn *sql.Conn, rows Rows) error
 	// Judge says what follows from an error.
 	Judge(err error) Verdict
+	// Denied reports whether an error says that the user lacks a right.
+	Denied(err error) bool
 }
 
 // Grammar is the part of a dialect that is only text.
@@ -40,6 +42,8 @@ type Grammar struct {
 	Types map[table.Kind]string
 	// Tables lists the names that a new table's must differ from in more than case.
 	Tables string
+	// ItemTables lists the tables that have the columns id, url, job and fetched_at.
+	ItemTables string
 	// Unlock ends what Lock began, and makes the changes last.
 	Unlock string
 	// Time is the layout of fetched_at, in UTC.
@@ -64,6 +68,14 @@ func (g Grammar) Quote(name string) string {
 // Table returns a table's name for a statement.
 func (g Grammar) Table(name string) string { return g.Schema + g.Quote(name) }
 
+// param stands for a statement's nth value.
+func (g Grammar) param(n int) string {
+	if g.Numbered {
+		return "$" + strconv.Itoa(n)
+	}
+	return "?"
+}
+
 // params stands for a statement's n values.
 func (g Grammar) params(n int) string {
 	if !g.Numbered {
@@ -71,7 +83,7 @@ func (g Grammar) params(n int) string {
 	}
 	numbered := make([]string, n)
 	for i := range numbered {
-		numbered[i] = "$" + strconv.Itoa(i+1)
+		numbered[i] = g.param(i + 1)
 	}
 	return "(" + strings.Join(numbered, ",") + ")"
 }
@@ -154,6 +166,11 @@ func Placeholders(n int) string { return "(?" + strings.Repeat(",?", n-1) + ")" 
 // ReadColumns runs a query that gives names and types.
 func ReadColumns(ctx context.Context, conn *sql.Conn, query string, args ...any) ([]Column, error) {
 	return Collect(ctx, conn, func(c *Column) []any { return []any{&c.Name, &c.Type} }, query, args...)
+}
+
+// collectText runs a query that gives one column.
+func collectText(ctx context.Context, conn *sql.Conn, query string, args ...any) ([]string, error) {
+	return Collect(ctx, conn, func(text *string) []any { return []any{text} }, query, args...)
 }
 
 // Collect returns the rows of a query, each scanned into the fields of a T.

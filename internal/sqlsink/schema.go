@@ -30,7 +30,7 @@ type target struct {
 // readTable returns the table for a type. If there is none it makes one if asked
 // to, and else the result has no columns.
 func (s *Sink) readTable(ctx context.Context, conn *sql.Conn, itemType string, create bool) (*target, error) {
-	taken, err := Collect(ctx, conn, func(name *string) []any { return []any{name} }, s.grammar.Tables)
+	taken, err := collectText(ctx, conn, s.grammar.Tables)
 	if err != nil {
 		return nil, err
 	}

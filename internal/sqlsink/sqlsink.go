@@ -102,8 +102,13 @@ type entry struct {
 
 // Write implements [trawl.Sink].
 func (s *Sink) Write(ctx context.Context, items []trawl.Item) error {
+	return s.apply(ctx, items, s.removing)
+}
+
+// apply writes items, and deletes the removed ones if removing is set.
+func (s *Sink) apply(ctx context.Context, items []trawl.Item, removing bool) error {
 	rejections := trawl.Rejections{}
-	for _, chunk := range s.chunks(items, rejections) {
+	for _, chunk := range chunks(items, removing, rejections) {
 		if err := s.sift(ctx, chunk, rejections); ctx.Err() != nil && err != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
@@ -118,7 +123,7 @@ func (s *Sink) Write(ctx context.Context, items []trawl.Item) error {
 
 // chunks sorts a batch into parts of one type and a bounded size, with no ID twice.
 // It leaves out the items that are not to change a table.
-func (s *Sink) chunks(items []trawl.Item, rejections trawl.Rejections) (all [][]entry) {
+func chunks(items []trawl.Item, removing bool, rejections trawl.Rejections) (all [][]entry) {
 	type open struct {
 		at, size int
 		ids      map[string]bool
@@ -126,7 +131,7 @@ func (s *Sink) chunks(items []trawl.Item, rejections trawl.Rejections) (all [][]
 	byType := map[string]*open{}
 	for i := range items {
 		item := &items[i]
-		if item.Removed() && !s.removing {
+		if item.Removed() && !removing {
 			continue
 		}
 		fields, err := table.Fields(nil, item.Data)
@@ -152,19 +157,11 @@ func (s *Sink) sift(ctx context.Context, entries []entry, rejections trawl.Rejec
 	if err == nil {
 		return nil
 	}
-	verdict := Halt
-	if errors.Is(err, errRounded) {
-		verdict = Reject
-	} else if !errors.Is(err, errForeign) {
-		verdict = s.dialect.Judge(err)
+	if s.judge(err) != Reject {
+		return s.failure(err)
 	}
-	switch err = redact.Error(err, s.destination); {
-	case verdict == Halt:
-		return err
-	case verdict == Retry:
-		return &trawl.Error{Reason: "database unavailable", Err: err, Retry: true}
-	case len(entries) == 1:
-		rejections[entries[0].index] = err
+	if len(entries) == 1 {
+		rejections[entries[0].index] = s.failure(err)
 		return nil
 	}
 	for half := range slices.Chunk(entries, (len(entries)+1)/2) {
@@ -175,6 +172,34 @@ func (s *Sink) sift(ctx context.Context, entries []entry, rejections trawl.Rejec
 	return nil
 }
 
+func (s *Sink) judge(err error) Verdict {
+	switch {
+	case errors.Is(err, errRounded):
+		return Reject
+	case errors.Is(err, errForeign):
+		return Halt
+	}
+	return s.dialect.Judge(err)
+}
+
+// failure returns an error without secrets, which asks for a retry if one may help.
+func (s *Sink) failure(err error) error {
+	shown := redact.Error(err, s.destination)
+	if s.judge(err) == Retry {
+		return &trawl.Error{Reason: "database unavailable", Err: shown, Retry: true}
+	}
+	return shown
+}
+
+// release hands a connection back. After an error it drops the connection, which
+// undoes its work and frees its lock, in any state.
+func release(conn *sql.Conn, err error) {
+	if err != nil {
+		_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+	}
+	_ = conn.Close()
+}
+
 // transact writes entries of one type.
 func (s *Sink) transact(ctx context.Context, entries []entry) (err error) {
 	reading, cancel := context.WithTimeout(ctx, answerTimeout)
@@ -183,13 +208,7 @@ func (s *Sink) transact(ctx context.Context, entries []entry) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil {
-			// Dropping the connection undoes its work and frees its lock, in any state.
-			_ = conn.Raw(func(any) error { return driver.ErrBadConn })
-		}
-		_ = conn.Close() // this only hands it back
-	}()
+	defer func() { release(conn, err) }()
 	if err := s.dialect.Lock(reading, conn); err != nil {
 		return err
 	}

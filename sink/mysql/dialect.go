@@ -48,6 +48,9 @@ func (dialect) Grammar() sqlsink.Grammar {
 		},
 		// A server that folds names does not tell how they were first written.
 		Tables: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND @@lower_case_table_names = 0",
+		ItemTables: `SELECT table_name FROM information_schema.columns
+			WHERE table_schema = DATABASE() AND column_name IN ('id', 'url', 'job', 'fetched_at')
+			GROUP BY table_name, CAST(table_name AS BINARY) HAVING COUNT(*) = 4`,
 		// A table is a file, in whose name a character can take five bytes.
 		TableNames: table.Naming{MaxBytes: 48, Allows: func(r rune) bool { return table.Printable(r) && r != '#' }},
 		Reserved:   []string{"db_row_id", "db_trx_id", "db_roll_ptr", "fts_doc_id"},
@@ -151,4 +154,10 @@ func (dialect) Judge(err error) sqlsink.Verdict {
 		return sqlsink.Retry
 	}
 	return sqlsink.Halt
+}
+
+func (dialect) Denied(err error) bool {
+	const tableDenied, columnDenied = 1142, 1143
+	answer, ok := errors.AsType[*driver.MySQLError](err)
+	return ok && (answer.Number == tableDenied || answer.Number == columnDenied)
 }

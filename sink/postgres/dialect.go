@@ -30,7 +30,11 @@ func newDialect(schema string) dialect {
 			table.Null: `"char"`, table.Bool: "boolean", table.Int: "bigint", table.Long: "bigint",
 			table.Float: "double precision", table.Decimal: "numeric", table.JSON: "jsonb", table.Text: "text",
 		},
-		Tables:     "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()",
+		Tables: "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()",
+		ItemTables: `SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid
+			WHERE nspname = current_schema() AND relkind IN ('r', 'p') AND attname IN ('id', 'url', 'job', 'fetched_at')
+				AND (attname <> 'job' OR atttypid IN (SELECT oid FROM pg_type WHERE typcategory = 'S'))
+			GROUP BY relname HAVING count(*) = 4`,
 		TableNames: table.Naming{MaxBytes: 63, Allows: table.Printable, Barred: keyIndex},
 		Reserved:   []string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"},
 		// A row must fit a page of 8 KB, where a value keeps up to 24 bytes.
@@ -92,4 +96,10 @@ func (dialect) Judge(err error) sqlsink.Verdict {
 		return sqlsink.Retry
 	}
 	return sqlsink.Halt
+}
+
+func (dialect) Denied(err error) bool {
+	const insufficientPrivilege = "42501"
+	answer, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && answer.Code == insufficientPrivilege
 }

@@ -114,6 +114,24 @@ func (s *Sink) Write(ctx context.Context, items []trawl.Item) error {
 	return s.tables.Write(ctx, items)
 }
 
+// Has implements [trawl.Database].
+func (s *Sink) Has(ctx context.Context, job, itemType string) (bool, error) {
+	return s.tables.Has(ctx, job, itemType)
+}
+
+// List implements [trawl.Database].
+func (s *Sink) List(ctx context.Context, job, itemType, after string) (items []trawl.Item, next string, err error) {
+	return s.tables.List(ctx, job, itemType, after)
+}
+
+// Delete implements [trawl.Database].
+func (s *Sink) Delete(ctx context.Context, items []trawl.Item) error {
+	return s.tables.Delete(ctx, items)
+}
+
+// DeletesRemoved implements [trawl.Database].
+func (s *Sink) DeletesRemoved() bool { return s.tables.DeletesRemoved() }
+
 // Checkpoint implements [trawl.Resumer].
 func (s *Sink) Checkpoint() []byte { return s.tables.Checkpoint() }
 

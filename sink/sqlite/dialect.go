@@ -27,7 +27,9 @@ func (dialect) Grammar() sqlsink.Grammar {
 			table.Null: "", table.Bool: "BOOLEAN", table.Int: "INTEGER", table.Long: "INTEGER",
 			table.Float: "REAL", table.Decimal: "TEXT", table.JSON: "TEXT", table.Text: "TEXT",
 		},
-		Tables:     "SELECT name FROM sqlite_schema",
+		Tables: "SELECT name FROM sqlite_schema",
+		ItemTables: `SELECT name FROM pragma_table_list AS t WHERE CASE WHEN schema = 'main' AND type = 'table' THEN
+			(SELECT count(*) FROM pragma_table_info(t.name) AS c WHERE c.name IN ('id', 'url', 'job', 'fetched_at')) END = 4`,
 		TableNames: table.Naming{MaxBytes: 63, Allows: table.Printable, Barred: ownTables},
 		Reserved:   []string{"rowid", "oid", "_rowid_"},
 		MaxFields:  1000,
@@ -109,3 +111,5 @@ func (dialect) Judge(err error) sqlsink.Verdict {
 	}
 	return sqlsink.Halt
 }
+
+func (dialect) Denied(error) bool { return false }

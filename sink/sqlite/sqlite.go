@@ -22,6 +22,8 @@ import (
 // storeID is the application_id of a trawl store: "trwl".
 const storeID = 0x7472776c
 
+var errNoRun = errors.New("no run has begun")
+
 // Sink writes items to an SQLite file.
 type Sink struct {
 	path     string
@@ -121,11 +123,39 @@ func (s *Sink) Begin(ctx context.Context, d trawl.Delivery) (resumed bool, err e
 // Write implements [trawl.Sink].
 func (s *Sink) Write(ctx context.Context, items []trawl.Item) error {
 	if s.tables == nil {
-		return errors.New("no run has begun")
+		return errNoRun
 	}
 	err := s.tables.Write(ctx, items)
 	return cmp.Or(s.inPlace(), err)
 }
+
+// Has implements [trawl.Database].
+func (s *Sink) Has(ctx context.Context, job, itemType string) (bool, error) {
+	if s.tables == nil {
+		return false, errNoRun
+	}
+	return s.tables.Has(ctx, job, itemType)
+}
+
+// List implements [trawl.Database].
+func (s *Sink) List(ctx context.Context, job, itemType, after string) (items []trawl.Item, next string, err error) {
+	if s.tables == nil {
+		return nil, "", errNoRun
+	}
+	return s.tables.List(ctx, job, itemType, after)
+}
+
+// Delete implements [trawl.Database].
+func (s *Sink) Delete(ctx context.Context, items []trawl.Item) error {
+	if s.tables == nil {
+		return errNoRun
+	}
+	err := s.tables.Delete(ctx, items)
+	return cmp.Or(s.inPlace(), err)
+}
+
+// DeletesRemoved implements [trawl.Database].
+func (s *Sink) DeletesRemoved() bool { return s.removing }
 
 // Publish implements [trawl.Publisher]. The rows are written already.
 func (s *Sink) Publish(_ context.Context, outcome trawl.Outcome) error {
