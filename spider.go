@@ -55,9 +55,26 @@ type Spider struct {
 	// was Blocked (see [Error]). The fetcher that it is given shares the run's
 	// cookies and politeness, and follows redirects.
 	Login func(ctx context.Context, session Fetcher) error
-	// Check, if set, judges a run that has reached its end: an error keeps it
-	// from being published. lastGood is from the job's last published run, or nil.
+	// Check, if set, judges a run that has reached its end, beside the default quality
+	// gate: an error keeps it from being published. lastGood is from the job's last
+	// published run with the same scope, depth and page limit, or nil.
 	Check func(run Yield, lastGood *Yield) error
+	// Gate says which rules of the default quality gate Check replaces.
+	Gate Gate
+}
+
+// Gate adjusts the default quality gate, which docs/publishing.md describes. Fields are
+// named as "type.field".
+type Gate struct {
+	// SkipCount lists the item types whose count may fall by any amount.
+	SkipCount []string
+	// SkipFill lists the fields whose fill rate may fall by any amount. All items of
+	// their types may be empty too.
+	SkipFill []string
+	// ByHost asks for [Yield.Hosts].
+	ByHost bool
+	// Selectors says how each field is found, for messages.
+	Selectors map[string]string
 }
 
 // NewSpider returns a spider that starts at urls and has one parser, "page".
@@ -73,6 +90,8 @@ func NewSpider(parser Parser, urls ...string) *Spider {
 type Yield struct {
 	Items    map[string]int64 `json:"items,omitempty"`    // how many of each type
 	Counters map[string]int64 `json:"counters,omitempty"` // see [Output.Count]
+	// Hosts has the items of each start host. It is set only for a Check, with [Gate.ByHost].
+	Hosts map[string]Yield `json:"-"`
 }
 
 // Scope says which URLs belong to a crawl. Start URLs always do.
@@ -118,4 +137,7 @@ type Limits struct {
 	// MaxFailed is the share of tried pages that may fail in a run that is
 	// published: 0.1. Ten failed pages or fewer never hold a run back.
 	MaxFailed *float64 `json:"max_failed,omitempty"`
+	// MaxDrop is the share by which the count of an item type may fall in a run that is
+	// published. By default it is 0.5, or 0.1 if something may be hiding items.
+	MaxDrop *float64 `json:"max_drop,omitempty"`
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -22,23 +21,15 @@ const (
 type feed struct {
 	*deliver.Feed
 	name string
+	// streaming says that it gets items as they are committed, and held that it gets none
+	// unless the run passes the quality gate.
+	streaming, held bool
+	database        *deliver.Database // nil if it is none
+
 	news chan struct{}
 	// backlog counts items committed since the sink was last level. It is an
 	// estimate, since the store drops repeats; being level corrects it.
 	backlog atomic.Int64
-}
-
-func (c *crawl) addFeed(f *deliver.Feed) {
-	cursor, _ := f.State()
-	f.Retrying = c.logOutage(cursor.Sink)
-	c.feeds = append(c.feeds, &feed{Feed: f, name: cursor.Sink, news: make(chan struct{}, 1)})
-}
-
-// logOutage leaves a trace in the log of an unattended run.
-func (c *crawl) logOutage(output string) func(error, time.Duration) {
-	return func(err error, wait time.Duration) {
-		c.log.Warn(fmt.Sprintf("retrying the output %s in %v: %v", output, wait.Round(time.Second), err))
-	}
 }
 
 // announce tells the sinks of newly committed items.
@@ -46,7 +37,7 @@ func (c *crawl) announce(items int) {
 	if items == 0 {
 		return
 	}
-	for _, f := range c.streaming() {
+	for _, f := range c.outputs.streaming() {
 		if f.backlog.Add(int64(items)) > maxBacklog {
 			c.barrier.set("output "+f.name, true)
 		}

@@ -40,14 +40,21 @@ type Config struct {
 	// it is. If that run has ended meanwhile, no new one begins and Start fails.
 	Continue bool
 	// KeepRuns is how many of the job's runs stay in the store when one ends: 3
-	// if zero. The last published run stays as well.
+	// if zero. Those that the quality gate or a sink is compared with stay as well.
 	KeepRuns int
 
-	// Hold makes the sinks wait until the run has reached its end and proved good.
+	// Hold makes all sinks wait until the run has passed the quality gate. Without it,
+	// only a [trawl.Database] that has items of the job waits.
 	Hold bool
-	// Changes gives the sinks only what differs from the job's last published run;
+	// Stream gives such a database the items as they are found, so a run that fails the
+	// gate may change it.
+	Stream bool
+	// Changes gives each sink only what differs from the last run that it received;
 	// see [trawl.Item.Change]. It implies Hold, unless there is a History.
 	Changes bool
+	// After is a command that the caller runs once the run is published. The engine only
+	// records it, as a [Status.After] that has not ended, in the step that publishes.
+	After string
 	// History, if set, is where the job's last published run is looked for. With a
 	// temporary Store, that makes a trial run, which no later one is compared with.
 	History *trawl.Store
@@ -62,6 +69,8 @@ type Config struct {
 	// Recipe is kept with a run on a shared store, for [Worker.Load] to make the
 	// spider from. It must hold no secrets.
 	Recipe []byte
+
+	publish bool // the Config is that of Publish
 }
 
 // A run that is not published ends with one of these, with the cause of its
@@ -75,8 +84,8 @@ var (
 	ErrChanged = errors.New("the job's unfinished run was begun differently")
 	// ErrStopped is a run that was told to stop.
 	ErrStopped = errors.New("the run was stopped")
-	// ErrNotGood is a run that reached its end, but in which no start URL gave a
-	// page, too many pages failed, or the spider's Check failed.
+	// ErrNotGood is a run that reached its end, but failed the quality gate or the
+	// spider's Check. [Publish] accepts it all the same.
 	ErrNotGood = errors.New("the run is not good")
 )
 

@@ -4,49 +4,49 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/gate"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/setting"
 )
 
-// alwaysTolerated is how many failed pages never hold a run back.
-const alwaysTolerated = 10
-
-// finish judges and publishes a run whose loop has ended with end, and returns
-// the run's error. The state changes last: a kill before that leaves a run that
-// the same command finishes again.
+// finish ends a run whose loop has ended with end, and returns the run's error.
 func (c *crawl) finish(ctx context.Context, end error) error {
-	storing := context.WithoutCancel(ctx)
 	var err error
 	switch {
 	case reachedEnd(end):
-		err = c.skipRest(storing, end)
+		err = c.skipRest(context.WithoutCancel(ctx), end)
 	case !errors.Is(end, ErrStopped):
 		return c.halted(ctx, end)
 	}
 	if err = errors.Join(err, c.queue.Close()); err != nil {
 		return c.halted(ctx, err)
 	}
-	info, err := c.run.Info(storing)
+	return c.endRun(ctx)
+}
+
+// endRun applies the quality gate, publishes, and returns the run's error. The state changes
+// last: a kill before that leaves a run that the same command finishes again.
+func (c *crawl) endRun(ctx context.Context) error {
+	storing := context.WithoutCancel(ctx)
+	run, err := gate.Load(storing, c.run)
 	if err != nil {
 		return c.halted(ctx, err)
 	}
-
-	state, verdict := frontier.Stopped, ErrStopped
-	var reason string
-	if info.State != frontier.Stopped {
-		if reason, err = c.objection(storing, info); err != nil {
+	state, reason, result := frontier.Stopped, "", ErrStopped
+	if run.State != frontier.Stopped {
+		if reason, err = c.applyGate(ctx, run); err != nil {
 			return c.halted(ctx, err)
 		}
-		if state, verdict = frontier.Finished, nil; reason != "" {
-			state, verdict = frontier.Failed, fmt.Errorf("%w: %s", ErrNotGood, reason)
-		}
-		if err := c.release(ctx, verdict == nil); err != nil {
-			return c.halted(ctx, err)
-		}
+		state, result = frontier.Finished, nil
+	}
+	if reason != "" {
+		state, result = frontier.Failed, fmt.Errorf("%w: %s", ErrNotGood, reason)
+	}
+	if reason != "" && run.StartsDone > 0 && !c.outputs.trial {
+		reason += "\nIf this result is right, accept it with: trawl publish " + c.plan.name
 	}
 	if err := c.publish(ctx, state, reason); err != nil {
 		return c.halted(ctx, err)
@@ -55,19 +55,67 @@ func (c *crawl) finish(ctx context.Context, end error) error {
 	if _, err := c.run.Move(storing, append(frontier.Unfinished(), frontier.Stopped), state, reason); err != nil {
 		return err
 	}
-	if err := c.prune(ctx); err != nil && ctx.Err() == nil {
+	if err := prune(ctx, c.store, c.plan.name, c.keepRuns, c.outputs.positions.NeededRuns()); err != nil && ctx.Err() == nil {
 		c.log.Warn("old runs could not be removed: " + err.Error())
 	}
-	return verdict
+	return result
+}
+
+// applyGate returns why the run is not good, or "", and delivers what follows from that.
+func (c *crawl) applyGate(ctx context.Context, run *gate.Run) (reason string, err error) {
+	accepted, err := isAccepted(ctx, c.run)
+	if err != nil {
+		return "", err
+	}
+	v := newVerdict(c.plan, run, c.outputs.history)
+	if !accepted {
+		if reason, err = v.failureReason(ctx); err != nil {
+			return "", err
+		}
+	}
+	if err := v.saveEmptyHosts(ctx, c.outputs.history); err != nil {
+		return "", err
+	}
+	return reason, release{c.outputs, run.Number, c.plan.scope}.deliver(ctx, reason == "")
+}
+
+// publish tells the sinks how the run ends. With a run that is to be published it stores
+// its files and its command, which is therefore due as soon as the state has changed.
+func (c *crawl) publish(ctx context.Context, state frontier.State, reason string) error {
+	storing := context.WithoutCancel(ctx)
+	outcome, err := c.outcome(storing, string(state), reason)
+	if err != nil {
+		return err
+	}
+	if err := c.outputs.publish(ctx, outcome); err != nil || !outcome.Published {
+		return err
+	}
+	if err := frontier.PutJSON(storing, c.run, filesKey, c.outputs.files()); err != nil || c.after == "" {
+		return err
+	}
+	return frontier.PutJSON(storing, c.run, frontier.AfterKey, Command{Command: c.after, Started: time.Now().UTC(), Exit: -1})
+}
+
+func (c *crawl) outcome(ctx context.Context, state, reason string) (trawl.Outcome, error) {
+	s, err := c.status(ctx)
+	return trawl.Outcome{
+		Job: c.plan.name, Run: s.Run, Started: s.Started,
+		Published: state == string(frontier.Finished), State: state, Reason: reason,
+		Done: s.Counts.Done, Missing: s.Counts.Missing, Failed: s.Counts.Failed, Skipped: s.Counts.Skipped,
+		Items: s.Counts.Items, Rejected: s.Rejected,
+	}, err
 }
 
 // halted notes why the run cannot go on for now, unless it was only interrupted.
 func (c *crawl) halted(ctx context.Context, err error) error {
-	if ctx.Err() == nil {
-		// If it is the store that failed, this may fail too; err says enough.
-		_, _ = c.run.Move(ctx, []frontier.State{frontier.Running}, frontier.Running, clip(err.Error()))
-		c.tellOfHalt(ctx, clip(err.Error()))
+	if ctx.Err() != nil {
+		return err
 	}
+	// If it is the store that failed, these may fail too; err says enough.
+	reason := clip(err.Error())
+	_, _ = c.run.Move(ctx, []frontier.State{frontier.Running}, frontier.Running, reason)
+	outcome, _ := c.outcome(ctx, "halted", reason)
+	c.outputs.reportHalt(ctx, outcome)
 	return err
 }
 
@@ -82,82 +130,6 @@ func (c *crawl) skipRest(ctx context.Context, end error) error {
 	return nil
 }
 
-// objection returns why a run that reached its end is not good, or "".
-func (c *crawl) objection(ctx context.Context, info frontier.Info) (string, error) {
-	if info.StartsDone == 0 {
-		first, _, err := c.run.Pages(ctx, "", "", 1)
-		if err != nil || len(first) == 0 {
-			return "no start URL gave a page", err
-		}
-		return "no start URL gave a page: " + describePage(first[0]), nil
-	}
-	failed := info.Pages[frontier.PageFailed]
-	tried := failed + info.Pages[frontier.PageDone] + info.Pages[frontier.PageMissing]
-	if limit := c.plan.limits.maxFailed; failed > alwaysTolerated && float64(failed) > limit*float64(tried) {
-		return fmt.Sprintf("%d of %d pages failed, which is over the limit of %.4g%%", failed, tried, 100*limit), nil
-	}
-	if c.plan.Check == nil {
-		return "", nil
-	}
-	var lastGood *trawl.Yield
-	if c.base != nil {
-		was, err := c.base.Info(ctx)
-		if err != nil {
-			return "", err
-		}
-		lastGood = new(yieldOf(was))
-	}
-	if err := c.runCheck(yieldOf(info), lastGood); err != nil {
-		return err.Error(), nil
-	}
-	return "", nil
-}
-
-func (c *crawl) runCheck(run trawl.Yield, lastGood *trawl.Yield) (err error) {
-	defer recovered("check panic", &err)
-	return c.plan.Check(run, lastGood)
-}
-
-func describePage(p frontier.Page) string {
-	if p.State == frontier.PageMissing {
-		p.Reason = fmt.Sprintf("HTTP %d", p.Status)
-	}
-	why := slices.DeleteFunc([]string{p.Reason, p.Detail}, func(s string) bool { return s == "" })
-	return fmt.Sprintf("%s is %s (%s)", p.URL, p.State, strings.Join(why, ": "))
-}
-
-// prune removes the runs that are not to be kept. The last published one is, and
-// so is the one that a retry would compare this run with.
-func (c *crawl) prune(ctx context.Context) error {
-	runs, err := c.store.Runs(ctx, c.plan.name)
-	if err != nil || len(runs) <= c.keepRuns {
-		return err
-	}
-	published, err := frontier.LastPublished(ctx, c.store, c.plan.name, nil)
-	if err != nil {
-		return err
-	}
-	kept := map[int]bool{}
-	for i, run := range []frontier.Run{published, c.base} {
-		if run != nil && (i == 0 || c.changes != nil) {
-			info, err := run.Info(ctx)
-			if kept[info.Number] = true; err != nil {
-				return err
-			}
-		}
-	}
-	for _, run := range runs[c.keepRuns:] {
-		info, err := run.Info(ctx)
-		if err == nil && !kept[info.Number] {
-			err = run.Delete(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // noteTrouble keeps what holds up the fetcher, which it forgets with its requests.
 func (c *crawl) noteTrouble() {
 	if c.trouble != nil {
@@ -167,7 +139,9 @@ func (c *crawl) noteTrouble() {
 
 // close frees what the crawl holds, and returns its last status and its error.
 func (c *crawl) close(end error) (Status, error) {
-	_ = c.queue.Close() // where it matters, finish has reported this error
+	if c.queue != nil {
+		_ = c.queue.Close() // where it matters, finish has reported this error
+	}
 	status, err := c.status(context.Background())
 	if status.Name = c.plan.name; !frontier.State(status.State).Final() {
 		status.State = string(frontier.Interrupted)

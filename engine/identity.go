@@ -12,7 +12,9 @@ import (
 // identity is what decides a run's result, and so may not change while the run
 // is unfinished. It is stored as the run's spec.
 type identity struct {
-	Starts     string      `json:"starts"` // a digest
+	Starts     string      `json:"starts"`               // a digest
+	StartURLs  string      `json:"start_urls,omitempty"` // a digest of their URLs alone
+	OneHost    bool        `json:"one_host,omitempty"`
 	StartCount int64       `json:"start_count"`
 	FirstStart string      `json:"first_start"`
 	Sitemaps   bool        `json:"sitemaps,omitempty"`

@@ -27,9 +27,17 @@ type Job struct {
 // once the start requests are in the store. When ctx ends the run is
 // interrupted: requests in flight get a moment to finish, and all is committed.
 func Start(ctx context.Context, spider *trawl.Spider, cfg Config) (*Job, error) {
+	open := func(ctx context.Context, cfg Config) (*crawl, error) { return open(ctx, spider, cfg) }
+	return startJob(ctx, cfg, open, func(ctx context.Context, c *crawl, giveUp func()) error {
+		return c.finish(ctx, c.loop(ctx, giveUp))
+	})
+}
+
+// startJob opens a run, and calls work on it in the background.
+func startJob(ctx context.Context, cfg Config, open func(context.Context, Config) (*crawl, error), work func(ctx context.Context, c *crawl, giveUp func()) error) (*Job, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	ctx, giveUp := patiently(ctx, cfg.Logger)
-	c, err := open(ctx, spider, cfg)
+	c, err := open(ctx, cfg)
 	if err != nil {
 		giveUp()
 		return nil, err
@@ -38,7 +46,7 @@ func Start(ctx context.Context, spider *trawl.Spider, cfg Config) (*Job, error) 
 	go func() {
 		defer close(j.done)
 		defer giveUp()
-		err := c.finish(ctx, c.loop(ctx, giveUp))
+		err := work(ctx, c, giveUp)
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		j.ended = true

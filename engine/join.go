@@ -46,10 +46,10 @@ func (c *crawl) invite(ctx context.Context, cfg Config) error {
 	}
 	inv := invitation{terms: terms{
 		Parsers: c.plan.identity.Parsers, Revision: c.plan.Revision, Limits: c.plan.Limits,
-		Lease: cfg.Lease, Recipe: cfg.Recipe, TrimFor: c.trimFor,
+		Lease: cfg.Lease, Recipe: cfg.Recipe, TrimFor: c.outputs.trimFor,
 	}}
 	inv.Limits.Concurrency = 0 // each node has its own
-	for _, f := range c.feeds {
+	for _, f := range c.outputs.feeds {
 		if f.Shared() {
 			inv.Outputs = append(inv.Outputs, f.name)
 		}
@@ -121,7 +121,7 @@ func (n *node) join(ctx context.Context, run frontier.Run, inv invitation, spide
 	c.store, c.run = frontier.Unwrap(cfg.Store), run
 	adopt := func(ctx context.Context, _ Config) error { return c.adoptScope(ctx, info) }
 	sinks := func(ctx context.Context, cfg Config) error { return n.joinSinks(ctx, c, inv, cfg) }
-	return c, c.prepare(ctx, cfg, adopt, c.openBase, sinks, c.openQueue, c.openFetcher)
+	return c, c.prepare(ctx, cfg, adopt, c.openHistory, sinks, c.openQueue, c.openFetcher)
 }
 
 // joinSinks feeds those of a worker's sinks that the run's owner shares.
@@ -140,8 +140,8 @@ func (n *node) joinSinks(ctx context.Context, c *crawl, inv invitation, cfg Conf
 			return err
 		}
 		n.Logger.Info(fmt.Sprintf("delivering the items of %s to %s", c.plan.name, name))
-		c.addFeed(feed)
-		c.trimFor = inv.TrimFor
+		c.outputs.add(feed)
+		c.outputs.trimFor = inv.TrimFor
 	}
 	return nil
 }
@@ -162,7 +162,7 @@ func (c *crawl) handBackOn(interrupt, working context.Context) (context.Context,
 // trims what the sinks have. The barrier alone would stop only this node, and knows
 // only of its items.
 func (c *crawl) watchSinks(ctx context.Context) {
-	if c.peers == nil || len(c.streaming()) == 0 {
+	if c.peers == nil || len(c.outputs.streaming()) == 0 {
 		return
 	}
 	for {
@@ -174,14 +174,14 @@ func (c *crawl) watchSinks(ctx context.Context) {
 		if errInfo != nil || err != nil {
 			continue // the loop meets it too
 		}
-		c.peers.HoldBack(slices.ContainsFunc(c.streaming(), func(f *feed) bool {
+		c.peers.HoldBack(slices.ContainsFunc(c.outputs.streaming(), func(f *feed) bool {
 			cursor, _ := f.State()
 			if i := slices.IndexFunc(stored, func(s frontier.Cursor) bool { return s.Sink == f.name }); i >= 0 && f.Shared() {
 				cursor = stored[i] // other nodes may have moved it
 			}
 			return info.ItemCount()-cursor.Delivered > maxBacklog
 		}))
-		if err := c.trim(ctx); err != nil {
+		if err := c.outputs.trim(ctx); err != nil {
 			c.halt(err)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/budget"
-	"github.com/trawl/trawl/internal/changes"
 	"github.com/trawl/trawl/internal/cookies"
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -35,12 +34,9 @@ type crawl struct {
 	unseeded bool
 	queue    frontier.Queue
 	peers    frontier.SharedQueue // the same queue, if other nodes may have the run open
-	feeds    []*feed
-	trimFor  []string // the sinks that must have an item before it is trimmed; nil if none is
-
-	base    frontier.Run  // the last published run, or nil
-	changes *changes.Diff // if that is what the sinks get
-	hold    bool
+	outputs  *outputs
+	base     frontier.Run // the last published run, or nil
+	after    string       // see Config.After
 
 	fetcher trawl.Fetcher
 	trouble func() []string          // the fetcher's, or nil
@@ -114,7 +110,7 @@ func (c *crawl) loop(ctx context.Context, giveUp func()) error {
 		})
 	}
 	committing.Go(func() { c.commit(context.WithoutCancel(ctx), results) })
-	for _, feed := range c.streaming() {
+	for _, feed := range c.outputs.streaming() {
 		delivering.Go(func() { c.deliver(ctx, feed, crawled) })
 	}
 

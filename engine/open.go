@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/gate"
 	"github.com/trawl/trawl/fetch"
 	"github.com/trawl/trawl/internal/budget"
-	"github.com/trawl/trawl/internal/changes"
 	"github.com/trawl/trawl/internal/cookies"
 	"github.com/trawl/trawl/internal/deliver"
 	"github.com/trawl/trawl/internal/frontier"
@@ -39,13 +39,13 @@ func open(ctx context.Context, spider *trawl.Spider, cfg Config) (*crawl, error)
 		return nil, cmp.Or(context.Cause(ctx), error(invalidError{err}))
 	}
 	c := newCrawl(p, cfg)
-	return c, c.prepare(ctx, cfg, c.openStore, c.openRun, c.openBase, c.openSinks, c.openQueue, c.openFetcher, c.seed, c.invite)
+	return c, c.prepare(ctx, cfg, c.openStore, c.openRun, c.openHistory, c.openSinks, c.openQueue, c.openFetcher, c.seed, c.invite)
 }
 
 func newCrawl(p *plan, cfg Config) *crawl {
 	p.limits.Lease, p.limits.Retries = cfg.Lease, p.limits.retries
 	return &crawl{
-		plan: p, keepRuns: cmp.Or(cfg.KeepRuns, 3), log: cfg.Logger,
+		plan: p, keepRuns: cmp.Or(cfg.KeepRuns, 3), log: cfg.Logger, after: cfg.After,
 		bodies: budget.NewPool(bodyBudget), sites: newSites(), slots: newSlots(p.limits.concurrency),
 	}
 }
@@ -91,6 +91,8 @@ func planFor(ctx context.Context, spider *trawl.Spider, cfg Config) (*plan, erro
 	switch {
 	case cfg.KeepRuns < 0:
 		return nil, errors.New("the number of runs to keep is negative")
+	case cfg.Hold && cfg.Stream:
+		return nil, errors.New("the sinks cannot both be held and stream")
 	case cfg.Restart && cfg.Retry:
 		return nil, errors.New("a run cannot be both restarted and retried")
 	}
@@ -101,6 +103,9 @@ func planFor(ctx context.Context, spider *trawl.Spider, cfg Config) (*plan, erro
 		return nil, err
 	}
 	p, err := newPlan(spider)
+	if err == nil && cfg.Trim && spider.Gate.ByHost {
+		err = errors.New("items cannot be trimmed when they are checked for each start host")
+	}
 	if err == nil && (!cfg.Retry || p.name == "") {
 		err = p.survey(ctx)
 	}
@@ -251,45 +256,36 @@ func (c *crawl) adoptScope(ctx context.Context, info frontier.Info) error {
 	return nil
 }
 
-func (c *crawl) openSinks(ctx context.Context, cfg Config) error {
-	if err := c.dropRewoundCursors(ctx); err != nil {
+// openHistory finds the runs that this one is compared with.
+func (c *crawl) openHistory(ctx context.Context, cfg Config) error {
+	store, self := c.store, c.run
+	if cfg.History != nil {
+		store, self = frontier.Unwrap(cfg.History), nil
+	}
+	h, err := loadHistory(ctx, store, c.plan.name, self)
+	if err != nil {
 		return err
 	}
-	for i, sink := range cfg.Sinks {
-		feed, err := deliver.Resume(ctx, c.run, deliver.Name(sink, i), sink, c.changes)
-		if err != nil {
-			return invalidIfTrimmed(err)
-		}
-		if run, shared := c.run.(frontier.SharedRun); shared && deliver.Shareable(sink) && !c.hold && c.changes == nil {
-			feed.Share(run, cfg.Lease)
-		}
-		if c.addFeed(feed); cfg.Trim {
-			c.trimFor = append(c.trimFor, deliver.Name(sink, i))
-		}
-		if cursor, _ := feed.State(); cursor.Sink == "-" && cursor.Delivered > 0 {
-			c.log.Info(fmt.Sprintf("the first %d items went to standard output before, and are not repeated", cursor.Delivered))
-		}
-	}
+	c.base = h.last
+	c.outputs = &outputs{run: c.run, log: c.log, history: h}
 	return nil
 }
 
-// dropRewoundCursors starts afresh each sink that is ahead of the item log.
-func (c *crawl) dropRewoundCursors(ctx context.Context) error {
-	cursors, err := c.run.Cursors(ctx)
-	for i := 0; i < len(cursors) && err == nil; i++ {
-		if _, _, err = c.run.Items(ctx, changes.InLog(cursors[i].Position), 1); errors.Is(err, frontier.ErrRewound) {
-			c.log.Warn(fmt.Sprintf("%v, so the output %s gets all items again", frontier.ErrRewound, cursors[i].Sink))
-			err = c.run.SaveCursor(ctx, frontier.Cursor{Sink: cursors[i].Sink}, nil)
-		} else if errors.Is(err, frontier.ErrTrimmed) { // that matters only if the sink is still wanted
-			err = nil
+func (c *crawl) openSinks(ctx context.Context, cfg Config) error {
+	if !cfg.publish {
+		if err := gate.SavePageLimit(ctx, c.run, c.plan.limits.MaxPages); err != nil {
+			return err
 		}
 	}
-	return err
+	return c.outputs.open(ctx, cfg)
 }
 
 func (c *crawl) openQueue(ctx context.Context, cfg Config) (err error) {
 	if cfg.Retry && !cfg.Continue { // only now, so that a bad output leaves a finished run finished
 		if err := c.withdraw(ctx); err != nil {
+			return err
+		}
+		if err := c.run.Put(ctx, acceptedKey, nil); err != nil {
 			return err
 		}
 		n, err := frontier.Reopen(ctx, c.run)

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/scope"
@@ -58,6 +60,9 @@ func newLimits(l trawl.Limits) (limits, error) {
 	}
 	if out.concurrency > maxConcurrency {
 		return out, fmt.Errorf("the concurrency limit is over %d", maxConcurrency)
+	}
+	if drop := setting.Or(l.MaxDrop, 0); !(drop >= 0 && drop <= 1) {
+		return out, fmt.Errorf("the share by which a count may fall is %v; it lies between 0 and 1", drop)
 	}
 	if out.maxFailed >= 0 && out.maxFailed <= 1 {
 		return out, nil
@@ -163,7 +168,9 @@ func (p *plan) checkStart(s *start) (err error) {
 // survey reads the starts once, for the scope, the identity and the job's name.
 func (p *plan) survey(ctx context.Context) error {
 	var sum [2]uint64 // a sum, so that their order does not matter
+	var urlSum uint64
 	var first weburl.URL
+	oneHost := true
 	var unusable error
 	for s, err := range p.starts(ctx) {
 		if err != nil {
@@ -184,6 +191,8 @@ func (p *plan) survey(ctx context.Context) error {
 		key := frontier.NewKey(s.Method, s.url.String(), string(s.Body), s.Parser, string(s.Args))
 		sum[0] += binary.LittleEndian.Uint64(key[:])
 		sum[1] += binary.LittleEndian.Uint64(key[8:])
+		urlSum += xxhash.Sum64String(s.url.String())
+		oneHost = oneHost && (p.identity.StartCount == 0 || s.url.Host() == first.Host())
 		if p.identity.StartCount++; p.identity.StartCount == 1 || s.url.String() < first.String() {
 			first = s.url
 		}
@@ -192,6 +201,7 @@ func (p *plan) survey(ctx context.Context) error {
 		return cmp.Or(unusable, errors.New("there are no start URLs"))
 	}
 	p.identity.FirstStart, p.identity.Starts = first.String(), fmt.Sprintf("%016x%016x", sum[0], sum[1])
+	p.identity.StartURLs, p.identity.OneHost = fmt.Sprintf("%016x", urlSum), oneHost
 	if p.name == "" {
 		p.name = strings.Trim(notInName.ReplaceAllString(first.Host(), "-"), "-._")
 		if p.name = p.name[:min(len(p.name), 80)]; p.identity.StartCount > 1 || first.Target() != "/" || p.name == "" {

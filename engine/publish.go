@@ -2,61 +2,74 @@ package engine
 
 import (
 	"context"
-	"time"
+	"errors"
+	"fmt"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// haltNotice is how long a sink has to hear of a halt. It may be the very sink
-// that the run has given up on.
-const haltNotice = 15 * time.Second
+// acceptedKey says that the user has accepted a run that failed the quality gate.
+const acceptedKey = "accepted"
 
-// publish tells the sinks that the run is about to take a final state. Only a
-// run that was to be published is held back by a sink that fails at this.
-func (c *crawl) publish(ctx context.Context, state frontier.State, reason string) error {
-	outcome, err := c.outcome(context.WithoutCancel(ctx), string(state), reason)
+// ErrPublished is the error of Publish for a run that is published already.
+var ErrPublished = errors.New("the run is already published")
+
+// Publish accepts a job's latest run although it was not good. It crawls nothing: it
+// gives the run's items to cfg.Sinks, and the run becomes the baseline of the quality gate.
+// If that is interrupted or halted, Publish or Start continues it.
+func Publish(ctx context.Context, job string, cfg Config) (*Job, error) {
+	if cfg.Store == nil || cfg.Restart || cfg.Retry || cfg.History != nil {
+		return nil, invalidError{errors.New("to publish a run needs its Store, and no Restart, Retry or History")}
+	}
+	if err := errors.Join(checkSinks(cfg.Sinks), checkTrim(cfg)); err != nil {
+		return nil, invalidError{err}
+	}
+	cfg.publish = true
+	open := func(ctx context.Context, cfg Config) (*crawl, error) {
+		c := newCrawl(&plan{Spider: &trawl.Spider{}, name: job}, cfg)
+		return c, c.prepare(ctx, cfg, c.openStore, c.openFailedRun, c.openHistory, c.openSinks, c.accept)
+	}
+	return startJob(ctx, cfg, open, func(ctx context.Context, c *crawl, _ func()) error { return c.endRun(ctx) })
+}
+
+// openFailedRun finds the run to publish.
+func (c *crawl) openFailedRun(ctx context.Context, _ Config) (err error) {
+	if c.run, err = frontier.Latest(ctx, c.store, c.plan.name); err != nil {
+		return err
+	}
+	info, err := c.run.Info(ctx)
 	if err != nil {
 		return err
 	}
-	// Files go first, so that nobody hears of a success before they are in place.
-	for _, resumers := range []bool{true, false} {
-		for _, f := range c.feeds {
-			if f.Resumes() != resumers {
-				continue
-			}
-			if err := f.Publish(ctx, outcome); err != nil && outcome.Published {
-				return err
-			} else if err != nil {
-				c.log.Warn(err.Error())
-			}
-		}
+	accepted, err := isAccepted(ctx, c.run)
+	switch {
+	case err != nil:
+		return err
+	case info.State == frontier.Finished:
+		return fmt.Errorf("run %d of %s: %w", info.Number, info.Job, ErrPublished)
+	case info.State != frontier.Failed && (!accepted || info.State.Final()):
+		info.Live = false // this process has its claim
+		return &frontier.StateError{Is: info.Shown(), Wanted: frontier.Finished}
+	case info.StartsDone == 0:
+		return invalidError{fmt.Errorf("run %d of %s has nothing to publish: no start URL gave a page", info.Number, info.Job)}
 	}
-	return nil
+	return c.adoptScope(ctx, info)
 }
 
-// tellOfHalt tells the sinks that keep nothing for when the run is continued.
-func (c *crawl) tellOfHalt(ctx context.Context, reason string) {
-	// If it is the store that failed, the reason is worth telling without the counts.
-	outcome, _ := c.outcome(ctx, "halted", reason)
-	for _, f := range c.feeds {
-		if f.Resumes() {
-			continue
-		}
-		ctx, cancel := context.WithTimeout(ctx, haltNotice)
-		if err := f.Publish(ctx, outcome); err != nil {
-			c.log.Warn("telling of the halt: " + err.Error())
-		}
-		cancel()
+// accept makes the run unfinished again, so that a kill from here on leaves it to be continued.
+func (c *crawl) accept(ctx context.Context, _ Config) error {
+	if err := c.withdraw(ctx); err != nil {
+		return err
 	}
+	if err := frontier.PutJSON(ctx, c.run, acceptedKey, true); err != nil {
+		return err
+	}
+	_, err := c.run.Move(ctx, append(frontier.Unfinished(), frontier.Failed), frontier.Running, "")
+	return err
 }
 
-func (c *crawl) outcome(ctx context.Context, state, reason string) (trawl.Outcome, error) {
-	s, err := c.status(ctx)
-	return trawl.Outcome{
-		Job: c.plan.name, Run: s.Run, Started: s.Started,
-		Published: state == string(frontier.Finished), State: state, Reason: reason,
-		Done: s.Counts.Done, Missing: s.Counts.Missing, Failed: s.Counts.Failed, Skipped: s.Counts.Skipped,
-		Items: s.Counts.Items, Rejected: s.Rejected,
-	}, err
+func isAccepted(ctx context.Context, run frontier.Run) (accepted bool, err error) {
+	err = frontier.GetJSON(ctx, run, acceptedKey, &accepted)
+	return accepted, err
 }

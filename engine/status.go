@@ -2,19 +2,25 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/changes"
 	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/fill"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// shownWaits is how many waiting hosts a Status lists.
-const shownWaits = 20
+const (
+	// shownWaits is how many waiting hosts a Status lists.
+	shownWaits = 20
+	// filesKey has the paths that each of a run's outputs published.
+	filesKey = "files"
+)
 
 // Status is where a job's latest run stands.
 type Status struct {
@@ -42,6 +48,10 @@ type Status struct {
 	Collisions int64 `json:"collisions,omitempty"`
 	// Rejected counts the items that a sink refused or a parser could not emit.
 	Rejected int64 `json:"rejected,omitempty"`
+	// EmptyPages counts the pages that are done, but from which nothing was extracted.
+	EmptyPages int64 `json:"empty_pages,omitempty"`
+	// EmptyHosts names up to 100 start hosts that gave items last time, and none in this run.
+	EmptyHosts []string `json:"empty_hosts,omitempty"`
 	// Unchanged counts the pages that an incremental run did not have to parse.
 	Unchanged int64 `json:"unchanged,omitempty"`
 	// Changes is set once a run that delivers changes has been compared.
@@ -89,7 +99,7 @@ type Changes struct {
 type Command struct {
 	Command string    `json:"command"`
 	Started time.Time `json:"started_at"`
-	// Ended is zero while it runs, or if trawl was killed meanwhile.
+	// Ended is zero until it has run to its end. If it was cut short, it is run again.
 	Ended time.Time `json:"ended_at,omitzero"`
 	// Exit is its exit status, or -1 if it has none; Error then says why.
 	Exit   int    `json:"exit_status"`
@@ -105,7 +115,7 @@ type Output struct {
 	Trouble   string `json:"trouble,omitempty"` // the error that it is being retried for
 	// Holding says that it is so far behind that the crawl waits for it.
 	Holding bool `json:"holding,omitempty"`
-	// Files has the paths that it published. Only the process that ran the job knows them.
+	// Files has the paths that it published.
 	Files []string `json:"-"`
 }
 
@@ -154,12 +164,8 @@ func statusOf(ctx context.Context, run frontier.Run) (Status, error) {
 		Reason: info.Reason, Started: info.Started.UTC(), Ended: info.Ended.UTC(),
 		Failures: info.Reasons[frontier.PageFailed], Skips: info.Reasons[frontier.PageSkipped],
 		Unlisted: info.Unlisted, NoFollow: info.Counters[noFollowCounter], Collisions: info.Collisions,
-		Rejected: info.Rejected, Unchanged: info.Counters[unchangedCounter], Yield: yieldOf(info),
-	}
-	if info.State.Final() {
-		if err := s.readSequel(ctx, run); err != nil {
-			return s, err
-		}
+		Rejected: info.Rejected, Unchanged: info.Counters[unchangedCounter], EmptyPages: info.Counters[fill.EmptyPages],
+		Yield: yieldOf(info),
 	}
 	for _, node := range info.Nodes {
 		s.Nodes = append(s.Nodes, Node(node))
@@ -169,20 +175,35 @@ func statusOf(ctx context.Context, run frontier.Run) (Status, error) {
 		s.Outputs = append(s.Outputs, outputAt(cursor))
 		s.Rejected += cursor.Rejected
 	}
+	if err == nil && info.State.Final() {
+		err = s.readEnd(ctx, run)
+	}
 	return s, err
 }
 
-// readSequel adds what followed the end of a run.
-func (s *Status) readSequel(ctx context.Context, run frontier.Run) error {
+// readEnd adds what is stored with a run when it ends.
+func (s *Status) readEnd(ctx context.Context, run frontier.Run) error {
 	counts, err := changes.Stored(ctx, run)
-	if s.Changes = (*Changes)(counts); err != nil {
-		return err
+	s.Changes = (*Changes)(counts)
+	var files map[string][]string
+	err = errors.Join(err,
+		frontier.GetJSON(ctx, run, emptyHostsKey, &s.EmptyHosts),
+		frontier.GetJSON(ctx, run, frontier.AfterKey, &s.After),
+		frontier.GetJSON(ctx, run, filesKey, &files))
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		i := slices.IndexFunc(s.Outputs, func(out Output) bool { return out.Name == name })
+		if i < 0 { // it got no item, so it has no cursor
+			i = len(s.Outputs)
+			s.Outputs = append(s.Outputs, Output{Name: name})
+		}
+		s.Outputs[i].Files = files[name]
 	}
-	raw, err := run.Get(ctx, frontier.AfterKey)
-	if err != nil || len(raw) == 0 {
-		return err
-	}
-	return json.Unmarshal(raw, &s.After)
+	return err
+}
+
+// Incomplete reports whether anything is known to be missing from the run's result.
+func (s Status) Incomplete() bool {
+	return s.Counts.Failed > 0 || s.Rejected > 0 || s.Collisions > 0 || len(s.EmptyHosts) > 0
 }
 
 func outputAt(c frontier.Cursor) Output {
@@ -206,7 +227,7 @@ func (c *crawl) status(ctx context.Context) (Status, error) {
 		s.Rejected -= stored.Rejected
 	}
 	s.Outputs = nil
-	for _, f := range c.feeds {
+	for _, f := range c.outputs.feeds {
 		cursor, trouble := f.State()
 		out := outputAt(cursor)
 		out.Holding, out.Files = f.backlog.Load() > maxBacklog, f.Files()
@@ -217,6 +238,9 @@ func (c *crawl) status(ctx context.Context) (Status, error) {
 	}
 	if c.trouble != nil {
 		s.Trouble = c.trouble()
+	}
+	if c.queue == nil {
+		return s, nil
 	}
 	var waits []frontier.Wait
 	waits, s.Waiting, err = c.queue.Waits(ctx, shownWaits)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
@@ -33,14 +32,6 @@ func checkTrim(cfg Config) error {
 		}
 	}
 	return nil
-}
-
-// trim frees the store of the items that every sink has, if the run is to.
-func (c *crawl) trim(ctx context.Context) error {
-	if c.trimFor == nil {
-		return nil
-	}
-	return c.run.(frontier.SharedRun).Trim(ctx, c.trimFor)
 }
 
 // invalidIfTrimmed makes it bad usage to ask for what has been trimmed, since to try

@@ -36,7 +36,7 @@ func encoded(t *testing.T, label, text string) string {
 func TestLinksLeadWhereTheyDoInABrowser(t *testing.T) {
 	t.Parallel()
 	site := testsite.Serve(t, testsite.Routes{
-		"/d/p": markup(`<base href="../b/"><a href=x><a href="` + "\n /a\tb \n" + `"><a href="/100%"><a href="/s?a=1&amp;b=2&copy=3">
+		"/d/p": markup(`<title>links</title><base href="../b/"><a href=x><a href="` + "\n /a\tb \n" + `"><a href="/100%"><a href="/s?a=1&amp;b=2&copy=3">
 			<a href=/a><a href=/a#f><a href=/x/../a><a href=/A>
 			<a href="http://[x"><a href="mailto:a@h.test"><a href="javascript:go()"><a href=/ok>
 			<!-- <a href=/no> --><script>"<a href=/no>"</script><textarea><a href=/no></textarea>`),
@@ -128,7 +128,7 @@ func TestAnEndlessBodyFailsAtTheTimeout(t *testing.T) {
 
 func TestEndlessSitesAreCut(t *testing.T) {
 	for reason, site := range map[string]http.HandlerFunc{
-		"repeated URL segments": markup(`<a href="x/">`),
+		"repeated URL segments": markup(`<title>loop</title><a href="x/">`),
 		"URL too long": func(w http.ResponseWriter, r *http.Request) {
 			testsite.Page("calendar", "?"+r.URL.RawQuery+strings.Repeat("next", 50))(w, r)
 		},

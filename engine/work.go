@@ -113,7 +113,7 @@ func newNode(w Worker) (*node, error) {
 		return nil, errors.New("a worker needs a store that nodes can share, such as redis://HOST/0")
 	case w.Concurrency < 0 || w.Concurrency > maxConcurrency:
 		return nil, fmt.Errorf("the concurrency limit is negative or over %d", maxConcurrency)
-	case w.Restart || w.Retry || w.Hold || w.Changes || w.Trim:
+	case w.Restart || w.Retry || w.Hold || w.Stream || w.Changes || w.Trim:
 		return nil, errors.New("a worker begins no run, and does not say how one is delivered; the process that starts a job does")
 	case len(w.Spiders) == 0 && w.Load == nil:
 		return nil, errors.New("a worker needs spiders")
@@ -226,7 +226,7 @@ func (n *node) serve(ctx context.Context, job string, run frontier.Run, inv invi
 	unshare()
 	err = c.cleanUp()
 	if errors.Is(end, frontier.ErrDrained) { // a node may have died with a batch
-		end = cmp.Or(c.release(ctx, true), end)
+		end = cmp.Or(c.outputs.catchUp(ctx), end)
 	}
 	return errors.Join(end, err)
 }

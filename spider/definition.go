@@ -58,11 +58,13 @@ func (c *compiler) definition() *Definition {
 			def.folders = append(def.folders, p.folder)
 		}
 	}
-	s.Login, s.Check, s.Wrap = c.login(root.Get("login")), c.expectations(root.Get("expect")), c.middleware()
+	s.Login, s.Wrap = c.login(root.Get("login")), c.middleware()
+	s.Check, s.Gate = c.expectations(root.Get("expect"))
 	if after := root.Get("after"); c.local(after, "after") && c.scalar(after) {
 		def.After = after.Text // ${NAME} in it is the shell's
 	}
 	def.Changes, def.Hold = c.flag(root.Get("changes")), c.flag(root.Get("hold"))
+	def.Stream = root.Get("hold") != nil && !def.Hold
 	if archive := root.Get("archive"); c.local(archive, "archive") {
 		def.Archive = c.text(archive)
 	}
@@ -229,6 +231,7 @@ func (c *compiler) limits(n *node) (l trawl.Limits) {
 	l.Delay = optional(c, n.Get("delay"), quantity.Duration)
 	l.Retries = optional(c, n.Get("retries"), quantity.AtLeast(0))
 	l.MaxFailed = optional(c, n.Get("max_failed"), quantity.Share)
+	l.MaxDrop = optional(c, n.Get("max_drop"), quantity.Share)
 	return l
 }
 

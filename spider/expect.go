@@ -13,12 +13,16 @@ import (
 	"github.com/trawl/trawl/internal/quantity"
 )
 
+// maxHostFaults is how many hosts a message names for one type of item.
+const maxHostFaults = 10
+
 // expectation is what a good run has of one type of item.
 type expectation struct {
 	itemType string
 	least    int
 	maxDrop  *float64
 	filled   []fillRate
+	eachHost bool
 	rules    []*meter // that give the type
 }
 
@@ -27,8 +31,8 @@ type fillRate struct {
 	least float64
 }
 
-// expectations returns the spider's Check.
-func (c *compiler) expectations(n *node) func(trawl.Yield, *trawl.Yield) error {
+// expectations returns the spider's Check, and the rules of the default gate that it replaces.
+func (c *compiler) expectations(n *node) (func(trawl.Yield, *trawl.Yield) error, trawl.Gate) {
 	rules := map[string][]*meter{}
 	for _, p := range c.parsers {
 		for _, rule := range p.items {
@@ -51,6 +55,7 @@ func (c *compiler) expectations(n *node) func(trawl.Yield, *trawl.Yield) error {
 		var faults []string
 		for _, e := range all {
 			faults = append(faults, e.faults(run, lastGood)...)
+			faults = append(faults, e.hostFaults(run, lastGood)...)
 		}
 		if faults == nil && types != nil && !slices.ContainsFunc(slices.Collect(maps.Values(run.Items)), func(n int64) bool { return n > 0 }) {
 			faults = []string{"the spider declares items but found none" + blame(rules[types[0]], run)}
@@ -59,13 +64,55 @@ func (c *compiler) expectations(n *node) func(trawl.Yield, *trawl.Yield) error {
 			return nil
 		}
 		return errors.New(strings.Join(faults, "\n"))
+	}, c.gate(all)
+}
+
+func (c *compiler) gate(expectations []expectation) trawl.Gate {
+	gate := trawl.Gate{Selectors: map[string]string{}}
+	for _, m := range c.meters {
+		if m.labels != nil {
+			gate.Selectors[m.In(nil).Name] = m.label()
+		}
 	}
+	for _, e := range expectations {
+		gate.ByHost = gate.ByHost || e.eachHost
+		if e.maxDrop != nil {
+			gate.SkipCount = append(gate.SkipCount, e.itemType)
+		}
+		for _, want := range e.filled {
+			if want.field != nil { // else it is a mistake
+				gate.SkipFill = append(gate.SkipFill, want.field.In(nil).Name)
+			}
+		}
+	}
+	return gate
+}
+
+// hostFaults checks each start host by itself, if the expectation asks for that.
+func (e expectation) hostFaults(run trawl.Yield, lastGood *trawl.Yield) (faults []string) {
+	if !e.eachHost {
+		return nil
+	}
+	for _, host := range slices.Sorted(maps.Keys(run.Hosts)) {
+		var before *trawl.Yield
+		if lastGood != nil {
+			before = new(lastGood.Hosts[host])
+		}
+		for _, fault := range e.faults(run.Hosts[host], before) {
+			faults = append(faults, "on "+host+", "+fault)
+		}
+	}
+	if more := len(faults) - maxHostFaults; more > 0 {
+		faults = append(faults[:maxHostFaults], fmt.Sprintf("and %d more like these", more))
+	}
+	return faults
 }
 
 func (c *compiler) expectation(itemType string, n *node, rules []*meter) expectation {
 	c.object(n, "expect for "+strconv.Quote(itemType), expectKeys)
 	e := expectation{itemType: itemType, rules: rules, maxDrop: optional(c, n.Get("max_drop"), quantity.Share)}
 	e.least, _ = read(c, n.Get("min"), quantity.AtLeast(0))
+	e.eachHost = c.flag(n.Get("each_host"))
 	prefix := coverage.ForField(itemType + ".").Hit
 	var fields []string
 	for _, counter := range slices.Sorted(maps.Keys(c.meters)) {

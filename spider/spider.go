@@ -47,6 +47,7 @@ type Definition struct {
 	Schedule      *Schedule // nil if there is none
 	After         string    // a shell command for when a run is published
 	Changes, Hold bool      // as in the engine's Config
+	Stream        bool      // likewise: the file says "hold: false"
 	Archive       string    // a folder for WARC files
 	Keyless       []string  // the types of item that have no key, and so no lasting id
 

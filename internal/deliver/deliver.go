@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -50,6 +49,8 @@ type Feed struct {
 	// turn, if set, is held while a sink that other feeds have as well is in use.
 	turn *semaphore.Weighted
 
+	rejected rejectedRun
+
 	mu      sync.Mutex
 	cursor  frontier.Cursor
 	trouble error
@@ -64,14 +65,15 @@ func Name(sink trawl.Sink, index int) string {
 	return fmt.Sprintf("sink %d", index+1)
 }
 
-// Resume readies a sink to go on from its stored place in the log, or in diff if that is set.
-func Resume(ctx context.Context, run frontier.Run, name string, sink trawl.Sink, diff *changes.Diff) (*Feed, error) {
-	f := &Feed{run: run, sink: sink, diff: diff, save: run.SaveCursor, cursor: frontier.Cursor{Sink: name}}
+// Resume readies a sink to go on from its stored place in the log or, with onlyChanges, in
+// the diff that UseDiff must then give it.
+func Resume(ctx context.Context, run frontier.Run, name string, sink trawl.Sink, onlyChanges bool) (*Feed, error) {
+	f := &Feed{run: run, sink: sink, save: run.SaveCursor, cursor: frontier.Cursor{Sink: name}}
 	info, stored, err := storedPlace(ctx, run, name)
 	if err != nil {
 		return nil, err
 	}
-	if changes.IsPosition(stored.Position) == (diff != nil) {
+	if changes.IsPosition(stored.Position) == onlyChanges {
 		f.cursor = stored
 	}
 	if err := f.begin(ctx, info); err != nil || f.cursor.Position == stored.Position || !Shareable(sink) {
@@ -79,6 +81,22 @@ func Resume(ctx context.Context, run frontier.Run, name string, sink trawl.Sink,
 	}
 	// It starts afresh, and other nodes go by the stored place.
 	return f, run.SaveCursor(ctx, f.cursor, nil)
+}
+
+// UseDiff makes the feed read a diff in place of the log.
+func (f *Feed) UseDiff(diff *changes.Diff) { f.diff = diff }
+
+// Restart moves the sink's place back to the start.
+func (f *Feed) Restart(ctx context.Context) error {
+	info, err := f.run.Info(ctx)
+	if err != nil {
+		return err
+	}
+	f.setCursor(frontier.Cursor{Sink: f.cursor.Sink})
+	if err := f.begin(ctx, info); err != nil {
+		return err
+	}
+	return f.save(ctx, f.cursor, nil)
 }
 
 // storedPlace reads the run first, so that what it shows as trimmed is before the
@@ -149,47 +167,55 @@ func (f *Feed) Step(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	defer leave()
-	items, next, err := f.read(ctx)
-	if err != nil || len(items) == 0 {
+	b, err := f.read(ctx)
+	if err != nil || len(b.items) == 0 {
 		return false, err
 	}
 	var rejections trawl.Rejections
-	err = f.persist(ctx, func() error { return f.sink.Write(ctx, items) })
+	err = f.persist(ctx, func() error { return f.sink.Write(ctx, b.items) })
 	if err != nil && !errors.As(err, &rejections) {
 		return false, f.blame(err)
 	}
-	var notes []frontier.Note
-	for _, i := range slices.Sorted(maps.Keys(rejections)) {
-		if i < 0 || i >= len(items) {
-			return false, f.blame(fmt.Errorf("it rejected item %d of a batch of %d", i, len(items)))
-		}
-		notes = append(notes, frontier.Note{Sink: f.cursor.Sink, ID: items[i].ID, URL: items[i].URL, Text: fmt.Sprint(rejections[i])})
-	}
 	// The sink has the batch, so its place is stored even if we are stopping.
-	err = f.advance(context.WithoutCancel(ctx), next, len(items), notes)
+	storing := context.WithoutCancel(ctx)
+	notes, err := f.notesFor(b.items, rejections)
+	if err == nil {
+		err = f.checkRejections(storing, b, rejections)
+	}
+	if err != nil {
+		return false, f.blame(err)
+	}
+	err = f.advance(storing, b.next, len(b.items), notes)
 	return err == nil, err
 }
 
-// read returns the next batch and, unless it is on loan, the position after it.
-func (f *Feed) read(ctx context.Context) ([]trawl.Item, string, error) {
+// batch is what a sink gets in one call.
+type batch struct {
+	items []trawl.Item
+	next  string       // the position after it, unless it is on loan
+	again map[int]bool // the items that the sink has rejected in an earlier run
+}
+
+func (f *Feed) read(ctx context.Context) (batch, error) {
 	switch {
 	case f.loans != nil:
 		cursor, stored, err := f.loans.Borrow(ctx, batchSize)
 		if err == nil {
 			f.setCursor(cursor)
 		}
-		return Items(f.job, stored), "", err
+		return batch{items: Items(f.job, stored)}, err
 	case f.diff == nil:
 		stored, next, err := f.run.Items(ctx, f.cursor.Position, batchSize)
-		return Items(f.job, stored), next, err
+		return batch{items: Items(f.job, stored), next: next}, err
 	}
-	batch, next, err := f.diff.Read(ctx, f.cursor.Position, batchSize)
-	items := make([]trawl.Item, len(batch))
-	for i, change := range batch {
-		items[i] = item(f.job, change.Item)
-		items[i].Change, items[i].ChangedFields = change.Kind, change.Fields
+	changed, next, err := f.diff.Read(ctx, f.cursor.Position, batchSize)
+	b := batch{items: make([]trawl.Item, len(changed)), next: next, again: map[int]bool{}}
+	for i, change := range changed {
+		b.items[i] = item(f.job, change.Item)
+		b.items[i].Change, b.items[i].ChangedFields = change.Kind, change.Fields
+		b.again[i] = change.Again
 	}
-	return items, next, err
+	return b, err
 }
 
 // advance stores the sink's place after a batch.
@@ -234,6 +260,12 @@ func (f *Feed) CatchUp(ctx context.Context) error {
 // Resumes reports whether the sink is a [trawl.Resumer].
 func (f *Feed) Resumes() bool {
 	_, ok := f.sink.(trawl.Resumer)
+	return ok
+}
+
+// WritesFiles reports whether the sink publishes files.
+func (f *Feed) WritesFiles() bool {
+	_, ok := f.sink.(interface{ Files() []string })
 	return ok
 }
 

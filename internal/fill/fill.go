@@ -28,6 +28,8 @@ const EmptyPages = coverage.Internal + "empty-pages"
 const (
 	measured = coverage.Internal + "measured-items:"
 	filled   = coverage.Internal + "filled-field:"
+	blank    = coverage.Internal + "blank-field:"
+	sample   = coverage.Internal + "blank-sample:"
 	overflow = coverage.Internal + "too-many-fields:"
 	keyed    = coverage.Internal + "keyed:"
 	keyless  = coverage.Internal + "keyless:"
@@ -43,7 +45,13 @@ type Meter struct {
 type typeCounters struct {
 	items                              coverage.Counters
 	measured, overflow, keyed, keyless string
-	fields                             map[string]string // by quoted name
+	fields                             map[string]*fieldCounters // by quoted name
+}
+
+// fieldCounters has the counter names of a field.
+type fieldCounters struct {
+	filled, blank string
+	sample        string // the start of the name of a counter that has a URL; "" once it is used
 }
 
 // countersOf returns nil for a type over the limit.
@@ -56,7 +64,7 @@ func (m *Meter) countersOf(itemType string) *typeCounters {
 	}
 	t := &typeCounters{
 		items: coverage.ForItems(itemType), measured: measured + itemType, overflow: overflow + itemType,
-		keyed: keyed + itemType, keyless: keyless + itemType, fields: map[string]string{},
+		keyed: keyed + itemType, keyless: keyless + itemType, fields: map[string]*fieldCounters{},
 	}
 	m.types[strings.Clone(itemType)] = t
 	return t
@@ -104,36 +112,60 @@ func (m *Meter) noteTypes(out *trawl.Output) {
 // count measures an item by its data. It is empty if some field is blank, and each
 // other one is a zero value of Go's or the page's own URL.
 func (t *typeCounters) count(item *frontier.Item, out *trawl.Output) {
-	var blank, content bool
+	var anyBlank, content bool
 	for name, value := range compact.Members(item.Data) {
+		field := t.field(item.Type, name)
 		if IsBlank(value) {
-			blank = true
+			anyBlank = true
+			field.countBlank(item.URL, out)
 			continue
 		}
 		isURL := value[0] == '"' && string(value[1:len(value)-1]) == item.URL
 		content = content || !isURL && string(value) != "0" && string(value) != "false"
-		out.Count(t.fieldCounter(item.Type, name), 1)
+		out.Count(field.filled, 1)
 	}
 	out.Count(t.measured, 1)
-	if blank && !content {
+	if anyBlank && !content {
 		out.Count(t.items.Miss, 1)
 	} else {
 		out.Count(t.items.Hit, 1)
 	}
 }
 
-func (t *typeCounters) fieldCounter(itemType string, quoted []byte) string {
-	if counter, ok := t.fields[string(quoted)]; ok {
-		return counter
+func (t *typeCounters) field(itemType string, quoted []byte) *fieldCounters {
+	if field := t.fields[string(quoted)]; field != nil {
+		return field
 	}
 	if len(t.fields) >= maxFields {
-		return t.overflow
+		return &fieldCounters{filled: t.overflow, blank: t.overflow}
 	}
 	var name string
 	_ = json.Unmarshal(quoted, &name) // the engine has checked the data
-	counter := filled + itemType + "\n" + name
-	t.fields[string(quoted)] = counter
-	return counter
+	field := &fieldCounters{
+		filled: filled + itemType + "\n" + name, blank: blank + itemType + "\n" + name,
+		sample: sample + itemType + "." + name + "\n",
+	}
+	t.fields[string(quoted)] = field
+	return field
+}
+
+func (f *fieldCounters) countBlank(url string, out *trawl.Output) {
+	out.Count(f.blank, 1)
+	if f.sample != "" {
+		out.Count(f.sample+url, 1)
+		f.sample = ""
+	}
+}
+
+// Sample returns the URL of a page on which a measured field, named as "type.field",
+// was blank, or "".
+func Sample(counters map[string]int64, field string) (url string) {
+	for counter := range counters {
+		if one, ok := strings.CutPrefix(counter, sample+field+"\n"); ok {
+			url = max(url, one)
+		}
+	}
+	return url
 }
 
 // IsBlank reports whether a compact JSON value is null or has nothing in it.
@@ -145,9 +177,8 @@ func IsBlank(value []byte) bool {
 	return false
 }
 
-// Rates returns the fill rate of each field of a type that was measured by its data and
-// had a value at least once, by the field's name, and how many items were measured.
-// That is zero if the type has too many fields to count.
+// Rates returns how often each field of a type had a value, by the field's name, and how
+// many items were measured by their data. That is zero if the type has too many fields.
 func Rates(counters map[string]int64, itemType string) (hits map[string]int64, items int64) {
 	if counters[overflow+itemType] > 0 {
 		return nil, 0
@@ -155,7 +186,9 @@ func Rates(counters map[string]int64, itemType string) (hits map[string]int64, i
 	hits = map[string]int64{}
 	for counter, n := range counters {
 		if field, ok := strings.CutPrefix(counter, filled+itemType+"\n"); ok {
-			hits[field] = n
+			hits[field] += n
+		} else if field, ok := strings.CutPrefix(counter, blank+itemType+"\n"); ok {
+			hits[field] += 0 // it is present
 		}
 	}
 	return hits, counters[measured+itemType]

@@ -40,13 +40,22 @@ func LastPublished(ctx context.Context, store Store, job string, before Run) (Ru
 		} else if info.Number >= limit {
 			continue
 		}
-		if published, err := Reopened(ctx, run); err != nil {
+		if published, err := Published(ctx, run, info); err != nil {
 			return nil, err
-		} else if info.State == Finished || !published.IsZero() {
+		} else if published {
 			return run, nil
 		}
 	}
 	return nil, err
+}
+
+// Published reports whether a run is published, or was before it was reopened.
+func Published(ctx context.Context, run Run, info Info) (bool, error) {
+	if info.State == Finished {
+		return true, nil
+	}
+	when, err := Reopened(ctx, run)
+	return !when.IsZero(), err
 }
 
 // Reopen is Run.Reopen. A published run still counts as such, whatever comes of

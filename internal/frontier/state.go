@@ -42,7 +42,7 @@ func (i Info) Shown() State {
 type StateError struct{ Is, Wanted State }
 
 func (e *StateError) Error() string {
-	verb := map[State]string{Paused: "paused", Running: "resumed", Stopped: "stopped"}[e.Wanted]
+	verb := map[State]string{Paused: "paused", Running: "resumed", Stopped: "stopped", Finished: "published"}[e.Wanted]
 	return fmt.Sprintf("the run is %s, so it cannot be %s", e.Is, verb)
 }
 

@@ -107,6 +107,32 @@ func (s *Scope) LoadStarts(saved []byte) {
 // IsHome reports whether u is on a start URL's host or its twin.
 func (s *Scope) IsHome(u weburl.URL) bool { return s.has(twin(u)) }
 
+// CleanText is Clean for a URL that a run has recorded.
+func (s *Scope) CleanText(url string) string {
+	if s.dropped == nil {
+		return url
+	}
+	u, err := weburl.Parse(url)
+	if err != nil {
+		return url
+	}
+	return s.Clean(u).String()
+}
+
+// StartHost returns the start host that a URL belongs to, without "www.", or "". In the
+// mode "domain", a URL on another subdomain belongs to its domain.
+func (s *Scope) StartHost(url string) string {
+	u, err := weburl.Parse(url)
+	switch {
+	case err != nil:
+	case s.IsHome(u):
+		return twin(u)
+	case s.mode == "domain" && s.inMode(u):
+		return u.Site()
+	}
+	return ""
+}
+
 // Refuses returns the reason to skip a link, or "".
 func (s *Scope) Refuses(u weburl.URL) string {
 	if len(s.include) > 0 && !matchesAny(s.include, u) {

@@ -27,13 +27,17 @@ type runFlags struct {
 }
 
 func (f *runFlags) register(flags *pflag.FlagSet) {
-	value(flags, "keep-runs", "keep the job's last `N` runs in the store (default 3)", atLeast(1), func(n int) { f.KeepRuns = n })
+	keepRunsFlag(flags, &f.KeepRuns)
 	leaseFlag(flags, &f.Lease, "30s")
 	flags.BoolVar(&f.Trim, "trim", false, "free Redis of each item once every output has it; it can then not be read again")
 	networkFlags(flags, &f.Network)
 	browserFlags(flags, &f.Browser)
 	f.remote.register(flags)
 	f.log.register(flags)
+}
+
+func keepRunsFlag(flags *pflag.FlagSet, keep *int) {
+	value(flags, "keep-runs", "keep the job's last `N` runs in the store (default 3)", atLeast(1), func(n int) { *keep = n })
 }
 
 // attend starts a crawl, shows its progress, and reports how it ended.
@@ -75,11 +79,24 @@ func (a *app) attend(ctx context.Context, svc *service.Service, run runFlags, st
 		a.screen.printf("That was a trial, and nothing was stored. Without --changes, the replay is published.")
 	}
 	outcome := a.conclude(status, err, run)
-	if status, _ = crawl.Wait(); err != nil || status.After == nil {
+	if earlier := crawl.Earlier; earlier != nil && earlier.Exit != 0 {
+		a.screen.printf("The command that was due for an earlier run has failed: %s", clean(describeCommand(earlier)))
+		outcome = cmp.Or[error](outcome, exitStatus(exitIncomplete))
+	}
+	if due := status.After; err == nil && due != nil {
+		a.screen.printf("To run that command now: %s", a.command("publish", status.Name, "--after", clean(shellQuote(due.Command))))
+		return outcome
+	}
+	status, _ = crawl.Wait()
+	if err != nil || status.After == nil {
 		return outcome
 	}
 	logger.LogAttrs(toFile, slog.LevelInfo, "command ended", slog.Int("exit_status", status.After.Exit))
-	if a.screen.printf("  after    %s", clean(describeCommand(status.After))); status.After.Exit != 0 {
+	a.screen.printf("  after    %s", clean(describeCommand(status.After)))
+	if status.After.Ended.IsZero() {
+		return context.Cause(ctx)
+	}
+	if status.After.Exit != 0 {
 		a.screen.printf("The run is published. Run the command for it again: %s", a.command("retry", status.Name, "--after", clean(shellQuote(status.After.Command))))
 		return cmp.Or[error](context.Cause(ctx), exitStatus(exitIncomplete))
 	}
@@ -102,7 +119,7 @@ func (a *app) conclude(status engine.Status, err error, run runFlags) error {
 		return signal
 	}
 	switch {
-	case err == nil && (status.Counts.Failed > 0 || status.Rejected > 0):
+	case err == nil && status.Incomplete():
 		return exitStatus(exitIncomplete)
 	case err == nil:
 		return nil
@@ -113,6 +130,9 @@ func (a *app) conclude(status engine.Status, err error, run runFlags) error {
 		a.screen.printf("trawl: nothing was published: %s", cleanLines(err.Error()))
 		if status.Counts.Done == 0 && status.Skips[frontier.OutOfScope] > 0 {
 			advise("Start from where it leads, or allow that with --scope domain or --scope any.")
+		}
+		if errors.Is(err, engine.ErrNotGood) && status.Counts.Done > 0 {
+			advise("If this result is right, accept it: %s", a.command("publish", status.Name))
 		}
 		if status.Counts.Items > 0 && !run.Trim {
 			advise("Export the %s it has: %s", plural(status.Counts.Items, "item"), a.command("items", status.Name, "-o", "items.jsonl"))

@@ -65,7 +65,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Crawling:", []*cobra.Command{a.crawlCommand(), a.retryCommand(), a.workerCommand(), a.demoCommand()}},
+		{"Crawling:", []*cobra.Command{a.crawlCommand(), a.retryCommand(), a.publishCommand(), a.workerCommand(), a.demoCommand()}},
 		{"Writing spiders:", a.spiderCommands()},
 		{"Jobs:", a.remotely(append(a.steerCommands(), a.jobsCommand(), a.statusCommand(), a.deleteCommand())...)},
 		{"Results:", a.remotely(a.itemsCommand(), a.pagesCommand(), a.whyCommand())},

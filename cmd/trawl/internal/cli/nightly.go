@@ -31,7 +31,7 @@ func nightlyFlags(flags *pflag.FlagSet, opts *service.Options) {
 	}
 	toggle("incremental", "download and parse only the pages that have changed since the last published run", &opts.Incremental)
 	toggle("changes", "deliver only added, changed and removed items; implies --hold", &opts.Changes)
-	toggle("hold", "deliver nothing until the run has ended and proved good", &opts.Hold)
+	toggle("hold", "make every output wait for the quality gate, as files and databases with rows do; --hold=false lets databases stream", &opts.Hold)
 	afterFlag(flags, opts)
 	archiveFlag(flags, opts)
 }
@@ -78,6 +78,15 @@ func describeNight(s engine.Status, add func(label, format string, args ...any))
 	if s.Unchanged > 0 {
 		add("same", "%s unchanged, and not parsed again", plural(s.Unchanged, "page"))
 	}
+	if s.EmptyPages > 0 {
+		add("empty", "nothing was extracted from %s", plural(s.EmptyPages, "page"))
+	}
+	for _, host := range s.EmptyHosts[:min(len(s.EmptyHosts), shownReasons)] {
+		add("no items", "the start host %s gave items last time, and gives none now", host)
+	}
+	if len(s.EmptyHosts) > shownReasons {
+		add("", "and more hosts; status --json lists the first 100")
+	}
 	if c := s.Changes; c != nil {
 		since := "with no earlier run to compare"
 		if c.Since > 0 {
@@ -100,7 +109,7 @@ func describeNight(s engine.Status, add func(label, format string, args ...any))
 
 func describeCommand(c *engine.Command) string {
 	if c.Ended.IsZero() {
-		return c.Command + ": has not ended"
+		return c.Command + ": has not ended; unless it is running, the job's next crawl runs it first"
 	}
 	return fmt.Sprintf("%s: %s after %s", c.Command, cmp.Or(c.Error, fmt.Sprintf("exit status %d", c.Exit)), roughly(c.Ended.Sub(c.Started)))
 }

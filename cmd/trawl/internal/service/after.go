@@ -2,10 +2,10 @@ package service
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +15,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/setting"
 )
 
 const (
@@ -25,69 +26,127 @@ const (
 	commandGrace = 5 * time.Second
 )
 
-// runAfter runs the command that follows a published run, and keeps what came of it.
-func (s *Service) runAfter(ctx context.Context, status engine.Status, sinks []trawl.Sink, opts Options) *engine.Command {
-	storing := context.WithoutCancel(ctx)
-	// With the claim, the job's next run does not replace the files under the command.
-	if release, err := s.store.Claim(storing, status.Name); err == nil {
-		defer release()
+// afterCommand is the shell command that follows each published run of a job. The engine
+// records it as due in the step that publishes, and it is due until it has run to its end.
+type afterCommand struct {
+	svc    *Service
+	text   string
+	output io.Writer // also gets what it prints, if set
+	log    *slog.Logger
+}
+
+// afterCommand returns nil if opts has no command.
+func (s *Service) afterCommand(opts Options) *afterCommand {
+	text := setting.Or(opts.After, "")
+	if text == "" {
+		return nil
 	}
-	result := &engine.Command{Command: *opts.After, Started: time.Now().UTC(), Exit: -1}
-	keep := func() {
-		if err := s.keepAfter(storing, status, result); err != nil {
-			opts.log().Warn("what came of the command could not be stored: " + err.Error())
+	return &afterCommand{svc: s, text: text, output: opts.AfterOutput, log: opts.log()}
+}
+
+// dueRuns returns a job's published runs whose command has not run to its end, oldest first.
+func (s *Service) dueRuns(ctx context.Context, job string) ([]engine.Status, error) {
+	runs, err := engine.History(ctx, s.handle, job)
+	if errors.Is(err, frontier.ErrNoJob) {
+		return nil, nil
+	}
+	slices.Reverse(runs)
+	return slices.DeleteFunc(runs, func(run engine.Status) bool {
+		return run.State != string(frontier.Finished) || run.After == nil || !run.After.Ended.IsZero()
+	}), err
+}
+
+// runDue runs the command for each run that it is due for, and returns the last result
+// that is a failure, or else the last result. That is nil if none was due.
+func (a *afterCommand) runDue(ctx context.Context, job string) (result *engine.Command, err error) {
+	if due, err := a.svc.dueRuns(ctx, job); err != nil || len(due) == 0 {
+		return nil, err
+	}
+	release, err := a.svc.store.Claim(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	due, err := a.svc.dueRuns(ctx, job) // whoever had the claim may have run it
+	for _, run := range due {
+		a.log.Info("running the command that is still due for a published run", slog.Int("run", run.Run))
+		if ran := a.run(ctx, run); result == nil || result.Exit == 0 {
+			result = ran
+		}
+		if ctx.Err() != nil {
+			return result, context.Cause(ctx)
 		}
 	}
-	keep()
+	return result, err
+}
+
+// runDueFor is runDue for a spider's job.
+func (a *afterCommand) runDueFor(ctx context.Context, spider *trawl.Spider) (_ *engine.Command, err error) {
+	job := spider.Name
+	if job == "" {
+		if job, err = engine.Check(ctx, spider); err != nil {
+			return nil, err
+		}
+	}
+	return a.runDue(ctx, job)
+}
+
+// runFor runs the command for a run that has just been published.
+func (a *afterCommand) runFor(ctx context.Context, run engine.Status) *engine.Command {
+	// With the claim, the job's next run does not replace the files under the command.
+	if release, err := a.svc.store.Claim(context.WithoutCancel(ctx), run.Name); err == nil {
+		defer release()
+	}
+	return a.run(ctx, run)
+}
+
+// run runs the command, and keeps what came of it with the run.
+func (a *afterCommand) run(ctx context.Context, run engine.Status) *engine.Command {
+	result := &engine.Command{Command: a.text, Started: time.Now().UTC(), Exit: -1}
+	a.save(ctx, run, result)
 
 	var output tail
-	cmd := shellCommand(ctx, *opts.After)
-	cmd.Env, cmd.WaitDelay = runEnvironment(status, sinks), commandGrace
-	if cmd.Stdout = &output; opts.AfterOutput != nil {
-		cmd.Stdout = io.MultiWriter(&output, opts.AfterOutput)
+	cmd := shellCommand(ctx, a.text)
+	cmd.Env, cmd.WaitDelay = runEnvironment(run), commandGrace
+	cmd.Stdout = &output
+	if a.output != nil {
+		cmd.Stdout = io.MultiWriter(&output, a.output)
 	}
 	cmd.Stderr = cmd.Stdout
-	err := cmd.Run()
-	if result.Exit = cmd.ProcessState.ExitCode(); result.Exit < 0 {
+	err := runShell(cmd)
+	result.Exit, result.Output = cmd.ProcessState.ExitCode(), output.String()
+	if result.Exit < 0 {
 		result.Error = fmt.Sprint(err)
 	}
-	result.Ended, result.Output = time.Now().UTC(), output.String()
-	keep()
+	if interrupted := ctx.Err() != nil && result.Exit != 0; !interrupted {
+		result.Ended = time.Now().UTC()
+	}
+	a.save(ctx, run, result)
 	return result
 }
 
-func (s *Service) keepAfter(ctx context.Context, status engine.Status, result *engine.Command) error {
-	raw, err := json.Marshal(result)
+func (a *afterCommand) save(ctx context.Context, status engine.Status, result *engine.Command) {
+	ctx = context.WithoutCancel(ctx)
+	run, _, err := a.svc.numbered(ctx, status.Name, status.Run)
+	if err == nil {
+		err = frontier.PutJSON(ctx, run, frontier.AfterKey, result)
+	}
 	if err != nil {
-		return err
+		a.log.Warn("the command's result could not be stored", slog.Any("error", err))
 	}
-	runs, err := s.store.Runs(ctx, status.Name)
-	for _, run := range runs {
-		if info, err := run.Info(ctx); err != nil {
-			return err
-		} else if info.Number == status.Run {
-			return run.Put(ctx, frontier.AfterKey, raw)
-		}
-	}
-	return errors.Join(err, frontier.ErrNoJob)
 }
 
 // runEnvironment tells a command of the run. Nothing is ever spliced into its text.
-func runEnvironment(s engine.Status, sinks []trawl.Sink) []string {
-	var files []string
-	for _, sink := range sinks {
-		if written, ok := sink.(interface{ Files() []string }); ok {
-			for _, path := range written.Files() {
-				if absolute, err := filepath.Abs(path); err == nil {
-					path = absolute
-				}
-				files = append(files, path)
-			}
-		}
-	}
-	var outputs []string
+func runEnvironment(s engine.Status) []string {
+	var files, outputs []string
 	for _, out := range s.Outputs {
 		outputs = append(outputs, out.Name)
+		for _, path := range out.Files {
+			if absolute, err := filepath.Abs(path); err == nil {
+				path = absolute
+			}
+			files = append(files, path)
+		}
 	}
 	// A trawl within the command must not run the command again.
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/trawl/trawl/fetch"
 	"github.com/trawl/trawl/fetch/browser"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/setting"
 	"github.com/trawl/trawl/remote"
 )
 
@@ -27,6 +28,8 @@ type order struct {
 	Outputs []string `json:"outputs"`
 	// Withheld names the outputs whose secrets were not kept.
 	Withheld []string `json:"withheld,omitempty"`
+	// After is the command that was to follow the run. It is compared and shown, never run.
+	After string `json:"after,omitempty"`
 }
 
 // Options are what belongs to the process that crawls, and is not kept with the run.
@@ -60,14 +63,20 @@ type Crawl struct {
 	*engine.Job
 	closers closers
 	closing sync.Once
-	after   func(engine.Status) *engine.Command // nil if there is no command
+	command *afterCommand   // nil if there is none
+	ctx     context.Context // for the command
+
+	// Earlier is the result of a command that was still due when the crawl began, or nil.
+	Earlier *engine.Command
 }
 
 // End waits for the run to end, and closes what was opened for it.
 func (c *Crawl) End() (engine.Status, error) {
 	status, err := c.Job.Wait()
 	c.closing.Do(c.closers.close)
-	status.After = nil // a retry's run may have one from before
+	if status.After != nil && (c.command != nil || !status.After.Ended.IsZero()) {
+		status.After = nil // it is about to run, or it is from before a retry
+	}
 	return status, err
 }
 
@@ -75,8 +84,8 @@ func (c *Crawl) End() (engine.Status, error) {
 // status says what came of that.
 func (c *Crawl) Wait() (engine.Status, error) {
 	status, err := c.End()
-	if err == nil && c.after != nil {
-		status.After, c.after = c.after(status), nil
+	if err == nil && c.command != nil {
+		status.After = c.command.runFor(c.ctx, status)
 	}
 	return status, err
 }
@@ -123,13 +132,9 @@ func (s *Service) Retry(ctx context.Context, job string, amend func(*Recipe) err
 }
 
 // readOrder returns nil for a run that a Go program began.
-func readOrder(ctx context.Context, run frontier.Run) (*order, error) {
-	raw, err := run.Get(ctx, orderKey)
-	if err != nil || raw == nil {
-		return nil, err
-	}
-	var o order
-	return &o, json.Unmarshal(raw, &o)
+func readOrder(ctx context.Context, run frontier.Run) (o *order, err error) {
+	err = frontier.GetJSON(ctx, run, orderKey, &o)
+	return o, err
 }
 
 func (s *Service) start(ctx context.Context, recipe Recipe, opts Options, retry bool) (_ *Crawl, err error) {
@@ -151,7 +156,7 @@ func (s *Service) start(ctx context.Context, recipe Recipe, opts Options, retry 
 			return nil, err
 		}
 	}
-	c := &Crawl{}
+	c := &Crawl{command: s.afterCommand(opts), ctx: ctx}
 	defer func() {
 		if err != nil {
 			c.closers.close()
@@ -159,7 +164,8 @@ func (s *Service) start(ctx context.Context, recipe Recipe, opts Options, retry 
 	}()
 	cfg := engine.Config{
 		Store: s.handle, Logger: opts.Logger, Restart: opts.Restart, Continue: opts.Continue, Retry: retry, KeepRuns: opts.KeepRuns,
-		Hold: recipe.Hold, Changes: recipe.Changes, Lease: opts.Lease, Trim: opts.Trim,
+		Hold: recipe.Hold, Stream: recipe.Stream, Changes: recipe.Changes, After: setting.Or(opts.After, ""),
+		Lease: opts.Lease, Trim: opts.Trim,
 	}
 	forNodes := recipe
 	forNodes.Limits.Concurrency = 0 // each has its own, and need not hear of a change
@@ -169,8 +175,10 @@ func (s *Service) start(ctx context.Context, recipe Recipe, opts Options, retry 
 	if opts.History != nil {
 		cfg.History = opts.History.handle
 	}
-	if opts.After != nil && *opts.After != "" {
-		c.after = func(status engine.Status) *engine.Command { return s.runAfter(ctx, status, cfg.Sinks, opts) }
+	if c.command != nil && !retry {
+		if c.Earlier, err = c.command.runDueFor(ctx, spider); err != nil {
+			return nil, err
+		}
 	}
 	if recipe.Replay != "" {
 		cfg.Fetcher, err = openReplay(ctx, recipe.Replay, &c.closers)
@@ -194,7 +202,7 @@ func (s *Service) start(ctx context.Context, recipe Recipe, opts Options, retry 
 	if c.Job, err = engine.Start(crawling, spider, cfg); err != nil {
 		return nil, err
 	}
-	if err := s.keepOrder(context.WithoutCancel(ctx), c.Name(), recipe, opts.Outputs); err != nil {
+	if err := s.keepOrder(context.WithoutCancel(ctx), c.Name(), recipe, opts); err != nil {
 		abort(fmt.Errorf("storing the job: %w", err)) // Wait reports it
 	}
 	return c, nil
@@ -204,22 +212,18 @@ type closerFunc func()
 
 func (f closerFunc) Close() error { f(); return nil }
 
-func (s *Service) keepOrder(ctx context.Context, job string, recipe Recipe, outputs []string) error {
-	o := order{Recipe: recipe}
-	for _, destination := range outputs {
+func (s *Service) keepOrder(ctx context.Context, job string, recipe Recipe, opts Options) error {
+	o := order{Recipe: recipe, After: setting.Or(opts.After, "")}
+	for _, destination := range opts.Outputs {
 		if stored, ok := connect.Storable(destination); ok {
 			o.Outputs = append(o.Outputs, stored)
 		} else {
 			o.Withheld = append(o.Withheld, stored)
 		}
 	}
-	raw, err := json.Marshal(o)
-	if err != nil {
-		return err
-	}
 	run, err := frontier.Latest(ctx, s.store, job)
 	if err != nil {
 		return err
 	}
-	return run.Put(ctx, orderKey, raw)
+	return frontier.PutJSON(ctx, run, orderKey, o)
 }

@@ -54,10 +54,10 @@ type journal struct {
 
 func openJournal(ctx context.Context, run frontier.Run) (*journal, error) {
 	j := &journal{run: run}
-	if err := recall(ctx, run, logKey, &j.lines); err != nil {
+	if err := frontier.GetJSON(ctx, run, logKey, &j.lines); err != nil {
 		return nil, err
 	}
-	return j, recall(ctx, run, progressKey, &j.samples)
+	return j, frontier.GetJSON(ctx, run, progressKey, &j.samples)
 }
 
 func (j *journal) read() ([]LogLine, []Sample) {
@@ -119,10 +119,10 @@ func (j *journal) save(ctx context.Context, last bool) (err error) {
 	}
 	lines, samples := j.read()
 	if newLines || last {
-		err = keep(ctx, j.run, logKey, lines)
+		err = frontier.PutJSON(ctx, j.run, logKey, lines)
 	}
 	if newSamples && err == nil {
-		err = keep(ctx, j.run, progressKey, samples)
+		err = frontier.PutJSON(ctx, j.run, progressKey, samples)
 	}
 	return err
 }

@@ -89,7 +89,7 @@ func (s *Supervisor) newRun(ctx context.Context, t *terms, start bool) error {
 		return err
 	}
 	if err = t.keep(storing, run); err == nil && start {
-		err = s.launch(ctx, run, t, false)
+		err = s.launch(ctx, run, t, continueRun)
 	}
 	if err == nil || overtaken(err) {
 		return nil
@@ -97,7 +97,7 @@ func (s *Supervisor) newRun(ctx context.Context, t *terms, start bool) error {
 	return errors.Join(err, run.Delete(storing))
 }
 
-// Steer starts, pauses, resumes or stops a job. To start one that has ended is to
+// Steer starts, pauses, resumes, stops or publishes a job. To start one that has ended is to
 // begin its next run.
 func (s *Supervisor) Steer(ctx context.Context, job string, action Action) (engine.Status, error) {
 	if path := s.fileOf(job); action == Start && path != "" {
@@ -112,7 +112,9 @@ func (s *Supervisor) Steer(ctx context.Context, job string, action Action) (engi
 			next.Mended = false
 			return s.newRun(ctx, &next, true)
 		case action == Start && at.State == frontier.Created:
-			return s.launch(ctx, at.run, at.terms, false)
+			return s.launch(ctx, at.run, at.terms, continueRun)
+		case action == Publish:
+			return s.launch(ctx, at.run, at.terms, publishRun)
 		}
 		if err := at.steer(ctx, action); err != nil {
 			return err
@@ -136,7 +138,7 @@ func (s *Supervisor) Retry(ctx context.Context, job string, change Amendment) (e
 		if err != nil {
 			return err
 		}
-		if err = s.relaunch(ctx, at, t, true); change.Spider != "" {
+		if err = s.relaunch(ctx, at, t, retryRun); change.Spider != "" {
 			return blame("spider", err)
 		}
 		return err
@@ -144,11 +146,11 @@ func (s *Supervisor) Retry(ctx context.Context, job string, change Amendment) (e
 }
 
 // relaunch is launch on new terms, which are taken back if it fails.
-func (s *Supervisor) relaunch(ctx context.Context, at standing, t *terms, retry bool) error {
+func (s *Supervisor) relaunch(ctx context.Context, at standing, t *terms, mode launchMode) error {
 	if err := t.keep(ctx, at.run); err != nil {
 		return err
 	}
-	err := s.launch(ctx, at.run, t, retry)
+	err := s.launch(ctx, at.run, t, mode)
 	if err != nil {
 		err = errors.Join(err, at.terms.keep(context.WithoutCancel(ctx), at.run))
 	}

@@ -46,6 +46,7 @@ var limits = map[string]limit{
 	"retries":     limitOf(func(l *trawl.Limits) **int { return &l.Retries }, optional(quantity.AtLeast(0))),
 	"max_body":    limitOf(func(l *trawl.Limits) *int64 { return &l.MaxBody }, quantity.Size),
 	"max_failed":  limitOf(func(l *trawl.Limits) **float64 { return &l.MaxFailed }, optional(quantity.Share)),
+	"max_drop":    limitOf(func(l *trawl.Limits) **float64 { return &l.MaxDrop }, optional(quantity.Share)),
 }
 
 // apply sets each of the limits in l.

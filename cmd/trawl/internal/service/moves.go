@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,12 +17,13 @@ type Action string
 
 // The actions.
 const (
-	Start  Action = "start"
-	Pause  Action = "pause"
-	Resume Action = "resume"
-	Stop   Action = "stop"
-	Retry  Action = "retry"
-	Delete Action = "delete"
+	Start   Action = "start"
+	Pause   Action = "pause"
+	Resume  Action = "resume"
+	Stop    Action = "stop"
+	Retry   Action = "retry"
+	Publish Action = "publish"
+	Delete  Action = "delete"
 )
 
 type states = []frontier.State
@@ -44,6 +44,7 @@ var moves = []move{
 	{Resume, states{frontier.Paused, frontier.Interrupted}, frontier.Running, "resumed"},
 	{Stop, states{frontier.Created, frontier.Running, frontier.Paused, frontier.Interrupted}, frontier.Stopped, "stopped"},
 	{Retry, states{frontier.Stopped, frontier.Finished, frontier.Failed}, "", "retried"},
+	{Publish, states{frontier.Failed}, frontier.Finished, "published"},
 	{Delete, states{frontier.Created, frontier.Interrupted, frontier.Stopped, frontier.Finished, frontier.Failed}, "", "deleted"},
 }
 
@@ -96,10 +97,10 @@ type terms struct {
 
 // keep stores the terms of a run. With nil, the run is no longer served.
 func (t *terms) keep(ctx context.Context, run frontier.Run) error {
-	if err := keep(ctx, run, termsKey, t); err != nil || t == nil {
+	if err := frontier.PutJSON(ctx, run, termsKey, t); err != nil || t == nil {
 		return err
 	}
-	return keep(ctx, run, limitsKey, t.Recipe.Limits)
+	return frontier.PutJSON(ctx, run, limitsKey, t.Recipe.Limits)
 }
 
 // standing is a job's latest run as it was just read.
@@ -111,26 +112,9 @@ type standing struct {
 
 func (s *Service) standing(ctx context.Context, job string) (at standing, err error) {
 	if at.run, at.Info, err = s.latest(ctx, job); err == nil {
-		err = recall(ctx, at.run, termsKey, &at.terms)
+		err = frontier.GetJSON(ctx, at.run, termsKey, &at.terms)
 	}
 	return at, err
-}
-
-// recall reads a value that was kept with a run. If there is none, it leaves value alone.
-func recall[T any](ctx context.Context, run frontier.Run, key string, value *T) error {
-	raw, err := run.Get(ctx, key)
-	if err != nil || raw == nil {
-		return err
-	}
-	return json.Unmarshal(raw, value)
-}
-
-func keep[T any](ctx context.Context, run frontier.Run, key string, value T) error {
-	raw, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return run.Put(ctx, key, raw)
 }
 
 // state is the state as users see it. A served run needs no process to be
@@ -166,8 +150,10 @@ func (at standing) check(action Action) (needed bool, err error) {
 	case !slices.Contains(m.from, state),
 		at.terms == nil && state == frontier.Interrupted && (action == Pause || action == Resume):
 		return refuse("the run is %s, so it cannot be %s", state, m.past)
-	case at.terms == nil && (action == Start || action == Retry):
+	case at.terms == nil && (action == Start || action == Retry || action == Publish):
 		return false, at.notServed()
+	case action == Publish && at.StartsDone == 0:
+		return refuse("no start URL gave a page, so there is nothing to publish")
 	case action == Retry && state == frontier.Stopped && !at.hasPages():
 		return refuse("the run was stopped before it had a page, so there is nothing to retry; start the job instead")
 	}

@@ -20,6 +20,7 @@ type Nightly struct {
 	Incremental *bool `json:"incremental,omitempty"` // if set, it beats the spider's
 	Changes     bool  `json:"changes,omitempty"`
 	Hold        bool  `json:"hold,omitempty"`
+	Stream      bool  `json:"stream,omitempty"` // hold was set to false
 	// Archive and Replay are folders on the machine that began the run.
 	Archive string `json:"archive,omitempty"`
 	Replay  string `json:"replay,omitempty"`
@@ -92,7 +93,9 @@ func (r *Recipe) settle(opts *Options) (err error) {
 
 // settleDelivery is the rest of settle, which needs the spider.
 func (n *Nightly) settleDelivery(def *spider.Definition, opts Options) {
-	n.Changes, n.Hold = setting.Or(opts.Changes, n.Changes || def.Changes), setting.Or(opts.Hold, n.Hold || def.Hold)
+	n.Changes = setting.Or(opts.Changes, n.Changes || def.Changes)
+	n.Hold = setting.Or(opts.Hold, n.Hold || def.Hold && !n.Stream)
+	n.Stream = !n.Hold && (opts.Hold != nil || n.Stream || def.Stream)
 	if n.Changes && len(def.Keyless) > 0 {
 		opts.log().Warn(fmt.Sprintf("items of the type %s have no key, so they are known by their place on a page: "+
 			"when one is added, all after it are called changed", strings.Join(def.Keyless, ", ")))

@@ -95,6 +95,7 @@ func Overlay(top, under trawl.Limits) trawl.Limits {
 		Retries:     cmp.Or(top.Retries, under.Retries),
 		MaxBody:     cmp.Or(top.MaxBody, under.MaxBody),
 		MaxFailed:   cmp.Or(top.MaxFailed, under.MaxFailed),
+		MaxDrop:     cmp.Or(top.MaxDrop, under.MaxDrop),
 	}
 }
 

@@ -84,7 +84,11 @@ func (s *Service) Export(ctx context.Context, job string, destinations []string,
 	if err != nil {
 		return err
 	}
-	return ExportLog(ctx, run, destinations, stdout, on)
+	base, err := frontier.LastPublished(ctx, s.store, job, run)
+	if err != nil {
+		return err
+	}
+	return export(ctx, exported{log: run, run: run, base: base}, destinations, stdout, on)
 }
 
 // ExportChanges is Export for what differs from the published run before.
@@ -103,15 +107,22 @@ func (s *Service) ExportChanges(ctx context.Context, job string, destinations []
 	if err := diff.Check(ctx); err != nil {
 		return err
 	}
-	return export(ctx, run, diff, destinations, stdout, on)
+	return export(ctx, exported{log: run, run: run, base: base, diff: diff}, destinations, stdout, on)
 }
 
 // ExportLog is Export for items that need not be in a store.
 func ExportLog(ctx context.Context, run deliver.Log, destinations []string, stdout io.Writer, on ExportEvents) error {
-	return export(ctx, run, nil, destinations, stdout, on)
+	return export(ctx, exported{log: run}, destinations, stdout, on)
 }
 
-func export(ctx context.Context, run deliver.Log, diff *changes.Diff, destinations []string, stdout io.Writer, on ExportEvents) error {
+// exported is where an export's items come from.
+type exported struct {
+	log       deliver.Log
+	run, base frontier.Run  // the log's run and the published one before it, if they are in a store
+	diff      *changes.Diff // read in place of the log, if set
+}
+
+func export(ctx context.Context, from exported, destinations []string, stdout io.Writer, on ExportEvents) error {
 	var opened closers
 	defer func() { opened.close() }()
 	sinks, err := openSinks(ctx, destinations, stdout, &opened)
@@ -126,14 +137,18 @@ func export(ctx context.Context, run deliver.Log, diff *changes.Diff, destinatio
 			return Invalid("the output %s is given twice", name)
 		}
 		names = append(names, name)
-		if feeds[i], err = deliver.Export(ctx, run, name, sink, diff, on.Rejected); err != nil {
+		if feeds[i], err = deliver.Export(ctx, from.log, name, sink, from.diff, on.Rejected); err != nil {
 			return err
 		}
 		feeds[i].Retrying = func(err error, wait time.Duration) { on.Retrying(name, err, wait) }
 	}
 	var failures []error
 	for _, feed := range feeds {
-		if err = feed.CatchUp(ctx); err == nil {
+		err = feed.CatchUp(ctx)
+		if err == nil {
+			err = from.deleteStale(ctx, feed)
+		}
+		if err == nil {
 			err = feed.Publish(ctx, trawl.Outcome{Published: true})
 		}
 		if cursor, _ := feed.State(); err == nil {
@@ -143,4 +158,20 @@ func export(ctx context.Context, run deliver.Log, diff *changes.Diff, destinatio
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// deleteStale leaves a database as a crawl would, if the items are a published run's.
+func (e exported) deleteStale(ctx context.Context, feed *deliver.Feed) error {
+	if e.run == nil {
+		return nil
+	}
+	info, err := e.run.Info(ctx)
+	if err != nil || info.State != frontier.Finished {
+		return err
+	}
+	db, _, err := feed.Database(ctx)
+	if db == nil || err != nil {
+		return err
+	}
+	return db.DeleteStale(ctx, e.run, e.base, func(url string) string { return url })
 }

@@ -146,6 +146,11 @@ func (s *Supervisor) startFile(ctx context.Context, job, path string) error {
 	if t.Recipe.Name != job {
 		return Invalid("%s is now the spider of %s", path, t.Recipe.Name)
 	}
+	if running, err := s.due.start(ctx, job); err != nil {
+		return err
+	} else if running {
+		return errCommandRunning(job)
+	}
 	switch at, err := s.standing(ctx, job); {
 	case errors.Is(err, frontier.ErrNoJob):
 	case err != nil:
@@ -159,7 +164,7 @@ func (s *Supervisor) startFile(ctx context.Context, job, path string) error {
 			return err
 		}
 	default:
-		if err := s.relaunch(ctx, at, t, false); !errors.Is(err, engine.ErrChanged) {
+		if err := s.relaunch(ctx, at, t, continueRun); !errors.Is(err, engine.ErrChanged) {
 			return err
 		}
 		if _, err := at.run.Move(ctx, frontier.Unfinished(), frontier.Stopped, "abandoned, since its spider has changed"); err != nil {

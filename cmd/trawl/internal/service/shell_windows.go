@@ -15,3 +15,5 @@ func shellCommand(ctx context.Context, text string) *exec.Cmd {
 	cmd.Cancel = func() error { return exec.Command("taskkill", "/t", "/f", "/pid", strconv.Itoa(cmd.Process.Pid)).Run() }
 	return cmd
 }
+
+func runShell(cmd *exec.Cmd) error { return cmd.Run() }

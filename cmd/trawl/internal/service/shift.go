@@ -45,12 +45,19 @@ func (s *Supervisor) shiftOf(job string) *shift {
 	return s.shifts[job]
 }
 
-// launch sets a job's latest run going in this process, and with retry reopens it
-// first. The caller is moving the job.
-func (s *Supervisor) launch(ctx context.Context, run frontier.Run, t *terms, retry bool) error {
+// launchMode says what is done with a run.
+type launchMode int
+
+const (
+	continueRun launchMode = iota
+	retryRun               // reopen it for its failed pages
+	publishRun             // accept it although it failed the quality gate
+)
+
+// launch sets a job's latest run going in this process. The caller is moving the job.
+func (s *Supervisor) launch(ctx context.Context, run frontier.Run, t *terms, mode launchMode) error {
 	job, recipe, opts := t.Recipe.Name, t.Recipe, s.cfg.Options
-	// Only as a retry does the engine go on with other parsers than a run began with.
-	opts.Continue, retry = !retry, retry || t.Mended
+	opts.Continue = mode != retryRun
 	if err := s.await(job); err != nil {
 		return err
 	}
@@ -83,7 +90,13 @@ func (s *Supervisor) launch(ctx context.Context, run frontier.Run, t *terms, ret
 	recipe.PublicOnly = recipe.PublicOnly || recipe.Submitted && !s.cfg.AllowPrivate
 
 	ctx, sh.interrupt = context.WithCancelCause(ctx)
-	if sh.crawl, err = s.start(ctx, recipe, opts, retry); err != nil {
+	if mode == publishRun {
+		sh.crawl, err = s.publishRecipe(ctx, recipe, opts)
+	} else {
+		// Only as a retry does the engine go on with other parsers than a run began with.
+		sh.crawl, err = s.start(ctx, recipe, opts, mode == retryRun || t.Mended)
+	}
+	if err != nil {
 		sh.interrupt(err)
 		return err
 	}
@@ -106,7 +119,7 @@ func (s *Supervisor) attend(job string, sh *shift) {
 		_ = sh.journal.save(storing, false) // it is tried again, and last below
 		// Another server may have been asked to change the limits.
 		var now *trawl.Limits
-		if err := recall(storing, sh.run, limitsKey, &now); err == nil && now != nil && sh.outdated(*now) {
+		if err := frontier.GetJSON(storing, sh.run, limitsKey, &now); err == nil && now != nil && sh.outdated(*now) {
 			sh.interrupt(errNewLimits)
 		}
 	}
@@ -127,7 +140,7 @@ func (s *Supervisor) attend(job string, sh *shift) {
 	if !interrupted && s.cfg.Meter != nil {
 		s.cfg.Meter.Ended(status.State)
 	}
-	if err == nil && sh.crawl.after != nil {
+	if err == nil && sh.crawl.command != nil {
 		s.follow(sh)
 	}
 	sh.interrupt(nil)
@@ -188,10 +201,10 @@ func (s *Supervisor) await(job string) error {
 		}
 		// The store decides, since one who has seen the command end there must not be refused.
 		var command engine.Command
-		if err := recall(s.life, sh.run, frontier.AfterKey, &command); err != nil {
+		if err := frontier.GetJSON(s.life, sh.run, frontier.AfterKey, &command); err != nil {
 			return err
 		} else if command.Ended.IsZero() {
-			return &ConflictError{frontier.Finished, "the command that follows the last run of " + job + " is still running"}
+			return errCommandRunning(job)
 		}
 	}
 }

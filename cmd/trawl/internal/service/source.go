@@ -3,6 +3,7 @@ package service
 import (
 	"errors"
 	"net/http"
+	"path/filepath"
 
 	"github.com/trawl/trawl/spider"
 )
@@ -12,6 +13,7 @@ import (
 type Source struct {
 	Spider  string            `json:"spider,omitempty"` // the text
 	File    string            `json:"file,omitempty"`   // what mistakes call it
+	Path    string            `json:"path,omitempty"`   // the file's absolute path
 	Vars    map[string]string `json:"vars,omitempty"`
 	Cookies []*http.Cookie    `json:"cookies,omitempty"` // from its cookies file
 
@@ -29,7 +31,11 @@ func ReadSource(path string, vars map[string]string) (Source, error) {
 	} else if err != nil {
 		return Source{}, Invalid("reading the spider: %w", err)
 	}
-	return Source{Spider: def.Portable, File: path, Vars: def.PortableVars, Cookies: def.Spider.Cookies, Loaded: def}, nil
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return Source{}, err
+	}
+	return Source{Spider: def.Portable, File: path, Path: absolute, Vars: def.PortableVars, Cookies: def.Spider.Cookies, Loaded: def}, nil
 }
 
 // definition compiles the recipe's spider, whose secrets getenv reads; it may be

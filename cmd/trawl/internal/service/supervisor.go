@@ -82,6 +82,7 @@ type Supervisor struct {
 	cfg       Hosting
 	log       *slog.Logger
 	schedules *schedule.Scheduler
+	due       dueCommands
 
 	life    context.Context // of every run
 	end     context.CancelCauseFunc
@@ -110,6 +111,7 @@ func (s *Service) Supervise(ctx context.Context, cfg Hosting) (*Supervisor, erro
 		Service: s, cfg: cfg, log: cfg.Options.log(),
 		busy: map[string]chan struct{}{}, shifts: map[string]*shift{}, halts: map[string]halt{}, fileJobs: map[string]string{},
 	}
+	sup.due.sup = sup
 	sup.life, sup.end = context.WithCancelCause(context.Background())
 	if err := sup.openSchedules(ctx); err != nil {
 		sup.Close()
@@ -151,7 +153,8 @@ func (s *Supervisor) watch() {
 	}
 }
 
-// sweep takes up each served run that should be running and has no owner.
+// sweep takes up each served run that should be running and has no owner, and each
+// command that is due.
 func (s *Supervisor) sweep(ctx context.Context) error {
 	jobs, err := s.store.Jobs(ctx)
 	for _, job := range jobs {
@@ -161,9 +164,11 @@ func (s *Supervisor) sweep(ctx context.Context) error {
 		if leave {
 			continue
 		}
-		switch _, info, e := s.latest(ctx, job); {
+		switch run, info, e := s.latest(ctx, job); {
 		case e == nil && info.State == frontier.Running && !info.Owned:
 			s.working.Go(func() { s.takeUp(job) })
+		case e == nil && info.State == frontier.Finished && !info.Owned:
+			err = cmp.Or(err, s.due.check(ctx, job, run))
 		case !errors.Is(e, frontier.ErrNoJob):
 			err = cmp.Or(err, e)
 		}
@@ -186,7 +191,7 @@ func (s *Supervisor) goOn(ctx context.Context, job string) error {
 	if err != nil || !at.abandoned() {
 		return err
 	}
-	err = s.launch(ctx, at.run, at.terms, false)
+	err = s.launch(ctx, at.run, at.terms, continueRun)
 	if overtaken(err) || err == nil || ctx.Err() != nil {
 		return nil
 	}

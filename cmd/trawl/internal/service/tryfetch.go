@@ -93,7 +93,7 @@ func (r *Recipe) fetchOne(ctx context.Context, s trawl.Spider, req trawl.Request
 	})}
 	s.Name, s.Start, s.MoreStart, s.Sitemaps, s.StartParser, s.Check = "try", []trawl.Request{req}, nil, false, req.Parser, nil
 	s.Scope.Include, s.Scope.Exclude, s.Limits.Retries = nil, nil, new(0)
-	s.Incremental, s.Once = false, nil
+	s.Incremental, s.Once, s.Gate = false, nil, trawl.Gate{}
 	var opened closers
 	defer func() { opened.close() }()
 	cfg := engine.Config{Logger: opts.Logger}

@@ -119,7 +119,7 @@ func (c *Client) Status(ctx context.Context, job string) (engine.Status, error) 
 	return ask[engine.Status](ctx, c, http.MethodGet, job, "", nil)
 }
 
-// Steer starts, pauses, resumes or stops a job.
+// Steer starts, pauses, resumes, stops or publishes a job.
 func (c *Client) Steer(ctx context.Context, job string, action service.Action) (engine.Status, error) {
 	return ask[engine.Status](ctx, c, http.MethodPost, job, "/"+string(action), nil)
 }

@@ -67,6 +67,9 @@ paths:
   /v1/jobs/{name}/stop:
     parameters: [*name]
     post: {operationId: stopJob, summary: End the run for good and unpublished, responses: *move}
+  /v1/jobs/{name}/publish:
+    parameters: [*name]
+    post: {operationId: publishJob, summary: Accept a run that failed the quality gate, responses: *move}
   /v1/jobs/{name}/retry:
     parameters: [*name]
     post:
@@ -256,6 +259,7 @@ components:
         retries: {type: integer, nullable: true, minimum: 0}
         max_body: {type: integer, format: int64, nullable: true, minimum: 1, maximum: 268435456}
         max_failed: {type: number, nullable: true, minimum: 0, maximum: 1}
+        max_drop: {type: number, nullable: true, minimum: 0, maximum: 1}
     Amendment:
       type: object
       additionalProperties: false
@@ -280,6 +284,8 @@ components:
         nofollow: *count
         collisions: *count
         rejected: *count
+        empty_pages: *count
+        empty_hosts: *texts
         unchanged: *count
         changes: {type: object, properties: {since_run: *count, added: *count, changed: *count, removed: *count, unjudged: *count}}
         after:
@@ -299,7 +305,7 @@ components:
       type: object
       properties:
         origin: {type: string, enum: [api, file, command]}
-        actions: {type: array, items: {type: string, enum: [start, pause, resume, stop, retry, delete]}}
+        actions: {type: array, items: {type: string, enum: [start, pause, resume, stop, retry, publish, delete]}}
         limits: {$ref: "#/components/schemas/Limits"}
         first_url: *text
         fields: {type: array, items: {type: object, properties: {name: *text, filled: *count, tried: *count}}}

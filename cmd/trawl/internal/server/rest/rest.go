@@ -55,7 +55,7 @@ func Handler(cfg Config) *gin.Engine {
 	job := r.Group("/v1/jobs/:name")
 	job.GET("", handle(about(cfg.Jobs.Status)))
 	job.DELETE("", handle(removal(cfg.Jobs.Delete)))
-	for _, action := range []service.Action{service.Start, service.Pause, service.Resume, service.Stop} {
+	for _, action := range []service.Action{service.Start, service.Pause, service.Resume, service.Stop, service.Publish} {
 		job.POST("/"+string(action), handle(about(func(ctx context.Context, name string) (engine.Status, error) {
 			return cfg.Jobs.Steer(ctx, name, action)
 		})))

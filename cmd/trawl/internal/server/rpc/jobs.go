@@ -69,6 +69,10 @@ func (j jobs) StopJob(ctx context.Context, in *v1.JobName) (*v1.Job, error) {
 	return reply[v1.Job](j.Jobs.Steer(ctx, in.Name, service.Stop))
 }
 
+func (j jobs) PublishJob(ctx context.Context, in *v1.JobName) (*v1.Job, error) {
+	return reply[v1.Job](j.Jobs.Steer(ctx, in.Name, service.Publish))
+}
+
 func (j jobs) RetryJob(ctx context.Context, in *v1.RetryRequest) (*v1.Job, error) {
 	change, err := read[service.Amendment](in)
 	if err != nil {

@@ -9,6 +9,7 @@ export const limits = [
   ['max_pages', 'Max pages', 'no limit'], ['max_time', 'Max time', 'no limit'],
   ['delay', 'Delay per host', '250ms'], ['per_host', 'Requests per host', '2'], ['concurrency', 'Concurrency'],
   ['timeout', 'Timeout', '30s'], ['retries', 'Retries', '3'], ['max_body', 'Max body', '32MiB'], ['max_failed', 'Max failed', '10%'],
+  ['max_drop', 'Max drop in items', '50%'],
 ];
 
 export const field = (name, label, placeholder, value, note) =>
@@ -26,6 +27,10 @@ export function controls(job, details, {server, pending, refresh, act}) {
     can('resume') && button('resume', 'primary'),
     can('start') && !can('resume') && button('start', 'primary', ended(job) ? 'Run again' : 'Start'),
     can('retry') && job.counts.failed > 0 && button('retry', '', 'Retry failed pages'),
+    can('publish') && button('publish', 'risky', 'Publish anyway', () => ask({
+      title: `Publish ${job.name}?`, verb: 'Publish', danger: true, submit: () => post('publish').then(refresh),
+      body: h('p', 'This run failed the quality gate. Its items replace those in the outputs, and later runs are compared with it.'),
+    })),
     details.origin !== 'command' && button('limits', '', 'Limits', () => editLimits(path, details.limits, server, refresh)),
     can('stop') && job.state !== 'created' && button('stop', 'risky', 'Stop', () => ask({
       title: `Stop ${job.name}?`, verb: 'Stop', danger: true, submit: () => post('stop').then(refresh),

@@ -53,6 +53,8 @@ const (
 	JobServiceStopJobProcedure = "/trawl.v1.JobService/StopJob"
 	// JobServiceRetryJobProcedure is the procedure name of the JobService's RetryJob RPC.
 	JobServiceRetryJobProcedure = "/trawl.v1.JobService/RetryJob"
+	// JobServicePublishJobProcedure is the procedure name of the JobService's PublishJob RPC.
+	JobServicePublishJobProcedure = "/trawl.v1.JobService/PublishJob"
 	// JobServiceSetLimitsProcedure is the procedure name of the JobService's SetLimits RPC.
 	JobServiceSetLimitsProcedure = "/trawl.v1.JobService/SetLimits"
 	// JobServiceWatchJobProcedure is the procedure name of the JobService's WatchJob RPC.
@@ -157,6 +159,13 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("RetryJob"),
 			Procedure:  JobServiceRetryJobProcedure,
+		}
+	})
+	jobServicePublishJobSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("PublishJob"),
+			Procedure:  JobServicePublishJobProcedure,
 		}
 	})
 	jobServiceSetLimitsSpec = sync.OnceValue(func() connect.Spec {
@@ -270,6 +279,8 @@ type JobServiceClient interface {
 	StopJob(context.Context, *JobName) (*Job, error)
 	// Reopens the latest run for its failed pages.
 	RetryJob(context.Context, *RetryRequest) (*Job, error)
+	// Accepts a run that failed the quality gate, and writes its outputs.
+	PublishJob(context.Context, *JobName) (*Job, error)
 	SetLimits(context.Context, *SetLimitsRequest) (*Job, error)
 	// Sends the status now and at each change, until the run has ended.
 	WatchJob(context.Context, *JobName) (JobServiceWatchJobClientStream, error)
@@ -352,6 +363,8 @@ type JobServiceHandler interface {
 	StopJob(context.Context, *JobName) (*Job, error)
 	// Reopens the latest run for its failed pages.
 	RetryJob(context.Context, *RetryRequest) (*Job, error)
+	// Accepts a run that failed the quality gate, and writes its outputs.
+	PublishJob(context.Context, *JobName) (*Job, error)
 	SetLimits(context.Context, *SetLimitsRequest) (*Job, error)
 	// Sends the status now and at each change, until the run has ended.
 	WatchJob(context.Context, *JobName, JobServiceWatchJobServerStream) error
@@ -385,6 +398,7 @@ func RegisterJobServiceHandler(server *connect.Server, svc JobServiceHandler) {
 		connect.Method{Spec: jobServiceResumeJobSpec(), Handler: adapter.resumeJob},
 		connect.Method{Spec: jobServiceStopJobSpec(), Handler: adapter.stopJob},
 		connect.Method{Spec: jobServiceRetryJobSpec(), Handler: adapter.retryJob},
+		connect.Method{Spec: jobServicePublishJobSpec(), Handler: adapter.publishJob},
 		connect.Method{Spec: jobServiceSetLimitsSpec(), Handler: adapter.setLimits},
 		connect.Method{Spec: jobServiceWatchJobSpec(), Handler: adapter.watchJob},
 		connect.Method{Spec: jobServiceListItemsSpec(), Handler: adapter.listItems},
@@ -476,6 +490,10 @@ func (UnimplementedJobServiceHandler) StopJob(context.Context, *JobName) (*Job, 
 
 func (UnimplementedJobServiceHandler) RetryJob(context.Context, *RetryRequest) (*Job, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.RetryJob is not implemented")
+}
+
+func (UnimplementedJobServiceHandler) PublishJob(context.Context, *JobName) (*Job, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.PublishJob is not implemented")
 }
 
 func (UnimplementedJobServiceHandler) SetLimits(context.Context, *SetLimitsRequest) (*Job, error) {
@@ -617,6 +635,14 @@ func (c *jobServiceClient) StopJob(ctx context.Context, req *JobName) (*Job, err
 func (c *jobServiceClient) RetryJob(ctx context.Context, req *RetryRequest) (*Job, error) {
 	var res Job
 	if err := c.client.CallUnary(ctx, jobServiceRetryJobSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *jobServiceClient) PublishJob(ctx context.Context, req *JobName) (*Job, error) {
+	var res Job
+	if err := c.client.CallUnary(ctx, jobServicePublishJobSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -854,6 +880,18 @@ func (h jobServiceHandler) retryJob(ctx context.Context, _ connect.Spec, stream 
 		return err
 	}
 	res, err := h.svc.RetryJob(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h jobServiceHandler) publishJob(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req JobName
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.PublishJob(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -224,6 +224,7 @@ type Limits struct {
 	Retries       *int32                 `protobuf:"varint,8,opt,name=retries,proto3,oneof" json:"retries,omitempty"`
 	MaxBody       *int64                 `protobuf:"varint,9,opt,name=max_body,json=maxBody,proto3,oneof" json:"max_body,omitempty"`         // bytes
 	MaxFailed     *float64               `protobuf:"fixed64,10,opt,name=max_failed,json=maxFailed,proto3,oneof" json:"max_failed,omitempty"` // from 0 to 1
+	MaxDrop       *float64               `protobuf:"fixed64,12,opt,name=max_drop,json=maxDrop,proto3,oneof" json:"max_drop,omitempty"`       // from 0 to 1
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -324,6 +325,13 @@ func (x *Limits) GetMaxBody() int64 {
 func (x *Limits) GetMaxFailed() float64 {
 	if x != nil && x.MaxFailed != nil {
 		return *x.MaxFailed
+	}
+	return 0
+}
+
+func (x *Limits) GetMaxDrop() float64 {
+	if x != nil && x.MaxDrop != nil {
+		return *x.MaxDrop
 	}
 	return 0
 }
@@ -519,6 +527,8 @@ type Job struct {
 	Unchanged     int64                  `protobuf:"varint,21,opt,name=unchanged,proto3" json:"unchanged,omitempty"` // pages that an incremental run did not have to parse
 	Changes       *Changes               `protobuf:"bytes,22,opt,name=changes,proto3" json:"changes,omitempty"`
 	After         *Command               `protobuf:"bytes,23,opt,name=after,proto3" json:"after,omitempty"`
+	EmptyPages    int64                  `protobuf:"varint,25,opt,name=empty_pages,json=emptyPages,proto3" json:"empty_pages,omitempty"` // done, but nothing was extracted
+	EmptyHosts    []string               `protobuf:"bytes,26,rep,name=empty_hosts,json=emptyHosts,proto3" json:"empty_hosts,omitempty"`  // start hosts that have stopped giving items
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -710,6 +720,20 @@ func (x *Job) GetChanges() *Changes {
 func (x *Job) GetAfter() *Command {
 	if x != nil {
 		return x.After
+	}
+	return nil
+}
+
+func (x *Job) GetEmptyPages() int64 {
+	if x != nil {
+		return x.EmptyPages
+	}
+	return 0
+}
+
+func (x *Job) GetEmptyHosts() []string {
+	if x != nil {
+		return x.EmptyHosts
 	}
 	return nil
 }
@@ -2871,7 +2895,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
-	"\x06_start\"\xc9\x03\n" +
+	"\x06_start\"\xf6\x03\n" +
 	"\x06Limits\x12\x19\n" +
 	"\x05depth\x18\x01 \x01(\x05H\x00R\x05depth\x88\x01\x01\x12 \n" +
 	"\tmax_pages\x18\x02 \x01(\x03H\x01R\bmaxPages\x88\x01\x01\x12\x1e\n" +
@@ -2884,7 +2908,9 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\bmax_body\x18\t \x01(\x03H\bR\amaxBody\x88\x01\x01\x12\"\n" +
 	"\n" +
 	"max_failed\x18\n" +
-	" \x01(\x01H\tR\tmaxFailed\x88\x01\x01B\b\n" +
+	" \x01(\x01H\tR\tmaxFailed\x88\x01\x01\x12\x1e\n" +
+	"\bmax_drop\x18\f \x01(\x01H\n" +
+	"R\amaxDrop\x88\x01\x01B\b\n" +
 	"\x06_depthB\f\n" +
 	"\n" +
 	"_max_pagesB\v\n" +
@@ -2897,7 +2923,8 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\n" +
 	"\b_retriesB\v\n" +
 	"\t_max_bodyB\r\n" +
-	"\v_max_failed\"\x1d\n" +
+	"\v_max_failedB\v\n" +
+	"\t_max_drop\"\x1d\n" +
 	"\aJobName\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"d\n" +
 	"\fRetryRequest\x12\x12\n" +
@@ -2907,7 +2934,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x10SetLimitsRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06limits\x18\x02 \x01(\v2\x10.trawl.v1.LimitsR\x06limits\x12\x14\n" +
-	"\x05clear\x18\x03 \x03(\tR\x05clear\"\xa6\a\n" +
+	"\x05clear\x18\x03 \x03(\tR\x05clear\"\xe8\a\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x10\n" +
@@ -2935,7 +2962,11 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x05nodes\x18\x14 \x03(\v2\x0e.trawl.v1.NodeR\x05nodes\x12\x1c\n" +
 	"\tunchanged\x18\x15 \x01(\x03R\tunchanged\x12+\n" +
 	"\achanges\x18\x16 \x01(\v2\x11.trawl.v1.ChangesR\achanges\x12'\n" +
-	"\x05after\x18\x17 \x01(\v2\x11.trawl.v1.CommandR\x05after\x1a;\n" +
+	"\x05after\x18\x17 \x01(\v2\x11.trawl.v1.CommandR\x05after\x12\x1f\n" +
+	"\vempty_pages\x18\x19 \x01(\x03R\n" +
+	"emptyPages\x12\x1f\n" +
+	"\vempty_hosts\x18\x1a \x03(\tR\n" +
+	"emptyHosts\x1a;\n" +
 	"\rFailuresEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a8\n" +
@@ -3109,7 +3140,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\aMistake\x12\x12\n" +
 	"\x04line\x18\x01 \x01(\x05R\x04line\x12\x16\n" +
 	"\x06column\x18\x02 \x01(\x05R\x06column\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage2\x95\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage2\xc5\n" +
 	"\n" +
 	"\n" +
 	"JobService\x120\n" +
@@ -3124,7 +3155,9 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\bPauseJob\x12\x11.trawl.v1.JobName\x1a\r.trawl.v1.Job\x12-\n" +
 	"\tResumeJob\x12\x11.trawl.v1.JobName\x1a\r.trawl.v1.Job\x12+\n" +
 	"\aStopJob\x12\x11.trawl.v1.JobName\x1a\r.trawl.v1.Job\x121\n" +
-	"\bRetryJob\x12\x16.trawl.v1.RetryRequest\x1a\r.trawl.v1.Job\x126\n" +
+	"\bRetryJob\x12\x16.trawl.v1.RetryRequest\x1a\r.trawl.v1.Job\x12.\n" +
+	"\n" +
+	"PublishJob\x12\x11.trawl.v1.JobName\x1a\r.trawl.v1.Job\x126\n" +
 	"\tSetLimits\x12\x1a.trawl.v1.SetLimitsRequest\x1a\r.trawl.v1.Job\x12.\n" +
 	"\bWatchJob\x12\x11.trawl.v1.JobName\x1a\r.trawl.v1.Job0\x01\x12<\n" +
 	"\tListItems\x12\x1a.trawl.v1.ListItemsRequest\x1a\x13.trawl.v1.ItemBatch\x12=\n" +
@@ -3250,45 +3283,47 @@ var file_trawl_v1_trawl_proto_depIdxs = []int32{
 	2,  // 44: trawl.v1.JobService.ResumeJob:input_type -> trawl.v1.JobName
 	2,  // 45: trawl.v1.JobService.StopJob:input_type -> trawl.v1.JobName
 	3,  // 46: trawl.v1.JobService.RetryJob:input_type -> trawl.v1.RetryRequest
-	4,  // 47: trawl.v1.JobService.SetLimits:input_type -> trawl.v1.SetLimitsRequest
-	2,  // 48: trawl.v1.JobService.WatchJob:input_type -> trawl.v1.JobName
-	18, // 49: trawl.v1.JobService.ListItems:input_type -> trawl.v1.ListItemsRequest
-	21, // 50: trawl.v1.JobService.DownloadItems:input_type -> trawl.v1.DownloadRequest
-	23, // 51: trawl.v1.JobService.ListPages:input_type -> trawl.v1.ListPagesRequest
-	27, // 52: trawl.v1.JobService.ListNotes:input_type -> trawl.v1.ListNotesRequest
-	26, // 53: trawl.v1.JobService.Why:input_type -> trawl.v1.WhyRequest
-	2,  // 54: trawl.v1.JobService.ListRuns:input_type -> trawl.v1.JobName
-	30, // 55: trawl.v1.JobService.GetLog:input_type -> trawl.v1.LogRequest
-	45, // 56: trawl.v1.JobService.ListSchedules:input_type -> google.protobuf.Empty
-	2,  // 57: trawl.v1.JobService.GetSchedule:input_type -> trawl.v1.JobName
-	33, // 58: trawl.v1.JobService.SetSchedule:input_type -> trawl.v1.SetScheduleRequest
-	2,  // 59: trawl.v1.JobService.RemoveSchedule:input_type -> trawl.v1.JobName
-	5,  // 60: trawl.v1.JobService.CreateJob:output_type -> trawl.v1.Job
-	2,  // 61: trawl.v1.JobService.CheckJob:output_type -> trawl.v1.JobName
-	13, // 62: trawl.v1.JobService.ListJobs:output_type -> trawl.v1.JobList
-	5,  // 63: trawl.v1.JobService.GetJob:output_type -> trawl.v1.Job
-	15, // 64: trawl.v1.JobService.GetDetails:output_type -> trawl.v1.Details
-	45, // 65: trawl.v1.JobService.DeleteJob:output_type -> google.protobuf.Empty
-	5,  // 66: trawl.v1.JobService.StartJob:output_type -> trawl.v1.Job
-	5,  // 67: trawl.v1.JobService.PauseJob:output_type -> trawl.v1.Job
-	5,  // 68: trawl.v1.JobService.ResumeJob:output_type -> trawl.v1.Job
-	5,  // 69: trawl.v1.JobService.StopJob:output_type -> trawl.v1.Job
-	5,  // 70: trawl.v1.JobService.RetryJob:output_type -> trawl.v1.Job
-	5,  // 71: trawl.v1.JobService.SetLimits:output_type -> trawl.v1.Job
-	5,  // 72: trawl.v1.JobService.WatchJob:output_type -> trawl.v1.Job
-	20, // 73: trawl.v1.JobService.ListItems:output_type -> trawl.v1.ItemBatch
-	22, // 74: trawl.v1.JobService.DownloadItems:output_type -> trawl.v1.Chunk
-	25, // 75: trawl.v1.JobService.ListPages:output_type -> trawl.v1.PageBatch
-	29, // 76: trawl.v1.JobService.ListNotes:output_type -> trawl.v1.NoteList
-	25, // 77: trawl.v1.JobService.Why:output_type -> trawl.v1.PageBatch
-	14, // 78: trawl.v1.JobService.ListRuns:output_type -> trawl.v1.RunList
-	32, // 79: trawl.v1.JobService.GetLog:output_type -> trawl.v1.Log
-	35, // 80: trawl.v1.JobService.ListSchedules:output_type -> trawl.v1.ScheduleList
-	34, // 81: trawl.v1.JobService.GetSchedule:output_type -> trawl.v1.Schedule
-	34, // 82: trawl.v1.JobService.SetSchedule:output_type -> trawl.v1.Schedule
-	45, // 83: trawl.v1.JobService.RemoveSchedule:output_type -> google.protobuf.Empty
-	60, // [60:84] is the sub-list for method output_type
-	36, // [36:60] is the sub-list for method input_type
+	2,  // 47: trawl.v1.JobService.PublishJob:input_type -> trawl.v1.JobName
+	4,  // 48: trawl.v1.JobService.SetLimits:input_type -> trawl.v1.SetLimitsRequest
+	2,  // 49: trawl.v1.JobService.WatchJob:input_type -> trawl.v1.JobName
+	18, // 50: trawl.v1.JobService.ListItems:input_type -> trawl.v1.ListItemsRequest
+	21, // 51: trawl.v1.JobService.DownloadItems:input_type -> trawl.v1.DownloadRequest
+	23, // 52: trawl.v1.JobService.ListPages:input_type -> trawl.v1.ListPagesRequest
+	27, // 53: trawl.v1.JobService.ListNotes:input_type -> trawl.v1.ListNotesRequest
+	26, // 54: trawl.v1.JobService.Why:input_type -> trawl.v1.WhyRequest
+	2,  // 55: trawl.v1.JobService.ListRuns:input_type -> trawl.v1.JobName
+	30, // 56: trawl.v1.JobService.GetLog:input_type -> trawl.v1.LogRequest
+	45, // 57: trawl.v1.JobService.ListSchedules:input_type -> google.protobuf.Empty
+	2,  // 58: trawl.v1.JobService.GetSchedule:input_type -> trawl.v1.JobName
+	33, // 59: trawl.v1.JobService.SetSchedule:input_type -> trawl.v1.SetScheduleRequest
+	2,  // 60: trawl.v1.JobService.RemoveSchedule:input_type -> trawl.v1.JobName
+	5,  // 61: trawl.v1.JobService.CreateJob:output_type -> trawl.v1.Job
+	2,  // 62: trawl.v1.JobService.CheckJob:output_type -> trawl.v1.JobName
+	13, // 63: trawl.v1.JobService.ListJobs:output_type -> trawl.v1.JobList
+	5,  // 64: trawl.v1.JobService.GetJob:output_type -> trawl.v1.Job
+	15, // 65: trawl.v1.JobService.GetDetails:output_type -> trawl.v1.Details
+	45, // 66: trawl.v1.JobService.DeleteJob:output_type -> google.protobuf.Empty
+	5,  // 67: trawl.v1.JobService.StartJob:output_type -> trawl.v1.Job
+	5,  // 68: trawl.v1.JobService.PauseJob:output_type -> trawl.v1.Job
+	5,  // 69: trawl.v1.JobService.ResumeJob:output_type -> trawl.v1.Job
+	5,  // 70: trawl.v1.JobService.StopJob:output_type -> trawl.v1.Job
+	5,  // 71: trawl.v1.JobService.RetryJob:output_type -> trawl.v1.Job
+	5,  // 72: trawl.v1.JobService.PublishJob:output_type -> trawl.v1.Job
+	5,  // 73: trawl.v1.JobService.SetLimits:output_type -> trawl.v1.Job
+	5,  // 74: trawl.v1.JobService.WatchJob:output_type -> trawl.v1.Job
+	20, // 75: trawl.v1.JobService.ListItems:output_type -> trawl.v1.ItemBatch
+	22, // 76: trawl.v1.JobService.DownloadItems:output_type -> trawl.v1.Chunk
+	25, // 77: trawl.v1.JobService.ListPages:output_type -> trawl.v1.PageBatch
+	29, // 78: trawl.v1.JobService.ListNotes:output_type -> trawl.v1.NoteList
+	25, // 79: trawl.v1.JobService.Why:output_type -> trawl.v1.PageBatch
+	14, // 80: trawl.v1.JobService.ListRuns:output_type -> trawl.v1.RunList
+	32, // 81: trawl.v1.JobService.GetLog:output_type -> trawl.v1.Log
+	35, // 82: trawl.v1.JobService.ListSchedules:output_type -> trawl.v1.ScheduleList
+	34, // 83: trawl.v1.JobService.GetSchedule:output_type -> trawl.v1.Schedule
+	34, // 84: trawl.v1.JobService.SetSchedule:output_type -> trawl.v1.Schedule
+	45, // 85: trawl.v1.JobService.RemoveSchedule:output_type -> google.protobuf.Empty
+	61, // [61:86] is the sub-list for method output_type
+	36, // [36:61] is the sub-list for method input_type
 	36, // [36:36] is the sub-list for extension type_name
 	36, // [36:36] is the sub-list for extension extendee
 	0,  // [0:36] is the sub-list for field type_name

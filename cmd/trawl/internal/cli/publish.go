@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/engine"
+)
+
+func (a *app) publishCommand() *cobra.Command {
+	var run runFlags
+	cmd := &cobra.Command{
+		Use:   "publish JOB [SPIDER.yaml]",
+		Short: "Accept a run that failed the quality gate",
+		Long: `Publish the job's latest run although it failed the quality gate.
+
+Nothing is crawled. The run's outputs are written, its "after" command runs,
+and later runs are compared with it. Passwords and the command are read from
+the spider's file; give its path if it has moved.`,
+		Args: takesOptional("JOB", "SPIDER.yaml"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if a.server != "" {
+				return a.publishOnServer(cmd, args, run)
+			}
+			return a.onStore(func(ctx context.Context, svc *service.Service, args []string) error {
+				var path string
+				if len(args) > 1 {
+					path = args[1]
+				}
+				err := a.attend(ctx, svc, run, func(ctx context.Context, opts service.Options) (*service.Crawl, error) {
+					return svc.Publish(ctx, args[0], path, opts)
+				})
+				if errors.Is(err, engine.ErrPublished) {
+					a.screen.printf("%s", clean(err.Error()))
+					return nil
+				}
+				return err
+			})(cmd, args)
+		},
+	}
+	outputFlag(cmd.Flags(), &run.Outputs, "the run's own")
+	afterFlag(cmd.Flags(), &run.Options)
+	keepRunsFlag(cmd.Flags(), &run.KeepRuns)
+	run.log.register(cmd.Flags())
+	return a.remotely(cmd)[0]
+}
+
+// publishOnServer has a server publish a run, and does not wait for it.
+func (a *app) publishOnServer(cmd *cobra.Command, args []string, run runFlags) error {
+	if len(args) > 1 || cmd.Flags().Changed("after") || len(run.Outputs) > 0 {
+		return service.Invalid("a server publishes with the job's own spider, outputs and command; give only the job's name")
+	}
+	return a.onJobs(func(ctx context.Context, svc jobs, args []string) error {
+		status, err := svc.Steer(ctx, args[0], service.Publish)
+		if err != nil {
+			return err
+		}
+		return a.print(clean(status.Name + " is " + status.State))
+	})(cmd, args)
+}

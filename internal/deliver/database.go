@@ -1,0 +1,219 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"hash/maphash"
+	"maps"
+	"slices"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/changes"
+	"github.com/trawl/trawl/internal/fill"
+	"github.com/trawl/trawl/internal/frontier"
+)
+
+// maxPagesAtOnce is how many page URLs are held in memory. More take more passes over a table.
+const maxPagesAtOnce = 1 << 20
+
+// Database is a feed's destination, if that keeps items from run to run.
+type Database struct {
+	feed *Feed
+	db   trawl.Database
+}
+
+// Database returns nil if the sink is none. Otherwise it also reports whether the
+// destination has items of the job.
+func (f *Feed) Database(ctx context.Context) (_ *Database, hasItems bool, err error) {
+	db, ok := f.sink.(trawl.Database)
+	if !ok {
+		return nil, false, nil
+	}
+	d := &Database{feed: f, db: db}
+	hasItems, err = d.Has(ctx, "")
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil, false, nil
+	}
+	return d, hasItems, err
+}
+
+// Has reports whether the destination has any of the job's items of a type.
+func (d *Database) Has(ctx context.Context, itemType string) (has bool, err error) {
+	err = d.feed.persist(ctx, func() (err error) {
+		has, err = d.db.Has(ctx, d.feed.job, itemType)
+		return err
+	})
+	return has, d.feed.blame(err)
+}
+
+// DeleteStale deletes the items that a run, which the destination has received, replaces:
+// those without a key whose page was read again and, if the destination asks for it, all
+// that have left the site. base is the run that it had before, or nil. clean gives a page's
+// URL as its items have it.
+func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clean func(url string) string) error {
+	info, err := run.Info(ctx)
+	if err != nil {
+		return err
+	}
+	var before frontier.Info
+	if base != nil {
+		if before, err = base.Info(ctx); err != nil {
+			return err
+		}
+	}
+	types := slices.Concat(slices.Collect(maps.Keys(info.Items)), slices.Collect(maps.Keys(before.Items)))
+	slices.Sort(types)
+	types = slices.Compact(types)
+	if d.db.DeletesRemoved() {
+		if err := d.deleteRemoved(ctx, run, base, types); err != nil {
+			return err
+		}
+	}
+	types = slices.DeleteFunc(types, func(itemType string) bool { return !fill.Keyless(itemType, info.Counters, before.Counters) })
+	if len(types) == 0 {
+		return nil
+	}
+	passes := uint64(info.Pages[frontier.PageDone]/maxPagesAtOnce + 1)
+	read := &readPages{run: run, clean: clean, seed: maphash.MakeSeed(), passes: passes}
+	for read.pass = range passes {
+		read.urls = nil
+		if err := d.deleteAbsent(ctx, run, types, read.keepOthers); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A rowFilter takes rows that a run lacks, and returns those to delete.
+type rowFilter func(ctx context.Context, absent []row) ([]row, error)
+
+// row is an item in a destination.
+type row struct {
+	trawl.Item
+	key frontier.Key
+}
+
+func keysOf(rows []row) []frontier.Key {
+	keys := make([]frontier.Key, len(rows))
+	for i := range rows {
+		keys[i] = rows[i].key
+	}
+	return keys
+}
+
+func (d *Database) deleteRemoved(ctx context.Context, run, base frontier.Run, types []string) error {
+	unread := changes.NewUnread(run, base)
+	err := d.deleteAbsent(ctx, run, types, func(ctx context.Context, absent []row) (removed []row, err error) {
+		carried, err := run.Find(ctx, keysOf(absent))
+		if err != nil {
+			return nil, err
+		}
+		var inBase map[frontier.Key]bool
+		if base != nil {
+			if inBase, err = base.Has(ctx, keysOf(absent)); err != nil {
+				return nil, err
+			}
+		}
+		for _, r := range absent {
+			hidden, err := unread.MayHide(ctx, r.URL, !inBase[r.key])
+			if err != nil {
+				return nil, err
+			}
+			if !hidden && !slices.ContainsFunc(carried, func(item frontier.Item) bool { return item.ID == r.key }) {
+				removed = append(removed, r)
+			}
+		}
+		return removed, nil
+	})
+	return cmp.Or(err, unread.Save(ctx))
+}
+
+// deleteAbsent goes through the job's rows of some types.
+func (d *Database) deleteAbsent(ctx context.Context, run frontier.Run, types []string, choose rowFilter) error {
+	for _, itemType := range types {
+		for after, more := "", true; more; more = after != "" {
+			var items []trawl.Item
+			var next string
+			err := d.feed.persist(ctx, func() (err error) {
+				items, next, err = d.db.List(ctx, d.feed.job, itemType, after)
+				return err
+			})
+			if err != nil {
+				return d.feed.blame(err)
+			}
+			if err := d.deleteAmong(ctx, run, items, choose); err != nil {
+				return err
+			}
+			after = next
+		}
+	}
+	return nil
+}
+
+func (d *Database) deleteAmong(ctx context.Context, run frontier.Run, items []trawl.Item, choose rowFilter) error {
+	var rows []row
+	for _, item := range items {
+		// A row with any other ID is the user's own.
+		if key, err := hex.DecodeString(item.ID); err == nil && len(key) == len(frontier.Key{}) {
+			rows = append(rows, row{item, frontier.Key(key)})
+		}
+	}
+	present, err := run.Has(ctx, keysOf(rows))
+	if err != nil {
+		return err
+	}
+	rows = slices.DeleteFunc(rows, func(r row) bool { return present[r.key] })
+	if len(rows) == 0 {
+		return nil
+	}
+	rows, err = choose(ctx, rows)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	stale := make([]trawl.Item, len(rows))
+	for i := range rows {
+		stale[i] = rows[i].Item
+	}
+	return d.feed.blame(d.feed.persist(ctx, func() error { return d.db.Delete(ctx, stale) }))
+}
+
+// readPages is the URLs that a run has read, or one pass's share of them.
+type readPages struct {
+	run          frontier.Run
+	clean        func(url string) string
+	seed         maphash.Seed
+	pass, passes uint64
+	urls         map[uint64]bool // nil until they are needed
+}
+
+// keepOthers is the rowFilter for the rows of pages that were read.
+func (p *readPages) keepOthers(ctx context.Context, absent []row) ([]row, error) {
+	if p.urls == nil {
+		if err := p.load(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(absent, func(r row) bool { return !p.urls[maphash.String(p.seed, r.URL)] }), nil
+}
+
+// load leaves out a URL for which another request was not read, as when the pages of a
+// list differ only in what is posted.
+func (p *readPages) load(ctx context.Context) error {
+	p.urls = map[uint64]bool{}
+	for _, state := range []frontier.PageState{frontier.PageDone, frontier.PageFailed, frontier.PageSkipped} {
+		for page, err := range frontier.AllPages(ctx, p.run, state) {
+			if err != nil {
+				return err
+			}
+			hash := maphash.String(p.seed, p.clean(cmp.Or(page.Final, page.URL)))
+			if state != frontier.PageDone {
+				delete(p.urls, hash)
+			} else if hash%p.passes == p.pass {
+				p.urls[hash] = true
+			}
+		}
+	}
+	return nil
+}
