@@ -86,7 +86,7 @@ var (
 	ErrStopped = errors.New("the run was stopped")
 	// ErrNotGood is a run that reached its end, but failed the quality gate or the
 	// spider's Check. [Publish] accepts it all the same.
-	ErrNotGood = errors.New("the run is not good")
+	ErrNotGood = errors.New("the run failed the quality gate")
 )
 
 // Run crawls until the run ends. The error is nil if and only if the run was

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -18,8 +19,8 @@ const (
 )
 
 // Nginx serves the folder of a start page, and returns the site's URL without a
-// final slash.
-func Nginx(t testing.TB, startPage string) string {
+// final slash. directives go in its server block.
+func Nginx(t testing.TB, startPage string, directives ...string) string {
 	t.Helper()
 	nginx, root := Find(t, "nginx", "/usr/sbin/nginx"), filepath.Dir(Find(t, startPage))
 	dir, addr := Dir(t), FreeAddr(t)
@@ -28,8 +29,8 @@ func Nginx(t testing.TB, startPage string) string {
 			types { text/html html; image/svg+xml svg; text/css css; }
 			default_type application/octet-stream; access_log off; sendfile on; keepalive_requests 1000000;
 			client_body_temp_path %[1]s; proxy_temp_path %[1]s; fastcgi_temp_path %[1]s; uwsgi_temp_path %[1]s; scgi_temp_path %[1]s;
-			server { listen %[2]s; root %[3]s; }
-		}`, dir, addr, root)
+			server { listen %[2]s; root %[3]s; %[4]s }
+		}`, dir, addr, root, strings.Join(directives, "\n"))
 	path := filepath.Join(dir, "nginx.conf")
 	if err := os.WriteFile(path, []byte(config), 0o644); err != nil {
 		t.Fatal(err)

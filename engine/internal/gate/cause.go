@@ -68,7 +68,8 @@ func (c *comparison) otherCause(itemType string) string {
 	}
 	for _, rule := range coverage.IdleRules(c.run.Counters) {
 		if coverage.ForRule(rule.Name).In(c.baseline.Counters).Hits > 0 {
-			causes = []string{fmt.Sprintf("the rule %q no longer matches anything", rule.Name)}
+			causes = append(causes, fmt.Sprintf("the rule %q no longer fits the page", rule.Name))
+			break
 		}
 	}
 	sample := cmp.Or(c.graph.lostSample[itemType], c.graph.anyURL)

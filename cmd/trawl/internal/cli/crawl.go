@@ -23,9 +23,8 @@ With a spider, crawl as it says; a flag beats its setting, and URLs add to its s
 Items go to standard output and all else to standard error. If the crawl is
 interrupted or killed, the same command continues it.
 
-Exit status: 0 published; 1 not published; 2 bad usage; 3 published, but some
-pages failed, some items were rejected or --after failed;
-130 or 143 interrupted.`,
+Exit status: 0 published; 1 not published; 2 bad usage; 3 published, but
+something is missing or --after failed; 130 or 143 interrupted.`,
 		Example: `  trawl crawl example.com -o pages.jsonl
   trawl crawl localhost:8000 --delay 0 --per-host 16 --depth 3
   trawl crawl --urls list.csv --depth 0
