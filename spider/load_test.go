@@ -135,6 +135,7 @@ output: [a.csv, "postgres://u:${env:TOKEN}@h/db"]`)
 			Timeout: 2 * time.Second, Retries: new(0), MaxBody: 1024, MaxFailed: new(0.5),
 		},
 		Header: map[string][]string{"Accept-Language": {"ja"}}, UserAgent: "me", IgnoreRobots: true, Incremental: true, Once: []string{"far"},
+		Gate: trawl.Gate{Selectors: map[string]string{"t.名": "h1"}},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)

@@ -171,13 +171,23 @@ func (n *randomNights) check(p *process, fault string) {
 		n.equal("items that the table lacks", missingFrom(table, file), "[]")
 		if exit == 3 {
 			p.says("failed", n.url+"/list/")
-			n.equal("rows deleted after a failure", len(table) >= len(n.table), true)
+			deleted := missingFrom(names(table), names(n.table))
+			n.equal("products on sale that a failure deleted", missingFrom(missingFrom(names(truth), deleted), deleted), "[]")
 		}
 	default:
 		n.Errorf("exit status %d", exit)
 	}
 	n.file, n.table = file, table
 	n.checkAfter()
+}
+
+// names returns the name in each "name=price".
+func names(rows []string) (all []string) {
+	for _, row := range rows {
+		name, _, _ := strings.Cut(row, "=")
+		all = append(all, name)
+	}
+	return all
 }
 
 // missingFrom returns the members of some that all lacks.
