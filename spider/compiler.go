@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/text/encoding"
 
-	"github.com/trawl/trawl/internal/printed"
+	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/internal/yamltree"
 )
 
@@ -29,7 +29,7 @@ type compiler struct {
 	references int  // that have been read
 	inOutput   bool // the outputs are being read
 	vault      *vault
-	locale     printed.Locale
+	locale     values.Locale
 	charset    string
 	encoding   encoding.Encoding // of charset, or nil
 	blocks     conditions
@@ -171,7 +171,7 @@ func optional[T any](c *compiler, n *node, parse func(string) (T, error)) *T {
 
 func (c *compiler) flag(n *node) bool {
 	set, _ := read(c, n, func(text string) (bool, error) {
-		set, err := printed.Bool(text)
+		set, err := values.Bool(text)
 		if err != nil {
 			err = fmt.Errorf("expected true or false, not %q", clip(text))
 		}

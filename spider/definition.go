@@ -15,9 +15,9 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/printed"
 	"github.com/trawl/trawl/internal/quantity"
 	"github.com/trawl/trawl/internal/timetable"
+	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/internal/yamltree"
 )
 
@@ -40,7 +40,7 @@ func (c *compiler) definition() *Definition {
 		return nil
 	}
 	c.readVars(root.Get("vars"))
-	c.locale, _ = read(c, root.Get("locale"), printed.ParseLocale)
+	c.locale, _ = read(c, root.Get("locale"), values.ParseLocale)
 	c.readCharset(root.Get("charset"))
 	c.blocks = c.conditions(root.Get("retry_if"), "retry_if")
 

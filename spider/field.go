@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl/internal/markdown"
-	"github.com/trawl/trawl/internal/printed"
+	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/internal/yamltree"
 )
 
@@ -29,8 +29,8 @@ type field struct {
 type way struct {
 	*source
 	as     string
-	locale printed.Locale
-	format printed.Format
+	locale values.Locale
+	format values.Format
 	add    *big.Int
 	all    bool
 	fields []*field
@@ -77,10 +77,10 @@ func (c *compiler) way(n *node, path string, metered bool) *way {
 		source: c.source(n), as: c.choice(n.Get("as"), "type", strings.Fields(fieldTypes)),
 		all: c.flag(n.Get("all")), fields: c.fields(n.Get("fields"), path, metered), locale: c.locale,
 	}
-	if locale, ok := read(c, n.Get("locale"), printed.ParseLocale); ok {
+	if locale, ok := read(c, n.Get("locale"), values.ParseLocale); ok {
 		w.locale = locale
 	}
-	w.format, _ = read(c, n.Get("format"), printed.ParseFormat)
+	w.format, _ = read(c, n.Get("format"), values.ParseFormat)
 	w.add, _ = read(c, n.Get("add"), func(text string) (*big.Int, error) {
 		if add, ok := new(big.Int).SetString(text, 10); ok {
 			return add, nil
@@ -124,28 +124,28 @@ func (f *field) readsPage() bool {
 func (f *field) get(p *page, at match) any {
 	var unreadable error
 	for _, w := range f.ways {
-		var values []any
+		var found []any
 		for m := range w.find(p, at, w.as, w.all) {
 			switch value, err := w.convert(p, m); {
-			case errors.Is(err, printed.ErrAmbiguous):
+			case errors.Is(err, values.ErrAmbiguous):
 				p.fail("ambiguous "+f.path, "%q: %w", p.quote(m), err)
 			case err != nil && p.quote(m) == "":
 			case err != nil:
 				unreadable = fmt.Errorf("%q cannot be read as %s: %w", p.quote(m), w.as, err)
 			case value != nil:
-				values = append(values, value)
+				found = append(found, value)
 			}
 		}
-		if len(values) == 0 {
+		if len(found) == 0 {
 			continue
 		}
-		filled := values[0] != "" || len(values) > 1
+		filled := found[0] != "" || len(found) > 1
 		f.meter.note(p, filled, unreadable != nil && w.all)
 		p.matched = p.matched || filled && !w.external && w.fields == nil
 		if w.all {
-			return values
+			return found
 		}
-		return values[0]
+		return found[0]
 	}
 	f.meter.note(p, false, unreadable != nil)
 	if f.required {
@@ -211,12 +211,12 @@ func (w *way) convert(p *page, m match) (any, error) {
 		_, exact := m.value.(json.Number)
 		return w.number(text, exact)
 	case "bool":
-		return printed.Bool(text)
+		return values.Bool(text)
 	case "date":
 		if w.format != "" {
 			return w.format.Date(text)
 		}
-		return printed.Date(text, w.locale)
+		return values.Date(text, w.locale)
 	}
 	return text, nil
 }
@@ -225,11 +225,11 @@ func (w *way) convert(p *page, m match) (any, error) {
 func (w *way) number(text string, exact bool) (_ any, err error) {
 	switch {
 	case exact:
-		text, err = printed.Float(text, printed.Locale{})
+		text, err = values.Float(text, values.Locale{})
 	case w.as == "int":
-		text, err = printed.Int(text, w.locale)
+		text, err = values.Int(text, w.locale)
 	default:
-		text, err = printed.Float(text, w.locale)
+		text, err = values.Float(text, w.locale)
 	}
 	whole := !strings.Contains(text, ".")
 	switch {

@@ -1,6 +1,6 @@
-// Package printed reads numbers, dates and truth values as pages print them. What
+// Package values reads numbers, dates and truth values as pages print them. What
 // could be read in two ways is an error, never a guess.
-package printed
+package values
 
 import (
 	"errors"
