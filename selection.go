@@ -53,7 +53,7 @@ func (s Selection) All() iter.Seq[Selection] {
 }
 
 // Text returns the text, but for scripts and styles, trimmed and with white
-// space collapsed.
+// space collapsed. As in a browser, blocks, cells and <br> separate words.
 func (s Selection) Text() string { return s.first(dom.Node.Text) }
 
 // HTML returns the markup, its own tags included.

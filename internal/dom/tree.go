@@ -9,7 +9,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"unicode"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -75,6 +74,19 @@ func ParseFragment(markup []byte) (Node, error) {
 
 func textNode(s string) Node { return Node{n: &html.Node{Type: html.TextNode, Data: s}} }
 
+// attrNode is the value of an attribute, as a text node.
+func attrNode(name, value string) Node {
+	return Node{n: &html.Node{Type: html.TextNode, Data: value, Attr: []html.Attribute{{Val: name}}}}
+}
+
+// AttrName returns the name of the attribute that a selector gave, or "" if the node is none.
+func (n Node) AttrName() string {
+	if n.n.Type != html.TextNode || n.n.Attr == nil {
+		return ""
+	}
+	return n.n.Attr[0].Val
+}
+
 // Name returns an element's name, or "" if the node is no element.
 func (n Node) Name() string {
 	if n.n.Type != html.ElementNode {
@@ -98,34 +110,6 @@ func (n Node) Attr(name string) (string, bool) {
 	}
 	return "", false
 }
-
-// RawText returns the text in the node with its white space, leaving out the
-// scripts, styles and comments below it. A <br> is a line break.
-func (n Node) RawText() string {
-	if only := n.n.FirstChild; only != nil && only.NextSibling == nil && only.Type == html.TextNode {
-		return only.Data
-	}
-	var text strings.Builder
-	appendText(&text, n.n)
-	return text.String()
-}
-
-func appendText(text *strings.Builder, n *html.Node) {
-	switch {
-	case n.Type == html.TextNode, n.Type == html.CommentNode:
-		text.WriteString(n.Data)
-	case n.DataAtom == atom.Br:
-		text.WriteByte('\n')
-	}
-	for child := range n.ChildNodes() {
-		if child.Type != html.CommentNode && child.DataAtom != atom.Script && child.DataAtom != atom.Style {
-			appendText(text, child)
-		}
-	}
-}
-
-// Text returns RawText, trimmed and with white space collapsed.
-func (n Node) Text() string { return collapse(n.RawText(), unicode.IsSpace) }
 
 // HTML returns the node's markup, its own tags included.
 func (n Node) HTML() string {

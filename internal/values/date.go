@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -13,111 +11,175 @@ import (
 
 const localTime = "2006-01-02T15:04:05.999999999"
 
-// monthNames has each month in English, German, French, Spanish, Portuguese,
-// Italian, Dutch and Russian.
-var monthNames = [12]string{
-	"january januar janvier enero janeiro gennaio januari января январь",
-	"february februar février febrero fevereiro febbraio februari февраля февраль",
-	"march märz mars marzo março maart mrt марта",
-	"april avril abril aprile апреля апрель",
-	"may mai mayo maio maggio mei мая май",
-	"june juni juin junio junho giugno июня июнь",
-	"july juli juillet julio julho luglio июля июль",
-	"august août agosto augustus августа",
-	"september septembre septiembre setembro settembre сентября сентябрь",
-	"october oktober octobre octubre outubro ottobre октября октябрь",
-	"november novembre noviembre novembro ноября ноябрь",
-	"december dezember décembre diciembre dezembro dicembre декабря декабрь",
-}
+// Control characters stand for the parts of a text that have been read.
+const (
+	dateMark = "\x01"
+	timeMark = "\x02"
+)
+
+const (
+	dayPattern   = `(?P<day>\d{1,2})(?i:st|nd|rd|th|er|-?го|-?е|\.?[º°ª]|\.)?`
+	monthPattern = `(?P<month>[\pL\pM][\pL\pM.]*)`
+	yearPattern  = `(?P<year>\d{4})`
+)
 
 var (
-	cjkDate      = regexp.MustCompile(`(?:(令和|平成|昭和|民國|民国) ?(\d{1,3}|元)|(\d{4})) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2}) ?[日号號일]?`)
-	digitDate    = regexp.MustCompile(`(?:^|\D)(\d{4}|\d{1,2})(?:[-/]|\. ?)(\d{1,2})(?:[-/]|\. ?)(\d{4}|\d{1,2})(?:$|\D)`)
-	compactDate  = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)$`)
-	dayThenMonth = regexp.MustCompile(`\b(\d{1,2})(?:st|nd|rd|th|er|º|\.)?[ -]*(?:of |de )?(\pL{3,})\.?[ ,-]*(?:de )?(\d{4})\b`)
-	monthThenDay = regexp.MustCompile(`(\pL{3,})\.? +(\d{1,2})(?:st|nd|rd|th)?[ ,]+(\d{4})\b`)
-	// timeSpan is "10:00-12:00", whose end would pass for a zone. A time with a zone has a "t" or seconds.
-	timeSpan = regexp.MustCompile(`(?:^|[^t:\d])\d\d?:\d\d(?: ?[ap]m)?-\d\d?(?::|\b|[ap]m)|:\d\d-\d\d?:\d\d:`)
-	clock    = regexp.MustCompile(`(上午|午前|凌晨|오전|下午|午後|中午|傍晚|晚上|오후|\b[ap]m)? ?(\d{1,2})(?::|[时時点] ?)(\d\d)(?:[:分] ?(\d\d)(\.\d{1,9})?)?[分秒]?(?: ?([ap])\.?m\b\.?)? ?(?:\(?(?:gmt|utc)?([+-]\d\d?:?\d\d|[+-]\d\d?\b)|(z|gmt|utc)\b|([a-z]{1,3}t)\b)?`)
+	cjkDate     = regexp.MustCompile(`(?:(令和|平成|昭和|大正|明治|民國|民国) ?(\d{1,3}|元)|(\d{4})) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2})(?: ?[日号號일])?`)
+	digitDate   = regexp.MustCompile(`(?:^|[^\d:]|\D:)(\d{4}|\d{1,2})([-/]|\. ?)(\d{1,2})([-/]|\. ?)(\d{4}|\d{1,2})(?:[^\d:]|:\D|:?$)`)
+	compactDate = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:T(\d\d)(\d\d)(\d\d)(Z|[-+]\d{4})?)?$`)
+	namedDates  = []*regexp.Regexp{
+		regexp.MustCompile(`\b` + dayPattern + `[ /-]*(?i:of |de |d')?` + monthPattern + `[ ,/-]*(?i:del? |พ\.ศ\. ?)?` + yearPattern),
+		regexp.MustCompile(monthPattern + `[ /-]*` + dayPattern + `[ ,/-]+` + yearPattern),
+		regexp.MustCompile(`\b` + yearPattern + `(?:\.| m\.|\. gada)?[ ,/-]+` + monthPattern + `[ /-]+` + dayPattern),
+		regexp.MustCompile(`\b` + dayPattern + `,? (?i:tháng|thg) (?P<month>\d{1,2}),? (?:năm )?` + yearPattern),
+	}
+	dateSigns     = strings.NewReplacer(dateMark, " ", timeMark, " ", "−", "-")
+	otherCalendar = regexp.MustCompile(`\bB\.?C\.?E?\b|\bA\.?H\b|公元前|紀元前|[农農阴陰旧舊][历曆暦]|음력|[vav]\. ?(?:Chr|J\.-C|C)\.|до н\. ?э`)
+	eras          = map[string]int{"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "明治": 1867, "民國": 1911, "民国": 1911}
 )
 
 // Date reads the date in a text, with the time of day if it has one. The result is
 // "2026-03-04", "2026-03-04T10:30:00" or, if the text has a zone, RFC 3339.
 func Date(text string, locale Locale) (string, error) {
-	text = strings.ToLower(fold(text))
-	day, rest, err := findDay(text, locale)
+	if len(text) > maxText {
+		return "", errTooLong
+	}
+	if t, err := time.Parse(time.RFC3339, text); err == nil && t.Year()/100 == 20 { // the usual case, quickly
+		if _, east := t.Zone(); east%3600 == 0 && max(east, -east) <= 12*3600 {
+			return t.Format(time.RFC3339Nano), nil
+		}
+	}
+	text = dateSigns.Replace(fold(text))
+	if p := compactDate.FindStringSubmatch(text); p != nil {
+		text = p[1] + "-" + p[2] + "-" + p[3]
+		if p[4] != "" {
+			text += "T" + p[4] + ":" + p[5] + ":" + p[6] + p[7]
+		}
+	}
+	day, rest, err := cutDay(text, locale)
 	if err != nil {
 		return "", err
 	}
-	if _, _, err := findDay(rest, locale); !errors.Is(err, ErrNone) {
+	if _, _, err := cutDay(rest, locale); !errors.Is(err, ErrNone) {
 		return "", errors.New("it holds more than one date; pick one with a regex")
 	}
-	parts := clock.FindStringSubmatch(rest)
-	if parts == nil {
+	if otherCalendar.MatchString(rest) {
+		return "", errOtherCalendar
+	}
+	at, rest, err := cutClock(rest, locale)
+	if err != nil {
+		return "", err
+	}
+	if at == nil {
+		if err := checkUnread(rest); err != nil {
+			return "", err
+		}
 		return day.Format(time.DateOnly), nil
 	}
-	if timeSpan.MatchString(text) {
-		return "", errors.New("it holds more than one time of day; pick one with a regex")
+	zone, rest, err := cutZone(rest, day.Year(), at.isTechnical)
+	if err != nil {
+		return "", err
 	}
-	return withClock(day, parts)
+	if err := checkUnread(rest); err != nil {
+		return "", err
+	}
+	layout := time.RFC3339Nano
+	if zone == nil {
+		zone, layout = time.UTC, localTime
+	}
+	return time.Date(day.Year(), day.Month(), day.Day(), at.hour, at.minute, at.second, at.nanos, zone).Format(layout), nil
 }
 
-// findDay returns the first date in a text, and the text without it.
-func findDay(text string, locale Locale) (day time.Time, rest string, err error) {
+var errOtherCalendar = errors.New("its year is not of the Gregorian calendar")
+
+// cutDay returns the first date in a text, and the text with dateMark in its place.
+func cutDay(text string, locale Locale) (day time.Time, rest string, err error) {
 	if p := cjkDate.FindStringSubmatch(text); p != nil {
 		year := number(p[3])
 		if p[1] != "" {
-			year = map[string]int{"令和": 2018, "平成": 1988, "昭和": 1925, "民國": 1911, "民国": 1911}[p[1]] + max(1, number(p[2]))
+			year = eras[p[1]] + max(1, number(p[2]))
 		}
 		day, err = dayOf(year, number(p[4]), number(p[5]))
-		return day, strings.Replace(text, p[0], " ", 1), err
+		return day, strings.Replace(text, p[0], dateMark, 1), err
 	}
-	if p := compactDate.FindStringSubmatch(text); p != nil {
-		day, err = dayOf(number(p[1]), number(p[2]), number(p[3]))
-		return day, "", err
-	}
-	if at := digitDate.FindStringSubmatchIndex(text); at != nil {
-		day, err = digitDay(text[at[2]:at[3]], text[at[4]:at[5]], text[at[6]:at[7]], locale)
-		return day, text[:at[2]] + " " + text[at[7]:], err
-	}
-	for i, pattern := range []*regexp.Regexp{dayThenMonth, monthThenDay} {
-		for _, p := range pattern.FindAllStringSubmatch(text, -1) {
-			if month := monthOf(p[2-i]); month != 0 {
-				day, err = dayOf(number(p[3]), month, number(p[1+i]))
-				return day, strings.Replace(text, p[0], " ", 1), err
+	for _, pattern := range namedDates {
+		for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
+			part := func(name string) string {
+				i := 2 * pattern.SubexpIndex(name)
+				return text[at[i]:at[i+1]]
 			}
+			month, err := monthOf(part("month"), locale)
+			if errors.Is(err, ErrNone) || isDigit(firstRune(text[at[1]:])) {
+				continue
+			}
+			if err != nil {
+				return day, "", err
+			}
+			year := number(part("year"))
+			if thai := cldr().Months[nameKey(part("month"))].in("th") != nil; thai && isBuddhistYear(year) {
+				year -= buddhistEra
+			}
+			day, err = dayOf(year, month, number(part("day")))
+			return day, text[:at[0]] + dateMark + text[at[1]:], err
+		}
+	}
+	for _, at := range digitDate.FindAllStringSubmatchIndex(text, -1) {
+		if text[at[4]] == text[at[8]] { // "10.30-11" is no date
+			day, err = digitDay(text[at[2]:at[3]], text[at[6]:at[7]], text[at[10]:at[11]], locale)
+			return day, text[:at[2]] + dateMark + text[at[11]:], err
 		}
 	}
 	return day, "", ErrNone
 }
 
+const buddhistEra = 543
+
+func isBuddhistYear(year int) bool { return 2400 <= year && year < 2700 }
+
 func digitDay(a, b, c string, locale Locale) (time.Time, error) {
 	x, y, z := number(a), number(b), number(c)
-	if len(a) == 4 {
-		return dayOf(x, y, z)
-	}
 	order := locale.order
 	switch {
-	case len(c) == 4 && (order == "" || order == "ymd"):
-		if order = "dmy"; y > 12 {
-			order = "mdy"
-		} else if x <= 12 && x != y {
-			order = ""
-		}
+	case len(a) == 4:
+		order = "ymd"
+	case len(c) == 4 && order != "dmy" && order != "mdy":
+		order = evidentOrder(x, y)
+	case len(c) < 4 && locale.language == "th":
+		return time.Time{}, errOtherCalendar
 	case len(c) < 4 && order == "ymd":
 		x = fullYear(x)
 	case len(c) < 4:
 		z = fullYear(z)
 	}
+	var year, month, day int
 	switch order {
 	case "dmy":
-		return dayOf(z, y, x)
+		year, month, day = z, y, x
 	case "mdy":
-		return dayOf(z, x, y)
+		year, month, day = z, x, y
 	case "ymd":
-		return dayOf(x, y, z)
+		year, month, day = x, y, z
+	default:
+		return time.Time{}, fmt.Errorf("it is %w: the order of day, month and year is open; set a format, or a locale such as en-GB or en-US", ErrAmbiguous)
 	}
-	return time.Time{}, fmt.Errorf("it is %w: the order of day, month and year is open; set a format, or a locale such as en-GB or en-US", ErrAmbiguous)
+	if locale.language == "th" && isBuddhistYear(year) {
+		year -= buddhistEra
+	}
+	if 1300 <= year && year < 1500 { // the Persian and Islamic calendars are there
+		return time.Time{}, errOtherCalendar
+	}
+	return dayOf(year, month, day)
+}
+
+// evidentOrder returns the order of the two numbers before a year, if only one is possible.
+func evidentOrder(first, second int) string {
+	switch {
+	case second > 12:
+		return "mdy"
+	case first > 12, first == second:
+		return "dmy"
+	}
+	return ""
 }
 
 // fullYear reads a year of two digits as POSIX does.
@@ -130,58 +192,76 @@ func fullYear(year int) int {
 
 func dayOf(year, month, day int) (time.Time, error) {
 	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	if isBuddhistYear(year) {
+		return t, errOtherCalendar
+	}
 	if t.Day() != day || int(t.Month()) != month {
 		return t, fmt.Errorf("there is no day %d in month %d of %d", day, month, year)
 	}
 	return t, nil
 }
 
-// monthOf returns the one month whose name begins with word, or 0.
-func monthOf(word string) (month int) {
-	for i, names := range monthNames {
-		if utf8.RuneCountInString(word) >= 3 && slices.ContainsFunc(strings.Fields(names), func(name string) bool { return strings.HasPrefix(name, word) }) {
-			if month != 0 {
-				return 0
+// monthOf reads a month's number or name, or the start of its name.
+func monthOf(name string, locale Locale) (int, error) {
+	if isDigit(firstRune(name)) {
+		return number(name), nil
+	}
+	key := nameKey(name)
+	found := cldr().Months[key]
+	short := utf8.RuneCountInString(key) < 3
+	if short && !isUnspaced(firstRune(key)) {
+		found = found.in(locale.language)
+	}
+	if found == nil && !short {
+		for full, all := range cldr().Months {
+			if strings.HasPrefix(full, key) {
+				found = append(found, all...)
 			}
-			month = i + 1
 		}
 	}
-	return month
+	if found == nil {
+		return 0, ErrNone
+	}
+	month, certain := found.prefer(locale).value()
+	if !certain {
+		return 0, fmt.Errorf("%q names different months in different languages; set a locale", name)
+	}
+	return month, nil
 }
 
-func withClock(day time.Time, p []string) (string, error) {
-	half, hour, minute, second, offset := p[1]+p[6], number(p[2]), number(p[3]), number(p[4]), p[7]
-	switch {
-	case half == "", hour > 12, half == "中午" && hour > 9:
-	case half == "晚上" && hour == 12:
-		hour = 24
-	case slices.Contains([]string{"a", "am", "上午", "午前", "凌晨", "오전"}, half):
-		hour %= 12
-	default:
-		hour = hour%12 + 12
+var (
+	digitRun = regexp.MustCompile(`\d+`)
+	// unreadTime is a time of day in a form that cutClock does not know, or a second one.
+	unreadTime = regexp.MustCompile(`\d ?[:hH] ?\d|\d ?(?:[时時点點시]|(?i:h|uhr|[ap]\.?m)\b)|[零一二两三四五六七八九十][时時点點]|` +
+		`(?i:\b(?:o'clock|half past|quarter (?:past|to)|(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve) [ap]\.?m)\b)`)
+	// countAfter and countBefore show that a number counts something else.
+	countAfter  = regexp.MustCompile(`^ ?(?:(?i:comments?|views?|likes?|repl(?:y|ies)|reviews?|shares?|votes?|min(?:ute)?s? read)\b|[条次人件]|评论|阅读|浏览)`)
+	countBefore = regexp.MustCompile(`(?:\pL ?: ?|\pL{3}|评论|阅读|浏览|点击|回复|[#№])[ (]?$`)
+)
+
+// checkUnread refuses a text whose other numbers may belong to its date: the other
+// end of a range, or a time. A count, as in "2026-03-04 | 12 comments", does no harm.
+func checkUnread(rest string) error {
+	if found := unreadTime.FindString(rest); found != "" {
+		return fmt.Errorf("it holds a time that cannot be read, or more than one, at %q; pick one with a regex or set a format", found)
 	}
-	if hour > 24 || minute > 59 || second > 60 {
-		return "", fmt.Errorf("%q is no time of day", strings.TrimSpace(p[0]))
-	}
-	nanos := number((strings.TrimPrefix(p[5], ".") + "000000000")[:9])
-	if offset == "" { // the names that RFC 5322 defines, but for CST, which is China's too
-		offset = map[string]string{"est": "-5", "edt": "-4", "cdt": "-5", "mst": "-7", "mdt": "-6", "pst": "-8", "pdt": "-7", "jst": "+9", "cet": "+1", "cest": "+2"}[p[9]]
-	}
-	zone, layout := time.UTC, time.RFC3339Nano
-	if offset != "" {
-		hhmm := number(strings.ReplaceAll(offset, ":", ""))
-		if len(offset) <= 3 {
-			hhmm *= 100
+	for _, at := range digitRun.FindAllStringIndex(rest, -1) {
+		before, digits, after := rest[:at[0]], rest[at[0]:at[1]], rest[at[1]:]
+		near := strings.LastIndexAny(before, dateMark+timeMark)
+		gap := before[near+1:]
+		if near < 0 {
+			gap = after[:strings.IndexAny(after, dateMark+timeMark)]
 		}
-		zone = time.FixedZone("", hhmm/100*3600+hhmm%100*60)
-	} else if p[8] == "" {
-		layout = localTime
+		labelled := countBefore.MatchString(before)
+		switch {
+		case countAfter.MatchString(after):
+		case labelled && (!isASCII(before[len(before)-1:]) || isLetter(lastRune(before))): // "user1"
+		case labelled && near >= 0 && (strings.Contains(gap, ":") || strings.ContainsFunc(gap, isUnspaced)) && !strings.HasPrefix(after, "."):
+		case number(digits) > 59 && len(digits) != 4 && strings.ContainsFunc(gap, isLetter):
+		case strings.ContainsAny(gap, "|·•") && strings.ContainsFunc(before+after, isLetter) && (labelled || number(digits) > 24):
+		default:
+			return fmt.Errorf("%q may be part of a range or a time; pick the date with a regex", digits)
+		}
 	}
-	return time.Date(day.Year(), day.Month(), day.Day(), hour, minute, second, nanos, zone).Format(layout), nil
-}
-
-// number reads digits that a pattern has matched, and gives 0 for none.
-func number(digits string) int {
-	n, _ := strconv.Atoi(digits)
-	return n
+	return nil
 }

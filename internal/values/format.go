@@ -44,7 +44,7 @@ func (f Format) Date(text string) (string, error) {
 		if f == "unix" {
 			millis *= 1000
 		}
-		if err != nil || math.Abs(millis) > 2e14 { // past the year 8000
+		if err != nil || strings.ContainsAny(text, "xX_") || math.Abs(millis) > 2e14 { // past the year 8000
 			return "", fmt.Errorf("it is not a time in the format %s", f)
 		}
 		return time.UnixMilli(int64(math.Round(millis))).UTC().Format(time.RFC3339Nano), nil
@@ -55,8 +55,24 @@ func (f Format) Date(text string) (string, error) {
 		return "", fmt.Errorf("it is not a date in the format %q", string(f))
 	case strings.Contains(string(f), "%z"), strings.Contains(string(f), "%:z"):
 		return t.Format(time.RFC3339Nano), nil
+	case strings.Contains(string(f), "%Z"):
+		return inNamedZone(t)
 	case clockDirective.MatchString(string(f)):
 		return t.Format(localTime), nil
 	}
 	return t.Format(time.DateOnly), nil
+}
+
+// inNamedZone formats a time whose zone was parsed from a name. The time package keeps
+// the name, but knows its offset only if it is the machine's own.
+func inNamedZone(t time.Time) (string, error) {
+	name, _ := t.Zone()
+	zone := time.UTC
+	if name != "UTC" && name != "GMT" {
+		var err error
+		if zone, err = zoneNamed(name, t.Year()); err != nil {
+			return "", err
+		}
+	}
+	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone).Format(time.RFC3339Nano), nil
 }

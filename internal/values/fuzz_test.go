@@ -9,7 +9,8 @@ import (
 
 // Whatever is read from a page goes into an item as it is, so it must be valid there.
 func FuzzWhatIsReadIsValid(f *testing.F) {
-	for _, text := range []string{"¥1,299.00", "1.299,00 €", "-０１２", "3千円", "2026年3月4日 10:30", "4 March 2026, 3:05 pm GMT+5:30", "03/04/2026"} {
+	for _, text := range []string{"¥1,299.00", "1.299,00 €", "-０１２", "3千円", "2026年3月4日 10:30", "4 March 2026, 3:05 pm GMT+5:30", "03/04/2026",
+		"$19⁹⁹", "1½ млн", "(1.299,- €)", "35€ 99", "2026年3月4日 晚上8点半 北京时间", "4 mars 2026 à 20h30 CET | 12 comments"} {
 		f.Add(text, uint8(len(text)))
 	}
 	locales := []Locale{{}}

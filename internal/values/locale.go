@@ -1,17 +1,17 @@
-// Package values reads numbers, dates and truth values as pages print them. What
-// could be read in two ways is an error, never a guess.
+// Package values reads numbers, dates and truth values as pages print them.
+//
+// A reader accounts for every character that could change the value, or it refuses.
+// What could be read in two ways is an error, never a guess.
 package values
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
-	"golang.org/x/text/width"
 )
 
 var (
@@ -23,8 +23,9 @@ var (
 
 // Locale is how a place writes numbers and dates. The zero value says nothing.
 type Locale struct {
-	decimal rune   // '.' or ','
-	order   string // of a date in digits: "dmy", "mdy", "ymd", or "" if the place has several
+	language string
+	decimal  rune   // '.' or ','
+	order    string // of a date in digits: "dmy", "mdy", "ymd", or "" if the place has several
 }
 
 // ParseLocale reads a BCP 47 tag, such as "de" or "en-GB".
@@ -33,57 +34,23 @@ func ParseLocale(name string) (Locale, error) {
 	if err != nil || tag.IsRoot() {
 		return Locale{}, fmt.Errorf("%q is not a locale; give one such as de, ja or en-GB", name)
 	}
-	l := Locale{decimal: '.', order: "dmy"}
+	base, _ := tag.Base()
+	l := Locale{language: base.String(), decimal: '.'}
+	if l.language == "nb" {
+		l.language = "no"
+	}
 	if strings.Contains(message.NewPrinter(tag).Sprintf("%.1f", 0.5), ",") {
 		l.decimal = ','
 	}
-	base, _ := tag.Base()
 	region, stated := tag.Region()
-	switch lang := base.String(); {
-	case slices.Contains([]string{"zh", "ja", "ko", "hu", "lt", "mn", "sv"}, lang):
-		l.order = "ymd"
-	case lang == "en" && stated != language.Exact, region.String() == "CA":
-		l.order = ""
-	case region.String() == "US", region.String() == "PH":
-		l.order = "mdy"
+	if l.language == "en" && stated != language.Exact || region.String() == "CA" {
+		return l, nil
 	}
+	orders := cldr().Orders
+	l.order = orders[l.language+"-"+region.String()]
+	if l.language == "en" && region.String() != "US" {
+		l.order = cmp.Or(l.order, "dmy")
+	}
+	l.order = cmp.Or(l.order, orders[l.language])
 	return l, nil
-}
-
-// fold gives every digit, sign and space its ASCII form.
-func fold(text string) string {
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case r == '−':
-			return '-'
-		case r == '’':
-			return '\''
-		case r == '٫':
-			return '.'
-		case r == '٬':
-			return ','
-		case unicode.Is(unicode.Cf, r):
-			return -1
-		case r > unicode.MaxASCII && unicode.IsDigit(r):
-			zero := r // Unicode keeps each script's digits in a row, from 0
-			for unicode.IsDigit(zero - 1) {
-				zero--
-			}
-			return '0' + (r-zero)%10
-		}
-		return r
-	}, width.Fold.String(text)))
-}
-
-// Bool reads true, yes, on and 1, their opposites, and the like in Chinese and Japanese.
-func Bool(text string) (bool, error) {
-	switch strings.ToLower(fold(text)) {
-	case "true", "yes", "y", "on", "1", "是", "有", "はい", "あり", "✓", "✔":
-		return true, nil
-	case "false", "no", "n", "off", "0", "否", "无", "無", "いいえ", "なし", "✗", "✘":
-		return false, nil
-	}
-	return false, ErrNone
 }
