@@ -2,7 +2,6 @@ package spider
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
@@ -10,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/trawl/trawl/internal/dom"
 	"github.com/trawl/trawl/internal/markdown"
 	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/internal/yamltree"
@@ -60,7 +60,7 @@ func (c *compiler) field(n *node, path string, metered bool) *field {
 			f.fallback = []any{}
 		}
 		if fallback := n.Get("default"); fallback != nil {
-			f.fallback = c.constant(fallback)
+			f.fallback = c.defaultValue(fallback, w)
 		}
 		if f.required = c.flag(n.Get("required")) || f.required; f.required && n.Get("default") != nil {
 			c.fail(n.Get("default"), "a required field never takes its default; keep one of the two")
@@ -197,6 +197,8 @@ func (w *way) convert(p *page, m match) (any, error) {
 		return recordOf(w.fields, p, m), nil
 	case w.as == "" && m.value != nil && w.attr == "" && w.regex == nil:
 		return m.value, nil
+	case w.as == "int", w.as == "float":
+		return w.numberAt(p, m)
 	case w.as == "url":
 		return p.absolute(m)
 	case w.as == "markdown" && m.whole && p.IsHTML():
@@ -207,9 +209,6 @@ func (w *way) convert(p *page, m match) (any, error) {
 	case "markdown":
 		base, _ := p.Resolve("") // without one, relative links become text
 		return markdown.Fragment(text, base)
-	case "int", "float":
-		_, exact := m.value.(json.Number)
-		return w.number(text, exact)
 	case "bool":
 		return values.Bool(text)
 	case "date":
@@ -221,35 +220,16 @@ func (w *way) convert(p *page, m match) (any, error) {
 	return text, nil
 }
 
-// number reads a number as a page prints it or, if exact, as JSON does.
-func (w *way) number(text string, exact bool) (_ any, err error) {
-	switch {
-	case exact:
-		text, err = values.Float(text, values.Locale{})
-	case w.as == "int":
-		text, err = values.Int(text, w.locale)
-	default:
-		text, err = values.Float(text, w.locale)
-	}
-	whole := !strings.Contains(text, ".")
-	switch {
-	case err != nil:
-		return nil, err
-	case w.as == "int" && !whole:
-		return nil, errors.New("it is not a whole number")
-	case w.as == "float" && whole:
-		text += ".0" // so that a table gives the column the right type
-	case w.add != nil:
-		n, _ := new(big.Int).SetString(text, 10) // it is all digits
-		text = n.Add(n, w.add).String()
-	}
-	return json.Number(text), nil
-}
-
 // ref returns the link that a match is or has. The text of an HTML element counts
 // only with orText.
 func (p *page) ref(m match, orText bool) string {
 	if m.isNode() && m.node.Name() != "" {
+		if name := m.node.Name(); (name == "img" || name == "source") && !m.node.IsXML() {
+			return dom.ImageSource(func(name string) string {
+				value, _ := m.node.Attr(name)
+				return value
+			})
+		}
 		for _, attr := range []string{"href", "src"} {
 			if ref, ok := m.node.Attr(attr); ok {
 				return strings.TrimSpace(ref)
