@@ -234,7 +234,7 @@ func (s *source) refine(p *page, m match, as string, all bool, yield func(match)
 	if all {
 		limit = -1
 	}
-	text := p.textAs(m, as)
+	text := p.regexText(m, as)
 	for _, at := range s.regex.FindAllStringSubmatchIndex(text, limit) {
 		for group := min(2, len(at)-2); group < len(at); group += 2 {
 			if at[group] < 0 { // of "(a)|(b)", the group that took no part

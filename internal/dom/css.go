@@ -213,7 +213,7 @@ func (c *chain) pick(n *html.Node, yield func(Node) bool) bool {
 	switch {
 	case c.attr != "":
 		value, ok := Node{n: n}.Attr(c.attr)
-		return !ok || yield(textNode(value))
+		return !ok || yield(attrNode(c.attr, value))
 	case c.text:
 		for child := range n.ChildNodes() {
 			if child.Type == html.TextNode && strings.TrimSpace(child.Data) != "" && !yield(Node{n: child}) {

@@ -89,7 +89,7 @@ func evaluate(expr *xpath.Expr, from *html.Node, unordered bool) (found []Node) 
 		}
 		for _, at := range places {
 			if at.attr > 0 {
-				found = append(found, textNode(at.Value()))
+				found = append(found, attrNode(at.LocalName(), at.Value()))
 			} else {
 				found = append(found, Node{n: at.node})
 			}
