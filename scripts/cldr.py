@@ -16,6 +16,7 @@ import tarfile
 import tempfile
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -27,24 +28,24 @@ OUT = Path(__file__).resolve().parent.parent / "internal" / "values"
 ZONE_LOCALES = ["en", "zh", "zh-Hant", "ja", "ko", "de", "fr", "es", "pt", "ru"]
 LAST_YEAR = 2026
 
+Table = dict[str, dict[int, set[str]]]
 
-def fold(text):
+
+def fold(text: str) -> str:
     """Give a name the form that fold in text.go gives a page's text."""
     text = unicodedata.normalize("NFC", text).replace("\u2019", "'")
     text = "".join(
-        unicodedata.normalize("NFKC", c) if "\uff00" <= c <= "\uffef" else c
-        for c in text
-        if unicodedata.category(c) != "Cf"
+        unicodedata.normalize("NFKC", c) if "\uff00" <= c <= "\uffef" else c for c in text if unicodedata.category(c) != "Cf"
     )
     return " ".join(text.split())
 
 
-def lower(text):
+def lower(text: str) -> str:
     return fold(text).replace("\u0130", "i").lower()
 
 
 class CLDR:
-    def __init__(self, root):
+    def __init__(self, root: Path) -> None:
         self.root = root
         levels = self.load("cldr-core/coverageLevels.json")["effectiveCoverageLevels"]
         present = {p.name for p in (root / "cldr-numbers-full/main").iterdir()}
@@ -52,48 +53,47 @@ class CLDR:
         self.modern = [name for name in self.locales if levels[name] == "modern"]
         self.likely = self.supplemental("likelySubtags")["likelySubtags"]
 
-    def load(self, path):
+    def load(self, path: str) -> dict:
         return json.loads((self.root / path).read_text(encoding="utf-8"))
 
-    def supplemental(self, name):
+    def supplemental(self, name: str) -> dict:
         return self.load(f"cldr-core/supplemental/{name}.json")["supplemental"]
 
-    def main(self, package, locale, name):
+    def main(self, package: str, locale: str, name: str) -> dict:
         return self.load(f"cldr-{package}-full/main/{locale}/{name}.json")["main"][locale]
 
-    def numbers(self, locale):
+    def numbers(self, locale: str) -> dict:
         return self.main("numbers", locale, "numbers")["numbers"]
 
-    def calendar(self, locale):
+    def calendar(self, locale: str) -> dict:
         return self.main("dates", locale, "ca-gregorian")["dates"]["calendars"]["gregorian"]
 
-    def decimal(self, locale):
+    def decimal(self, locale: str) -> str:
         return self.numbers(locale)["symbols-numberSystem-latn"]["decimal"]
 
-    def region(self, locale):
+    def region(self, locale: str) -> str:
         last = locale.split("-")[-1]
         if last.isupper():
             return last
         return self.likely.get(locale, "").split("-")[-1]
 
 
-def language(locale):
+def language(locale: str) -> str:
     return locale.split("-")[0]
 
 
-def meanings(table):
+def meanings(table: Table) -> dict:
     """Turn {name: {value: languages}} into {name: [{v, l}]}."""
     return {
-        name: [{"v": value, "l": sorted(langs)} for value, langs in sorted(values.items())]
-        for name, values in table.items()
+        name: [{"v": value, "l": sorted(langs)} for value, langs in sorted(values.items())] for name, values in table.items()
     }
 
 
-def new_table():
+def new_table() -> Table:
     return defaultdict(lambda: defaultdict(set))
 
 
-def date_orders(cldr):
+def date_orders(cldr: CLDR) -> dict:
     orders = {}
     for locale in cldr.locales:
         pattern = cldr.calendar(locale)["dateFormats"]["short"]
@@ -104,14 +104,11 @@ def date_orders(cldr):
     return orders
 
 
-def currencies(cldr):
+def currencies(cldr: CLDR) -> dict:
     data = cldr.supplemental("currencyData")["currencyData"]
     in_use = {
         region: [
-            code
-            for entry in entries
-            for code, span in entry.items()
-            if "_to" not in span and span.get("_tender") != "false"
+            code for entry in entries for code, span in entry.items() if "_to" not in span and span.get("_tender") != "false"
         ]
         for region, entries in data["region"].items()
     }
@@ -140,7 +137,7 @@ def currencies(cldr):
     codes["$"], codes["£"] = {"USD"}, {"GBP"}
     marks["USD"] = {"."}
 
-    def digits(code):
+    def digits(code: str) -> int:
         fractions = data["fractions"].get(code, data["fractions"]["DEFAULT"])
         return int(fractions["_digits"])
 
@@ -154,7 +151,7 @@ def currencies(cldr):
     }
 
 
-def multipliers(cldr):
+def multipliers(cldr: CLDR) -> dict:
     table = new_table()
     for locale in cldr.modern:
         formats = cldr.numbers(locale)["decimalFormats-numberSystem-latn"]
@@ -168,7 +165,7 @@ def multipliers(cldr):
     return meanings(table)
 
 
-def months(cldr):
+def months(cldr: CLDR) -> dict:
     table = new_table()
     for locale in cldr.modern:
         for context in cldr.calendar(locale)["months"].values():
@@ -180,7 +177,7 @@ def months(cldr):
     return meanings(table)
 
 
-def day_periods(cldr):
+def day_periods(cldr: CLDR) -> dict:
     """A period's value is 100 times its first hour, plus the hour at which it ends."""
     rules = cldr.supplemental("dayPeriods")["dayPeriodRuleSet"]
     table = new_table()
@@ -199,20 +196,20 @@ def day_periods(cldr):
     return meanings(table)
 
 
-def zone_facts(zone_id):
+def zone_facts(zone_id: str) -> dict:
     """Return {kind: (abbreviation, minutes east, first year of that offset)}."""
     try:
         zone = ZoneInfo(zone_id)
     except ZoneInfoNotFoundError:
         return {}
 
-    def seasons(year):
+    def seasons(year: int) -> list:
         days = [datetime(year, month, 15, tzinfo=zone) for month in (1, 7)]
         return sorted((int(day.utcoffset().total_seconds() // 60), day.tzname()) for day in days)
 
     winter, summer = seasons(LAST_YEAR)
 
-    def since(same):
+    def since(same: Callable[[list], bool]) -> int:
         year = LAST_YEAR
         while year > 1900 and same(seasons(year - 1)):
             year -= 1
@@ -226,11 +223,11 @@ def zone_facts(zone_id):
     return facts
 
 
-def zones(cldr):
+def zones(cldr: CLDR) -> dict:
     """A name gives [minutes east, first year], or [] if it has no one offset."""
     offsets = defaultdict(set)
 
-    def add(name, fact):
+    def add(name: str, fact: tuple | None) -> None:
         offsets[name].add(fact[1:] if fact else None)
 
     facts, generic = {}, {}
@@ -276,7 +273,7 @@ def zones(cldr):
     }
 
 
-def fetch(root):
+def fetch(root: Path) -> None:
     for package in PACKAGES:
         subprocess.run(["npm", "pack", "--silent", f"{package}@{VERSION}"], cwd=root, check=True)
         with tarfile.open(root / f"{package}-{VERSION}.tgz") as archive:
@@ -284,7 +281,7 @@ def fetch(root):
         (root / "package").rename(root / package)
 
 
-def write(root):
+def write(root: Path) -> None:
     cldr = CLDR(root)
     tables = {
         "orders": date_orders(cldr),

@@ -45,6 +45,7 @@ func TestValuesInMarkup(t *testing.T) {
 		{`<s>20</s> <b>150</b>`, float, `150.0`},
 		{`<strike>$20</strike>$15`, float, `15.0`},
 		{`<span style="text-decoration: line-through">20</span>15`, float, `15.0`},
+		{`<del>$20</del> <b>-25%</b>`, float, `null`},
 		{`Was <del>299</del>`, float, `299.0`},
 		{`<del>299</del> Free`, float, `0.0`},
 		{`<del>299</del> Sold out`, float, `null`},

@@ -51,7 +51,7 @@ func (t *tables) addInformalNames() {
 	t.Currencies["R"] = currency{Digits: []int{2}, Marks: "."} // shops write "R8,499", whatever the standard says
 	for name, zeros := range map[string]int{
 		"十": 1, "百": 2, "佰": 2, "仟": 3, "십": 1, "백": 2, "hundred": 2, "thousands": 3, "к": 3, "kk": 6, "кк": 6, "тр": 3, "lakhs": 5, "lac": 5, "lacs": 5,
-		"millions": 6, "crores": 7, "tsd": 3, "mds": 9, "ngàn": 3, "tỉ": 9,
+		"millions": 6, "billions": 9, "crores": 7, "tsd": 3, "mds": 9, "ngàn": 3, "tỉ": 9,
 	} {
 		t.Multipliers[name] = append(t.Multipliers[name], meaning{Value: zeros})
 	}

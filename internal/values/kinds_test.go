@@ -38,7 +38,7 @@ func TestMultipliers(t *testing.T) {
 		"£2bn": "2000000000", "2 hundred thousand": "200000", "5 m": "5", "5 m²": "5", "500 ml": "500", "5 min": "5", "5 km": "5", "2 T-shirts": "2",
 		"5m": refused, "3 mil": refused, "5 TEUR": refused, "5 T€": refused, "5 mkr": refused, "5 bin TL": refused, "$20 bill": refused, "3000 K": refused, "1,2 mi": refused,
 		"3 (in millions)": refused, "3多万": refused, "价格(万元): 12": refused, "1万五": refused, "3万半": refused, "3 миллионами": refused,
-		"milioni 3": refused, "3+ million": refused, "2 dozen": refused, "99¢": refused, "8折": refused, "1万千": refused, "B2B": refused,
+		"milioni 3": refused, "3+ million": refused, "2 dozen": refused, "99¢": refused, "8折": refused, "1万千": refused, "B2B": refused, "5 billions": refused,
 		"1,234 млн": ambiguous, "1.234 Mio. €": ambiguous, "$1,234 million": "1234000000", "1,234万": "12340000", "12 万円": "120000", "12 万人": "120000",
 		"3 千葉": refused, "12 만화": refused, "5кк": refused, "1.2W": refused, "50p": refused,
 	})

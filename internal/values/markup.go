@@ -38,8 +38,9 @@ func NumberText(n dom.Node) string {
 		hasNumber = hasNumber || strings.ContainsFunc(r.text, unicode.IsDigit)
 		replaced = replaced || strings.ContainsFunc(r.text, unicode.IsLetter) // as by "Free"
 	}
-	if hasNumber || replaced {
-		return joinRuns(current, " | ")
+	text := joinRuns(current, " | ")
+	if (hasNumber || replaced) && !strings.ContainsAny(text, "%％") { // a discount does not replace a price
+		return text
 	}
 	return joinRuns(all, " | ")
 }
