@@ -18,6 +18,7 @@ type layout struct {
 	separator  string // "" if there is one column
 	column     int    // of the URL
 	names      []string
+	width      int // the cells in the first row of a table without a header
 }
 
 func separators() []string {
@@ -86,9 +87,9 @@ func spacedHeader(lines []line) (layout, bool) {
 	return t, t.fits(lines[1])
 }
 
-func isComment(l line) bool { return strings.HasPrefix(trim(l.text), "#") }
+func isComment(l line) bool { return strings.HasPrefix(trim(l.text), "#") || isFence(l) }
 
-// holdsURL reports whether a line or one of its cells starts with a scheme.
+// holdsURL reports whether a line or one of its cells is surely a URL.
 func holdsURL(l line) bool {
 	if isComment(l) {
 		return false
@@ -98,7 +99,8 @@ func holdsURL(l line) bool {
 			return true
 		}
 	}
-	return hasScheme(unquote(trim(l.text)))
+	text := withoutMarker(trim(l.text))
+	return hasScheme(unwrap(text)) || strings.Contains(text, "/") && !strings.ContainsAny(text, " "+strings.Join(separators(), "")) && looksLikeURL(text)
 }
 
 // headerOf reads a line as a header. The rank says how sure that is, and is 0 for not at all.
@@ -174,7 +176,7 @@ func layoutByData(above, data []line) (layout, error) {
 		if column < 0 || len(cells) < 2 || slices.ContainsFunc(data, func(l line) bool { return !strings.Contains(l.text, separator) }) {
 			continue
 		}
-		t := layout{separator: separator, column: column}
+		t := layout{separator: separator, column: column, width: len(cells)}
 		if len(above) > 0 {
 			last := above[len(above)-1]
 			if header, _ := split(last.text, separator); len(header) == len(cells) && !isComment(last) && !strings.Contains(header[column], ".") {
@@ -185,6 +187,8 @@ func layoutByData(above, data []line) (layout, error) {
 		// With no header, only a URL that comes first and unquoted could own the separator.
 		rest := strings.TrimPrefix(trim(data[0].text), cells[0])
 		switch {
+		case isListOfURLs(data[0].text):
+			return layout{}, nil
 		case column > 0, separator == "\t", strings.ContainsAny(rest, ` "`), strings.Trim(rest, separator) == "":
 			if separator != "\t" || !strings.HasPrefix(cells[1], "#") {
 				return t, nil

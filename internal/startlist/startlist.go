@@ -22,7 +22,7 @@ import (
 // maxRow bounds a line, and a row that spans lines.
 const maxRow = 1 << 20
 
-// Start is one entry of a list.
+// Start is one entry of a list. A line may give several.
 type Start struct {
 	Line int
 	URL  weburl.URL
@@ -30,6 +30,8 @@ type Start struct {
 	// Fault, if set, is why the line gives no URL, and Text is what stood there.
 	Fault error
 	Text  string
+	// Note is text after a dash that was left out, but that could belong to the URL.
+	Note string
 }
 
 // Read yields a list's entries. An error, which starts with "line N: " where it can,
@@ -39,23 +41,25 @@ func Read(r io.Reader) iter.Seq2[Start, error] {
 		lines := newLines(r)
 		head := lines.peek(headLines)
 		layout, err := layoutOf(head)
+		var starts []Start
 		for err == nil {
 			l, ok := lines.next()
 			if !ok {
 				err = lines.err
 				break
 			}
-			if l.number <= layout.headerLine {
+			if l.number <= layout.headerLine || isFence(l) {
 				continue
 			}
-			var start Start
 			if layout.separator == "" {
-				start, ok = layout.plain(l)
+				starts = layout.plain(starts[:0], l)
 			} else {
-				start, ok, err = layout.row(l, lines)
+				starts, err = layout.row(starts[:0], l, lines)
 			}
-			if ok && !yield(start, nil) {
-				return
+			for _, start := range starts {
+				if !yield(start, nil) {
+					return
+				}
 			}
 		}
 		if err != nil {
@@ -64,22 +68,30 @@ func Read(r io.Reader) iter.Seq2[Start, error] {
 	}
 }
 
-// plain reads a line that holds a URL alone. It reports false if there is none to read.
-func (t layout) plain(l line) (Start, bool) {
+// plain appends the entries of a line that is not a row of a table.
+func (t layout) plain(starts []Start, l line) []Start {
 	text := trim(l.text)
+	if isBareURL(text) {
+		return append(starts, newStart(l.number, text))
+	}
 	if text == "" || text == `""` || text[0] == '#' || t.isHeading(text) {
-		return Start{}, false
+		return starts
 	}
-	for _, gap := range []string{" #", "\t#"} {
-		text, _, _ = strings.Cut(text, gap)
+	if text = trimPunctuation(withoutMarker(cutComment(text))); text == "" {
+		return starts
 	}
-	// Under a heading or in quotes, a dash is a part of the URL.
-	if text = trim(text); t.heading == "" && unquote(text) == text && strings.Contains(text, " ") {
-		for _, dash := range []string{" - ", " -- ", " – ", " — "} {
-			text, _, _ = strings.Cut(text, dash)
+	for _, part := range splitURLs(text) {
+		// Under a heading, a dash is a part of the URL.
+		url, note, err := cutNote(part, t.heading == "")
+		if err != nil {
+			starts = append(starts, faulty(l.number, part, err))
+			continue
 		}
+		start := newStart(l.number, url)
+		start.Note = note
+		starts = append(starts, start)
 	}
-	return newStart(l.number, trim(text)), true
+	return starts
 }
 
 // trim also removes what copying from pages and documents leaves behind unseen.
@@ -90,16 +102,19 @@ func trim(s string) string {
 }
 
 func unquote(s string) string {
-	for _, pair := range [...][2]string{{`"`, `"`}, {"'", "'"}, {"<", ">"}, {"“", "”"}} {
+	for _, pair := range [...][2]string{{`"`, `"`}, {"'", "'"}, {"<", ">"}, {"“", "”"}, {"`", "`"}, {"「", "」"}} {
 		if len(s) >= 2*len(pair[0]) && strings.HasPrefix(s, pair[0]) && strings.HasSuffix(s, pair[1]) {
-			return trim(s[len(pair[0]) : len(s)-len(pair[1])])
+			inner := s[len(pair[0]) : len(s)-len(pair[1])]
+			if !strings.Contains(inner, pair[1]+" ") { // as in: "URL" - a "note"
+				return trim(inner)
+			}
 		}
 	}
 	return s
 }
 
 func newStart(line int, text string) Start {
-	u, err := readURL(unquote(text))
+	u, err := readURL(unwrap(text))
 	if err != nil {
 		return faulty(line, text, err)
 	}
@@ -136,7 +151,8 @@ func readURL(text string) (weburl.URL, error) {
 		return u, errors.New("it has a user name or password; send an Authorization header instead")
 	case strings.ContainsRune(text, unicode.ReplacementChar):
 		return u, errors.New("it has bytes that are not text; save the list as UTF-8")
-	case strings.Contains(text, "\t"), strings.Contains(text, " http://"), strings.Contains(text, " https://"):
+	case strings.Contains(text, "\t"), strings.Contains(text, " http://"), strings.Contains(text, " https://"),
+		strings.Count(text, "://") > 1 && joinedURL.MatchString(text):
 		return u, errors.New("there is more than a URL on the line")
 	case strings.ContainsAny(name, `,;"'(){}!$&*+=`), strings.Contains(name, ".."), name[0] == '.':
 		return u, errors.New("its host is not a host name")

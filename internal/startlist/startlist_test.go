@@ -65,9 +65,34 @@ var readCases = map[string]struct{ file, want string }{
 	"the same, no header":   {"# 1,https://h.test/a\n2,https://h.test/b\n", plainTwo},
 	"a short row":           {"url,city\nh.test/a\n", `h/a{"city":""}`},
 
-	"faults": {"h.test/a\nword\n42\nftp://h.test/\nhttp://me:secret@h.test/\nhttp://h.test/ http://h.test/2\n",
+	"commas between URLs":     {"https://h.test/a, https://h.test/b, https://h.test/c\n", "h/a | h/b | h/c"},
+	"the same, tight":         {"https://h.test/a,https://h.test/b\nhttps://h.test/c?x=1,https://h.test/d\n", "h/a | h/b | h/c?x=1 | h/d"},
+	"the same, ragged":        {"https://h.test/a\nhttps://h.test/b https://h.test/c；https://h.test/d,\n", "h/a | h/b | h/c | h/d"},
+	"the same, no scheme":     {"h.test/a, h.test/b; example.com\n", "h/a | h/b | https://example.com/"},
+	"the same, with a header": {"url\nhttps://h.test/a, https://h.test/b\n", plainTwo},
+	"the same, in a cell":     {"url,n\n\"https://h.test/a\nhttps://h.test/b\",1\n", `h/a{"n":"1"} | h/b{"n":"1"}`},
+	"the same, after a name":  {"x,https://h.test/a,https://h.test/b\n", plainTwo},
+	"URLs in a URL":           {"https://h.test/?u=http://a.test,http://b.test\nhttps://h.test/2020/http://a.test/\n", "h/?u=http://a.test,http://b.test | h/2020/http://a.test/"},
+	"a JSON array":            {`["https://h.test/a", "https://h.test/b"]`, plainTwo},
+	"the same, on lines":      {"[\n  \"https://h.test/a\",\n  \"https://h.test/b\"\n]\n", plainTwo},
+	"numbers":                 {"1. https://h.test/a\n2) h.test/b\n3、https://h.test/c\n4.https://h.test/d\n(5) https://h.test/e\n", "h/a | h/b | h/c | h/d | h/e"},
+	"bullets":                 {"- https://h.test/a\n* h.test/b\n•\thttps://h.test/c\n- [x] [Shop, old](https://h.test/d)\n・https://h.test/e\n", "h/a | h/b | h/c | h/d | h/e"},
+	"labels":                  {"URL: https://h.test/a\nURL: https://h.test/b\n", plainTwo},
+	"an address is no number": {"10.0.0.1/a\n163.com\n", "http://10.0.0.1/a | https://163.com/"},
+	"a Markdown table":        {"| url | city |\n|---|---|\n| https://h.test/a | 北京 |\n| https://h.test/b | 上海 |\n", tableTwo},
+	"a header after URLs":     {"h.test/a\nurl\nh.test/b\n", "h/a | 2: url: not a URL | h/b"},
+	"a dash in a file's name": {"https://h.test/Report - 2025.pdf\nhttps://h.test/A b - c - d.docx # new\n", "h/Report%20-%202025.pdf | h/A%20b%20-%20c%20-%20d.docx"},
+	"a comma in one":          {"https://h.test/a\nhttps://h.test/Smith, J.pdf\n", "h/a | h/Smith,%20J.pdf"},
+	"unclear ends": {"https://h.test/A b - c\nhttps://h.test/?q=a - b\nhttps://h.test/a - b/c\nhttps://h.test/No #5.pdf\nhttps://h.test/a.html Shop\n",
+		fmt.Sprintf("1: https://h.test/A b - c: %v | 2: https://h.test/?q=a - b: %[1]v | 3: https://h.test/a - b/c: %[1]v | "+
+			"4: https://h.test/No #5.pdf: %[1]v | 5: https://h.test/a.html Shop: %[1]v", errUnclearEnd)},
+	"a URL in a note":  {"https://h.test/a # see https://x.test/\nhttps://h.test/b - see https://x.test/\n", fmt.Sprint("h/a | 2: https://h.test/b - see https://x.test/: ", errUnclearEnd)},
+	"a code block":     {"```csv\nurl,city\nh.test/a,北京\nh.test/b,上海\n```\n", tableTwo},
+	"an unclear comma": {"https://h.test/Smith, J.pdf\n", fmt.Sprint("1: https://h.test/Smith, J.pdf: ", errUnclearEnd)},
+
+	"faults": {"h.test/a\nword\n42\nftp://h.test/\nhttp://me:secret@h.test/\nhttp://h.test/1http://h.test/2\n",
 		"h/a | 2: word: not a URL | 3: 42: not a URL | 4: ftp://h.test/: not an http or https URL | " +
-			"5: …@h.test/: it has a user name or password; send an Authorization header instead | 6: http://h.test/ http://h.test/2: there is more than a URL on the line"},
+			"5: …@h.test/: it has a user name or password; send an Authorization header instead | 6: http://h.test/1http://h.test/2: there is more than a URL on the line"},
 	"faults in rows": {"url,city\n,x\nh.test/?1,2,x\n", `2: ,x: its URL cell is empty | 3: h.test/?1,2,x: it has 3 cells, the header 2; put quotes round a cell that holds a ","`},
 	"an open quote":  {"url,note\nh.test/a,\"x\nh.test/b,y\n", "line 2: a quote opens here and never closes"},
 	"ambiguous": {"https://h.test/a,x\nhttps://h.test/b,y\n",
@@ -113,7 +138,7 @@ func FuzzRead(f *testing.F) {
 				return
 			}
 			_, unreadable := weburl.Parse(start.URL.String())
-			if start.Line <= last || (start.Fault == nil) != (unreadable == nil) || start.Args != nil && !json.Valid(start.Args) {
+			if start.Line < max(last, 1) || (start.Fault == nil) != (unreadable == nil) || start.Args != nil && !json.Valid(start.Args) {
 				t.Errorf("after line %d: %+v", last, start)
 			}
 			last = start.Line

@@ -77,14 +77,14 @@ func (t layout) cells(l line, lines *lines) ([]string, error) {
 	return cells, nil
 }
 
-// row reads a row of a table. It reports false if there is nothing in it.
-func (t layout) row(l line, lines *lines) (Start, bool, error) {
+// row appends the entries of a row of a table.
+func (t layout) row(starts []Start, l line, lines *lines) ([]Start, error) {
 	if text := trim(l.text); text == "#" || strings.HasPrefix(text, "#") && t.column == 0 || strings.HasPrefix(text, "# ") && !t.hasURL(text) {
-		return Start{}, false, nil
+		return starts, nil
 	}
 	cells, err := t.cells(l, lines)
 	if err != nil {
-		return Start{}, false, err
+		return starts, err
 	}
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
@@ -94,18 +94,52 @@ func (t layout) row(l line, lines *lines) (Start, bool, error) {
 		url = cells[t.column]
 	}
 	switch {
-	case len(cells) == 0, t.isHeading(url), url == "" && isComment(l):
-		return Start{}, false, nil
+	case len(cells) == 0, t.isHeading(url), url == "" && isComment(l), isRule(l):
+		return starts, nil
 	case t.names != nil && len(cells) > len(t.names):
-		return faulty(l.number, trim(l.text), fmt.Errorf("it has %d cells, the header %d; put quotes round a cell that holds a %q", len(cells), len(t.names), t.separator)), true, nil
+		return append(starts, faulty(l.number, trim(l.text), fmt.Errorf("it has %d cells, the header %d; put quotes round a cell that holds a %q", len(cells), len(t.names), t.separator))), nil
 	case url == "":
-		return faulty(l.number, trim(l.text), errors.New("its URL cell is empty")), true, nil
+		return append(starts, faulty(l.number, trim(l.text), errors.New("its URL cell is empty"))), nil
+	case t.names == nil && t.mayOwnSeparator(l, cells):
+		return append(starts, faulty(l.number, trim(l.text), errUnclearEnd)), nil
 	}
-	start := newStart(l.number, url)
-	if start.Fault == nil && t.names != nil {
-		start.Args = t.args(slices.Concat(cells, make([]string, len(t.names)-len(cells))))
+	var args json.RawMessage
+	if t.names != nil {
+		args = t.args(slices.Concat(cells, make([]string, len(t.names)-len(cells))))
 	}
-	return start, true, nil
+	for i, cell := range cells {
+		// With no header, nothing says that one column of URLs is meant and another is not.
+		if i != t.column && (t.names != nil || !hasScheme(cell)) {
+			continue
+		}
+		urls := []string{cell}
+		if !isBareURL(cell) {
+			urls = splitURLs(withoutMarker(cell))
+		}
+		for _, url := range urls {
+			start := newStart(l.number, url)
+			if start.Fault == nil {
+				start.Args = args
+			}
+			starts = append(starts, start)
+		}
+	}
+	return starts, nil
+}
+
+// isRule reports whether a line is the one under the header of a Markdown table.
+func isRule(l line) bool {
+	return strings.Trim(l.text, "-:|+ ") == "" && strings.Contains(l.text, "--")
+}
+
+// mayOwnSeparator reports whether the cell after a row's URL could be the rest of the URL.
+func (t layout) mayOwnSeparator(l line, cells []string) bool {
+	url := cells[t.column]
+	if t.separator == "\t" || t.column+1 == len(cells) || strings.Contains(l.text, url+`"`) || isComplete(url) {
+		return false
+	}
+	next := cells[t.column+1]
+	return !hasScheme(next) && (hasExtension(next) || len(cells) > t.width && strings.Contains(l.text, url+t.separator+next))
 }
 
 // hasURL reports whether a line has a URL in its column, which makes "# 2" a cell
