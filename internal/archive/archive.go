@@ -29,6 +29,8 @@ import (
 type Writer struct {
 	index *index
 	files *rotation
+	// folder is held open so that a new folder cannot get its identity.
+	folder *os.File
 }
 
 // Open makes the folder if need be.
@@ -40,15 +42,27 @@ func Open(ctx context.Context, dir string) (*Writer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the archive %s: %w", dir, err)
 	}
-	return &Writer{index: index, files: &rotation{index: index, maxBytes: maxFileBytes}}, nil
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the archive: %w", err), index.close())
+	}
+	return &Writer{folder: folder, index: index, files: &rotation{index: index, maxBytes: maxFileBytes}}, nil
 }
 
 // Close completes the file that is being written.
-func (w *Writer) Close() error { return errors.Join(w.files.close(), w.index.close()) }
+func (w *Writer) Close() error {
+	if errors.Is(w.Verify(), ErrGone) {
+		w.files.abandon()
+	}
+	return errors.Join(w.files.close(), w.index.close(), w.folder.Close())
+}
 
 // Wrap archives what next fetches. If the archive fails, the run is halted.
 func (w *Writer) Wrap(next trawl.Fetcher) trawl.Fetcher {
 	failed := func(err error) (*trawl.Response, error) {
+		if gone := w.Verify(); errors.Is(gone, ErrGone) { // it explains any other error
+			err = gone
+		}
 		return nil, &trawl.Error{Reason: "the archive " + w.index.dir, Err: err, Halt: true}
 	}
 	return trawl.FetcherFunc(func(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
@@ -68,6 +82,9 @@ func (w *Writer) Wrap(next trawl.Fetcher) trawl.Fetcher {
 		resp, err := next.Fetch(ctx, req)
 		if err != nil || resp == nil {
 			return resp, err
+		}
+		if err := w.Verify(); err != nil {
+			return failed(err)
 		}
 		if err := w.add(storing, key, req, resp, last); err != nil {
 			return failed(err)
