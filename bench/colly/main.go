@@ -90,7 +90,12 @@ func main() {
 		for _, a := range e.DOM.FindMatcher(links).EachIter() {
 			if href, _, _ := strings.Cut(a.AttrOr("href", ""), "#"); !onPage[href] {
 				onPage[href] = true
-				if link := e.Request.AbsoluteURL(href); strings.HasPrefix(link, home) {
+				// Colly's AbsoluteURL is much slower than net/url.
+				target, err := e.Request.URL.Parse(strings.TrimSpace(href))
+				if err != nil {
+					continue
+				}
+				if link := target.String(); strings.HasPrefix(link, home) {
 					visit(link)
 				}
 			}
