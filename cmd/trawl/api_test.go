@@ -42,7 +42,7 @@ func TestWhatIsPromisedStays(t *testing.T) {
 			was := strings.FieldsFunc(string(stored), func(r rune) bool { return r == '\n' || r == '\r' })
 			now := slices.Compact(slices.Sorted(slices.Values(list(t))))
 			if gone := without(was, now); gone != "" {
-				t.Errorf("this breaks programs; api/%s.txt promises what is now removed or changed:\n%s", name, gone)
+				t.Errorf("this breaks programs; if users gain from it, put the upgrade step in CHANGELOG.md and delete these lines from api/%s.txt:\n%s", name, gone)
 			}
 			if added := without(now, was); added != "" && (!*promise || t.Failed()) {
 				t.Errorf("this is new; if it is to stay for good, run scripts/promise:\n%s", added)
