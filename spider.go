@@ -19,7 +19,8 @@ type Spider struct {
 	StartParser string
 	// MoreStart, if set, yields further start requests, for lists too long to
 	// hold in memory. It is read more than once and must yield the same each
-	// time. An error from it means that nothing is crawled.
+	// time. An error from it means that nothing is crawled. The exception is an [Error]
+	// with a Reason, yielded with a URL: that start is skipped, and counted as unusable.
 	MoreStart iter.Seq2[Request, error]
 	// Sitemaps adds to the starts the URLs in the sitemaps that the start hosts'
 	// robots.txt names, or else in their /sitemap.xml.
@@ -37,6 +38,9 @@ type Spider struct {
 	// Once names the parsers whose pages do not change. An incremental run does not
 	// ask for them again.
 	Once []string
+	// KeyArgs has, for a parser's name, the args that the keys of items are made from.
+	// In every request for that parser they count as [Request.Distinct], in any letter case.
+	KeyArgs map[string][]string
 
 	Scope  Scope
 	Limits Limits

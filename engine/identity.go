@@ -23,6 +23,8 @@ type identity struct {
 	Parsers    []string    `json:"parsers"`
 	Revision   string      `json:"revision,omitempty"`
 	Replay     string      `json:"replay,omitempty"`
+	// KeyArgs decide the keys of pages, so a run keeps those that it began with.
+	KeyArgs map[string][]string `json:"key_args,omitempty"`
 }
 
 // changedFrom returns an ErrChanged that names each difference, or nil.

@@ -101,7 +101,7 @@ func newPlan(spider *trawl.Spider) (*plan, error) {
 	p.limits.SlowStart = !spider.IgnoreRobots
 	p.identity = identity{
 		Sitemaps: spider.Sitemaps, Scope: spider.Scope, Depth: p.limits.MaxDepth,
-		Parsers: slices.Sorted(maps.Keys(spider.Parsers)), Revision: spider.Revision,
+		Parsers: slices.Sorted(maps.Keys(spider.Parsers)), Revision: spider.Revision, KeyArgs: spider.KeyArgs,
 	}
 	p.identity.Scope.Mode = cmp.Or(spider.Scope.Mode, "host")
 	p.scope, err = scope.New(spider.Scope)

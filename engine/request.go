@@ -124,6 +124,7 @@ func (r *requestReader) read(stored []byte, req *trawl.Request) error {
 
 // entry checks req, and returns it as an entry for u.
 func (m *entryMaker) entry(req *trawl.Request, u weburl.URL) (frontier.Entry, error) {
+	m.plan.addKeyArgs(req)
 	if !m.isLikeLast(req) {
 		if err := m.plan.checkRequest(req); err != nil {
 			return frontier.Entry{}, err

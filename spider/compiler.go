@@ -34,6 +34,8 @@ type compiler struct {
 	encoding   encoding.Encoding // of charset, or nil
 	blocks     conditions
 
+	cookiesFile string
+
 	parsers []*parser
 	current *parser // the one being read
 	argUses []argUse

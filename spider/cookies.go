@@ -22,6 +22,7 @@ func (c *compiler) cookies(n *node) []*http.Cookie {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(filepath.Dir(c.File), path)
 		}
+		c.cookiesFile = path
 		file, err := readFile(path)
 		if err != nil {
 			return nil, err

@@ -53,9 +53,13 @@ func (c *compiler) definition() *Definition {
 	c.readParsers(c.need(root, "parsers", "a spider"), def)
 	c.readStarts(c.need(root, "start", "a spider"), s)
 	c.checkArgs()
+	s.KeyArgs = c.keyArgs()
 	for _, p := range c.parsers {
 		if p.folder != "" {
 			def.folders = append(def.folders, p.folder)
+		}
+		for _, rule := range p.items {
+			def.ItemTypes = append(def.ItemTypes, rule.itemType)
 		}
 	}
 	s.Login, s.Wrap = c.login(root.Get("login")), c.middleware()
@@ -69,6 +73,7 @@ func (c *compiler) definition() *Definition {
 		def.Archive = c.text(archive)
 	}
 	name := c.name(root.Get("name"))
+	def.BaseName, def.NamedAfterFile, def.CookiesFile = name, root.Get("name") == nil, c.cookiesFile
 	s.Revision = c.revision()
 	if output := root.Get("output"); c.local(output, "output") {
 		c.inOutput = true

@@ -24,6 +24,7 @@ type field struct {
 
 	fallback any
 	required bool
+	args     []string // that it reads
 }
 
 type way struct {
@@ -47,6 +48,7 @@ func (c *compiler) fields(n *node, owner string, metered bool) (all []*field) {
 
 func (c *compiler) field(n *node, path string, metered bool) *field {
 	f := &field{path: path}
+	uses := len(c.argUses)
 	if len(list(n)) == 0 {
 		c.fail(n, "the list for %s is empty", path)
 	}
@@ -66,6 +68,7 @@ func (c *compiler) field(n *node, path string, metered bool) *field {
 			c.fail(n.Get("default"), "a required field never takes its default; keep one of the two")
 		}
 	}
+	f.args = c.argsUsedSince(uses)
 	if metered {
 		f.meter = c.fieldMeter(path, f.label())
 	}

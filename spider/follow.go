@@ -32,6 +32,12 @@ type followRule struct {
 	again     bool // it leads to its own parser, whose args it keeps
 	usesValue bool
 	meter     *meter
+
+	// These trace key args from parser to parser.
+	from, to   *parser
+	sourceArgs []string        // that its matches come from
+	copied     map[string]bool // of its args, those that compute no new value
+	keyArgs    []string        // of the parser that it leads to
 }
 
 func (c *compiler) followRule(n *node, index int) *followRule {
@@ -41,18 +47,22 @@ func (c *compiler) followRule(n *node, index int) *followRule {
 		return nil
 	}
 	path := fmt.Sprintf("%s.follow[%d]", c.current.name, index+1)
-	r := &followRule{source: c.source(n), pattern: c.regex(n.Get("pattern")), args: c.fields(n.Get("args"), path, false)}
+	uses := len(c.argUses)
+	r := &followRule{source: c.source(n), pattern: c.regex(n.Get("pattern")), from: c.current, copied: map[string]bool{}}
+	r.sourceArgs = c.argsUsedSince(uses)
+	r.args = c.fields(n.Get("args"), path, false)
 	labels := []string{r.label}
 	in := scope{secrets: true, page: true}
 	for _, arg := range r.args {
 		in.own = append(in.own, arg.name)
+		r.copied[arg.name] = copiesArg(n.Get("args").Get(arg.name))
 	}
 	target := c.current
 	if name := n.Get("parser"); name != nil {
 		target = c.parserNamed(name)
 	}
 	c.handDown(target, in.own)
-	r.again = target == c.current
+	r.to, r.again = target, target == c.current
 	distinct := c.distinct(n.Get("distinct"), in.own, r.again)
 
 	in.own = append(in.own, ownValue)
@@ -110,10 +120,19 @@ func (r *followRule) apply(p *page) {
 	before := len(p.out.Requests)
 	p.linked = dom.NewLinkSet()
 	defer p.linked.Release()
+	blank := map[int]bool{}
 	for m := range r.find(p, match{whole: true}, "", true) {
-		if at := m.surroundings(); r.when.holds(p, at) {
-			r.follow(p, m, at)
+		at := m.surroundings()
+		if !r.when.holds(p, at) {
+			continue
 		}
+		args := r.follow(p, m, at)
+		if r.keyArgs != nil && r.isBlankLink(p, at, args) {
+			blank[len(p.out.Requests)-1] = true
+		}
+	}
+	if len(blank) > 0 {
+		dropBlankLinks(p, before, blank)
 	}
 	r.meter.note(p, len(p.out.Requests) > before, false)
 }
@@ -131,8 +150,8 @@ func (m match) surroundings() match {
 }
 
 // follow requests a match's link, unless a value that the request needs is missing:
-// that is how a chain of cursors ends.
-func (r *followRule) follow(p *page, m, at match) {
+// that is how a chain of cursors ends. It returns the args that it read, if it made a request.
+func (r *followRule) follow(p *page, m, at match) record {
 	var link string
 	var own record
 	if r.urlTemplate == nil {
@@ -142,7 +161,7 @@ func (r *followRule) follow(p *page, m, at match) {
 			link = p.ref(m, false)
 		}
 		if link = p.vault.disarmURL(link); link == "" || r.repeats(p, link) || !r.wants(p, link) {
-			return
+			return nil
 		}
 	}
 	d := &p.draft
@@ -161,13 +180,13 @@ func (r *followRule) follow(p *page, m, at match) {
 	}
 	if r.urlTemplate != nil {
 		if link = d.link(r.urlTemplate); !r.wants(p, link) {
-			return
+			return nil
 		}
 	}
 	link = r.form.withQuery(d, link)
 	req := r.form.fill(d)
 	if d.lacking {
-		return
+		return nil
 	}
 	if req.Args = r.handedDown(p, own); r.again && p.Request != nil {
 		req.Render, req.WaitFor = req.Render || p.Request.Render, cmp.Or(req.WaitFor, p.Request.WaitFor)
@@ -186,6 +205,7 @@ func (r *followRule) follow(p *page, m, at match) {
 		d.address(&req, u, p.Request)
 	}
 	p.out.Requests = append(p.out.Requests, req)
+	return own
 }
 
 // repeats reports whether a link would make a request that the rule has made on

@@ -48,7 +48,9 @@ func (c *compiler) itemRule(n *node) *itemRule {
 	}
 	label := c.current.name + ": item " + r.itemType
 	if each := n.Get("each"); each != nil {
+		uses := len(c.argUses)
 		r.each = c.each(each, r.itemType+".each")
+		r.each.args = c.argsUsedSince(uses)
 		label += ", each " + r.each.label()
 	}
 	if when := n.Get("if"); when != nil {

@@ -61,6 +61,7 @@ func (c *compiler) readParsers(n *node, def *Definition) {
 	}
 	if len(pairs) > 0 {
 		def.Spider.StartParser = c.parsers[0].name
+		def.Columns = c.parsers[0].columns
 	}
 }
 

@@ -51,6 +51,12 @@ type Definition struct {
 	Archive       string    // a folder for WARC files
 	Keyless       []string  // the types of item that have no key, and so no lasting id
 
+	ItemTypes      []string // that its rules name
+	Columns        []string // the args that the first parser declares, which a start list must have
+	CookiesFile    string   // the path that the cookies were read from, or ""
+	BaseName       string   // the spider's name without its Vars
+	NamedAfterFile bool     // it has no name key
+
 	outputs []template
 	folders []string // for downloads
 	vault   *vault
