@@ -9,8 +9,12 @@ import (
 func (a *app) deleteCommand() *cobra.Command {
 	return a.reports(&cobra.Command{
 		Use:   "delete JOB",
-		Short: "Remove a job and all its runs from the store; its outputs stay",
-		Args:  takes("JOB"),
+		Short: "Remove a job, its schedule and all its runs from the store; its outputs stay",
+		Long: `Remove a job, its schedule and all its runs from the store. Its outputs stay.
+
+A job from 'trawl serve SPIDER.yaml' stops running too. It comes back if that file
+changes, or if a server is started with it again.`,
+		Args: takes("JOB"),
 		RunE: a.onJobs(func(ctx context.Context, svc jobs, args []string) error {
 			if err := svc.Delete(ctx, args[0]); err != nil {
 				return err

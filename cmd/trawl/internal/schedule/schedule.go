@@ -185,6 +185,21 @@ func (s *Scheduler) Remove(ctx context.Context, job string) error {
 	})
 }
 
+// Delete removes a job's schedule from a store, whatever set it, and reports whether there
+// was one. A server sets that of a spider file again when it starts or the file changes.
+func Delete(ctx context.Context, store frontier.Store, job string) (found bool, err error) {
+	for {
+		old, err := store.Value(ctx, keyPrefix+job)
+		if err != nil || old == nil {
+			return false, err
+		}
+		swapped, err := store.Swap(ctx, keyPrefix+job, old, nil)
+		if swapped || err != nil {
+			return swapped, err
+		}
+	}
+}
+
 // Get returns a job's schedule, or ErrNone.
 func (s *Scheduler) Get(ctx context.Context, job string) (Status, error) {
 	e, _, err := s.read(ctx, job)

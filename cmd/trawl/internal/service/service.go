@@ -10,6 +10,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/connect"
+	"github.com/trawl/trawl/cmd/trawl/internal/schedule"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -122,9 +123,15 @@ func (s *Service) Steer(ctx context.Context, job string, action Action) (engine.
 	return s.Status(ctx, job)
 }
 
-// Delete removes a job with all its runs. A job that is being run is refused.
+// Delete removes a job with its schedule and all its runs. A job that is being run is refused.
 func (s *Service) Delete(ctx context.Context, job string) error {
-	if _, err := s.store.Runs(ctx, job); err != nil {
+	if _, err := s.store.Runs(ctx, job); errors.Is(err, frontier.ErrNoJob) {
+		// A schedule may be all that is left of the job.
+		if found, deleteErr := schedule.Delete(ctx, s.store, job); found || deleteErr != nil {
+			return deleteErr
+		}
+		return err
+	} else if err != nil {
 		return err
 	}
 	release, err := s.store.Claim(ctx, job)
@@ -132,6 +139,10 @@ func (s *Service) Delete(ctx context.Context, job string) error {
 		return err
 	}
 	defer release()
+	// The schedule goes first, so that a kill cannot leave one that fires unseen.
+	if _, err := schedule.Delete(ctx, s.store, job); err != nil {
+		return err
+	}
 	runs, err := s.store.Runs(ctx, job)
 	// Oldest first, so that a kill cannot make an old run the latest.
 	for i := len(runs) - 1; i >= 0 && err == nil; i-- {
