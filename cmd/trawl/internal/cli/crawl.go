@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -43,18 +44,35 @@ something is missing or --after failed; 130 or 143 interrupted.`,
 				}
 			}
 			for _, path := range lists {
+				if abs, err := filepath.Abs(path); err == nil && path != "-" {
+					recipe.ListPaths = append(recipe.ListPaths, abs)
+				}
+			}
+			if err := a.checkCrawlWrites(&recipe, lists, run); err != nil {
+				return err
+			}
+			for _, path := range lists {
 				list, err := service.OpenStartList(cmd.Context(), path, os.Stdin)
 				if err != nil {
 					return err
 				}
 				defer list.Close()
 				recipe.Lists = append(recipe.Lists, list)
+				if recipe.Loaded == nil {
+					continue
+				}
+				if err := list.CheckColumns(recipe.Loaded.Columns); err != nil {
+					return err
+				}
 			}
 			svc, closeStore, err := a.openStore(&run)
 			if err != nil {
 				return err
 			}
 			return errors.Join(a.attend(cmd.Context(), svc, run, func(ctx context.Context, opts service.Options) (*service.Crawl, error) {
+				if err := svc.CheckJobName(ctx, &recipe); err != nil {
+					return nil, err
+				}
 				return svc.Start(ctx, recipe, opts)
 			}), closeStore())
 		},

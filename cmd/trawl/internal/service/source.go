@@ -16,6 +16,8 @@ type Source struct {
 	Path    string            `json:"path,omitempty"`   // the file's absolute path
 	Vars    map[string]string `json:"vars,omitempty"`
 	Cookies []*http.Cookie    `json:"cookies,omitempty"` // from its cookies file
+	// CookiesPath is the absolute path of that file.
+	CookiesPath string `json:"cookies_path,omitempty"`
 
 	// Loaded is what ReadSource found in the file, its outputs included. It is not
 	// stored, since those may hold passwords.
@@ -31,11 +33,12 @@ func ReadSource(path string, vars map[string]string) (Source, error) {
 	} else if err != nil {
 		return Source{}, Invalid("reading the spider: %w", err)
 	}
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return Source{}, err
+	source := Source{Spider: def.Portable, File: path, Vars: def.PortableVars, Cookies: def.Spider.Cookies, Loaded: def}
+	source.Path, err = filepath.Abs(path)
+	if err == nil && def.CookiesFile != "" {
+		source.CookiesPath, err = filepath.Abs(def.CookiesFile)
 	}
-	return Source{Spider: def.Portable, File: path, Path: absolute, Vars: def.PortableVars, Cookies: def.Spider.Cookies, Loaded: def}, nil
+	return source, err
 }
 
 // definition compiles the recipe's spider, whose secrets getenv reads; it may be

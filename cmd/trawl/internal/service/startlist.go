@@ -2,11 +2,16 @@ package service
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
+	"log/slog"
+	"maps"
 	"math"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/trawl/trawl"
@@ -18,6 +23,7 @@ import (
 type StartList struct {
 	name  string
 	spool *os.File
+	noted sync.Once // that text was left out as a note
 }
 
 // OpenStartList copies the file at path, or stdin if path is "-".
@@ -69,17 +75,53 @@ func (l *StartList) Close() error {
 	return l.spool.Close()
 }
 
+func (l *StartList) read() iter.Seq2[startlist.Start, error] {
+	return startlist.Read(io.NewSectionReader(l.spool, 0, math.MaxInt64))
+}
+
+// CheckColumns returns an InputError if the list lacks one of the columns, in any letter case.
+func (l *StartList) CheckColumns(columns []string) error {
+	for start, err := range l.read() {
+		if err != nil {
+			return Invalid("%s, %w", l.name, err)
+		}
+		if start.Fault != nil {
+			continue
+		}
+		var args map[string]string
+		_ = json.Unmarshal(start.Args, &args) // a list of one column has none
+		headings := slices.Sorted(maps.Keys(args))
+		for _, column := range columns {
+			if slices.ContainsFunc(headings, func(heading string) bool { return strings.EqualFold(heading, column) }) {
+				continue
+			}
+			found := "it has no named column besides the URL"
+			if len(headings) > 0 {
+				found = fmt.Sprintf("besides the URL it has %q", headings)
+			}
+			return Invalid("%s has no column %q, which the spider's first parser names in its args; %s", l.name, column, found)
+		}
+		break // every row has the same columns
+	}
+	return nil
+}
+
 // listedStarts is the lists as a spider's MoreStart.
-func listedStarts(lists []*StartList) iter.Seq2[trawl.Request, error] {
+func listedStarts(lists []*StartList, log *slog.Logger) iter.Seq2[trawl.Request, error] {
 	return func(yield func(trawl.Request, error) bool) {
 		for _, l := range lists {
-			for start, err := range ahead(startlist.Read(io.NewSectionReader(l.spool, 0, math.MaxInt64))) {
+			for start, err := range ahead(l.read()) {
 				req := trawl.Request{URL: start.URL.String(), Args: start.Args}
 				if err != nil {
 					err = fmt.Errorf("%s, %w", l.name, err)
 				} else if start.Fault != nil {
 					req.URL = fmt.Sprintf("%s:%d: %q", l.name, start.Line, start.Text)
 					err = &trawl.Error{Reason: "malformed URL", Err: start.Fault}
+				} else if start.Note != "" {
+					l.noted.Do(func() {
+						log.Warn("text after a dash is read as a note, here and below; if it is part of the URL, put the line in quotes",
+							"list", l.name, "line", start.Line, "note", start.Note)
+					})
 				}
 				if !yield(req, err) {
 					return

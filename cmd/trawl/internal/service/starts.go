@@ -19,13 +19,15 @@ type Starts struct {
 	// Lists hold more start URLs. They are not kept with a run, whose store has
 	// them all before its first request.
 	Lists []*StartList `json:"-"`
+	// ListPaths are the absolute paths of the lists that are files.
+	ListPaths []string `json:"list_paths,omitempty"`
 }
 
 // addStarts adds the recipe's URLs to the spider's starts. A user name and
 // password in one become a header, which keeps them out of items and logs.
-func (r *Recipe) addStarts(s *trawl.Spider, _ Options) error {
+func (r *Recipe) addStarts(s *trawl.Spider, opts Options) error {
 	if s.Sitemaps = s.Sitemaps || r.Sitemaps; len(r.Lists) > 0 {
-		s.MoreStart = listedStarts(r.Lists)
+		s.MoreStart = listedStarts(r.Lists, opts.log())
 	}
 	var login weburl.URL
 	hosts := map[string]bool{}
