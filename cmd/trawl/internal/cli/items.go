@@ -23,6 +23,9 @@ func (a *app) itemsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := a.checkJobWrites(ctx, svc, s, nil, "", outputs); err != nil {
+				return err
+			}
 			if s.State != string(frontier.Finished) {
 				a.screen.printf("warning: run %d of %s is %s, so these items may not be all", s.Run, s.Name, s.State)
 			}

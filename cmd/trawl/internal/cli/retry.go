@@ -27,6 +27,13 @@ as they are.`,
 				return a.retryOnServer(cmd, args, &given)
 			}
 			return a.onStore(func(ctx context.Context, svc *service.Service, args []string) error {
+				status, err := svc.Status(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				if err := a.checkJobWrites(ctx, svc, status, args[1:], run.log.file, run.Outputs); err != nil {
+					return err
+				}
 				return a.attend(ctx, svc, run, func(ctx context.Context, opts service.Options) (*service.Crawl, error) {
 					return svc.Retry(ctx, args[0], func(r *service.Recipe) error { return amend(r, &given, args[1:]) }, opts)
 				})

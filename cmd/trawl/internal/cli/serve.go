@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,6 +40,11 @@ listens on loopback only.`,
 			if cfg.Hosting.Outputs, err = namedOutputs(outputs); err != nil {
 				return err
 			}
+			spiders := service.Protection{Files: spiderFiles(args)}
+			if err := a.checkWrites(spiders, run.log.file, slices.Collect(maps.Values(cfg.Hosting.Outputs))); err != nil {
+				return err
+			}
+			cfg.Hosting.Protected = spiders.With(a.storeFile(), logFileAt(run.log.file)).Files
 			logger, closeLog, err := serverLog(run.log, logFormat)
 			if err != nil {
 				return err

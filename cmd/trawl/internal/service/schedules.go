@@ -18,6 +18,9 @@ type Timing = spider.Schedule
 // openSchedules takes in the operator's spiders. Each that has no job yet gets a
 // run in the state created, so that it can be seen and started before its time.
 func (s *Supervisor) openSchedules(ctx context.Context) (err error) {
+	if err := checkSpiderFiles(s.cfg.Files); err != nil {
+		return err
+	}
 	s.schedules, err = schedule.New(ctx, schedule.Config{
 		Store: s.store, Jobs: firings{s}, Files: s.cfg.Files, Logger: s.log, Now: s.cfg.Now,
 		Load: func(path string) (schedule.Schedule, error) {
@@ -78,6 +81,9 @@ func (s *Supervisor) loadFile(ctx context.Context, path string) (*terms, Timing,
 	t := &terms{Recipe: Recipe{Source: source}}
 	if def, err := t.Recipe.definition(s.cfg.Options.Getenv); err == nil && def.CheckSecrets() != nil {
 		return nil, Timing{}, Invalid("%s: %w; a server reads only the variables given to its --allow-env", path, def.CheckSecrets())
+	}
+	if err := s.checkFile(ctx, &t.Recipe, s.cfg.Protected); err != nil {
+		return nil, Timing{}, err
 	}
 	if t.Recipe.Name, err = s.vet(ctx, t); err != nil {
 		return nil, Timing{}, fmt.Errorf("%s: %w", path, err)

@@ -171,6 +171,9 @@ func (s *Supervisor) destinations(t *terms) (all []string, err error) {
 		}
 		all = append(all, strings.ReplaceAll(destination, "{job}", t.Recipe.Name))
 	}
+	if t.Recipe.Protection().With(s.cfg.Protected...).Check(all) != nil { // its text has the server's paths
+		return nil, InvalidField("outputs", "with this job's name, an output would overwrite one of the server's own files; choose another name")
+	}
 	return all, nil
 }
 

@@ -39,6 +39,8 @@ type Hosting struct {
 
 	// Files are the operator's own spiders, which are not confined.
 	Files []string
+	// Protected are the files that no job's output may replace.
+	Protected []ProtectedFile
 	// Now is the schedules' clock: time.Now if nil.
 	Now func() time.Time
 }
