@@ -201,6 +201,7 @@ func (c *crawl) openRun(ctx context.Context, cfg Config) (err error) {
 	if err := c.plan.identity.changedFrom(was); err != nil {
 		return err
 	}
+	c.plan.identity.KeyArgs = was.KeyArgs
 	if c.unseeded = info.State == frontier.Created; !c.unseeded {
 		c.log.Info(fmt.Sprintf("continuing run %d of %s", info.Number, info.Job),
 			"done", info.Pages[frontier.PageDone], "queued", info.Pages[frontier.PageQueued]+info.Pages[frontier.PageActive])
@@ -253,6 +254,7 @@ func (c *crawl) adoptScope(ctx context.Context, info frontier.Info) error {
 	}
 	c.plan.scope.LoadStarts(starts)
 	c.plan.limits.MaxDepth = was.Depth
+	c.plan.identity.KeyArgs = was.KeyArgs
 	return nil
 }
 
