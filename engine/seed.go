@@ -12,6 +12,8 @@ const (
 	seedBatch = 5000
 	// namedUnusable is how many unusable starts are logged.
 	namedUnusable = 100
+	// unusableKey holds the number of a run's unusable starts, if it has any.
+	unusableKey = "unusable starts"
 )
 
 // seed adds the starts to a run that may not have them all, and sets the run
@@ -54,7 +56,24 @@ func (c *crawl) addStarts(ctx context.Context) error {
 	if err := seeds.report(ctx); err != nil {
 		return err
 	}
+	if seeds.unusable > 0 {
+		if err := c.run.Put(ctx, unusableKey, strconv.AppendInt(nil, seeds.unusable, 10)); err != nil {
+			return err
+		}
+	}
 	return c.run.Put(ctx, scopeKey, c.plan.scope.Starts())
+}
+
+// unusableStarts returns how many of a run's starts could not be used.
+func unusableStarts(ctx context.Context, run frontier.Run, info frontier.Info) (int64, error) {
+	if info.Pages[frontier.PageSkipped] == 0 { // each is a skipped page
+		return 0, nil
+	}
+	stored, err := run.Get(ctx, unusableKey)
+	if err != nil || len(stored) == 0 {
+		return 0, err
+	}
+	return strconv.ParseInt(string(stored), 10, 64)
 }
 
 // seeder turns starts into entries, and accounts for each.

@@ -52,6 +52,9 @@ type Status struct {
 	EmptyPages int64 `json:"empty_pages,omitempty"`
 	// EmptyHosts names up to 100 start hosts that gave items last time, and none in this run.
 	EmptyHosts []string `json:"empty_hosts,omitempty"`
+	// UnusableStarts counts the starts that gave no request, such as the rows of a
+	// start list without a URL. Each is among the skipped pages.
+	UnusableStarts int64 `json:"unusable_starts,omitempty"`
 	// Unchanged counts the pages that an incremental run did not have to parse.
 	Unchanged int64 `json:"unchanged,omitempty"`
 	// Changes is set once a run that delivers changes has been compared.
@@ -167,6 +170,11 @@ func statusOf(ctx context.Context, run frontier.Run) (Status, error) {
 		Rejected: info.Rejected, Unchanged: info.Counters[unchangedCounter], EmptyPages: info.Counters[fill.EmptyPages],
 		Yield: yieldOf(info),
 	}
+	unusable, err := unusableStarts(ctx, run, info)
+	if err != nil {
+		return s, err
+	}
+	s.UnusableStarts = unusable
 	for _, node := range info.Nodes {
 		s.Nodes = append(s.Nodes, Node(node))
 	}
@@ -203,7 +211,7 @@ func (s *Status) readEnd(ctx context.Context, run frontier.Run) error {
 
 // Incomplete reports whether anything is known to be missing from the run's result.
 func (s Status) Incomplete() bool {
-	return s.Counts.Failed > 0 || s.Rejected > 0 || s.Collisions > 0 || len(s.EmptyHosts) > 0
+	return s.Counts.Failed > 0 || s.Rejected > 0 || s.Collisions > 0 || len(s.EmptyHosts) > 0 || s.UnusableStarts > 0
 }
 
 func outputAt(c frontier.Cursor) Output {

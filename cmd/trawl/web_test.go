@@ -66,7 +66,7 @@ func TestAStartListAddsUp(t *testing.T) {
 		list += fmt.Sprintf(" %s/%d\r\n", site.Listener.Addr(), i%50)
 	}
 	sh.write("list.txt", list+strings.Repeat("http://[x\r\n", 10))
-	p := sh.run(0, "crawl", "--urls", "list.txt", "--depth", "0", "--delay", "0").
+	p := sh.run(3, "crawl", "--urls", "list.txt", "--depth", "0", "--delay", "0").
 		says("100 start URLs: 50 distinct, 40 repeats, 10 malformed", `list.txt:92: "http://[x"`, "list.txt:101:", "50 done", "10 malformed URL")
 	wholeTree(t, site, 50, p.stdout.String())
 

@@ -91,6 +91,9 @@ func describe(ctx context.Context, svc jobs, s engine.Status) []string {
 			add("", "and for %s", plural(int64(more), "more reason"))
 		}
 	}
+	if s.UnusableStarts > 0 {
+		add("unusable", "%s, listed among the skipped pages", plural(s.UnusableStarts, "start URL"))
+	}
 	if s.Unlisted > 0 {
 		add("skipped", "about %s more out of scope, too many to record", number(s.Unlisted))
 	}

@@ -281,6 +281,7 @@ components:
         failures: *counts
         skips: *counts
         unlisted: *count
+        unusable_starts: *count
         nofollow: *count
         collisions: *count
         rejected: *count

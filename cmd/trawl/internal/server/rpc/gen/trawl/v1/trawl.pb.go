@@ -505,32 +505,33 @@ type Job struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// created, running, paused, interrupted, stopped, finished or failed
-	State         string                 `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
-	Run           int32                  `protobuf:"varint,3,opt,name=run,proto3" json:"run,omitempty"`
-	Depth         int32                  `protobuf:"varint,4,opt,name=depth,proto3" json:"depth,omitempty"` // of the deepest page tried
-	Counts        *Counts                `protobuf:"bytes,5,opt,name=counts,proto3" json:"counts,omitempty"`
-	Reason        string                 `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"` // why it failed or was halted
-	StartedAt     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
-	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
-	Failures      map[string]int64       `protobuf:"bytes,9,rep,name=failures,proto3" json:"failures,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // pages, by reason
-	Skips         map[string]int64       `protobuf:"bytes,10,rep,name=skips,proto3" json:"skips,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	Unlisted      int64                  `protobuf:"varint,11,opt,name=unlisted,proto3" json:"unlisted,omitempty"`
-	Nofollow      int64                  `protobuf:"varint,12,opt,name=nofollow,proto3" json:"nofollow,omitempty"`
-	Collisions    int64                  `protobuf:"varint,13,opt,name=collisions,proto3" json:"collisions,omitempty"`
-	Rejected      int64                  `protobuf:"varint,14,opt,name=rejected,proto3" json:"rejected,omitempty"`
-	Yield         *Yield                 `protobuf:"bytes,15,opt,name=yield,proto3" json:"yield,omitempty"`
-	Outputs       []*Output              `protobuf:"bytes,16,rep,name=outputs,proto3" json:"outputs,omitempty"`
-	Waiting       int32                  `protobuf:"varint,17,opt,name=waiting,proto3" json:"waiting,omitempty"` // hosts that politeness holds back
-	Waits         []*Wait                `protobuf:"bytes,18,rep,name=waits,proto3" json:"waits,omitempty"`      // the slowest of them
-	Trouble       []string               `protobuf:"bytes,19,rep,name=trouble,proto3" json:"trouble,omitempty"`
-	Nodes         []*Node                `protobuf:"bytes,20,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	Unchanged     int64                  `protobuf:"varint,21,opt,name=unchanged,proto3" json:"unchanged,omitempty"` // pages that an incremental run did not have to parse
-	Changes       *Changes               `protobuf:"bytes,22,opt,name=changes,proto3" json:"changes,omitempty"`
-	After         *Command               `protobuf:"bytes,23,opt,name=after,proto3" json:"after,omitempty"`
-	EmptyPages    int64                  `protobuf:"varint,25,opt,name=empty_pages,json=emptyPages,proto3" json:"empty_pages,omitempty"` // done, but nothing was extracted
-	EmptyHosts    []string               `protobuf:"bytes,26,rep,name=empty_hosts,json=emptyHosts,proto3" json:"empty_hosts,omitempty"`  // start hosts that have stopped giving items
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	State          string                 `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	Run            int32                  `protobuf:"varint,3,opt,name=run,proto3" json:"run,omitempty"`
+	Depth          int32                  `protobuf:"varint,4,opt,name=depth,proto3" json:"depth,omitempty"` // of the deepest page tried
+	Counts         *Counts                `protobuf:"bytes,5,opt,name=counts,proto3" json:"counts,omitempty"`
+	Reason         string                 `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"` // why it failed or was halted
+	StartedAt      *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	EndedAt        *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	Failures       map[string]int64       `protobuf:"bytes,9,rep,name=failures,proto3" json:"failures,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // pages, by reason
+	Skips          map[string]int64       `protobuf:"bytes,10,rep,name=skips,proto3" json:"skips,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Unlisted       int64                  `protobuf:"varint,11,opt,name=unlisted,proto3" json:"unlisted,omitempty"`
+	Nofollow       int64                  `protobuf:"varint,12,opt,name=nofollow,proto3" json:"nofollow,omitempty"`
+	Collisions     int64                  `protobuf:"varint,13,opt,name=collisions,proto3" json:"collisions,omitempty"`
+	Rejected       int64                  `protobuf:"varint,14,opt,name=rejected,proto3" json:"rejected,omitempty"`
+	Yield          *Yield                 `protobuf:"bytes,15,opt,name=yield,proto3" json:"yield,omitempty"`
+	Outputs        []*Output              `protobuf:"bytes,16,rep,name=outputs,proto3" json:"outputs,omitempty"`
+	Waiting        int32                  `protobuf:"varint,17,opt,name=waiting,proto3" json:"waiting,omitempty"` // hosts that politeness holds back
+	Waits          []*Wait                `protobuf:"bytes,18,rep,name=waits,proto3" json:"waits,omitempty"`      // the slowest of them
+	Trouble        []string               `protobuf:"bytes,19,rep,name=trouble,proto3" json:"trouble,omitempty"`
+	Nodes          []*Node                `protobuf:"bytes,20,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Unchanged      int64                  `protobuf:"varint,21,opt,name=unchanged,proto3" json:"unchanged,omitempty"` // pages that an incremental run did not have to parse
+	Changes        *Changes               `protobuf:"bytes,22,opt,name=changes,proto3" json:"changes,omitempty"`
+	After          *Command               `protobuf:"bytes,23,opt,name=after,proto3" json:"after,omitempty"`
+	EmptyPages     int64                  `protobuf:"varint,25,opt,name=empty_pages,json=emptyPages,proto3" json:"empty_pages,omitempty"`             // done, but nothing was extracted
+	EmptyHosts     []string               `protobuf:"bytes,26,rep,name=empty_hosts,json=emptyHosts,proto3" json:"empty_hosts,omitempty"`              // start hosts that have stopped giving items
+	UnusableStarts int64                  `protobuf:"varint,24,opt,name=unusable_starts,json=unusableStarts,proto3" json:"unusable_starts,omitempty"` // such as the rows of a start list without a URL
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -736,6 +737,13 @@ func (x *Job) GetEmptyHosts() []string {
 		return x.EmptyHosts
 	}
 	return nil
+}
+
+func (x *Job) GetUnusableStarts() int64 {
+	if x != nil {
+		return x.UnusableStarts
+	}
+	return 0
 }
 
 type Changes struct {
@@ -2934,7 +2942,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x10SetLimitsRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06limits\x18\x02 \x01(\v2\x10.trawl.v1.LimitsR\x06limits\x12\x14\n" +
-	"\x05clear\x18\x03 \x03(\tR\x05clear\"\xe8\a\n" +
+	"\x05clear\x18\x03 \x03(\tR\x05clear\"\x91\b\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x10\n" +
@@ -2966,7 +2974,8 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\vempty_pages\x18\x19 \x01(\x03R\n" +
 	"emptyPages\x12\x1f\n" +
 	"\vempty_hosts\x18\x1a \x03(\tR\n" +
-	"emptyHosts\x1a;\n" +
+	"emptyHosts\x12'\n" +
+	"\x0funusable_starts\x18\x18 \x01(\x03R\x0eunusableStarts\x1a;\n" +
 	"\rFailuresEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a8\n" +
