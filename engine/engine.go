@@ -58,6 +58,9 @@ type Config struct {
 	// History, if set, is where the job's last published run is looked for. With a
 	// temporary Store, that makes a trial run, which no later one is compared with.
 	History *trawl.Store
+	// BeforePublish, if set, is called when a good run is about to be published. An
+	// error halts the run, which can then be continued.
+	BeforePublish func() error
 
 	// Lease is how long, on a shared store, the work of a node that has died waits
 	// before others take it: 30s if zero, and at least a second.

@@ -73,6 +73,11 @@ func (c *crawl) applyGate(ctx context.Context, run *gate.Run) (reason string, er
 			return "", err
 		}
 	}
+	if reason == "" && c.beforePublish != nil {
+		if err := c.beforePublish(); err != nil {
+			return "", err
+		}
+	}
 	if err := v.saveEmptyHosts(ctx, c.outputs.history); err != nil {
 		return "", err
 	}

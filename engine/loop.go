@@ -29,6 +29,8 @@ type crawl struct {
 	log      *slog.Logger
 	cleanups []func() error
 
+	beforePublish func() error // nil if there is none
+
 	store    frontier.Store
 	run      frontier.Run
 	unseeded bool

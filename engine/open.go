@@ -45,7 +45,7 @@ func open(ctx context.Context, spider *trawl.Spider, cfg Config) (*crawl, error)
 func newCrawl(p *plan, cfg Config) *crawl {
 	p.limits.Lease, p.limits.Retries = cfg.Lease, p.limits.retries
 	return &crawl{
-		plan: p, keepRuns: cmp.Or(cfg.KeepRuns, 3), log: cfg.Logger, after: cfg.After,
+		plan: p, keepRuns: cmp.Or(cfg.KeepRuns, 3), log: cfg.Logger, after: cfg.After, beforePublish: cfg.BeforePublish,
 		bodies: budget.NewPool(bodyBudget), sites: newSites(), slots: newSlots(p.limits.concurrency),
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/archive"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -125,7 +126,9 @@ func (a *app) conclude(status engine.Status, err error, run runFlags) error {
 		return nil
 	case status.State == "interrupted":
 		a.screen.printf("trawl: halted: %s", cleanLines(err.Error()))
-		advise("Nothing is lost. Once that is mended, run the same command to continue.")
+		if !errors.Is(err, archive.ErrGone) { // that says what is lost, and what to do
+			advise("Nothing is lost. Once that is mended, run the same command to continue.")
+		}
 	default:
 		a.screen.printf("trawl: nothing was published: %s", cleanLines(err.Error()))
 		if status.Counts.Done == 0 && status.Skips[frontier.OutOfScope] > 0 {

@@ -196,7 +196,7 @@ func (s *Service) start(ctx context.Context, recipe Recipe, opts Options, retry 
 	}
 	crawling, abort := context.WithCancelCause(ctx)
 	c.closers = append(c.closers, closerFunc(func() { abort(nil) }))
-	if err := openArchive(ctx, recipe.Archive, spider, opts, &c.closers); err != nil {
+	if cfg.BeforePublish, err = openArchive(ctx, recipe.Archive, spider, opts, &c.closers); err != nil {
 		return nil, err
 	}
 	if c.Job, err = engine.Start(crawling, spider, cfg); err != nil {

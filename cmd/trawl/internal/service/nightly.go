@@ -138,13 +138,14 @@ func openReplay(ctx context.Context, dir string, opened *closers) (trawl.Fetcher
 
 // openArchive makes the spider archive its pages in dir, unless that is "". The
 // archive is outside the spider's own middleware, so it never sees a secret.
-func openArchive(ctx context.Context, dir string, s *trawl.Spider, opts Options, opened *closers) error {
+// verify reports whether the archive is still in its place.
+func openArchive(ctx context.Context, dir string, s *trawl.Spider, opts Options, opened *closers) (verify func() error, err error) {
 	if dir == "" {
-		return nil
+		return nil, nil
 	}
 	w, err := archive.Open(ctx, dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	*opened = append(*opened, closerFunc(func() {
 		if err := w.Close(); err != nil {
@@ -158,5 +159,5 @@ func openArchive(ctx context.Context, dir string, s *trawl.Spider, opts Options,
 		}
 		return w.Wrap(next)
 	}
-	return nil
+	return w.Verify, nil
 }

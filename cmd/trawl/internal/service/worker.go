@@ -40,7 +40,7 @@ func (s *Service) Work(ctx context.Context, concurrency int, opts Options) error
 			defer closing.Go(func() { <-ctx.Done(); opened.close() })
 			recipe, spider, err := loadRecipe(ctx, stored, opts, cfg, &opened)
 			if err == nil && recipe.Archive != "" {
-				err = openArchive(ctx, filepath.Join(*opts.Archive, job), spider, opts, &opened)
+				_, err = openArchive(ctx, filepath.Join(*opts.Archive, job), spider, opts, &opened)
 			}
 			return spider, err
 		},
