@@ -2,11 +2,13 @@ package spider_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/store/sqlite"
 )
 
 func TestKeyArgsMakeRequestsDistinct(t *testing.T) {
@@ -58,5 +60,30 @@ parsers:
 				t.Errorf("want %d items from %d pages, got %+v, %d collisions, error %v", c.items, c.pages, status.Counts, status.Collisions, err)
 			}
 		})
+	}
+}
+
+// Other key args would give the run's finished pages new keys, and fetch them again.
+func TestARunKeepsTheKeyArgsThatItBeganWith(t *testing.T) {
+	site := testsite.Serve(t, testsite.Body(asHTML, `<a href=/d>a</a><a href=/d>b</a>`))
+	text := "start: " + site.URL + `
+parsers:
+  l: {follow: [{css: a, parser: d, args: {name: {}}}]}
+  d: {items: [{type: t, key: [name], fields: {name: {arg: name}}}]}`
+	store, err := sqlite.Open(filepath.Join(t.TempDir(), "trawl.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	without := load(t, text).Spider
+	without.KeyArgs = nil
+	if err := engine.Create(t.Context(), without, store); err != nil {
+		t.Fatal(err)
+	}
+	for run, want := range []int{1, 2} {
+		items, _, err := crawl(t, text, site.URL, engine.Config{Store: store})
+		if err != nil || len(items) != want {
+			t.Errorf("run %d gave %d items, want %d; error %v", run+1, len(items), want, err)
+		}
 	}
 }
