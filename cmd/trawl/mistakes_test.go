@@ -53,9 +53,9 @@ func TestAnOutputNeverReplacesAnInput(t *testing.T) {
 		"crawl --urls list.csv --log-file list.csv":         "the start list",
 		"crawl ./s.json":                                      "the spider",
 		"crawl s.yaml -o cookies.json":                        "the cookies file",
-		"crawl s.yaml --store new.db -o here/new.db":          "the store",
+		"crawl s.yaml --store new.db -o here/new.db":          "the trawl store",
 		"crawl s.yaml --log-file log.json -o log.json":        "the log file",
-		"serve --store new.db -o all=new.db":                  "the store",
+		"serve --store new.db -o all=new.db":                  "the trawl store",
 		"serve --store served.db --listen 127.0.0.1:0 s.json": "the spider",
 	} {
 		sh.run(2, strings.Fields(args)...).says(role)
@@ -72,7 +72,7 @@ func TestAnOutputNeverReplacesAnInput(t *testing.T) {
 
 	sh.run(0, "crawl", "--urls", "list.csv", "--job", "j", "--depth", "0", "--store", "j.db", "-o", "{type}.csv")
 	sh.run(2, "items", "j", "--store", "j.db", "-o", "list.csv").says("the start list")
-	sh.run(2, "items", "j", "--store", "j.db", "-o", "j.db").says("the store")
+	sh.run(2, "items", "j", "--store", "j.db", "-o", "j.db").says("the trawl store")
 	sh.run(2, "retry", "j", "--store", "j.db", "-o", "soft.csv").says("the start list")
 	if sh.read("list.csv") != list {
 		t.Error("the list has changed")

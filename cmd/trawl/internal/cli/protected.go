@@ -20,7 +20,7 @@ func (a *app) checkWrites(p service.Protection, logFile string, outputs []string
 }
 
 func (a *app) storeFile() service.ProtectedFile {
-	return service.ProtectedFile{Role: "the store", Path: a.store}
+	return service.ProtectedFile{Role: "the trawl store", Path: a.store}
 }
 
 func logFileAt(path string) service.ProtectedFile {
