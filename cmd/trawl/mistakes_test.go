@@ -73,6 +73,7 @@ func TestAnOutputNeverReplacesAnInput(t *testing.T) {
 	sh.run(0, "crawl", "--urls", "list.csv", "--job", "j", "--depth", "0", "--store", "j.db", "-o", "{type}.csv")
 	sh.run(2, "items", "j", "--store", "j.db", "-o", "list.csv").says("the start list")
 	sh.run(2, "items", "j", "--store", "j.db", "-o", "j.db").says("the trawl store")
+	sh.run(2, "publish", "j", "--store", "j.db", "-o", "list.csv").says("the start list")
 	sh.run(2, "retry", "j", "--store", "j.db", "-o", "soft.csv").says("the start list")
 	if sh.read("list.csv") != list {
 		t.Error("the list has changed")

@@ -30,7 +30,14 @@ the spider's file; give its path if it has moved.`,
 				if len(args) > 1 {
 					path = args[1]
 				}
-				err := a.attend(ctx, svc, run, func(ctx context.Context, opts service.Options) (*service.Crawl, error) {
+				status, err := svc.Status(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				if err := a.checkJobWrites(ctx, svc, status, args[1:], run.log.file, run.Outputs); err != nil {
+					return err
+				}
+				err = a.attend(ctx, svc, run, func(ctx context.Context, opts service.Options) (*service.Crawl, error) {
 					return svc.Publish(ctx, args[0], path, opts)
 				})
 				if errors.Is(err, engine.ErrPublished) {

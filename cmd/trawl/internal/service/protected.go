@@ -165,7 +165,7 @@ func (s *Service) lastRecipe(ctx context.Context, job string) (*Recipe, error) {
 	for _, run := range runs {
 		for _, key := range []string{orderKey, termsKey} {
 			var stored struct{ Recipe *Recipe }
-			if err := recall(ctx, run, key, &stored); err != nil || stored.Recipe != nil {
+			if err := frontier.GetJSON(ctx, run, key, &stored); err != nil || stored.Recipe != nil {
 				return stored.Recipe, err
 			}
 		}
