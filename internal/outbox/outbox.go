@@ -99,23 +99,9 @@ func (o *Outbox) String() string {
 // Write does what [trawl.Sink] asks, by calls of send.
 func (o *Outbox) Write(ctx context.Context, items []trawl.Item, send Send) error {
 	messages := o.encode(items)
-	open := make([]*Message, len(messages))
-	for i := range messages {
-		open[i] = &messages[i]
-	}
-	for open = unsettled(open); len(open) > 0; {
-		n := o.fitting(open)
-		if err := bisect(ctx, open[:n], send); err != nil {
-			o.unfinished = messages
-			if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= 0 {
-				<-ctx.Done() // a socket with the same deadline may notice it first
-			}
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			return redact.Error(err, o.Destination)
-		}
-		open = open[n:]
+	if err := o.sendAll(ctx, messages, send); err != nil {
+		o.unfinished = messages
+		return err
 	}
 	o.unfinished = nil
 	rejections := trawl.Rejections{}
@@ -128,6 +114,53 @@ func (o *Outbox) Write(ctx context.Context, items []trawl.Item, send Send) error
 		return rejections
 	}
 	return nil
+}
+
+// Delete does what [trawl.Database] asks, by calls of send.
+func (o *Outbox) Delete(ctx context.Context, items []trawl.Item, send Send) error {
+	messages := make([]Message, len(items))
+	for i, item := range items {
+		messages[i] = Message{ID: item.ID, Type: item.Type, Delete: true}
+	}
+	if err := o.sendAll(ctx, messages, send); err != nil {
+		return err
+	}
+	for _, m := range messages {
+		if m.refusal != nil {
+			return o.Failure(ctx, fmt.Errorf("cannot delete the item %s: %w", m.ID, m.refusal))
+		}
+	}
+	return nil
+}
+
+// sendAll settles the messages that are open.
+func (o *Outbox) sendAll(ctx context.Context, messages []Message, send Send) error {
+	open := make([]*Message, len(messages))
+	for i := range messages {
+		open[i] = &messages[i]
+	}
+	for open = unsettled(open); len(open) > 0; {
+		n := o.fitting(open)
+		if err := bisect(ctx, open[:n], send); err != nil {
+			return o.Failure(ctx, err)
+		}
+		open = open[n:]
+	}
+	return nil
+}
+
+// Failure returns a request's error without secrets, or the cause if ctx has ended.
+func (o *Outbox) Failure(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= 0 {
+		<-ctx.Done() // a socket with the same deadline may notice it first
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return redact.Error(err, o.Destination)
 }
 
 func (o *Outbox) encode(items []trawl.Item) []Message {

@@ -1,6 +1,7 @@
 package sinktest
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"testing"
@@ -59,6 +60,18 @@ func ExpectList(t *testing.T, db trawl.Database, job, itemType string, want []tr
 	}
 	if len(missing) > 0 {
 		t.Errorf("List left out %d of %d items, such as %s", len(missing), len(want), slices.Min(slices.Collect(maps.Keys(missing))))
+	}
+}
+
+// ExpectUnreadable checks a database whose user may only write: it is taken to have
+// items of the types, and cannot list them.
+func ExpectUnreadable(t *testing.T, db trawl.Database, itemTypes ...string) {
+	t.Helper()
+	for _, itemType := range itemTypes {
+		ExpectHas(t, db, "suite", itemType, true)
+	}
+	if _, _, err := db.List(t.Context(), "suite", Type, ""); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("List gave %v, want errors.ErrUnsupported", err)
 	}
 }
 

@@ -32,6 +32,7 @@ type Sink struct {
 	root     string // the server's path, with a slash at each end
 	index    string // escaped
 	pipeline string
+	listing  *scroll // between two calls of List
 }
 
 // Open returns the sink for elastic+http(s)://user:password@host:port/index?options.
@@ -131,13 +132,26 @@ func (s *Sink) bulk(ctx context.Context, body []byte, n int) ([]result, error) {
 		Items []struct{ Index, Delete result }
 	}
 	if err := json.Unmarshal(reply, &answer); err != nil || len(answer.Items) != n {
-		return nil, fmt.Errorf("the answer is not that of Elasticsearch or OpenSearch: %.100q", reply)
+		return nil, notElastic(reply)
 	}
 	results := make([]result, n)
 	for i, item := range answer.Items {
 		results[i] = cmp.Or(item.Index, item.Delete)
 	}
 	return results, nil
+}
+
+// call makes a request with a JSON body, for a path below the server's.
+func (s *Sink) call(ctx context.Context, method, target string, body object) ([]byte, error) {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	return s.client.Do(ctx, method, s.root+target, encoded)
+}
+
+func notElastic(reply []byte) error {
+	return fmt.Errorf("the answer is not that of Elasticsearch or OpenSearch: %.100q", reply)
 }
 
 type result struct {

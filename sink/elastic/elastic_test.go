@@ -160,6 +160,8 @@ func (n node) gateway(t *testing.T) {
 		outboxtest.Deliver(t, outboxtest.Open(t, open, "elastic+https://"+destination), sinktest.Items(i, 1), nil)
 	}
 	outboxtest.Count(t, n.read(t, "guarded"), 2)
+	writeOnly := outboxtest.Open(t, open, "elastic+https://"+index+"&verify_certs=false&api_key=id:s3cr3t")
+	sinktest.ExpectUnreadable(t, writeOnly.(trawl.Database), "", sinktest.Type)
 	outboxtest.Unusable(t, open, map[string]string{
 		"elastic+https://ann:s3cr3t-not@" + index + "&ca_certs=" + identity.CA: "401",
 		"elastic+https://" + testserver.AccountInURL + index:                   "unknown authority",

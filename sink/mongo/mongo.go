@@ -64,7 +64,7 @@ func open(ctx context.Context, destination string) (*Sink, error) {
 // Their types are not known yet, so any that the user's roles name will do.
 func (s *Sink) checkRights(ctx context.Context) error {
 	err := s.tryWriting(ctx, cmp.Or(s.collection, "page"))
-	if server, ok := errors.AsType[mongo.ServerError](err); !ok || !server.HasErrorCode(unauthorized) || s.collection != "" {
+	if !denied(err) || s.collection != "" {
 		return err
 	}
 	var status struct {
@@ -114,23 +114,25 @@ func (s *Sink) journalOnALoneServer(ctx context.Context, concern *writeconcern.W
 // Write upserts the items. One that MongoDB cannot hold, or that a validator or a
 // unique index refuses, is rejected.
 func (s *Sink) Write(ctx context.Context, items []trawl.Item) error {
-	return s.outbox.Write(ctx, items, func(ctx context.Context, messages []*outbox.Message) error {
-		groups := map[string][]*outbox.Message{}
-		for _, m := range messages {
-			name := cmp.Or(s.collection, m.Type)
-			if err := checkCollection(s.db.Name(), name); err != nil {
-				m.Settle(err)
-				continue
-			}
-			groups[name] = append(groups[name], m)
+	return s.outbox.Write(ctx, items, s.send)
+}
+
+func (s *Sink) send(ctx context.Context, messages []*outbox.Message) error {
+	groups := map[string][]*outbox.Message{}
+	for _, m := range messages {
+		name := cmp.Or(s.collection, m.Type)
+		if err := checkCollection(s.db.Name(), name); err != nil {
+			m.Settle(err)
+			continue
 		}
-		for name, group := range groups {
-			if err := write(ctx, s.db.Collection(name), group); err != nil {
-				return err
-			}
+		groups[name] = append(groups[name], m)
+	}
+	for name, group := range groups {
+		if err := write(ctx, s.db.Collection(name), group); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // blamesDocument lists the server's codes for a fault of the one document. Others,

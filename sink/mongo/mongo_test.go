@@ -171,6 +171,7 @@ func (s server) writeOnly(t *testing.T) {
 	outboxtest.Deliver(t, sink, sinktest.Items(0, 2), nil)
 	outboxtest.Deliver(t, sink, sinktest.Items(1, 2), nil)
 	outboxtest.Count(t, s.read(t, destination), 3)
+	sinktest.ExpectUnreadable(t, sink.(trawl.Database), "", sinktest.Type)
 	outboxtest.Unusable(t, open, map[string]string{destination + "?removals=delete": "not authorized"})
 }
 

@@ -13,9 +13,6 @@ import (
 	"github.com/trawl/trawl/internal/outbox"
 )
 
-// unauthorized is the server's code for a right that the user lacks.
-const unauthorized = 13
-
 // entry is a message and its document, of which a deletion has none.
 type entry struct {
 	*outbox.Message
@@ -58,7 +55,7 @@ func write(ctx context.Context, collection *mongo.Collection, messages []*outbox
 // that was refused, since another writer may just have made it.
 func insertNew(ctx context.Context, collection *mongo.Collection, entries []entry) (rest []entry, err error) {
 	held, err := existing(ctx, collection, entries)
-	if e, ok := errors.AsType[mongo.ServerError](err); ok && e.HasErrorCode(unauthorized) {
+	if denied(err) {
 		return entries, nil // the user may write but not read
 	} else if err != nil {
 		return nil, classify(err)
