@@ -82,6 +82,7 @@ func describe(r *stage.Runner) wire.Description {
 	}
 	if r.Sink != nil {
 		d.Methods = append(d.Methods, methodSave)
+		d.Methods = append(d.Methods, databaseMethods...)
 	}
 	return d
 }
@@ -193,6 +194,13 @@ func (s *server) invoke(ctx context.Context, method string, params []byte) (wire
 			return nil, err
 		}
 		return s.Save(ctx, &batch), nil
+	}
+	if slices.Contains(databaseMethods, method) {
+		var query wire.Query
+		if err := wire.Decode(params, &query); err != nil {
+			return nil, err
+		}
+		return s.Query(ctx, method, &query), nil
 	}
 	var task wire.Task
 	switch err := wire.Decode(params, &task); {

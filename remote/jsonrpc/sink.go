@@ -26,12 +26,16 @@ const (
 type Sink struct {
 	saver    *endpoint
 	name     string
+	methods  []string
 	delivery trawl.Delivery
+
+	deletesRemoved bool
 }
 
 var _ interface {
 	trawl.Resumer
 	trawl.Publisher
+	trawl.Database
 } = (*Sink)(nil)
 
 // OpenSink connects to the saver at a jsonrpc+http or jsonrpc+https address.
@@ -51,6 +55,7 @@ func OpenSink(ctx context.Context, address, token string) (*Sink, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.methods = description.Methods
 	return s, nil
 }
 
@@ -137,16 +142,22 @@ func (s *Sink) send(ctx context.Context, batch wire.Batch) (*wire.Receipt, error
 	if err == nil && receipt.Error != nil {
 		err = receipt.Error
 	}
-	switch e, answered := errors.AsType[*wire.Error](err); {
-	case err == nil:
-		return &receipt, nil
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case answered:
-		local := e.Local()
-		return nil, &trawl.Error{Reason: local.Reason, Err: local.Err, Retry: e.Kind == wire.Retry || e.Kind == wire.Unavailable}
+	if err != nil {
+		return nil, sinkError(ctx, err)
 	}
-	return nil, &trawl.Error{Reason: "unavailable", Err: err, Retry: !is[refusal](err)}
+	return &receipt, nil
+}
+
+// sinkError turns the error of a call into that of a sink.
+func sinkError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if e, answered := errors.AsType[*wire.Error](err); answered {
+		local := e.Local()
+		return &trawl.Error{Reason: local.Reason, Err: local.Err, Retry: e.Kind == wire.Retry || e.Kind == wire.Unavailable}
+	}
+	return &trawl.Error{Reason: "unavailable", Err: err, Retry: !is[refusal](err)}
 }
 
 // Close ends the sink's connections.

@@ -51,39 +51,66 @@ func (r *Runner) Save(ctx context.Context, batch *wire.Batch) *wire.Receipt {
 	if batch.Begin {
 		r.saver.closeIdle()
 	}
-	d := r.saver.delivery(batch.Job)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	defer func() { d.used = time.Now() }()
-	receipt, err := guarded("sink panic", func() (*wire.Receipt, error) { return r.save(ctx, d, batch, items) })
-	if err != nil {
-		receipt = &wire.Receipt{Error: wire.ErrorOf(err, wire.Failed, "the saver's output failed")}
-		if ctx.Err() != nil {
-			receipt.Error = stopped()
+	var receipt *wire.Receipt
+	failure := r.withDelivery(ctx, batch.Job, func(d *delivery) (err error) {
+		receipt, err = r.save(ctx, d, batch, items)
+		if err == nil && batch.Outcome != nil {
+			d.close()
 		}
-		r.Logger.Warn(fmt.Sprintf("saving the items of %s: %v", batch.Job, receipt.Error))
-	}
-	// A sink that asks for a retry may remember how far it came. After any other
-	// failure, only opening it again puts it back at the checkpoint.
-	if err != nil && receipt.Error.Kind != wire.Retry || err == nil && batch.Outcome != nil {
-		d.close()
+		return err
+	})
+	if failure != nil {
+		return &wire.Receipt{Error: failure}
 	}
 	return receipt
 }
 
-func (r *Runner) save(ctx context.Context, d *delivery, batch *wire.Batch, items []trawl.Item) (*wire.Receipt, error) {
-	receipt := &wire.Receipt{}
-	// A batch that comes again, its receipt having been lost, has an older checkpoint.
-	if batch.Begin || d.sink == nil || !d.started.Equal(batch.Started) || !bytes.Equal(d.checkpoint, batch.Checkpoint) {
-		resumed, err := r.begin(ctx, d, batch)
-		if err != nil {
-			d.close()
-			return nil, err
-		}
-		if receipt.StartOver = !resumed; !resumed && !batch.Begin && batch.Checkpoint != nil {
-			return nil, errors.New("it no longer has the earlier items; continue the run, and they are sent again")
-		}
+// withDelivery calls use while no other call has the job's delivery.
+func (r *Runner) withDelivery(ctx context.Context, job string, use func(*delivery) error) *wire.Error {
+	d := r.saver.delivery(job)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	defer func() { d.used = time.Now() }()
+	_, err := guarded("sink panic", func() (struct{}, error) { return struct{}{}, use(d) })
+	if err == nil {
+		return nil
 	}
+	failure := wire.ErrorOf(err, wire.Failed, "the saver's output failed")
+	if ctx.Err() != nil {
+		failure = stopped()
+	}
+	r.Logger.Warn(fmt.Sprintf("saving the items of %s: %v", job, failure))
+	// A sink that asks for a retry may remember how far it came. After any other
+	// failure, only opening it again puts it back at the checkpoint.
+	if failure.Kind != wire.Retry {
+		d.close()
+	}
+	return failure
+}
+
+// seek makes sure that the delivery's sink is open and at the batch's checkpoint.
+func (r *Runner) seek(ctx context.Context, d *delivery, batch *wire.Batch) (startOver bool, err error) {
+	// A batch that comes again, its receipt having been lost, has an older checkpoint.
+	if !batch.Begin && d.sink != nil && d.started.Equal(batch.Started) && bytes.Equal(d.checkpoint, batch.Checkpoint) {
+		return false, nil
+	}
+	resumed, err := r.begin(ctx, d, batch)
+	if err != nil {
+		d.close()
+		return false, err
+	}
+	if !resumed && !batch.Begin && batch.Checkpoint != nil {
+		return false, errors.New("it no longer has the earlier items; continue the run, and they are sent again")
+	}
+	return !resumed, nil
+}
+
+func (r *Runner) save(ctx context.Context, d *delivery, batch *wire.Batch, items []trawl.Item) (*wire.Receipt, error) {
+	startOver, err := r.seek(ctx, d, batch)
+	if err != nil {
+		return nil, err
+	}
+	receipt := &wire.Receipt{StartOver: startOver}
 	if len(items) > 0 {
 		var rejections trawl.Rejections
 		if err := d.sink.Write(ctx, items); err != nil && !errors.As(err, &rejections) {

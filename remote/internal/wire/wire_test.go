@@ -36,7 +36,7 @@ func TestSchemaAndManualHaveEveryField(t *testing.T) {
 		t.Fatal(err)
 	}
 	manual := string(read(t, "../../../docs/protocol.md"))
-	for _, value := range []any{Task{}, Request{}, Parse{}, Response{}, Reply{}, Output{}, Item{}, Link{}, Error{}, Description{}, Batch{}, Outcome{}, Receipt{}, Rejection{}} {
+	for _, value := range []any{Task{}, Request{}, Parse{}, Response{}, Reply{}, Output{}, Item{}, Link{}, Error{}, Description{}, Batch{}, Outcome{}, Receipt{}, Rejection{}, Query{}, Answer{}, Row{}} {
 		typ := reflect.TypeOf(value)
 		described := schema.Defs[strings.ToLower(typ.Name())].Properties
 		for _, field := range reflect.VisibleFields(typ) {
@@ -57,7 +57,7 @@ func TestSchemaAndManualHaveEveryField(t *testing.T) {
 
 // Each example must fit the schema, and come through our types unchanged.
 func TestManualsExamples(t *testing.T) {
-	messages := []Message{&Task{}, &Reply{}, &Reply{}, &Reply{}, &Description{}, &Batch{}, &Receipt{}}
+	messages := []Message{&Task{}, &Reply{}, &Reply{}, &Reply{}, &Description{}, &Batch{}, &Receipt{}, &Query{}, &Answer{}}
 	examples := regexp.MustCompile("(?s)```json\n(.*?)```").FindAllSubmatch(read(t, "../../../docs/protocol.md"), -1)
 	if len(examples) != len(messages) {
 		t.Fatalf("the manual has %d examples, want %d", len(examples), len(messages))
