@@ -110,7 +110,8 @@ type Database interface {
 	Has(ctx context.Context, job, itemType string) (bool, error)
 	// List returns a batch of those items of one type, with only Type, ID and URL set.
 	// after is "" for the first batch, and next is "" for the last. Items that were
-	// returned may be deleted between two calls.
+	// returned may be deleted between two calls, and after an error may be returned again.
+	// A sink that may write but not read returns [errors.ErrUnsupported], and true from Has.
 	List(ctx context.Context, job, itemType, after string) (items []Item, next string, err error)
 	// Delete removes items that List returned.
 	Delete(ctx context.Context, items []Item) error
