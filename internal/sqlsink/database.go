@@ -28,10 +28,11 @@ func (s *Sink) Has(ctx context.Context, job, itemType string) (found bool, err e
 			return err
 		}
 		for _, name := range names {
-			found, err = s.exists(ctx, conn, name, "job = "+s.grammar.param(1), job)
-			if s.dialect.Denied(err) {
-				found, err = itemType != "", nil
-			}
+			denied, err := attempt(ctx, conn, s.dialect, func() (err error) {
+				found, err = s.exists(ctx, conn, name, "job = "+s.grammar.param(1), job)
+				return err
+			})
+			found = found || denied && itemType != ""
 			if found || err != nil {
 				return err
 			}
@@ -112,7 +113,7 @@ func (s *Sink) read(ctx context.Context, query func(context.Context, *sql.Conn) 
 	defer cancel()
 	conn, err := s.db.Conn(reading)
 	if err == nil {
-		err = query(reading, conn)
+		err = s.inTransaction(reading, conn, query)
 		release(conn, err)
 	}
 	switch {
@@ -122,6 +123,20 @@ func (s *Sink) read(ctx context.Context, query func(context.Context, *sql.Conn) 
 		return context.Cause(ctx)
 	}
 	return s.failure(err)
+}
+
+func (s *Sink) inTransaction(ctx context.Context, conn *sql.Conn, query func(context.Context, *sql.Conn) error) error {
+	if s.grammar.Begin == "" {
+		return query(ctx, conn)
+	}
+	if _, err := conn.ExecContext(ctx, s.grammar.Begin); err != nil {
+		return err
+	}
+	if err := query(ctx, conn); err != nil {
+		return err
+	}
+	_, err := conn.ExecContext(ctx, "ROLLBACK")
+	return err
 }
 
 // Delete implements [trawl.Database].

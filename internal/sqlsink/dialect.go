@@ -38,18 +38,34 @@ type Grammar struct {
 	Numbered bool
 	// Create follows a table's name, and defines id, url, job and fetched_at.
 	Create string
+	// TableOptions follows the columns of any new table.
+	TableOptions string
 	// Types has a column type for each kind, as Columns spells it.
 	Types map[table.Kind]string
+	// HalfWidened, if set, is the type of a column whose widening was interrupted.
+	HalfWidened string
 	// Tables lists the names that a new table's must differ from in more than case.
 	Tables string
 	// ItemTables lists the tables that have the columns id, url, job and fetched_at.
 	ItemTables string
+	// Begin, if set, starts a transaction for reading.
+	Begin string
+	// AbortsOnError says that a failed statement ends its transaction.
+	AbortsOnError bool
+	// IgnoresCase says that K and k name the same column.
+	IgnoresCase bool
 	// Unlock ends what Lock began, and makes the changes last.
 	Unlock string
 	// Time is the layout of fetched_at, in UTC.
 	Time string
 	// Rounds says that a number is made to fit its column's type.
 	Rounds bool
+	// MoneyDigits is how many decimals the type money has.
+	MoneyDigits int
+	// TimeDigits is how many digits of a second a type has, unless it says.
+	TimeDigits int
+	// TimesInUTC says that the server takes no zone in a time, and keeps UTC.
+	TimesInUTC bool
 
 	TableNames table.Naming
 	// Reserved has the names of the database's own columns, in lower case.
@@ -110,13 +126,16 @@ const (
 )
 
 // Column is a column of a table in the database.
-type Column struct{ Name, Type string }
+type Column struct {
+	Name, Type string
+	NotNull    bool
+}
 
 // Rows is a batch for one table, with no ID twice.
 type Rows struct {
 	Table   string
 	Columns []Column // those that the rows have values for, id first
-	Others  []Column // those to be emptied where a row is replaced
+	Others  []Column // those that get their default where a row is replaced
 	Values  [][]table.Value
 }
 
@@ -163,9 +182,9 @@ func (g Grammar) Binder(columns []Column) func(args []any, row []table.Value) []
 // Placeholders returns a row of n question marks.
 func Placeholders(n int) string { return "(?" + strings.Repeat(",?", n-1) + ")" }
 
-// ReadColumns runs a query that gives names and types.
+// ReadColumns runs a query that gives the fields of [Column].
 func ReadColumns(ctx context.Context, conn *sql.Conn, query string, args ...any) ([]Column, error) {
-	return Collect(ctx, conn, func(c *Column) []any { return []any{&c.Name, &c.Type} }, query, args...)
+	return Collect(ctx, conn, func(c *Column) []any { return []any{&c.Name, &c.Type, &c.NotNull} }, query, args...)
 }
 
 // collectText runs a query that gives one column.

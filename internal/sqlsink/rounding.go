@@ -14,6 +14,8 @@ var (
 
 	fixedPoint = regexp.MustCompile(`^(?:tiny|small|medium|big)?int\b|^(?:numeric|decimal|double|float)\(\d+,(\d+)\)`)
 	single     = regexp.MustCompile(`^(real|float)\b`)
+	// notAmount matches the currency sign and separators that the type money skips.
+	notAmount = regexp.MustCompile(`[^-+.\deE]`)
 	// numeral bounds the digits, so that no cell is costly to work out.
 	numeral = regexp.MustCompile(`^[-+]?\d{0,1000}\.?\d{0,1000}([eE][-+]?\d{1,3})?$`)
 )
@@ -25,12 +27,15 @@ func checkRounding(rows Rows, g Grammar) error {
 		if _, ours := g.KindOf(column.Type); ours || !g.Rounds {
 			continue
 		}
-		holds := holder(column.Type)
+		holds := holder(column.Type, g)
 		if holds == nil {
 			continue
 		}
 		for _, row := range rows.Values {
 			text := strings.TrimSpace(row[i].Text)
+			if column.Type == "money" {
+				text = notAmount.ReplaceAllString(text, "")
+			}
 			if !numeral.MatchString(text) {
 				continue // the server judges it
 			}
@@ -44,7 +49,10 @@ func checkRounding(rows Rows, g Grammar) error {
 
 // holder returns a test of whether a type keeps a number's digits, or nil if the
 // type is not one that rounds.
-func holder(columnType string) func(*big.Rat) bool {
+func holder(columnType string, g Grammar) func(*big.Rat) bool {
+	if columnType == "money" {
+		columnType = fmt.Sprintf("numeric(19,%d)", g.MoneyDigits)
+	}
 	if m := fixedPoint.FindStringSubmatch(columnType); m != nil {
 		scale, _ := strconv.Atoi(m[1]) // an integer has none
 		return func(n *big.Rat) bool {

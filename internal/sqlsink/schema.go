@@ -38,12 +38,15 @@ func (s *Sink) readTable(ctx context.Context, conn *sql.Conn, itemType string, c
 	for _, name := range taken {
 		names.Use(name)
 	}
+	if strings.EqualFold(itemType, registry) {
+		itemType += " " // so that it gets an alias
+	}
 	t := &target{Sink: s, conn: conn, name: names.For(itemType)}
 	if t.fields, err = s.dialect.Columns(ctx, conn, t.name); err == nil && len(t.fields) == 0 {
 		if !create {
 			return t, nil
 		}
-		if _, err = conn.ExecContext(ctx, "CREATE TABLE "+s.grammar.Table(t.name)+" "+s.grammar.Create); err == nil {
+		if _, err = conn.ExecContext(ctx, "CREATE TABLE "+s.grammar.Table(t.name)+" "+s.grammar.Create+" "+s.grammar.TableOptions); err == nil {
 			t.fields, err = s.dialect.Columns(ctx, conn, t.name)
 		}
 	}
@@ -51,7 +54,9 @@ func (s *Sink) readTable(ctx context.Context, conn *sql.Conn, itemType string, c
 		return nil, fmt.Errorf("table %s: %w", t.name, err)
 	}
 	for _, name := range envelope() {
-		i := slices.IndexFunc(t.fields, func(c Column) bool { return c.Name == name })
+		i := slices.IndexFunc(t.fields, func(c Column) bool {
+			return c.Name == name || s.grammar.IgnoresCase && strings.EqualFold(c.Name, name)
+		})
 		if i < 0 {
 			return nil, fmt.Errorf("table %s lacks the key id, or the column url, job or fetched_at: %w", t.name, errForeign)
 		}
@@ -63,9 +68,52 @@ func (s *Sink) readTable(ctx context.Context, conn *sql.Conn, itemType string, c
 
 // fit changes the table to hold the entries, and returns their rows.
 func (t *target) fit(ctx context.Context, entries []entry) (Rows, error) {
+	if len(entries) == 0 {
+		return Rows{}, nil
+	}
+	owned, err := t.ownership.load(ctx, t.conn, t.name)
+	if err != nil {
+		return Rows{}, fmt.Errorf("reading %s: %w", registry, err)
+	}
+	layout := t.layout(entries, owned)
+	// A column that was dropped is forgotten, so that the user can have its name.
+	own := map[string]bool{}
+	for _, column := range layout.Columns {
+		if column.Named || owned.names[column.Name] || column.Name == table.Overflow {
+			own[column.Name] = true
+		}
+	}
+	for i := range t.fields {
+		if !layout.Columns[i].Named {
+			continue
+		}
+		if err := t.widen(ctx, &t.fields[i], layout.Columns[i].Kind); err != nil {
+			return Rows{}, fmt.Errorf("widening the column %s: %w", t.fields[i].Name, err)
+		}
+	}
+	if err := t.add(ctx, layout.Columns[len(t.fields):]); err != nil {
+		return Rows{}, fmt.Errorf("adding columns: %w", err)
+	}
+	if err := t.ownership.store(ctx, t.conn, owned, own); err != nil {
+		return Rows{}, fmt.Errorf("writing %s: %w", registry, err)
+	}
+	rows := t.rows(entries, layout, own)
+	if err := fitTimes(rows, t.grammar); err != nil {
+		return Rows{}, err
+	}
+	return rows, checkRounding(rows, t.grammar)
+}
+
+// layout gives each field of the entries a column, the table's own first.
+func (t *target) layout(entries []entry, owned *ownedColumns) *table.Layout {
 	existing := make([]string, len(t.fields))
 	for i, column := range t.fields {
 		existing[i] = column.Name
+		if t.grammar.IgnoresCase {
+			if name := owned.fieldName(column.Name, t.fields, entries); !slices.Contains(existing[:i], name) {
+				existing[i] = name
+			}
+		}
 	}
 	layout := table.NewLayout(table.Rules{
 		Reserved: append(envelope(), t.grammar.Reserved...), MaxFields: t.grammar.MaxFields,
@@ -74,21 +122,20 @@ func (t *target) fit(ctx context.Context, entries []entry) (Rows, error) {
 	for _, e := range entries {
 		layout.Add(e.fields)
 	}
+	return layout
+}
+
+// rows returns the entries' values for the own columns.
+func (t *target) rows(entries []entry, layout *table.Layout, own map[string]bool) Rows {
 	rows := Rows{Table: t.name, Columns: t.envelope}
-	for i := range t.fields {
-		if err := t.widen(ctx, &t.fields[i], layout.Columns[i].Kind); err != nil {
-			return rows, fmt.Errorf("widening the column %s: %w", t.fields[i].Name, err)
-		}
-	}
-	if err := t.add(ctx, layout.Columns[len(existing):]); err != nil {
-		return rows, fmt.Errorf("adding columns: %w", err)
-	}
 	var filled []int
 	for i, wanted := range layout.Columns {
-		if wanted.Kind != table.Null {
-			rows.Columns, filled = append(rows.Columns, t.fields[i]), append(filled, i)
-		} else if _, ours := t.grammar.KindOf(t.fields[i].Type); ours || wanted.Named {
-			rows.Others = append(rows.Others, t.fields[i]) // any other is the user's to fill
+		switch {
+		case wanted.Kind != table.Null || wanted.Named && !t.fields[i].NotNull:
+			rows.Columns = append(rows.Columns, t.fields[i])
+			filled = append(filled, i)
+		case own[wanted.Name]:
+			rows.Others = append(rows.Others, t.fields[i])
 		}
 	}
 	var cells []table.Value
@@ -103,13 +150,13 @@ func (t *target) fit(ctx context.Context, entries []entry) (Rows, error) {
 		}
 		rows.Values = append(rows.Values, row)
 	}
-	return rows, checkRounding(rows, t.grammar)
+	return rows
 }
 
 func (t *target) add(ctx context.Context, wanted []table.Column) error {
 	var clauses []string
 	for _, w := range wanted {
-		column := Column{w.Name, t.grammar.Types[w.Kind]}
+		column := Column{Name: w.Name, Type: t.grammar.Types[w.Kind]}
 		t.fields, clauses = append(t.fields, column), append(clauses, " ADD COLUMN "+t.grammar.Quote(column.Name)+" "+column.Type)
 	}
 	for some := range slices.Chunk(clauses, t.grammar.MaxAdds) {
@@ -121,6 +168,9 @@ func (t *target) add(ctx context.Context, wanted []table.Column) error {
 }
 
 func (t *target) widen(ctx context.Context, column *Column, wanted table.Kind) error {
+	if column.Type != "" && column.Type == t.grammar.HalfWidened {
+		return t.retype(ctx, column, table.Text)
+	}
 	has, ours := t.grammar.KindOf(column.Type)
 	to := table.Join(has, wanted)
 	if !ours || t.grammar.Types[to] == t.grammar.Types[has] {
@@ -141,6 +191,10 @@ func (t *target) widen(ctx context.Context, column *Column, wanted table.Kind) e
 			to = table.Float
 		}
 	}
+	return t.retype(ctx, column, to)
+}
+
+func (t *target) retype(ctx context.Context, column *Column, to table.Kind) error {
 	err := t.dialect.Widen(ctx, t.conn, t.name, *column, to)
 	column.Type = t.grammar.Types[to]
 	return err

@@ -1,9 +1,8 @@
 // Package sqlsink is what the SQL sinks share: a table for each item type, rows
 // written by id, and columns that are added and widened as the items need.
 //
-// It remembers nothing of a table from one batch to the next. Each batch takes a
-// lock, reads the table and then writes, so any number of nodes can share a
-// database, and a table may be changed or dropped under a running crawl.
+// Each batch takes a lock, reads the table afresh and then writes, so any number
+// of nodes can share a database, and a table may be changed or dropped under a running crawl.
 package sqlsink
 
 import (
@@ -42,6 +41,7 @@ type Sink struct {
 	grammar     Grammar
 	destination string
 	removing    bool
+	ownership   *ownership
 	// last has an ID that was written to each table, to tell the database that a
 	// run began with from one that has been emptied or replaced since.
 	last map[string]string
@@ -55,7 +55,11 @@ func Removing(options *address.Options) bool {
 // New returns a sink that owns db.
 func New(db *sql.DB, dialect Dialect, destination string, removing bool) *Sink {
 	db.SetMaxOpenConns(1)
-	return &Sink{db, dialect, dialect.Grammar(), destination, removing, map[string]string{}}
+	grammar := dialect.Grammar()
+	return &Sink{
+		db: db, dialect: dialect, grammar: grammar, destination: destination, removing: removing, last: map[string]string{},
+		ownership: &ownership{dialect: dialect, grammar: grammar, seen: map[string]map[string]bool{}},
+	}
 }
 
 func (s *Sink) String() string {
@@ -72,19 +76,17 @@ func (s *Sink) Begin(ctx context.Context, d trawl.Delivery) (resumed bool, err e
 	if s.last = map[string]string{}; json.Unmarshal(d.Checkpoint, &last) != nil || last == nil {
 		return false, nil
 	}
-	conn, err := s.db.Conn(ctx)
-	if err != nil {
-		return false, redact.Error(err, s.destination)
-	}
-	defer conn.Close()
-	for name, id := range last {
-		// Whatever the error, to write the items again does no harm.
-		if found, _ := s.exists(ctx, conn, name, "id = "+s.grammar.params(1), id); !found {
-			return false, nil
+	err = s.read(ctx, func(ctx context.Context, conn *sql.Conn) error {
+		for name, id := range last {
+			// Whatever the error, to write the items again does no harm.
+			if found, _ := s.exists(ctx, conn, name, "id = "+s.grammar.params(1), id); !found {
+				return nil
+			}
 		}
-	}
-	s.last = last
-	return true, nil
+		resumed, s.last = true, last
+		return nil
+	})
+	return resumed, err
 }
 
 // Checkpoint implements [trawl.Resumer].

@@ -62,3 +62,9 @@ func (n *Names) For(wanted string) string {
 	plain = strings.ToValidUTF8(plain[:min(len(plain), n.naming.MaxBytes-aliasEndSize)], "")
 	return fmt.Sprintf("%s__%x", plain, digest[:6])
 }
+
+// IsAlias reports whether a name is the alias of a wanted one that is legal but taken.
+func IsAlias(name, wanted string) bool {
+	digest := sha256.Sum256([]byte(wanted))
+	return strings.HasSuffix(name, fmt.Sprintf("__%x", digest[:6]))
+}

@@ -52,6 +52,29 @@ func PostgreSQL(t testing.TB) SQLServer {
 	return SQLServer{p, identity}
 }
 
+// PgBouncer starts a pooler in transaction mode in front of a PostgreSQL server. It
+// gives each transaction the next of its sessions.
+func PgBouncer(t testing.TB, server SQLServer) *Process {
+	t.Helper()
+	program, dir, addr := Find(t, "/usr/sbin/pgbouncer", "pgbouncer"), Dir(t), FreeAddr(t)
+	users := putFile(t, dir, "users", fmt.Sprintf("%q %q\n", Account, AccountPassword))
+	config := fmt.Sprintf(`[databases]
+postgres = host=127.0.0.1 port=%s
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = %s
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = %s
+pool_mode = transaction
+default_pool_size = 3
+server_round_robin = 1
+`, Port(server.Addr), Port(addr), users)
+	p := &Process{Addr: addr, Unprivileged: true, Command: []string{program, putFile(t, dir, "pgbouncer.ini", config)}}
+	p.Start(t)
+	return p
+}
+
 // MariaDB starts a server that has the database test.
 func MariaDB(t testing.TB) SQLServer {
 	t.Helper()

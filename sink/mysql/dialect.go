@@ -38,9 +38,10 @@ type dialect struct{ maxPacket int }
 func (dialect) Grammar() sqlsink.Grammar {
 	return sqlsink.Grammar{
 		Mark: "`", Unlock: "DO RELEASE_LOCK(" + lockName + ")", Time: "2006-01-02 15:04:05.999999", Rounds: true,
+		IgnoresCase: true, TimesInUTC: true, HalfWidened: halfWidened,
+		Create: `(id varchar(191) PRIMARY KEY, url longtext NOT NULL, job text NOT NULL, fetched_at datetime(6) NOT NULL)`,
 		// With the default collation, /A and /a would be equal.
-		Create: `(id varchar(191) PRIMARY KEY, url longtext NOT NULL, job text NOT NULL, fetched_at datetime(6) NOT NULL)
-			ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin`,
+		TableOptions: "ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin",
 		// The types decimal and json are not used: both round what they cannot hold.
 		Types: map[table.Kind]string{
 			table.Null: "char(0)", table.Bool: "tinyint(1)", table.Int: "bigint", table.Long: "bigint",
@@ -49,7 +50,7 @@ func (dialect) Grammar() sqlsink.Grammar {
 		// A server that folds names does not tell how they were first written.
 		Tables: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND @@lower_case_table_names = 0",
 		ItemTables: `SELECT table_name FROM information_schema.columns
-			WHERE table_schema = DATABASE() AND column_name IN ('id', 'url', 'job', 'fetched_at')
+			WHERE table_schema = DATABASE() AND LOWER(column_name) IN ('id', 'url', 'job', 'fetched_at')
 			GROUP BY table_name, CAST(table_name AS BINARY) HAVING COUNT(*) = 4`,
 		// A table is a file, in whose name a character can take five bytes.
 		TableNames: table.Naming{MaxBytes: 48, Allows: func(r rune) bool { return table.Printable(r) && r != '#' }},
@@ -70,34 +71,12 @@ func (dialect) Lock(ctx context.Context, conn *sql.Conn) error {
 
 // Columns leaves out an id that is not a key, since rows would then be doubled,
 // or that may be null, which Upsert counts on.
-func (d dialect) Columns(ctx context.Context, conn *sql.Conn, name string) ([]sqlsink.Column, error) {
-	columns, err := sqlsink.ReadColumns(ctx, conn, `
-		SELECT column_name, IF(column_type = 'bigint(20)', 'bigint', column_type) FROM information_schema.columns
-		WHERE table_schema = DATABASE() AND table_name = ? AND (column_name <> 'id' OR column_key IN ('PRI', 'UNI') AND is_nullable = 'NO')
+func (dialect) Columns(ctx context.Context, conn *sql.Conn, name string) ([]sqlsink.Column, error) {
+	return sqlsink.ReadColumns(ctx, conn, `
+		SELECT column_name, IF(column_type = 'bigint(20)', 'bigint', column_type), is_nullable = 'NO' FROM information_schema.columns
+		WHERE table_schema = DATABASE() AND table_name = ? AND (LOWER(column_name) <> 'id' OR column_key IN ('PRI', 'UNI') AND is_nullable = 'NO')
 			AND extra NOT LIKE '% GENERATED%' AND extra NOT LIKE '%auto_increment%'
 		ORDER BY ordinal_position`, name)
-	for i, column := range columns {
-		if err == nil && column.Type == halfWidened {
-			columns[i].Type, err = d.Grammar().Types[table.Text], d.Widen(ctx, conn, name, column, table.Text)
-		}
-	}
-	return columns, err
-}
-
-func (d dialect) Widen(ctx context.Context, conn *sql.Conn, name string, column sqlsink.Column, to table.Kind) error {
-	g := d.Grammar()
-	modify := "ALTER TABLE " + g.Table(name) + " MODIFY COLUMN " + g.Quote(column.Name) + " "
-	var steps []string
-	if column.Type == g.Types[table.Bool] || column.Type == halfWidened {
-		steps = append(steps, modify+halfWidened,
-			fmt.Sprintf("UPDATE %s SET %s = IF(%[2]s = '1', 'true', 'false') WHERE %[2]s IN ('0', '1')", g.Table(name), g.Quote(column.Name)))
-	}
-	for _, step := range append(steps, modify+g.Types[to]) {
-		if _, err := conn.ExecContext(ctx, step); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Upsert sends as many rows at a time as a packet and a statement hold.
@@ -125,7 +104,7 @@ func (d dialect) Upsert(ctx context.Context, conn *sql.Conn, rows sqlsink.Rows) 
 		}
 		statement := insert + " VALUES " + tuple + strings.Repeat(","+tuple, n-1) + " ON DUPLICATE KEY UPDATE " + update
 		if _, err := conn.ExecContext(ctx, statement, args...); err != nil {
-			if answer, ok := errors.AsType[*driver.MySQLError](err); ok && answer.Number == badNull && strings.Contains(answer.Message, "'id'") {
+			if answer, ok := errors.AsType[*driver.MySQLError](err); ok && answer.Number == badNull && strings.Contains(strings.ToLower(answer.Message), "'id'") {
 				return errTaken
 			}
 			return err

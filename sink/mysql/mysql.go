@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 
 	driver "github.com/go-sql-driver/mysql"
 
@@ -55,6 +56,9 @@ func (d dialect) mayWrite(ctx context.Context, db *sql.DB) error {
 		return err
 	}
 	defer conn.Close()
+	if err := checkWritable(ctx, conn); err != nil {
+		return err
+	}
 	names, err := sqlsink.Collect(ctx, conn, func(name *string) []any { return []any{name} },
 		"SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()")
 	if err != nil {
@@ -71,6 +75,29 @@ func (d dialect) mayWrite(ctx context.Context, db *sql.DB) error {
 		}
 	}
 	return errors.New("this user may write to no table in the database")
+}
+
+// checkWritable fails on a server that takes no writes from this user, as a replica.
+func checkWritable(ctx context.Context, conn *sql.Conn) error {
+	const optionPrevents = 1290
+	settings, err := sqlsink.Collect(ctx, conn, func(name *string) []any { return []any{name, new(string)} },
+		"SHOW VARIABLES WHERE Variable_name IN ('innodb_read_only', 'transaction_read_only', 'tx_read_only') AND Value = 'ON'")
+	if err != nil {
+		return err
+	}
+	if len(settings) > 0 {
+		return fmt.Errorf("the server is read-only: %s is on", settings[0])
+	}
+	// The setting read_only does not bind every user, so the server is asked.
+	_, err = conn.ExecContext(ctx, "START TRANSACTION READ WRITE")
+	if answer, ok := errors.AsType[*driver.MySQLError](err); ok && answer.Number == optionPrevents {
+		return fmt.Errorf("the server is read-only: %w", err)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = conn.ExecContext(ctx, "ROLLBACK")
+	return err
 }
 
 // String returns the URL without its password.

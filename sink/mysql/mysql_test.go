@@ -45,7 +45,7 @@ func TestServer(t *testing.T) {
 
 func testServer(t *testing.T, server testserver.SQLServer) {
 	url, databases := urlOf(server), 0
-	d := sqltest.Database{Wide: 200, Connect: connect}
+	d := sqltest.Database{Wide: 200, IgnoresCase: true, Connect: connect}
 	d.Backend = sinktest.Backend{
 		Open: open, Server: server, Types: []string{"TINYINT", "BIGINT", "DOUBLE", "TEXT", "TEXT"},
 		Fresh: func(t *testing.T) string {
@@ -106,6 +106,19 @@ func testServer(t *testing.T, server testserver.SQLServer) {
 		if rows := d.Query(t, dest, "page").Rows; len(rows) != 999 {
 			t.Errorf("%d rows arrived", len(rows))
 		}
+	})
+	t.Run("widening keeps attributes and indexes", func(t *testing.T) { widening(t, d) })
+	t.Run("widening under a unique index", func(t *testing.T) { uniqueIndex(t, d) })
+	t.Run("the user's types of time", func(t *testing.T) { times(t, d) })
+	t.Run("a read-only server", func(t *testing.T) {
+		d.Exec(t, url, "CREATE USER plain IDENTIFIED BY 's3cr3t'", "GRANT ALL ON test.* TO plain", "SET GLOBAL read_only = ON")
+		defer d.Exec(t, url, "SET GLOBAL read_only = OFF")
+		outboxtest.Unusable(t, open, map[string]string{"mysql://plain:s3cr3t@" + server.Addr + "/test": "is read-only"})
+	})
+	t.Run("a user of one table", func(t *testing.T) {
+		dest := d.Fresh(t)
+		d.Exec(t, dest, "CREATE USER narrow IDENTIFIED BY 's3cr3t'")
+		d.UserOfOneTable(t, dest, strings.Replace(dest, testserver.AccountInURL, "narrow:s3cr3t@", 1))
 	})
 	sqltest.Run(t, d)
 }

@@ -22,8 +22,9 @@ var keyIndex = regexp.MustCompile(`_pkey\d*$`)
 
 type dialect struct{ g sqlsink.Grammar }
 
-func newDialect(schema string) dialect {
+func newDialect(schema, begin string, moneyDigits int) dialect {
 	return dialect{sqlsink.Grammar{
+		Begin: begin, AbortsOnError: true, MoneyDigits: moneyDigits, TimeDigits: 6,
 		Schema: pgx.Identifier{schema}.Sanitize() + ".", Mark: `"`, Alias: " AS item", Numbered: true, Unlock: "COMMIT", Time: time.RFC3339Nano, Rounds: true,
 		Create: `(id text COLLATE "C" PRIMARY KEY, url text NOT NULL, job text NOT NULL, fetched_at timestamptz NOT NULL)`,
 		Types: map[table.Kind]string{
@@ -47,8 +48,8 @@ func (d dialect) Grammar() sqlsink.Grammar { return d.g }
 
 // Lock also limits the wait for a table, since a waiting ALTER holds up all of
 // its readers, and the time for which a node that has vanished holds the lock.
-func (dialect) Lock(ctx context.Context, conn *sql.Conn) error {
-	_, err := conn.ExecContext(ctx, `BEGIN ISOLATION LEVEL READ COMMITTED;
+func (d dialect) Lock(ctx context.Context, conn *sql.Conn) error {
+	_, err := conn.ExecContext(ctx, d.g.Begin+`;
 		SET LOCAL lock_timeout = '20s'; SET LOCAL idle_in_transaction_session_timeout = '2min'; SET LOCAL extra_float_digits = 3;
 		SELECT pg_advisory_xact_lock(hashtext('trawl'), hashtext(current_schema()))`)
 	return err
@@ -56,9 +57,18 @@ func (dialect) Lock(ctx context.Context, conn *sql.Conn) error {
 
 func (d dialect) Columns(ctx context.Context, conn *sql.Conn, name string) ([]sqlsink.Column, error) {
 	// Without its length, since a cast to varchar(n) cuts where an assignment refuses.
+	// A domain counts as its base type, unless it would then pass for one to widen.
 	return sqlsink.ReadColumns(ctx, conn, `
-		SELECT attname, CASE WHEN atttypmod >= 0 AND atttypid = 'numeric'::regtype THEN format_type(atttypid, atttypmod) ELSE format_type(atttypid, -1) END
-		FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped AND attgenerated = '' AND attidentity = ''
+		SELECT attname, CASE
+				WHEN d.oid IS NOT NULL AND base.oid IN ('text'::regtype, 'bigint'::regtype, 'boolean'::regtype, 'float8'::regtype, 'jsonb'::regtype)
+					OR d.typtypmod < 0 AND base.oid = 'numeric'::regtype THEN format_type(atttypid, -1)
+				WHEN base.oid = 'numeric'::regtype OR base.typcategory = 'D' THEN format_type(base.oid, coalesce(d.typtypmod, atttypmod))
+				ELSE format_type(base.oid, -1)
+			END, attnotnull
+		FROM pg_attribute
+			LEFT JOIN pg_type d ON d.oid = atttypid AND d.typtype = 'd'
+			JOIN pg_type base ON base.oid = coalesce(d.typbasetype, atttypid)
+		WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped AND attgenerated = '' AND attidentity = ''
 		ORDER BY attnum`, d.g.Table(name))
 }
 
@@ -80,7 +90,9 @@ func (d dialect) Upsert(ctx context.Context, conn *sql.Conn, rows sqlsink.Rows) 
 		sources[i], arrays[i] = fmt.Sprintf("unnest($%d::text[])::%s", i+1, column.Type), pgtype.FlatArray[pgtype.Text](array)
 	}
 	insert, update := d.g.Insert(rows, func(column string) string { return "excluded." + column })
-	_, err := conn.ExecContext(ctx, insert+" SELECT "+strings.Join(sources, ", ")+" ON CONFLICT (id) DO UPDATE SET "+update, arrays...)
+	// Within a transaction a pooler allows the extra round trip, which lets the arrays go as binary.
+	args := append([]any{pgx.QueryExecModeDescribeExec}, arrays...)
+	_, err := conn.ExecContext(ctx, insert+" SELECT "+strings.Join(sources, ", ")+" ON CONFLICT (id) DO UPDATE SET "+update, args...)
 	return err
 }
 

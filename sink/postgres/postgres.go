@@ -43,16 +43,18 @@ func Open(ctx context.Context, url string) (*Sink, error) {
 		}
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, sqlsink.ConnectTimeout)
-	// Statements are not kept, since tables change and a pooler may be in between.
-	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
+	// No statement is prepared: tables change, and a pooler may give each round trip
+	// to another session.
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	begin := takeSettings(config.RuntimeParams)
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "trawl")
 	db := sql.OpenDB(connector{stdlib.GetConnector(*config)})
-	schema, err := writableSchema(ctx, db)
+	d, err := inspect(ctx, db, begin)
 	if err != nil {
 		return nil, redact.Error(errors.Join(err, db.Close()), url)
 	}
-	return &Sink{sqlsink.New(db, newDialect(schema), url, removing)}, nil
+	return &Sink{sqlsink.New(db, d, url, removing)}, nil
 }
 
 // connector puts the driver's errors on one line. They have one for each try, and
@@ -76,25 +78,37 @@ func (e oneLine) Error() string {
 	return strings.Replace(strings.Join(lines, "; "), ":; ", ": ", 1)
 }
 
-func writableSchema(ctx context.Context, db *sql.DB) (string, error) {
+// inspect returns the dialect for a database, and checks that the user may write there.
+func inspect(ctx context.Context, db *sql.DB, begin string) (dialect, error) {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return dialect{}, err
+	}
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, begin); err != nil {
+		return dialect{}, err
+	}
 	var schema sql.NullString
+	var moneyDigits int
 	var readOnly, allowed bool
-	err := db.QueryRowContext(ctx, `
-		SELECT current_schema(), current_setting('transaction_read_only')::bool,
+	err = conn.QueryRowContext(ctx, `
+		SELECT current_schema(), scale(0::money::numeric),
+			current_setting('transaction_read_only')::bool OR current_setting('default_transaction_read_only')::bool,
 			coalesce(has_schema_privilege(current_schema(), 'CREATE'), false) OR EXISTS (
 				SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-				WHERE nspname = current_schema() AND has_table_privilege(c.oid, 'INSERT'))`).Scan(&schema, &readOnly, &allowed)
+				WHERE nspname = current_schema() AND has_table_privilege(c.oid, 'INSERT'))`).Scan(&schema, &moneyDigits, &readOnly, &allowed)
 	switch {
 	case err != nil:
-		return "", err
+		return dialect{}, err
 	case !schema.Valid:
-		return "", errors.New("no schema in search_path exists and is open to this user")
+		return dialect{}, errors.New("no schema in search_path exists and is open to this user")
 	case readOnly:
-		return "", errors.New("the database is read-only")
+		return dialect{}, errors.New("the database is read-only")
 	case !allowed:
-		return "", fmt.Errorf("this user may neither make nor write tables in the schema %s", schema.String)
+		return dialect{}, fmt.Errorf("this user may neither make nor write tables in the schema %s", schema.String)
 	}
-	return schema.String, nil
+	_, err = conn.ExecContext(ctx, "ROLLBACK")
+	return newDialect(schema.String, begin, moneyDigits), err
 }
 
 // String returns the URL without its password.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/outbox/outboxtest"
 	"github.com/trawl/trawl/internal/sinktest"
 	"github.com/trawl/trawl/internal/sqlsink/sqltest"
@@ -58,6 +59,23 @@ func TestServer(t *testing.T) {
 		d.Exec(t, dest, "CREATE TABLE page (id text PRIMARY KEY, url text, job text, fetched_at timestamptz, title varchar(6))")
 		outboxtest.Deliver(t, outboxtest.Open(t, open, dest), items, map[int]string{1: "too long"})
 	})
+	t.Run("the user's types of money and time", func(t *testing.T) { moneyAndTimes(t, d) })
+	t.Run("an id of the type uuid", func(t *testing.T) {
+		dest, items := d.Fresh(t), sinktest.Items(0, 3)
+		d.Exec(t, dest, "CREATE TABLE page (id uuid PRIMARY KEY, url text, job text, fetched_at timestamptz)")
+		sink := outboxtest.Open(t, open, dest)
+		outboxtest.Deliver(t, sink, items, nil)
+		if err := sink.(trawl.Database).Delete(t.Context(), items[2:]); err != nil {
+			t.Error(err)
+		}
+		sinktest.ExpectList(t, sink.(trawl.Database), "suite", "page", items[:2], nil)
+	})
+	t.Run("a user of one table", func(t *testing.T) {
+		dest := d.Fresh(t)
+		d.Exec(t, dest, "CREATE USER narrow PASSWORD 's3cr3t'", fmt.Sprint("GRANT USAGE ON SCHEMA s", schemas, " TO narrow"))
+		d.UserOfOneTable(t, dest, strings.Replace(dest, testserver.AccountInURL, "narrow:s3cr3t@", 1))
+	})
+	t.Run("behind PgBouncer", func(t *testing.T) { behindPgBouncer(t, d, server) })
 	sqltest.Run(t, d)
 }
 

@@ -21,7 +21,7 @@ type dialect struct{}
 
 func (dialect) Grammar() sqlsink.Grammar {
 	return sqlsink.Grammar{
-		Mark: `"`, Alias: " AS item", Unlock: "COMMIT", Time: "2006-01-02T15:04:05.000000Z",
+		Mark: `"`, Alias: " AS item", Unlock: "COMMIT", IgnoresCase: true, Time: "2006-01-02T15:04:05.000000Z",
 		Create: "(id TEXT PRIMARY KEY NOT NULL, url TEXT NOT NULL, job TEXT NOT NULL, fetched_at TEXT NOT NULL)",
 		Types: map[table.Kind]string{
 			table.Null: "", table.Bool: "BOOLEAN", table.Int: "INTEGER", table.Long: "INTEGER",
@@ -29,7 +29,7 @@ func (dialect) Grammar() sqlsink.Grammar {
 		},
 		Tables: "SELECT name FROM sqlite_schema",
 		ItemTables: `SELECT name FROM pragma_table_list AS t WHERE CASE WHEN schema = 'main' AND type = 'table' THEN
-			(SELECT count(*) FROM pragma_table_info(t.name) AS c WHERE c.name IN ('id', 'url', 'job', 'fetched_at')) END = 4`,
+			(SELECT count(*) FROM pragma_table_info(t.name) AS c WHERE lower(c.name) IN ('id', 'url', 'job', 'fetched_at')) END = 4`,
 		TableNames: table.Naming{MaxBytes: 63, Allows: table.Printable, Barred: ownTables},
 		Reserved:   []string{"rowid", "oid", "_rowid_"},
 		MaxFields:  1000,
@@ -43,7 +43,7 @@ func (dialect) Lock(ctx context.Context, conn *sql.Conn) error {
 }
 
 func (dialect) Columns(ctx context.Context, conn *sql.Conn, name string) ([]sqlsink.Column, error) {
-	return sqlsink.ReadColumns(ctx, conn, "SELECT name, upper(type) FROM pragma_table_info(?)", name)
+	return sqlsink.ReadColumns(ctx, conn, `SELECT name, upper(type), "notnull" FROM pragma_table_info(?)`, name)
 }
 
 // dependent is an index, view or trigger, which may keep a column from being dropped.

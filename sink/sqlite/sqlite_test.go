@@ -28,7 +28,7 @@ var database = sqltest.Database{
 		Fresh: func(t *testing.T) string { return filepath.Join(t.TempDir(), "100% 项目#.db") },
 		Types: []string{"BOOLEAN", "INTEGER", "REAL", "TEXT", "TEXT"},
 	},
-	Untyped: true,
+	Untyped: true, IgnoresCase: true,
 	Connect: func(path string) (*sql.DB, error) { return sql.Open("sqlite", path) },
 }
 

@@ -29,6 +29,8 @@ type Database struct {
 	Wide int
 	// Untyped says that a column keeps any number, whatever its type.
 	Untyped bool
+	// IgnoresCase says that K and k name the same column.
+	IgnoresCase bool
 }
 
 // Run checks a database.
@@ -39,6 +41,14 @@ func Run(t *testing.T, d Database) {
 	t.Run("an emptied table", d.emptiedTable)
 	t.Run("a foreign table", d.foreignTable)
 	t.Run("the user's table", d.usersTable)
+	t.Run("the user's columns", d.usersColumns)
+	t.Run("a column that is dropped and added by the user", d.reusedName)
+	t.Run("a table without a record of its columns", d.unrecordedTable)
+	t.Run("a null in a column with a default", d.nullWithDefault)
+	t.Run("the user's required column", d.requiredColumn)
+	if d.IgnoresCase {
+		t.Run("the user's column in another case", d.otherCase)
+	}
 	t.Run("the user's unique index", d.usersIndex)
 	t.Run("the user's types of number", d.usersNumbers)
 	if d.Wide > 0 {
@@ -127,7 +137,7 @@ func (d Database) deliver(t *testing.T, dest string, items []trawl.Item, rejecte
 
 func (d Database) tableForEachType(t *testing.T) {
 	plain := []string{"order", "商品", "excluded", "item", "a`b", `x"; DROP TABLE "order"; --`}
-	types := append(slices.Clone(plain), "ORDER", "", "sqlite_master", "../a", strings.Repeat("长", 99), "order_pkey")
+	types := append(slices.Clone(plain), "ORDER", "", "sqlite_master", "../a", strings.Repeat("长", 99), "order_pkey", "_trawl_columns")
 	dest, items := d.Fresh(t), sinktest.Items(0, len(types))
 	for i := range items {
 		items[i].Type = types[i]
@@ -196,6 +206,8 @@ func (d Database) foreignTable(t *testing.T) {
 	if err := sink.Write(t.Context(), sinktest.Items(0, 3)); outboxtest.Retries(err) || !strings.Contains(fmt.Sprint(err), "left alone") {
 		t.Errorf("Write gave %v", err)
 	}
+	sinktest.ExpectHas(t, sink.(trawl.Database), "suite", "", false)
+	sinktest.ExpectList(t, sink.(trawl.Database), "suite", "page", nil, nil)
 	if table := d.Query(t, dest, "page"); len(table.Types) != 2 || len(table.Rows) != 1 {
 		t.Errorf("the table is now %v", table)
 	}
