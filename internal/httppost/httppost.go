@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	maxReply      = 16 << 20
+	// MaxReply is the size at which an answer is cut.
+	MaxReply      = 16 << 20
 	maxRetryAfter = 10 * time.Minute
 )
 
@@ -135,7 +136,7 @@ func (c *Client) Do(ctx context.Context, method, target string, body []byte) ([]
 		return nil, outbox.Away(err)
 	}
 	defer response.Body.Close()
-	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
+	reply, err := io.ReadAll(io.LimitReader(response.Body, MaxReply))
 	status := response.StatusCode
 	if status/100 == 2 {
 		if err != nil {

@@ -100,6 +100,9 @@ func (o *Outbox) String() string {
 func (o *Outbox) Write(ctx context.Context, items []trawl.Item, send Send) error {
 	messages := o.encode(items)
 	if err := o.sendAll(ctx, messages, send); err != nil {
+		if e, ok := errors.AsType[*trawl.Error](err); !ok || !e.Retry {
+			reopenRefused(messages)
+		}
 		o.unfinished = messages
 		return err
 	}
@@ -114,6 +117,16 @@ func (o *Outbox) Write(ctx context.Context, items []trawl.Item, send Send) error
 		return rejections
 	}
 	return nil
+}
+
+// reopenRefused forgets refusals, since the destination may be put right before
+// a batch that has halted the run comes again.
+func reopenRefused(messages []Message) {
+	for i := range messages {
+		if m := &messages[i]; m.refusal != nil {
+			m.settled, m.refusal = false, nil
+		}
+	}
 }
 
 // Delete does what [trawl.Database] asks, by calls of send.

@@ -36,7 +36,7 @@ func OpenSearch(t testing.TB) *Process {
 			t.Fatal(err)
 		}
 	}
-	for _, dir := range []string{"bin", "lib", "modules/transport-netty4"} {
+	for _, dir := range []string{"bin", "lib", "modules/transport-netty4", "modules/ingest-common", "modules/lang-painless"} {
 		if err := os.Symlink(filepath.Join(installed, dir), filepath.Join(home, dir)); err != nil {
 			t.Fatal(err)
 		}

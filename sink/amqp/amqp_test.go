@@ -129,6 +129,13 @@ func (b broker) exchange(t *testing.T) {
 
 	outboxtest.Deliver(t, outboxtest.Open(t, open, base+"&routing_key="+sinktest.Type), items[:2], nil)
 	outboxtest.Count(t, b.read(t, "pages"), 2)
+
+	// The same batch arrives once the exchange has a queue for it.
+	sink := outboxtest.Open(t, open, base+"&routing_key=late")
+	outboxtest.Deliver(t, sink, items[:2], map[int]string{0: "no queue", 1: "no queue"})
+	check(t, ch.QueueBind("pages", "late", "amq.direct", false, nil))
+	outboxtest.Deliver(t, sink, items[:2], nil)
+	outboxtest.Count(t, b.read(t, "pages"), 2)
 }
 
 func (b broker) deleted(t *testing.T) {

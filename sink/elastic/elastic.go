@@ -32,7 +32,10 @@ type Sink struct {
 	root     string // the server's path, with a slash at each end
 	index    string // escaped
 	pipeline string
-	listing  *scroll // between two calls of List
+
+	pipelines []string // all that a document goes through, as far as is known
+	writeOnly bool
+	listing   *scroll // between two calls of List
 }
 
 // Open returns the sink for elastic+http(s)://user:password@host:port/index?options.
@@ -78,28 +81,31 @@ func parse(destination string) (*Sink, error) {
 	return s, s.client.Authorize("ApiKey", key)
 }
 
-// Write indexes the items. One that does not fit the index's mapping is rejected.
+// Write indexes the items, and keeps the fields that the user has added to their
+// documents. One that does not fit the mapping, or fails the pipeline, is rejected.
 func (s *Sink) Write(ctx context.Context, items []trawl.Item) error {
 	return s.outbox.Write(ctx, items, s.send)
 }
 
 func (s *Sink) send(ctx context.Context, messages []*outbox.Message) error {
-	var body []byte
 	var sent []*outbox.Message
 	for _, m := range messages {
 		if m.ID == "" || len(m.ID) > maxID {
 			m.Settle(fmt.Errorf("its id must have 1 to %d bytes", maxID))
 			continue
 		}
-		id, _ := json.Marshal(m.ID) // a string always encodes
-		if sent = append(sent, m); m.Delete {
-			body = fmt.Appendf(body, "{\"delete\":{\"_id\":%s}}\n", id)
-		} else {
-			body = fmt.Appendf(body, "{\"index\":{\"_id\":%s}}\n%s\n", id, m.Body)
-		}
+		sent = append(sent, m)
 	}
 	if len(sent) == 0 {
 		return nil
+	}
+	docs, err := s.lookUp(ctx, sent)
+	if err != nil {
+		return err
+	}
+	var body []byte
+	for i, m := range sent {
+		body = append(body, docs[i].action(m)...)
 	}
 	results, err := s.bulk(ctx, body, len(sent))
 	if httppost.Status(err) == http.StatusRequestEntityTooLarge {
@@ -120,7 +126,7 @@ func (s *Sink) send(ctx context.Context, messages []*outbox.Message) error {
 
 // bulk makes a request of n actions, and returns their results.
 func (s *Sink) bulk(ctx context.Context, body []byte, n int) ([]result, error) {
-	query := url.Values{"filter_path": {"error,items.*.status,items.*.error"}}
+	query := url.Values{"filter_path": {"error,items.*._index,items.*.status,items.*.error"}}
 	if s.pipeline != "" {
 		query.Set("pipeline", s.pipeline)
 	}
@@ -155,6 +161,7 @@ func notElastic(reply []byte) error {
 }
 
 type result struct {
+	Index  string `json:"_index"`
 	Status int
 	Error  cause
 }
@@ -164,7 +171,9 @@ type result struct {
 func (r result) blamesItem() bool {
 	missingPipeline := strings.HasPrefix(r.Error.Reason, "pipeline with id")
 	notWritable := strings.HasPrefix(r.Error.Reason, "no write index") || strings.Contains(r.Error.Reason, "data streams")
-	return r.Status == http.StatusBadRequest && r.Error.Type != "index_closed_exception" && !missingPipeline && !notWritable
+	// A processor's failure comes with the status 500, which would ask for a retry.
+	processorFailed := r.Status == http.StatusInternalServerError && (r.Error.Type == "fail_processor_exception" || r.Error.Header.Processor != nil)
+	return (r.Status == http.StatusBadRequest || processorFailed) && r.Error.Type != "index_closed_exception" && !missingPipeline && !notWritable
 }
 
 func (r result) trouble() error {
@@ -182,6 +191,9 @@ func (r result) trouble() error {
 type cause struct {
 	Type, Reason string
 	CausedBy     *cause `json:"caused_by"`
+	Header       struct {
+		Processor *json.RawMessage `json:"processor_type"`
+	}
 }
 
 func (c cause) Error() string {

@@ -47,13 +47,16 @@ func TestItemsThatAreShedAreSentAgain(t *testing.T) {
 	var requests atomic.Int32
 	var last atomic.Value
 	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path.Base(r.URL.Path) != "_bulk" {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
 		body, _ := io.ReadAll(r.Body)
 		last.Store(string(body))
 		switch requests.Add(1) {
-		case 1: // does the index exist?
-		case 3:
+		case 2:
 			w.WriteHeader(http.StatusTooManyRequests)
-		case 4:
+		case 3:
 			fmt.Fprint(w, `{"items":[{"index":{"status":201}},{"index":{"status":429,"error":{"type":"rejected_execution_exception"}}}]}`)
 		default:
 			fmt.Fprint(w, `{"items":[{"index":{"status":201}}]}`)
@@ -62,7 +65,7 @@ func TestItemsThatAreShedAreSentAgain(t *testing.T) {
 	defer busy.Close()
 	items := sinktest.Items(0, 2)
 	outboxtest.Deliver(t, outboxtest.Open(t, open, "elastic+"+busy.URL+"/i"), items, nil)
-	if body := last.Load().(string); requests.Load() != 5 || strings.Contains(body, items[0].ID) || !strings.Contains(body, items[1].ID) {
+	if body := last.Load().(string); requests.Load() != 4 || strings.Contains(body, items[0].ID) || !strings.Contains(body, items[1].ID) {
 		t.Errorf("request %d was %s", requests.Load(), body)
 	}
 }
@@ -76,6 +79,10 @@ func TestOpenSearch(t *testing.T) {
 	t.Run("refusals", n.refusals)
 	t.Run("the user's template", n.template)
 	t.Run("an index that takes no writes", n.blocked)
+	t.Run("the user's fields", n.usersFields)
+	t.Run("a pipeline", n.pipeline)
+	t.Run("an alias", n.alias)
+	t.Run("the user's mapping", n.usersMapping)
 	t.Run("frozen", func(t *testing.T) { outboxtest.Frozen(t, open, n.fresh(t)+"?timeout=3s", n.Pid()) })
 	sinktest.Run(t, sinktest.Backend{Open: open, Fresh: n.fresh, Read: n.read, Server: n, Removing: sinktest.WithRemovals, Refused: json.RawMessage(`{"title":{"a":1}}`)})
 }
@@ -160,11 +167,14 @@ func (n node) gateway(t *testing.T) {
 		outboxtest.Deliver(t, outboxtest.Open(t, open, "elastic+https://"+destination), sinktest.Items(i, 1), nil)
 	}
 	outboxtest.Count(t, n.read(t, "guarded"), 2)
+	n.call(t, "PUT", "rolled-000001", `{"aliases":{"rolled":{"is_write_index":true}}}`)
+	n.call(t, "POST", "rolled/_rollover", "")
 	writeOnly := outboxtest.Open(t, open, "elastic+https://"+index+"&verify_certs=false&api_key=id:s3cr3t")
 	sinktest.ExpectUnreadable(t, writeOnly.(trawl.Database), "", sinktest.Type)
 	outboxtest.Unusable(t, open, map[string]string{
-		"elastic+https://ann:s3cr3t-not@" + index + "&ca_certs=" + identity.CA: "401",
-		"elastic+https://" + testserver.AccountInURL + index:                   "unknown authority",
+		"elastic+https://" + strings.Replace(index, "guarded", "rolled", 1) + "&verify_certs=false&api_key=id:s3cr3t": "several indexes",
+		"elastic+https://ann:s3cr3t-not@" + index + "&ca_certs=" + identity.CA:                                        "401",
+		"elastic+https://" + testserver.AccountInURL + index:                                                          "unknown authority",
 	})
 }
 

@@ -2,11 +2,14 @@ package elastic
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/trawl/trawl/internal/httppost"
@@ -33,6 +36,12 @@ const mapping = `{"mappings": {
 // that a real one does, and leaves nothing behind.
 const never = `{"_id":"trawl-probe","if_seq_no":0,"if_primary_term":2000000000}`
 
+// generation is how the name of an index ends that a rollover has made.
+var generation = regexp.MustCompile(`-\d{6}$`)
+
+var errSeveralIndexes = errors.New("the alias stands for several indexes, as after a rollover, so an item could be there twice; " +
+	"name one index, or reindex them into one")
+
 func (s *Sink) prepare(ctx context.Context) error {
 	_, err := s.client.Do(ctx, http.MethodHead, s.root+s.index, nil)
 	if httppost.Status(err) == http.StatusNotFound {
@@ -40,6 +49,10 @@ func (s *Sink) prepare(ctx context.Context) error {
 	}
 	// A user may be good for writing alone. The server then makes the index.
 	if err != nil && httppost.Status(err) != http.StatusForbidden {
+		return err
+	}
+	inspected, err := s.inspect(ctx)
+	if err != nil {
 		return err
 	}
 	actions := []string{`{"index":` + never + "}\n{}\n"}
@@ -51,8 +64,39 @@ func (s *Sink) prepare(ctx context.Context) error {
 		if r.Status != http.StatusConflict && r.Status/100 != 2 && !r.blamesItem() {
 			return r.trouble()
 		}
+		// A user who may only write sees no more of an alias than its current index.
+		if !inspected && url.PathEscape(r.Index) != s.index && generation.MatchString(r.Index) && !strings.HasSuffix(r.Index, "-000001") {
+			return errSeveralIndexes
+		}
 	}
 	return err
+}
+
+// inspect learns the index's pipelines, and refuses an alias of several indexes. It
+// reports false if the user may not see the settings.
+func (s *Sink) inspect(ctx context.Context) (bool, error) {
+	reply, err := s.client.Do(ctx, http.MethodGet, s.root+s.index+"/_settings/index.uuid,index.*_pipeline?flat_settings=true", nil)
+	status := httppost.Status(err)
+	if err != nil && status != http.StatusForbidden && status != http.StatusNotFound {
+		return false, err
+	}
+	var indexes map[string]struct{ Settings map[string]string }
+	if err == nil && json.Unmarshal(reply, &indexes) != nil {
+		return false, notElastic(reply)
+	}
+	if len(indexes) > 1 {
+		return false, errSeveralIndexes
+	}
+	var settings map[string]string
+	for _, index := range indexes {
+		settings = index.Settings
+	}
+	for _, name := range []string{cmp.Or(s.pipeline, settings["index.default_pipeline"]), settings["index.final_pipeline"]} {
+		if name != "" && name != "_none" {
+			s.pipelines = append(s.pipelines, name)
+		}
+	}
+	return err == nil, nil
 }
 
 func (s *Sink) create(ctx context.Context) error {

@@ -81,7 +81,10 @@ func TestMongoDB(t *testing.T) {
 	t.Run("SRV", s.srv)
 	t.Run("values", s.values)
 	t.Run("refusals", s.refusals)
-	t.Run("waits for the journal", s.waitsForTheJournal)
+	t.Run("the user's fields", s.usersFields)
+	for _, option := range []string{"", "&w=1"} {
+		t.Run("waits for the journal"+option, func(t *testing.T) { s.waitsForTheJournal(t, s.fresh(t)+option) })
+	}
 	t.Run("frozen", func(t *testing.T) { outboxtest.Frozen(t, open, s.fresh(t)+"&timeoutMS=3000", s.Pid()) })
 	sinktest.Run(t, sinktest.Backend{Open: open, Fresh: s.fresh, Read: s.read, Server: s, Removing: sinktest.WithRemovals, Refused: json.RawMessage(`{"a\u0000b":1}`)})
 }
@@ -113,8 +116,26 @@ func (s server) read(t *testing.T, destination string) (items []trawl.Item) {
 	return items
 }
 
-func (s server) waitsForTheJournal(t *testing.T) {
-	sink := outboxtest.Open(t, open, s.fresh(t))
+func (s server) usersFields(t *testing.T) {
+	destination, items := s.fresh(t), sinktest.Items(0, 1)
+	sink, collection := outboxtest.Open(t, open, destination), s.database(destination).Collection(sinktest.Type)
+	outboxtest.Deliver(t, sink, items, nil)
+	_, err := collection.UpdateByID(t.Context(), items[0].ID, bson.M{"$set": bson.M{"note": "seen"}})
+	check(t, err)
+	items[0].Data = json.RawMessage(`{"n":7}`)
+	outboxtest.Deliver(t, sink, items, nil)
+	var doc struct {
+		Note string
+		Data map[string]int
+	}
+	check(t, collection.FindOne(t.Context(), bson.M{}).Decode(&doc))
+	if doc.Note != "seen" || len(doc.Data) != 1 || doc.Data["n"] != 7 {
+		t.Errorf("the document is %v", doc)
+	}
+}
+
+func (s server) waitsForTheJournal(t *testing.T, destination string) {
+	sink := outboxtest.Open(t, open, destination)
 	outboxtest.Deliver(t, sink, sinktest.Items(0, 1), nil)
 	pause := func(mode string) {
 		command := bson.D{{Key: "configureFailPoint", Value: "pauseJournalFlusherBeforeFlush"}, {Key: "mode", Value: mode}}

@@ -1,6 +1,7 @@
 package mongo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -41,15 +42,23 @@ func parse(destination string) (target, error) {
 		return t, err
 	}
 	t.client = options.Client().SetAppName("trawl").SetServerSelectionTimeout(5 * time.Second).SetTimeout(time.Minute).
-		// By default a lone server acknowledges what a crash can still take from it.
-		SetWriteConcern(&writeconcern.WriteConcern{W: "majority", Journal: new(true)}).
 		ApplyURI(destination).
 		// What is read decides what is written, so it must not be stale.
 		SetReadPreference(readpref.Primary())
 	if err := t.client.Validate(); err != nil {
 		return t, address.Invalid("%w", err)
 	}
-	if !t.client.WriteConcern.Acknowledged() {
+	// By default a lone server acknowledges what a crash can still take from it. Each
+	// default stands by itself, since the driver would drop both for either option.
+	concern := cmp.Or(t.client.WriteConcern, &writeconcern.WriteConcern{})
+	if concern.W == nil {
+		concern.W = "majority"
+	}
+	if concern.Journal == nil && concern.W != 0 {
+		concern.Journal = new(true)
+	}
+	t.client.SetWriteConcern(concern)
+	if !concern.Acknowledged() {
 		return t, address.Invalid("with w=0 items could be lost unnoticed; give w=1 or more")
 	}
 	return t, nil

@@ -40,7 +40,7 @@ func write(ctx context.Context, collection *mongo.Collection, messages []*outbox
 		if filter := (bson.D{{Key: "_id", Value: e.ID}}); e.Delete {
 			models[i] = mongo.NewDeleteOneModel().SetFilter(filter)
 		} else {
-			models[i] = mongo.NewReplaceOneModel().SetFilter(filter).SetReplacement(e.doc).SetUpsert(true)
+			models[i] = mongo.NewUpdateOneModel().SetFilter(filter).SetUpdate(setOwnFields(e.doc)).SetUpsert(true)
 		}
 	}
 	refusals, err := bulk(ctx, collection, models)
@@ -48,6 +48,19 @@ func write(ctx context.Context, collection *mongo.Collection, messages []*outbox
 		rest[r.Index].Settle(fmt.Errorf("%.500s", r.WriteError.Error()))
 	}
 	return err
+}
+
+// setOwnFields returns the update that writes a document's fields, and leaves those
+// that the user has added beside them.
+func setOwnFields(doc bson.Raw) bson.D {
+	elements, _ := doc.Elements() // it was just made
+	var fields bson.D
+	for _, element := range elements {
+		if element.Key() != "_id" {
+			fields = append(fields, bson.E{Key: element.Key(), Value: element.Value()})
+		}
+	}
+	return bson.D{{Key: "$set", Value: fields}}
 }
 
 // insertNew inserts the documents that the collection lacks, which costs the server
