@@ -143,6 +143,9 @@ func (o *Options) fail(err error) {
 	}
 }
 
+// Has reports whether an option is given, without making it a known one.
+func (o *Options) Has(name string) bool { return o.given[name] != "" }
+
 // Text returns an option, or "" if it is not given.
 func (o *Options) Text(name string) string {
 	o.known = append(o.known, name)
