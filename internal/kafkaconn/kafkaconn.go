@@ -44,11 +44,11 @@ func Parse(text string) (*Cluster, error) {
 // New returns the cluster at an address. It reports any fault in the options, so
 // the caller reads its own first.
 func New(a address.Address, o *address.Options) (*Cluster, error) {
-	c := &Cluster{Topic: a.Name(), Timeout: time.Duration(o.Count("delivery.timeout.ms", 30_000)) * time.Millisecond}
+	c := &Cluster{Topic: a.Name(), Timeout: time.Duration(o.Count(spelling(o, "delivery.timeout.ms", "message.timeout.ms"), 30_000)) * time.Millisecond}
 	codec := map[string]kgo.CompressionCodec{
 		"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
 		"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
-	}[cmp.Or(o.Choice("compression.type", "none", "gzip", "snappy", "lz4", "zstd"), "snappy")]
+	}[cmp.Or(o.Choice(spelling(o, "compression.type", "compression.codec"), "none", "gzip", "snappy", "lz4", "zstd"), "snappy")]
 	clientID := cmp.Or(o.Text("client.id"), "trawl")
 	config, mechanism, err := security(a, o)
 	if err != nil {
@@ -69,10 +69,18 @@ func New(a address.Address, o *address.Options) (*Cluster, error) {
 	return c, nil
 }
 
+// spelling returns which of librdkafka's two names for an option was given.
+func spelling(o *address.Options, name, alias string) string {
+	if o.Has(alias) && !o.Has(name) {
+		return alias
+	}
+	return name
+}
+
 // security reads the last of the options, and reports any fault in them.
 func security(a address.Address, o *address.Options) (*tls.Config, sasl.Mechanism, error) {
 	protocol := o.Choice("security.protocol", "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
-	mechanism := o.Choice("sasl.mechanism", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+	mechanism := o.Choice(spelling(o, "sasl.mechanism", "sasl.mechanisms"), "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 	password, _ := a.User.Password()
 	user, password := cmp.Or(o.Text("sasl.username"), a.User.Username()), cmp.Or(o.Text("sasl.password"), password)
 	files := address.TLS{

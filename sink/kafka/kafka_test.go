@@ -31,6 +31,7 @@ func TestAddresses(t *testing.T) {
 		"kafka://ann:s3cr3t/x@" + addr + "/t":                        "%2F",
 		"kafka://ann@" + addr + "/t":                                 "needs a user and a password",
 		"kafka://ann:s3cr3t@" + addr + "/t?security.protocol=ssl":    "SASL_SSL",
+		"kafka://" + addr + "/t?sasl.mechanisms=PLAIN":               "SASL needs a user",
 		"kafka://" + addr + "/t?sasl.mechanism=GSSAPI":               "one of PLAIN",
 		"kafka://" + addr + "/t?tls=true":                            "security.protocol",
 		"kafka://" + addr + "/t?ssl.ca.location=/no/such/ca.pem":     "/no/such/ca.pem",
@@ -133,6 +134,7 @@ func (b broker) signIn(t *testing.T) {
 	topic := rand.Text()
 	for i, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "scram-sha-512"} {
 		sink := outboxtest.Open(t, open, b.secure(testserver.AccountInURL, topic)+"&sasl.mechanism="+mechanism+"&compression.type=zstd")
+		outboxtest.Open(t, open, b.secure(testserver.AccountInURL, topic)+"&sasl.mechanisms="+mechanism+"&compression.codec=lz4&message.timeout.ms=60000")
 		outboxtest.Deliver(t, sink, sinktest.Items(i, 1), nil)
 	}
 	outboxtest.Count(t, b.read(t, topic), 3)
