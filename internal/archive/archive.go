@@ -151,7 +151,10 @@ func (w *Writer) add(ctx context.Context, key string, req *trawl.Request, resp *
 	}
 	var answer *record
 	answer, c.ID = newRecord(kind, c.At, "application/http;msgtype=response")
-	answer.head = httpHead(fmt.Sprintf("HTTP/1.1 %d %s", resp.Status, http.StatusText(resp.Status)), responseHeader(resp))
+	// With an empty block, replay tools give the original response and not a 304.
+	if profile != profileNotModified {
+		answer.head = httpHead(fmt.Sprintf("HTTP/1.1 %d %s", resp.Status, http.StatusText(resp.Status)), responseHeader(resp))
+	}
 	answer.set(fieldURL, req.URL)
 	answer.set(fieldRequest, key+" "+c.Variant)
 	answer.set(fieldPayload, c.Digest)
@@ -159,7 +162,7 @@ func (w *Writer) add(ctx context.Context, key string, req *trawl.Request, resp *
 		answer.set(fieldTruncated, "unspecified")
 	}
 	if c.Revisit {
-		answer.set("WARC-Profile", profile)
+		answer.set(fieldProfile, profile)
 		answer.set("WARC-Refers-To", original.ID)
 		answer.set("WARC-Refers-To-Target-URI", req.URL)
 		answer.set("WARC-Refers-To-Date", stamp(original.At))

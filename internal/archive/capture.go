@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/internal/dom"
-	"github.com/trawl/trawl/internal/weburl"
 )
 
 // capture is what an index knows of a response or a revisit.
@@ -89,25 +87,4 @@ func cdxj(captures []capture) []byte {
 	}
 	slices.SortFunc(lines, bytes.Compare)
 	return bytes.Join(lines, nil)
-}
-
-// surt returns a URL as such an index sorts it: "com,example)/a?b=1&c=2".
-func surt(url string) string {
-	u, _ := weburl.Parse(url)
-	host, port, err := net.SplitHostPort(u.Host())
-	if err != nil {
-		host = u.Host()
-	} else {
-		port = ":" + port
-	}
-	labels := strings.Split(strings.TrimPrefix(host, "www."), ".")
-	slices.Reverse(labels)
-	target := strings.ToLower(u.Path())
-	if target != "/" {
-		target = strings.TrimSuffix(target, "/")
-	}
-	if query := strings.ToLower(u.Query()); len(query) > 1 {
-		target += "?" + strings.Join(slices.Sorted(strings.SplitSeq(query[1:], "&")), "&")
-	}
-	return strings.Join(labels, ",") + port + ")" + target
 }

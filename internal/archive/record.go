@@ -28,6 +28,7 @@ const (
 	fieldDate      = "WARC-Date"
 	fieldURL       = "WARC-Target-URI"
 	fieldPayload   = "WARC-Payload-Digest"
+	fieldProfile   = "WARC-Profile"
 	fieldTruncated = "WARC-Truncated"
 	// fieldRequest is trawl's own: a hash of the method, URL and body that were asked
 	// with, and one of the parser and distinct args.
@@ -139,6 +140,10 @@ func readRecord(text *bufio.Reader, withBody bool) (s stored, err error) {
 	length, err := strconv.ParseInt(s.fields.Get("Content-Length"), 10, 64)
 	if err != nil {
 		return s, err
+	}
+	if length == 0 && s.fields.Get(fieldProfile) == profileNotModified {
+		s.status, s.header = http.StatusNotModified, http.Header{}
+		return s, nil
 	}
 	block := bufio.NewReader(io.LimitReader(text, length))
 	lines = textproto.NewReader(block)
