@@ -65,6 +65,9 @@ func (s *Sink) convert(ctx context.Context, source *spool) ([]staged, error) {
 	}
 	// Sorted, so that names do not depend on the order of the items.
 	keys, typeNames := slices.Sorted(maps.Keys(all)), newTypeNames()
+	if err := c.keepTypes(all); err != nil {
+		return nil, err
+	}
 	for group := range slices.Chunk(keys, maxOpen) {
 		open := map[string]*series{}
 		for _, key := range group {
@@ -77,6 +80,21 @@ func (s *Sink) convert(ctx context.Context, source *spool) ([]staged, error) {
 		}
 	}
 	return c.staged, nil
+}
+
+// keepTypes gives the columns the types that they had in the job's earlier runs, or wider ones.
+func (c *conversion) keepTypes(all map[string]*series) error {
+	if c.format.TypeName == nil {
+		return nil
+	}
+	types, err := c.loadTypes()
+	if err != nil {
+		return err
+	}
+	for _, s := range all {
+		types.apply(s.name, s.layout.Columns)
+	}
+	return types.save(c.names.stage())
 }
 
 func (c *conversion) addToEnvelope(names ...string) {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"slices"
 
@@ -28,6 +29,10 @@ type Format struct {
 	Extension string
 	// Rules is set if the format is a table. The sink adds the reserved names.
 	Rules *table.Rules
+	// TypeName is set if columns have types, and names the type for a kind. A job's
+	// columns then keep their types from run to run, and Logger hears of a change.
+	TypeName func(table.Kind) string
+	Logger   *slog.Logger
 	// Verbatim says that the spool is in this format already.
 	Verbatim bool
 	// Encoder starts a file. It gets the columns if the format is a table.
@@ -58,6 +63,7 @@ type Sink struct {
 	format Format
 	split  int64
 
+	job   string
 	names names
 	spool *spool
 	buf   []byte
@@ -85,6 +91,7 @@ func (s *Sink) Begin(_ context.Context, d trawl.Delivery) (resumed bool, err err
 	if err := s.Close(); err != nil {
 		return false, err
 	}
+	s.job = d.Job
 	s.files, s.names = nil, newNames(filename.ForRun(s.path, d), s.format.Extension)
 	if info, err := os.Stat(s.names.path("", 0)); err == nil && !info.Mode().IsRegular() && !s.names.byType() {
 		return false, errors.New("it exists and is not an ordinary file")

@@ -43,6 +43,19 @@ func codecFor(kind table.Kind) codec {
 	return codec{pq.Encoded(pq.String(), &pq.Plain), func(s string) (pq.Value, error) { return pq.ByteArrayValue([]byte(s)), nil }}
 }
 
+// typeName names the type that codecFor gives a kind.
+func typeName(kind table.Kind) string {
+	switch kind {
+	case table.Bool:
+		return "boolean"
+	case table.Int, table.Long:
+		return "int64"
+	case table.Float:
+		return "double"
+	}
+	return "string"
+}
+
 func timeCodec() codec {
 	return codec{pq.Timestamp(pq.Microsecond), func(s string) (pq.Value, error) {
 		t, err := time.Parse(time.RFC3339Nano, s)

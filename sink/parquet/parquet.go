@@ -3,7 +3,9 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
 	"path/filepath"
 	"strings"
 
@@ -25,6 +27,9 @@ type Config struct {
 	// compression, unless one item is larger. The parts of items.parquet are
 	// items-00001.parquet and on, and all have the same schema.
 	Split int64
+	// Logger is told when a column has to change its type from one run to the next.
+	// The default is [slog.Default].
+	Logger *slog.Logger
 }
 
 // Sink writes a run's items to Parquet files.
@@ -42,7 +47,9 @@ func (c Config) Open(path string) (*Sink, error) {
 	}
 	// Most engines that read Parquet take no notice of case in a column's name.
 	rules := table.Rules{MaxFields: maxFields, Naming: &table.Naming{MaxBytes: 255, Allows: table.Printable}}
-	files, err := filesink.New(path, filesink.Format{Extension: extension, Rules: &rules, Encoder: newEncoder}, c.Split)
+	format := filesink.Format{Extension: extension, Rules: &rules, Encoder: newEncoder, TypeName: typeName}
+	format.Logger = cmp.Or(c.Logger, slog.Default()).With(slog.String("output", path))
+	files, err := filesink.New(path, format, c.Split)
 	if err != nil {
 		return nil, err
 	}
