@@ -140,6 +140,9 @@ func (d *Database) deleteAbsent(ctx context.Context, run frontier.Run, types []s
 				items, next, err = d.db.List(ctx, d.feed.job, itemType, after)
 				return err
 			})
+			if errors.Is(err, errors.ErrUnsupported) {
+				break // the user may write but not read
+			}
 			if err != nil {
 				return d.feed.blame(err)
 			}
