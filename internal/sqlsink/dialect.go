@@ -127,8 +127,8 @@ const (
 
 // Column is a column of a table in the database.
 type Column struct {
-	Name, Type string
-	NotNull    bool
+	Name, Type          string
+	NotNull, HasDefault bool
 }
 
 // Rows is a batch for one table, with no ID twice.
@@ -184,7 +184,7 @@ func Placeholders(n int) string { return "(?" + strings.Repeat(",?", n-1) + ")" 
 
 // ReadColumns runs a query that gives the fields of [Column].
 func ReadColumns(ctx context.Context, conn *sql.Conn, query string, args ...any) ([]Column, error) {
-	return Collect(ctx, conn, func(c *Column) []any { return []any{&c.Name, &c.Type, &c.NotNull} }, query, args...)
+	return Collect(ctx, conn, func(c *Column) []any { return []any{&c.Name, &c.Type, &c.NotNull, &c.HasDefault} }, query, args...)
 }
 
 // collectText runs a query that gives one column.

@@ -130,12 +130,16 @@ func (t *target) rows(entries []entry, layout *table.Layout, own map[string]bool
 	rows := Rows{Table: t.name, Columns: t.envelope}
 	var filled []int
 	for i, wanted := range layout.Columns {
+		column := t.fields[i]
+		// A required column gets its null, and refuses it. Left out of the values but
+		// named in the update, it would get an empty text from MariaDB.
+		required := own[wanted.Name] && column.NotNull && !column.HasDefault
 		switch {
-		case wanted.Kind != table.Null || wanted.Named && !t.fields[i].NotNull:
-			rows.Columns = append(rows.Columns, t.fields[i])
+		case wanted.Kind != table.Null, wanted.Named && !column.NotNull, required:
+			rows.Columns = append(rows.Columns, column)
 			filled = append(filled, i)
 		case own[wanted.Name]:
-			rows.Others = append(rows.Others, t.fields[i])
+			rows.Others = append(rows.Others, column)
 		}
 	}
 	var cells []table.Value

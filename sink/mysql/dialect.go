@@ -73,7 +73,8 @@ func (dialect) Lock(ctx context.Context, conn *sql.Conn) error {
 // or that may be null, which Upsert counts on.
 func (dialect) Columns(ctx context.Context, conn *sql.Conn, name string) ([]sqlsink.Column, error) {
 	return sqlsink.ReadColumns(ctx, conn, `
-		SELECT column_name, IF(column_type = 'bigint(20)', 'bigint', column_type), is_nullable = 'NO' FROM information_schema.columns
+		SELECT column_name, IF(column_type = 'bigint(20)', 'bigint', column_type), is_nullable = 'NO', column_default IS NOT NULL
+		FROM information_schema.columns
 		WHERE table_schema = DATABASE() AND table_name = ? AND (LOWER(column_name) <> 'id' OR column_key IN ('PRI', 'UNI') AND is_nullable = 'NO')
 			AND extra NOT LIKE '% GENERATED%' AND extra NOT LIKE '%auto_increment%'
 		ORDER BY ordinal_position`, name)

@@ -64,7 +64,7 @@ func (d dialect) Columns(ctx context.Context, conn *sql.Conn, name string) ([]sq
 					OR d.typtypmod < 0 AND base.oid = 'numeric'::regtype THEN format_type(atttypid, -1)
 				WHEN base.oid = 'numeric'::regtype OR base.typcategory = 'D' THEN format_type(base.oid, coalesce(d.typtypmod, atttypmod))
 				ELSE format_type(base.oid, -1)
-			END, attnotnull
+			END, attnotnull, atthasdef
 		FROM pg_attribute
 			LEFT JOIN pg_type d ON d.oid = atttypid AND d.typtype = 'd'
 			JOIN pg_type base ON base.oid = coalesce(d.typbasetype, atttypid)

@@ -1,12 +1,14 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -43,19 +45,29 @@ func (dialect) Lock(ctx context.Context, conn *sql.Conn) error {
 }
 
 func (dialect) Columns(ctx context.Context, conn *sql.Conn, name string) ([]sqlsink.Column, error) {
-	return sqlsink.ReadColumns(ctx, conn, `SELECT name, upper(type), "notnull" FROM pragma_table_info(?)`, name)
+	return sqlsink.ReadColumns(ctx, conn, `SELECT name, upper(type), "notnull", dflt_value NOT NULL FROM pragma_table_info(?)`, name)
 }
+
+// booleanTexts has a boolean column's default as that of a text column.
+var booleanTexts = map[string]string{"0": "'false'", "false": "'false'", "1": "'true'", "true": "'true'"}
 
 // dependent is an index, view or trigger, which may keep a column from being dropped.
 type dependent struct{ kind, name, definition string }
 
 // Widen makes a new column, since SQLite cannot change a type, and would store
-// the text 007 in an INTEGER column as 7. Its dependents are made again.
+// the text 007 in an INTEGER column as 7. Its default, its NOT NULL and its
+// dependents are made again.
 func (d dialect) Widen(ctx context.Context, conn *sql.Conn, name string, column sqlsink.Column, to table.Kind) error {
 	g := d.Grammar()
 	t, old, fresh := g.Table(name), g.Quote(column.Name), g.Quote("\twidened")
+	var defaultValue string
+	err := conn.QueryRowContext(ctx, "SELECT coalesce(dflt_value, '') FROM pragma_table_info(?) WHERE name = ?", name, column.Name).Scan(&defaultValue)
+	if err != nil {
+		return err
+	}
 	value := old
 	if column.Type == g.Types[table.Bool] {
+		defaultValue = cmp.Or(booleanTexts[strings.ToLower(defaultValue)], defaultValue)
 		value = fmt.Sprintf("CASE %s WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE %[1]s END", old)
 	}
 	dependents, err := sqlsink.Collect(ctx, conn, func(d *dependent) []any { return []any{&d.kind, &d.name, &d.definition} },
@@ -63,11 +75,19 @@ func (d dialect) Widen(ctx context.Context, conn *sql.Conn, name string, column 
 	if err != nil {
 		return err
 	}
+	definition, rows := g.Types[to], old+" NOT NULL"
+	if defaultValue != "" {
+		definition += " DEFAULT (" + defaultValue + ")"
+		rows = "true" // a null must not become the default
+	}
 	steps := []string{
-		fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s", t, fresh, g.Types[to]),
-		fmt.Sprintf("UPDATE %s SET %s = %s WHERE %s NOT NULL", t, fresh, value, old),
+		fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s", t, fresh, definition),
+		fmt.Sprintf("UPDATE %s SET %s = %s WHERE %s", t, fresh, value, rows),
 		fmt.Sprintf("ALTER TABLE %s DROP COLUMN %s", t, old),
 		fmt.Sprintf("ALTER TABLE %s RENAME COLUMN %s TO %s", t, fresh, old),
+	}
+	if column.NotNull {
+		steps = append(steps, fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s SET NOT NULL", t, old))
 	}
 	for _, d := range dependents {
 		steps = slices.Concat([]string{"DROP " + d.kind + " IF EXISTS " + g.Quote(d.name)}, steps, []string{d.definition})

@@ -71,6 +71,20 @@ func (d Database) nullWithDefault(t *testing.T) {
 	d.expectCells(t, dest, map[string]string{"note": "new"})
 }
 
+func (d Database) widenedAttributes(t *testing.T) {
+	dest, integer := d.Fresh(t), "bigint"
+	if d.Untyped {
+		integer = "INTEGER"
+	}
+	d.Exec(t, dest, "CREATE TABLE page ("+FixedColumns+", a "+integer+" NOT NULL DEFAULT 7, b "+integer+" NOT NULL)")
+	d.writeOne(t, dest, `{"a":1,"b":1}`)
+	d.writeOne(t, dest, `{"a":"007","b":"007"}`)
+	d.expectCells(t, dest, map[string]string{"a": "007", "b": "007"})
+	d.writeOne(t, dest, `{"b":"2"}`)
+	d.expectCells(t, dest, map[string]string{"a": "7", "b": "2"})
+	d.deliver(t, dest, sinktest.Items(1, 1), map[int]string{0: ""}) // it has no b
+}
+
 // requiredColumn offers a batch again after all of it was rejected.
 func (d Database) requiredColumn(t *testing.T) {
 	dest, items, all := d.Fresh(t), sinktest.Items(0, 12), map[int]string{}

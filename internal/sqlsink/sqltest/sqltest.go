@@ -45,6 +45,7 @@ func Run(t *testing.T, d Database) {
 	t.Run("a column that is dropped and added by the user", d.reusedName)
 	t.Run("a table without a record of its columns", d.unrecordedTable)
 	t.Run("a null in a column with a default", d.nullWithDefault)
+	t.Run("widening keeps a default and NOT NULL", d.widenedAttributes)
 	t.Run("the user's required column", d.requiredColumn)
 	if d.IgnoresCase {
 		t.Run("the user's column in another case", d.otherCase)
