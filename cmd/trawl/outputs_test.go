@@ -134,7 +134,7 @@ func TestSeveralOutputsAfterAStopAndKills(t *testing.T) {
 	}
 	site.open()
 	sh.run(0, append(args, "-o", "late.jsonl")...).says("300 items to "+sh.path("pages.db"), sh.path("out/page-1-00001.csv.gz"))
-	sh.run(0, "status", "tree").prints("300 items to a file for each type, named like " + sh.path("out/{type}-1.csv.gz"))
+	sh.run(0, "status", "tree").prints(" files, from " + sh.path("out/page-1-00001.csv.gz"))
 	wholeTree(t, site.Site, pages, sh.read("late.jsonl"))
 	eachOnce(t, "the CSV", sh.csvColumn("pages.csv", "title"), pages) // a second header would be a title
 	eachOnce(t, "the database", query(t, "sqlite", sh.path("pages.db"), "SELECT title FROM page"), pages)

@@ -67,7 +67,11 @@ func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clea
 	slices.Sort(types)
 	types = slices.Compact(types)
 	if d.db.DeletesRemoved() {
-		if err := d.deleteRemoved(ctx, run, base, types); err != nil {
+		err := d.deleteRemoved(ctx, run, base, types)
+		if errors.Is(err, errors.ErrUnsupported) && d.feed.diff == nil { // a diff has named them already
+			return d.feed.blame(errors.New("removed items cannot be deleted without the right to read; grant it, or use --changes"))
+		}
+		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}
 	}
@@ -79,7 +83,11 @@ func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clea
 	read := &readPages{run: run, clean: clean, seed: maphash.MakeSeed(), passes: passes}
 	for read.pass = range passes {
 		read.urls = nil
-		if err := d.deleteAbsent(ctx, run, types, read.keepOthers); err != nil {
+		err := d.deleteAbsent(ctx, run, types, read.keepOthers)
+		if errors.Is(err, errors.ErrUnsupported) {
+			return nil // the user may only write, and so keeps every row
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -140,9 +148,6 @@ func (d *Database) deleteAbsent(ctx context.Context, run frontier.Run, types []s
 				items, next, err = d.db.List(ctx, d.feed.job, itemType, after)
 				return err
 			})
-			if errors.Is(err, errors.ErrUnsupported) {
-				break // the user may write but not read
-			}
 			if err != nil {
 				return d.feed.blame(err)
 			}
