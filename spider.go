@@ -136,6 +136,9 @@ type Limits struct {
 	// Retries is how often a page is tried again after a network error, 408, 429
 	// or 5xx: 3.
 	Retries *int `json:"retries,omitempty"`
+	// MaxOutage is how long a host that has answered in this run is waited for when
+	// it goes down: 10m. With zero, or with no Retries, it is not waited for.
+	MaxOutage *time.Duration `json:"max_outage,omitempty"`
 	// MaxBody is the size of the largest decoded body: 32 MiB.
 	MaxBody int64 `json:"max_body,omitempty"`
 	// MaxFailed is the share of tried pages that may fail in a run that is

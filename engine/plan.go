@@ -34,6 +34,7 @@ type plan struct {
 type limits struct {
 	frontier.Policy
 	maxTime, timeout     time.Duration
+	maxOutage            time.Duration
 	concurrency, retries int
 	maxBody              int64
 	maxFailed            float64
@@ -44,6 +45,7 @@ func newLimits(l trawl.Limits) (limits, error) {
 		"depth": setting.Or(l.Depth, 0) < 0, "max pages": l.MaxPages < 0, "max time": l.MaxTime < 0,
 		"concurrency": l.Concurrency < 0, "per-host": l.PerHost < 0, "delay": setting.Or(l.Delay, 0) < 0,
 		"timeout": l.Timeout < 0, "retries": setting.Or(l.Retries, 0) < 0, "max body": l.MaxBody < 0,
+		"max outage": setting.Or(l.MaxOutage, 0) < 0,
 	} {
 		if negative {
 			return limits{}, fmt.Errorf("the %s limit is negative", name)
@@ -57,6 +59,9 @@ func newLimits(l trawl.Limits) (limits, error) {
 		maxTime: l.MaxTime, timeout: cmp.Or(l.Timeout, 30*time.Second),
 		concurrency: cmp.Or(l.Concurrency, defaultConcurrency), retries: setting.Or(l.Retries, 3),
 		maxBody: min(cmp.Or(l.MaxBody, 32<<20), 1<<40), maxFailed: setting.Or(l.MaxFailed, 0.1),
+	}
+	if out.retries > 0 {
+		out.maxOutage = setting.Or(l.MaxOutage, 10*time.Minute)
 	}
 	if out.concurrency > maxConcurrency {
 		return out, fmt.Errorf("the concurrency limit is over %d", maxConcurrency)

@@ -234,6 +234,7 @@ func (c *compiler) limits(n *node) (l trawl.Limits) {
 	l.MaxBody, _ = read(c, n.Get("max_body"), quantity.Size)
 	l.Depth = optional(c, n.Get("depth"), quantity.AtLeast(0))
 	l.Delay = optional(c, n.Get("delay"), quantity.Duration)
+	l.MaxOutage = optional(c, n.Get("max_outage"), quantity.Duration)
 	l.Retries = optional(c, n.Get("retries"), quantity.AtLeast(0))
 	l.MaxFailed = optional(c, n.Get("max_failed"), quantity.Share)
 	l.MaxDrop = optional(c, n.Get("max_drop"), quantity.Share)

@@ -12,7 +12,7 @@ const (
 	spiderKeys = "version name vars start sitemaps scope limits headers user_agent ignore_robots cookies charset locale " +
 		"login retry_if parsers expect output schedule incremental changes hold archive after"
 	scopeKeys     = "mode include exclude drop_params"
-	limitKeys     = "depth max_pages max_time concurrency per_host delay timeout retries max_body max_failed max_drop"
+	limitKeys     = "depth max_pages max_time concurrency per_host delay timeout retries max_outage max_body max_failed max_drop"
 	scheduleKeys  = "cron timezone on_start"
 	expectKeys    = "min filled max_drop each_host"
 	loginKeys     = "url form select body headers success"

@@ -48,6 +48,7 @@ func limitFlags(flags *pflag.FlagSet, l *trawl.Limits) {
 	value(flags, "delay", "start requests to one host at least the time `D` apart; 0 for no delay (default 250ms)", quantity.Duration, func(d time.Duration) { l.Delay = &d })
 	value(flags, "timeout", "allow the time `D` for a whole response (default 30s)", positiveDuration, func(d time.Duration) { l.Timeout = d })
 	value(flags, "retries", "try `N` more times after a network error, 408, 429 or 5xx (default 3)", atLeast(0), func(n int) { l.Retries = &n })
+	value(flags, "max-outage", "wait up to the time `D` for a host that goes down; 0 for no wait (default 10m)", quantity.Duration, func(d time.Duration) { l.MaxOutage = &d })
 	value(flags, "max-body", "fail a page whose decoded body is over `SIZE` (default 32MiB)", quantity.Size, func(n int64) { l.MaxBody = n })
 	value(flags, "max-failed", "do not publish if more than 10 pages and this `SHARE` of them failed (default 10%)", quantity.Share, func(f float64) { l.MaxFailed = &f })
 	value(flags, "max-drop", "do not publish if the count of an item type fell by more than this `SHARE` (default 50%, or 10% if something may be hiding items)", quantity.Share, func(f float64) { l.MaxDrop = &f })

@@ -44,6 +44,7 @@ var limits = map[string]limit{
 	"delay":       limitOf(func(l *trawl.Limits) **time.Duration { return &l.Delay }, optional(quantity.Duration)),
 	"timeout":     limitOf(func(l *trawl.Limits) *time.Duration { return &l.Timeout }, quantity.PositiveDuration),
 	"retries":     limitOf(func(l *trawl.Limits) **int { return &l.Retries }, optional(quantity.AtLeast(0))),
+	"max_outage":  limitOf(func(l *trawl.Limits) **time.Duration { return &l.MaxOutage }, optional(quantity.Duration)),
 	"max_body":    limitOf(func(l *trawl.Limits) *int64 { return &l.MaxBody }, quantity.Size),
 	"max_failed":  limitOf(func(l *trawl.Limits) **float64 { return &l.MaxFailed }, optional(quantity.Share)),
 	"max_drop":    limitOf(func(l *trawl.Limits) **float64 { return &l.MaxDrop }, optional(quantity.Share)),

@@ -93,6 +93,7 @@ func Overlay(top, under trawl.Limits) trawl.Limits {
 		Delay:       cmp.Or(top.Delay, under.Delay),
 		Timeout:     cmp.Or(top.Timeout, under.Timeout),
 		Retries:     cmp.Or(top.Retries, under.Retries),
+		MaxOutage:   cmp.Or(top.MaxOutage, under.MaxOutage),
 		MaxBody:     cmp.Or(top.MaxBody, under.MaxBody),
 		MaxFailed:   cmp.Or(top.MaxFailed, under.MaxFailed),
 		MaxDrop:     cmp.Or(top.MaxDrop, under.MaxDrop),

@@ -257,6 +257,7 @@ components:
         delay: *span
         timeout: *span
         retries: {type: integer, nullable: true, minimum: 0}
+        max_outage: *span
         max_body: {type: integer, format: int64, nullable: true, minimum: 1, maximum: 268435456}
         max_failed: {type: number, nullable: true, minimum: 0, maximum: 1}
         max_drop: {type: number, nullable: true, minimum: 0, maximum: 1}
@@ -300,7 +301,7 @@ components:
             type: object
             properties: {name: *text, owner: *flag, active: *count, pages: *count, pages_per_second: {type: number}, trouble: *text}
         waiting: {type: integer, description: Hosts that politeness holds back.}
-        waits: {type: array, items: {type: object, properties: {host: *text, why: *text, seconds: {type: number}}}}
+        waits: {type: array, items: {type: object, properties: {host: *text, why: *text, seconds: {type: number}, outage_left: {type: number}}}}
         trouble: *texts
     Details:
       type: object

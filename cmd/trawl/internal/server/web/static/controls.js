@@ -8,7 +8,7 @@ import {capital, ended} from './format.js';
 export const limits = [
   ['max_pages', 'Max pages', 'no limit'], ['max_time', 'Max time', 'no limit'],
   ['delay', 'Delay per host', '250ms'], ['per_host', 'Requests per host', '2'], ['concurrency', 'Concurrency'],
-  ['timeout', 'Timeout', '30s'], ['retries', 'Retries', '3'], ['max_body', 'Max body', '32MiB'], ['max_failed', 'Max failed', '10%'],
+  ['timeout', 'Timeout', '30s'], ['retries', 'Retries', '3'], ['max_outage', 'Max outage', '10m'], ['max_body', 'Max body', '32MiB'], ['max_failed', 'Max failed', '10%'],
   ['max_drop', 'Max drop in items', '50%'],
 ];
 

@@ -80,7 +80,7 @@ function hosts(job) {
   return card('Hosts', waits.length > 0 && `${number(job.waiting)} waiting`,
     waits.length === 0 ? nothing(job.state === 'running' ? 'No host is being waited for.' : 'No requests are being made.') :
       h('ul.rows.hosts', waits.map(wait => h('li', h('span.clip', {title: wait.host}, wait.host.replace(/:(80|443)$/, '')),
-        h('span', {class: ownWaits.includes(wait.why) ? 'muted' : 'warn'}, wait.why, wait.why !== 'per-host limit' && wait.seconds > 0 && ` · ${duration(wait.seconds)}`)))));
+        h('span', {class: ownWaits.includes(wait.why) ? 'muted' : 'warn'}, wait.why, wait.outage_left ? ` · giving up in ${duration(wait.outage_left)}` : wait.why !== 'per-host limit' && wait.seconds > 0 && ` · ${duration(wait.seconds)}`)))));
 }
 
 function reasons(job, tabs) {

@@ -225,6 +225,7 @@ type Limits struct {
 	MaxBody       *int64                 `protobuf:"varint,9,opt,name=max_body,json=maxBody,proto3,oneof" json:"max_body,omitempty"`         // bytes
 	MaxFailed     *float64               `protobuf:"fixed64,10,opt,name=max_failed,json=maxFailed,proto3,oneof" json:"max_failed,omitempty"` // from 0 to 1
 	MaxDrop       *float64               `protobuf:"fixed64,12,opt,name=max_drop,json=maxDrop,proto3,oneof" json:"max_drop,omitempty"`       // from 0 to 1
+	MaxOutage     *string                `protobuf:"bytes,11,opt,name=max_outage,json=maxOutage,proto3,oneof" json:"max_outage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -334,6 +335,13 @@ func (x *Limits) GetMaxDrop() float64 {
 		return *x.MaxDrop
 	}
 	return 0
+}
+
+func (x *Limits) GetMaxOutage() string {
+	if x != nil && x.MaxOutage != nil {
+		return *x.MaxOutage
+	}
+	return ""
 }
 
 type JobName struct {
@@ -1132,6 +1140,7 @@ type Wait struct {
 	Host          string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
 	Why           string                 `protobuf:"bytes,2,opt,name=why,proto3" json:"why,omitempty"`
 	Seconds       float64                `protobuf:"fixed64,3,opt,name=seconds,proto3" json:"seconds,omitempty"`
+	OutageLeft    float64                `protobuf:"fixed64,4,opt,name=outage_left,json=outageLeft,proto3" json:"outage_left,omitempty"` // seconds until a host that is down is given up
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1183,6 +1192,13 @@ func (x *Wait) GetWhy() string {
 func (x *Wait) GetSeconds() float64 {
 	if x != nil {
 		return x.Seconds
+	}
+	return 0
+}
+
+func (x *Wait) GetOutageLeft() float64 {
+	if x != nil {
+		return x.OutageLeft
 	}
 	return 0
 }
@@ -2903,7 +2919,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
-	"\x06_start\"\xf6\x03\n" +
+	"\x06_start\"\xa9\x04\n" +
 	"\x06Limits\x12\x19\n" +
 	"\x05depth\x18\x01 \x01(\x05H\x00R\x05depth\x88\x01\x01\x12 \n" +
 	"\tmax_pages\x18\x02 \x01(\x03H\x01R\bmaxPages\x88\x01\x01\x12\x1e\n" +
@@ -2918,7 +2934,9 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"max_failed\x18\n" +
 	" \x01(\x01H\tR\tmaxFailed\x88\x01\x01\x12\x1e\n" +
 	"\bmax_drop\x18\f \x01(\x01H\n" +
-	"R\amaxDrop\x88\x01\x01B\b\n" +
+	"R\amaxDrop\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"max_outage\x18\v \x01(\tH\vR\tmaxOutage\x88\x01\x01B\b\n" +
 	"\x06_depthB\f\n" +
 	"\n" +
 	"_max_pagesB\v\n" +
@@ -2932,7 +2950,8 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\b_retriesB\v\n" +
 	"\t_max_bodyB\r\n" +
 	"\v_max_failedB\v\n" +
-	"\t_max_drop\"\x1d\n" +
+	"\t_max_dropB\r\n" +
+	"\v_max_outage\"\x1d\n" +
 	"\aJobName\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"d\n" +
 	"\fRetryRequest\x12\x12\n" +
@@ -3021,11 +3040,13 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\tdelivered\x18\x02 \x01(\x03R\tdelivered\x12\x1a\n" +
 	"\brejected\x18\x03 \x01(\x03R\brejected\x12\x18\n" +
 	"\atrouble\x18\x04 \x01(\tR\atrouble\x12\x18\n" +
-	"\aholding\x18\x05 \x01(\bR\aholding\"F\n" +
+	"\aholding\x18\x05 \x01(\bR\aholding\"g\n" +
 	"\x04Wait\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x10\n" +
 	"\x03why\x18\x02 \x01(\tR\x03why\x12\x18\n" +
-	"\aseconds\x18\x03 \x01(\x01R\aseconds\"\xa2\x01\n" +
+	"\aseconds\x18\x03 \x01(\x01R\aseconds\x12\x1f\n" +
+	"\voutage_left\x18\x04 \x01(\x01R\n" +
+	"outageLeft\"\xa2\x01\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\bR\x05owner\x12\x16\n" +
