@@ -36,6 +36,9 @@ type Response struct {
 	// Took may be set by a fetcher that spends time of its own, on the way to a worker
 	// or in a browser, to how long the host alone took. The host's pace follows it.
 	Took time.Duration
+	// File may be set by a fetcher that has saved the body, to the file's path. An
+	// incremental run fetches the page again if that file is gone.
+	File string
 
 	text     []byte
 	encoding string
