@@ -57,9 +57,18 @@ type Queue interface {
 	// Commit stores each result whole or not at all, and ends its lease. A result
 	// whose lease is not current is passed over, so a commit can be repeated.
 	Commit(ctx context.Context, results []Result) error
-	// SkipRest gives every queued page the outcome skipped, when a limit has
-	// ended the run. The caller holds no lease; other nodes get a moment to commit
-	// theirs, and then lose them.
+	// Requeue queues the failed pages that match again, as if never tried, and returns
+	// how many there were. match may be called concurrently, gets no Parent, and must
+	// not call the store.
+	Requeue(ctx context.Context, match func(Page) bool) (int64, error)
+	// SkipRest gives every queued page an outcome, when a limit has ended the run. It
+	// is skipped, unless more than the limit kept it from being read. Then it fails:
+	//
+	//   - with its own reason, if its last Result gave one, as for a retry;
+	//   - with WaitOutage, if reason is MaxTime and that is the Why of its host's Pace or hold;
+	//   - with reason, if another node has it leased and does not commit it in a moment.
+	//
+	// The caller holds no lease.
 	SkipRest(ctx context.Context, reason string) error
 
 	// Load returns a value that the run's workers share, such as a site's
@@ -169,6 +178,9 @@ const (
 	WaitDelay   = "delay"
 	WaitPerHost = "per-host limit"
 )
+
+// WaitOutage is the Why of a host that is failing. SkipRest acts on it.
+const WaitOutage = "not answering"
 
 // Wait is a host that politeness holds back.
 type Wait struct {

@@ -291,9 +291,16 @@ func (q *queue) SkipRest(_ context.Context, reason string) error {
 	q.w.mu.Lock()
 	defer q.w.mu.Unlock()
 	q.hosts.mu.Lock()
+	var failing []string
+	if reason == frontier.MaxTime {
+		failing = q.failingHosts(time.Now())
+	}
 	q.forget(time.Now())
 	q.hosts.mu.Unlock()
 	return q.change(nil, func(*batch) error {
+		if err := q.failRest(failing); err != nil {
+			return err
+		}
 		n := q.ledger.Pages[frontier.PageQueued]
 		q.ledger.Count(frontier.PageQueued, "", false, -n)
 		q.ledger.Count(frontier.PageSkipped, reason, false, n)

@@ -126,6 +126,39 @@ var queueTests = map[string]func(*fixture){
 		c.counts(counts{frontier.PageDone: 1})
 	},
 
+	"failed pages can be queued again while the queue is open": func(f *fixture) {
+		c := f.start("job", frontier.Policy{PerHost: 10, MaxDepth: -1, MaxPages: 3}, "a/1", "a/2", "b/1")
+		for range 3 {
+			c.commit(c.lease(""), frontier.Result{State: frontier.PageFailed, Reason: "down", Attempts: 4, Memo: []byte("old")})
+		}
+		c.drained()
+		n, err := c.queue.Requeue(f.ctx, func(p frontier.Page) bool { return p.URL[0] == 'a' && p.Reason == "down" })
+		f.ok(err)
+		f.equal("requeued", n, int64(2))
+		c.counts(counts{frontier.PageQueued: 2, frontier.PageFailed: 1})
+		l := c.lease("a/1")
+		f.equal("attempts", l.Attempts, 0)
+		c.commit(l, frontier.Result{State: frontier.PageDone, Memo: []byte("new")})
+		c.restart()
+		c.done(c.lease("a/2"))
+		c.drained()
+		c.counts(counts{frontier.PageDone: 2, frontier.PageFailed: 1})
+	},
+
+	"SkipRest fails the pages that wait for a retry or for a failing host": func(f *fixture) {
+		c := f.start("job", frontier.Policy{PerHost: 1, MaxDepth: -1}, "a/retry", "a/hop", "a/fresh")
+		c.commit(c.lease("a/retry"), frontier.Result{State: frontier.PageQueued, Host: "a", Reason: "timeout", Detail: "d", Attempts: 1, After: time.Hour})
+		c.commit(c.lease("a/hop"), frontier.Result{State: frontier.PageQueued, Host: "a", Hop: []byte("hop"), After: time.Hour})
+		c.queue.Release(c.lease("a/fresh").Turn, frontier.Feedback{PutBack: true, Hold: time.Hour, HoldWhy: "Retry-After"})
+		f.ok(c.queue.Add(f.ctx, entries("down/1", "down/2")))
+		c.queue.Release(c.lease("down/1").Turn, frontier.Feedback{PutBack: true, Hold: time.Hour, HoldWhy: frontier.WaitOutage})
+		c.waits()
+		f.ok(c.queue.SkipRest(f.ctx, frontier.MaxTime))
+		c.counts(counts{frontier.PageFailed: 3, frontier.PageSkipped: 2})
+		f.equal("failures", c.info().Reasons[frontier.PageFailed], map[string]int64{"timeout": 1, frontier.WaitOutage: 2})
+		f.equal("page", c.pages(frontier.PageFailed)["a/retry"], frontier.Page{URL: "a/retry", State: frontier.PageFailed, Reason: "timeout", Detail: "d", Attempts: 1})
+	},
+
 	"a shorter path lowers a page and offers its links again": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 10, MaxDepth: 3}, "slow/0")
 		slow := c.lease("slow/0")

@@ -207,7 +207,7 @@ var sharedTests = map[string]func(*fixture){
 		f.ok(c.queue.SkipRest(f.ctx, "max time"))
 		other.commit(late, frontier.Result{State: frontier.PageDone, Children: entries(onHosts(9, 9)...), Items: []frontier.Item{item("x", "a/1", "1")}})
 		other.drained()
-		c.counts(counts{frontier.PageSkipped: 2})
+		c.counts(counts{frontier.PageFailed: 1, frontier.PageSkipped: 1})
 		f.equal("items", c.info().Items, map[string]int64{})
 	},
 }

@@ -1,0 +1,38 @@
+package redis
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/trawl/trawl/internal/frontier"
+)
+
+func (q *queue) Requeue(ctx context.Context, match func(frontier.Page) bool) (int64, error) {
+	var requeued atomic.Int64
+	err := q.everywhere(func(p int) error {
+		for from, more := int64(0), true; more; from += scanStep {
+			var found []scanned
+			var err error
+			found, more, err = q.scan(ctx, p, from, frontier.PageFailed, "")
+			if err != nil {
+				return err
+			}
+			var keys []any
+			for _, page := range found {
+				if match(page.Page) {
+					keys = append(keys, page.key)
+				}
+			}
+			if len(keys) == 0 {
+				continue
+			}
+			_, err = ask(ctx, q.store, func(ctx context.Context) (report, error) { return q.call(ctx, q.parts[p], "reopen", keys...) })
+			if err != nil {
+				return err
+			}
+			requeued.Add(int64(len(keys)))
+		}
+		return nil
+	})
+	return requeued.Load(), err
+}
