@@ -60,7 +60,7 @@ func TestFields(t *testing.T) {
 			`{header: content-type}`:               `"text/html"`,
 			`{page: url}`:                          `"http://h.test/dir/page"`,
 			`{page: status}`:                       `200`,
-			`$.a`:                                  `null`,
+			`[$.a, .absent]`:                       `null`,
 
 			`{in: script, json: $.offers.id}`:                            `12345678901234567890`,
 			`{in: script, json: $.offers.price, as: float}`:              `12.5`,

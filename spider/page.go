@@ -24,7 +24,11 @@ type page struct {
 	matched bool         // a field of the current item has read a value from the page
 	linked  *dom.LinkSet // by the follow rule at hand
 	draft   draft        // of that rule's request at hand
-	err     error        // the first that fails the page
+	// notJSON is why the whole page, which is markup, could not be read as JSON. readAsText
+	// says that some rule has read it as markup or text, so that it need not be JSON.
+	notJSON    error
+	readAsText bool
+	err        error // the first that fails the page
 }
 
 func newPage(resp *trawl.Response, charset string, v *vault, out *trawl.Output) *page {
@@ -78,6 +82,7 @@ func (p *page) tree(m match) (dom.Node, bool) {
 	if !m.whole {
 		return m.node, m.isNode()
 	}
+	p.readAsText = true
 	if p.root == nil {
 		root, err := dom.ParseAs(p.MediaType(), p.UTF8())
 		if p.root = &root; err != nil {
@@ -112,9 +117,22 @@ func (p *page) json(m match) (any, error) {
 		p.decoded[m.node] = value
 	}
 	if err, failed := value.(error); failed {
+		if m.whole && p.isMarkup() {
+			p.notJSON = err
+		}
 		return nil, err
 	}
 	return value, nil
+}
+
+// checkJSON returns the error for markup that the rules have tried to read only as JSON.
+// In place of an API's answer, that is a block page or a login form.
+func (p *page) checkJSON() error {
+	if p.notJSON == nil || p.readAsText {
+		return nil
+	}
+	cause := fmt.Errorf("the parser reads only JSON, but the page is %s: %w", p.MediaType(), p.notJSON)
+	return &trawl.Error{Reason: "bad JSON", Err: cause, Blocked: true}
 }
 
 func (p *page) isMarkup() bool { return p.IsHTML() || dom.IsXML(p.MediaType()) }
@@ -122,6 +140,7 @@ func (p *page) isMarkup() bool { return p.IsHTML() || dom.IsXML(p.MediaType()) }
 // textAs returns the text of a match from which a type is read.
 func (p *page) textAs(m match, as string) string {
 	markup, raw := as == "html" || as == "markdown", as == "pre" || as == "json"
+	p.readAsText = p.readAsText || m.whole
 	if m.whole && !markup && p.isMarkup() {
 		m.node, _ = p.tree(m)
 	}

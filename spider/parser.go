@@ -140,11 +140,15 @@ func (pr *parser) Parse(_ context.Context, resp *trawl.Response, out *trawl.Outp
 	if err := pr.blocks.check(p); err != nil {
 		return err
 	}
+	p.notJSON, p.readAsText = nil, false // how retry_if reads the page does not count
 	for _, rule := range pr.items {
 		rule.apply(p)
 	}
 	for _, rule := range pr.follows {
 		rule.apply(p)
+	}
+	if err := p.checkJSON(); err != nil {
+		p.err = err
 	}
 	if p.err == nil {
 		for _, m := range p.missed {
