@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/outage"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -21,11 +22,10 @@ var (
 )
 
 // admit returns nil if a turn may be spent on r. Otherwise it has released the
-// turn, perhaps after spending it on robots.txt, and returns errNotYet,
-// errDisallowed or the reason why the site was given up.
-func (c *crawl) admit(ctx context.Context, turn frontier.Turn, r *route) error {
-	s := c.sites.get(r.url)
-	if err := errors.Join(c.recallRules(ctx, s), c.recallLongWait(ctx, s)); err != nil {
+// turn, perhaps after spending it on robots.txt or a probe, and returns errNotYet,
+// errDisallowed or the reason why the site was given up. r has failed so many attempts.
+func (c *crawl) admit(ctx context.Context, turn frontier.Turn, s *site, r *route, attempts int) error {
+	if err := c.loadSite(ctx, s); err != nil {
 		c.halt(err)
 		c.queue.Release(turn, frontier.Feedback{Unused: true, PutBack: true})
 		return errNotYet
@@ -40,6 +40,14 @@ func (c *crawl) admit(ctx context.Context, turn frontier.Turn, r *route) error {
 	case s.checking:
 		refusal, feedback.PutBack = errNotYet, true
 		feedback.Hold, feedback.HoldWhy = checkPoll, whyRobots
+		if s.outage.Down() {
+			feedback.HoldWhy = whyOutage
+		}
+	case c.plan.limits.maxOutage > 0 && s.needsProbe(r, attempts >= c.plan.limits.retries):
+		s.checking = true
+		s.mu.Unlock()
+		c.probe(ctx, turn, s)
+		return errNotYet
 	case s.suspect || !c.plan.IgnoreRobots && !now.Before(s.rulesUntil):
 		s.checking = true
 		s.mu.Unlock()
@@ -55,17 +63,35 @@ func (c *crawl) admit(ctx context.Context, turn frontier.Turn, r *route) error {
 	return refusal
 }
 
+// loadSite reads what an earlier process or another node has learnt about a site.
+func (c *crawl) loadSite(ctx context.Context, s *site) error {
+	return errors.Join(c.loadOutage(ctx, s), c.recallRules(ctx, s), c.recallLongWait(ctx, s))
+}
+
+func (c *crawl) loadOutage(ctx context.Context, s *site) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.outage == nil {
+		s.outage = outage.NewHost(c.queue, s.host)
+	}
+	err := s.outage.Load(context.WithoutCancel(ctx), c.peers != nil)
+	if s.givenUp != nil && s.givenUpAfter != s.outage.GoodProbes() {
+		s.clearTrouble(c.plan.limits.Delay)
+	}
+	return err
+}
+
 // conclude releases a turn that was spent on u, with what its answer says about
 // the host. If the crawl itself cut the request off, it puts the page back,
 // closes the answer and reports false.
 func (c *crawl) conclude(ctx context.Context, turn frontier.Turn, u weburl.URL, a answer) bool {
-	cutOff := a.failure != nil && ctx.Err() != nil
+	cutOff := a.failure != nil && ctx.Err() != nil && !a.outOfTime
 	s := c.sites.get(u)
 	s.mu.Lock()
-	feedback := frontier.Feedback{PutBack: cutOff, CutOff: cutOff, Sent: a.sent}
+	feedback := frontier.Feedback{PutBack: cutOff, CutOff: cutOff || a.outOfTime, Sent: a.sent}
 	if !cutOff {
 		if s.observe(a, c.plan.limits.Delay); s.shutOut >= shutOutStreak {
-			c.giveUp(s, &trawl.Error{Reason: "host refuses every request", Err: fmt.Errorf("%d times HTTP 429 in a row", s.shutOut)}, secondChance)
+			c.giveUp(s, &trawl.Error{Reason: reasonRefusing, Err: fmt.Errorf("%d times HTTP 429 in a row", s.shutOut)}, secondChance)
 		}
 		feedback.Hold, feedback.HoldWhy = c.retryAfter(s, a), whyRetryAfter
 	}
@@ -82,7 +108,7 @@ func (c *crawl) conclude(ctx context.Context, turn frontier.Turn, u weburl.URL, 
 // site that asks for longer than a night can spare is given up. The caller
 // holds s.mu.
 func (c *crawl) retryAfter(s *site, a answer) time.Duration {
-	wait := retryAfter(a.response)
+	wait := a.retryAfter
 	if wait > maxRetryAfter {
 		c.giveUp(s, &trawl.Error{Reason: longWait, Err: fmt.Errorf("%v with a Retry-After of %v", a, wait.Round(time.Second))}, wait)
 		if c.peers != nil {
@@ -121,4 +147,7 @@ func (c *crawl) giveUp(s *site, why *trawl.Error, d time.Duration) {
 		c.log.Warn(fmt.Sprintf("giving up on %s: %v", s.origin, why))
 	}
 	s.givenUp, s.givenUpUntil = why, time.Now().Add(d)
+	if s.outage != nil {
+		s.givenUpAfter = s.outage.GoodProbes()
+	}
 }

@@ -56,8 +56,11 @@ func (c *crawl) setRules(s *site, file []byte, until time.Time) {
 
 // check spends a turn on the site's robots.txt, and puts the turn's page back.
 // Each redirect waits for a turn of its own. It asks for the same worker as the
-// page does, since others may not reach the site.
-func (c *crawl) check(ctx context.Context, turn frontier.Turn, s *site, worker string) {
+// page does, since others may not reach the site. It reports whether the site answered.
+func (c *crawl) check(ctx context.Context, turn frontier.Turn, s *site, worker string) (answered bool) {
+	s.mu.Lock()
+	s.worker = worker
+	s.mu.Unlock()
 	home, _ := weburl.Parse(s.origin + "/robots.txt") // the origin is from a URL
 	r := route{url: home, Request: trawl.Request{URL: home.String(), MaxBody: robots.MaxSize + 1, CutBody: true, Worker: worker}}
 	for {
@@ -65,18 +68,18 @@ func (c *crawl) check(ctx context.Context, turn frontier.Turn, s *site, worker s
 		redirected := a.failure == nil && isRedirect(a.response.Status) && len(r.Chain) < maxRobotsRedirects && r.follow(a.response) == nil
 		var feedback frontier.Feedback
 		if !redirected {
-			feedback = c.checked(ctx, s, a)
+			feedback, answered = c.checked(ctx, s, a)
 		}
 		a.account.Close()
 		if !redirected && at.Origin() == s.origin {
 			feedback.Sent = a.sent
 			c.queue.Release(turn, feedback)
-			return
+			return answered
 		}
 		c.queue.Release(turn, frontier.Feedback{PutBack: true, Pace: c.sites.get(at).currentPace(), Sent: a.sent})
 		if !redirected {
 			c.queue.Release(frontier.Turn{Host: home.HostPort()}, feedback)
-			return
+			return answered
 		}
 		var err error
 		if turn, err = c.queue.Visit(ctx, r.url.HostPort()); err != nil {
@@ -86,7 +89,7 @@ func (c *crawl) check(ctx context.Context, turn frontier.Turn, s *site, worker s
 			s.mu.Lock()
 			s.checking = false
 			s.mu.Unlock()
-			return
+			return false
 		}
 	}
 }
@@ -101,7 +104,7 @@ func (s *site) currentPace() frontier.Pace {
 }
 
 // checked ends a check with its last answer, and returns the feedback for the site.
-func (c *crawl) checked(ctx context.Context, s *site, a answer) frontier.Feedback {
+func (c *crawl) checked(ctx context.Context, s *site, a answer) (_ frontier.Feedback, answered bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.checking = false
@@ -116,16 +119,22 @@ func (c *crawl) checked(ctx context.Context, s *site, a answer) frontier.Feedbac
 		}
 		s.failedChecks, s.givenUp = 0, nil
 		s.provedAlive(c.plan.limits.Delay)
-		return frontier.Feedback{PutBack: true, Pace: s.pace()}
+		return frontier.Feedback{PutBack: true, Pace: s.pace()}, true
+	}
+	if a.outOfTime {
+		s.failedChecks++
 	}
 	if ctx.Err() != nil {
-		return frontier.Feedback{PutBack: true, CutOff: true, Pace: s.pace()}
+		return frontier.Feedback{PutBack: true, CutOff: true, Pace: s.pace()}, false
 	}
 
 	why, tries := whyRobots, c.plan.limits.retries
-	reason := &trawl.Error{Reason: "robots.txt unavailable", Err: failure}
+	reason := &trawl.Error{Reason: reasonNoRobots, Err: failure}
 	if s.suspect {
-		why, tries, reason.Reason = whyOutage, tries+outagePatience, "host unreachable"
+		why, tries, reason.Reason = whyOutage, tries+outagePatience, reasonUnreachable
+	}
+	if a.challenged {
+		reason = &trawl.Error{Reason: reasonChallenging, Err: fmt.Errorf("robots.txt: %w", failure.Err)}
 	}
 	if slices.Contains([]string{"bad certificate", "not a TLS server", "private address"}, failure.Reason) { // no path there would fare better
 		reason = failure
@@ -134,13 +143,16 @@ func (c *crawl) checked(ctx context.Context, s *site, a answer) frontier.Feedbac
 		s.failedChecks++
 	}
 	feedback := frontier.Feedback{PutBack: true, Pace: frontier.Pace{PerHost: 1, Delay: s.crawlDelay, Why: why}, HoldWhy: why}
+	if s.failedChecks > 0 {
+		feedback.Pace.Why = whyOutage
+	}
 	if hopeless := !failure.Retry && !failure.Blocked && !failure.Blameless; hopeless || s.failedChecks > tries {
 		c.giveUp(s, reason, secondChance)
 		feedback.Pace = frontier.Pace{}
 	} else {
 		feedback.Hold = max(backoff.After(s.failedChecks), c.retryAfter(s, a))
 	}
-	return feedback
+	return feedback, false
 }
 
 // keepRules puts the answer for robots.txt in force and in the store. Anything

@@ -240,7 +240,13 @@ func TestMaxTimeEndsEveryNodeOnRedis(t *testing.T) {
 		r.spider.Limits.MaxTime *= 2
 		status, err = engine.Run(t.Context(), r.spider, r.cfg)
 	}
-	r.equal("error, counts and skips", []any{err, status.Counts, status.Skips}, []any{nil, engine.Counts{Done: 1, Skipped: 4, Items: 1}, map[string]int64{"max time": 4}})
+	// The pages that hung have failed. The host allows three at a time.
+	failed := status.Counts.Failed
+	if failed < 1 || failed > 3 {
+		t.Errorf("failures: %v", status.Failures)
+	}
+	r.equal("error, counts and skips", []any{err, status.Counts, status.Skips},
+		[]any{nil, engine.Counts{Done: 1, Failed: failed, Skipped: 4 - failed, Items: 1}, map[string]int64{"max time": 4 - failed}})
 	r.outcome("/4", frontier.PageSkipped, "max time")
 }
 

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/loginpage"
 	"github.com/trawl/trawl/internal/budget"
+	"github.com/trawl/trawl/internal/challenge"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/robots"
 	"github.com/trawl/trawl/internal/scope"
@@ -30,7 +32,8 @@ func (c *crawl) fetch(ctx context.Context, lease frontier.Lease) *task {
 	if c.recall(ctx, t); c.doneOnce(ctx, t) {
 		return t
 	}
-	switch refusal := c.admit(ctx, lease.Turn, &t.route); {
+	s := c.sites.get(t.url)
+	switch refusal := c.admit(ctx, lease.Turn, s, &t.route, lease.Attempts); {
 	case errors.Is(refusal, errNotYet):
 		return nil
 	case errors.Is(refusal, errDisallowed):
@@ -47,11 +50,13 @@ func (c *crawl) fetch(ctx context.Context, lease frontier.Lease) *task {
 	}
 	t.session = c.session.number.Load()
 	t.limitBody(c.plan)
+	s.refund(t)
 	a := c.ask(ctx, t.conditional())
 	a.again = lease.Attempts > 0
 	if !c.conclude(ctx, lease.Turn, t.url, a) {
 		return nil
 	}
+	s.noteAnswer(&t.route, a)
 	a.response = c.compare(t, a.response)
 	if c.judge(t, a); t.response == nil {
 		a.account.Close()
@@ -78,8 +83,15 @@ func (c *crawl) judge(t *task, a answer) {
 		t.result.Status = a.response.Status
 	}
 	switch status := t.result.Status; {
+	case a.challenged: // a new login would meet it too
+		t.rewind()
+		t.fail(a.failure, c.plan.limits.retries)
 	case a.failure != nil:
 		c.failTask(t, a.failure)
+	case status == http.StatusUnauthorized && c.usesLogin(t):
+		c.failTask(t, &trawl.Error{Reason: statusError(status).Reason, Blocked: true})
+	case status/100 == 2 && c.loginMatch(t) == loginpage.Maybe && loginpage.AsksForPassword(a.response):
+		c.failTask(t, sentToLogin(t))
 	case status/100 == 2:
 		t.response, t.account = a.response, a.account
 	case status == http.StatusNotFound || status == http.StatusGone:
@@ -114,6 +126,10 @@ func (c *crawl) redirect(t *task, resp *trawl.Response) {
 		return
 	}
 	t.result.Final = t.Request.URL
+	if c.loginMatch(t) == loginpage.Yes {
+		c.failTask(t, sentToLogin(t))
+		return
+	}
 	refuses := c.plan.scope.Refuses
 	if t.Request.Sitemap { // many are kept with a storage provider
 		refuses = scope.Trap
@@ -143,6 +159,10 @@ type answer struct {
 	sent     time.Time // when it left, if the fetcher goes by net/http
 	took     time.Duration
 	again    bool // the page has failed before
+
+	retryAfter time.Duration
+	challenged bool // the failure is a firewall's challenge
+	outOfTime  bool // the failure is that Limits.MaxTime ended the request
 }
 
 // ask makes one request, in a turn that the caller holds.
@@ -169,6 +189,13 @@ func (c *crawl) ask(ctx context.Context, r *route) answer {
 
 	switch {
 	case err == nil:
+		a.retryAfter = retryAfter(resp)
+		if vendor := challenge.Vendor(resp.Header); vendor != "" {
+			cause := fmt.Errorf("%s answered HTTP %d in place of the site", vendor, resp.Status)
+			a.failure = &trawl.Error{Reason: "blocked by a challenge", Err: cause, Retry: true, Blocked: true}
+			a.challenged = true
+			break
+		}
 		a.response, a.took = resp, cmp.Or(resp.Took, a.took)
 		resp.Request, resp.URL = &r.Request, r.Request.URL
 		if resp.FetchedAt.IsZero() {
@@ -177,6 +204,10 @@ func (c *crawl) ask(ctx context.Context, r *route) answer {
 	case explain(err, trawl.Error{}).Halt:
 		a.failure = &trawl.Error{Reason: "halted", Err: err, Blameless: true}
 		c.halt(err)
+	case errors.Is(context.Cause(ctx), errMaxTime) && !c.wasHeldUp():
+		// The page is queued again, uncharged, in case the run goes on. If it ends, the page fails.
+		a.failure = &trawl.Error{Reason: "timeout", Err: errors.New("no whole response before the time limit"), Blameless: true}
+		a.outOfTime = true
 	case timedOut && !explain(err, trawl.Error{}).Blameless:
 		a.failure = &trawl.Error{Reason: "timeout", Err: fmt.Errorf("no whole response in %v", req.Timeout), Retry: true}
 	default:
@@ -186,6 +217,12 @@ func (c *crawl) ask(ctx context.Context, r *route) answer {
 		c.log.Debug("fetched", "url", r.Request.URL, "result", a.String(), "took", a.took.Round(10*time.Microsecond))
 	}
 	return a
+}
+
+// wasHeldUp reports whether the fetcher had trouble of its own when the time ran out.
+func (c *crawl) wasHeldUp() bool {
+	trouble := c.heldUp.Load()
+	return trouble != nil && len(*trouble) > 0
 }
 
 func (a answer) String() string {

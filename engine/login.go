@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/loginpage"
 	"github.com/trawl/trawl/internal/backoff"
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -19,11 +21,42 @@ import (
 // a resume and on every node.
 const loginKey = "login"
 
+// loginPagesKey holds the URLs that the last login used.
+const loginPagesKey = "login pages"
+
 // session numbers the logins, so that pages which find one lapsed cause a single
 // new one.
 type session struct {
 	number atomic.Int64
 	lapsed atomic.Int64 // the number that a page found lapsed, plus one
+	pages  atomic.Pointer[loginpage.Pages]
+}
+
+// usesLogin reports whether a page is one that the spider's login is for. Where a sitemap
+// was only looked for, a refusal just means that there is none.
+func (c *crawl) usesLogin(t *task) bool {
+	pages := c.session.pages.Load()
+	if pages == nil || t.Request.Sitemap && (t.isRobots() || t.sitemapRequest().Guessed) {
+		return false
+	}
+	return c.plan.scope.IsHome(t.url) || pages.HasSite(t.url)
+}
+
+// loginMatch says whether a page has been redirected to the login page, which it did not ask for.
+func (c *crawl) loginMatch(t *task) loginpage.Match {
+	if len(t.Chain) == 0 || !c.usesLogin(t) {
+		return loginpage.No
+	}
+	pages := c.session.pages.Load()
+	match := pages.Match(t.url)
+	if first, err := weburl.Parse(t.lease.URL); err == nil && pages.Match(first) >= match {
+		return loginpage.No
+	}
+	return match
+}
+
+func sentToLogin(t *task) *trawl.Error {
+	return &trawl.Error{Reason: "redirected to the login page", Err: errors.New(t.Request.URL), Blocked: true}
 }
 
 // lapse asks for a new login, unless there has been one since the numbered one.
@@ -57,9 +90,14 @@ func (c *crawl) logIn(ctx context.Context) (err error) {
 		}
 	}
 	defer recovered("login panic", &err)
-	if err := c.plan.Login(ctx, trawl.FetcherFunc(c.browse)); err != nil {
+	recorder := &loginpage.Recorder{Next: trawl.FetcherFunc(c.browse)}
+	if err := c.plan.Login(ctx, recorder); err != nil {
 		return fmt.Errorf("logging in: %w", err)
 	}
+	pages := recorder.Pages()
+	c.session.pages.Store(&pages)
+	stored, _ := json.Marshal(pages) // it has only text and numbers
+	c.queue.Keep(loginPagesKey, stored)
 	c.queue.Keep(loginKey, binary.AppendVarint(nil, c.session.number.Add(1)))
 	c.log.Info("logged in")
 	return nil
@@ -73,7 +111,23 @@ func (c *crawl) loggedIn(ctx context.Context) (bool, error) {
 	}
 	number, _ := binary.Varint(stored)
 	c.session.number.Store(number)
-	return number > 0 && c.session.lapsed.Load() <= number, nil
+	if number > 0 && c.session.pages.Load() == nil {
+		if err := c.loadLoginPages(ctx); err != nil {
+			return false, err
+		}
+	}
+	return c.session.pages.Load() != nil && number > 0 && c.session.lapsed.Load() <= number, nil
+}
+
+// loadLoginPages reads the URLs of a login that another process made. If they are not
+// there, a new login finds them.
+func (c *crawl) loadLoginPages(ctx context.Context) error {
+	stored, err := c.queue.Load(ctx, loginPagesKey)
+	var pages loginpage.Pages
+	if err == nil && json.Unmarshal(stored, &pages) == nil {
+		c.session.pages.Store(&pages)
+	}
+	return err
 }
 
 // browse fetches what is not a page. It follows redirects and retries, with each
@@ -83,10 +137,10 @@ func (c *crawl) browse(ctx context.Context, req *trawl.Request) (*trawl.Response
 	if err != nil {
 		return nil, fmt.Errorf("%q: %w", req.URL, err)
 	}
-	r := route{Request: *req, url: u}
+	r := route{Request: *req, url: u, login: true}
 	r.Request.URL, r.Request.Method = u.String(), strings.ToUpper(req.Method)
 	for failures := 0; ; {
-		a, err := c.visit(ctx, &r)
+		a, err := c.visit(ctx, &r, failures)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.url, err)
 		}
@@ -114,13 +168,14 @@ func (c *crawl) browse(ctx context.Context, req *trawl.Request) (*trawl.Response
 }
 
 // visit makes one request outside the queue. The answer's body is its own.
-func (c *crawl) visit(ctx context.Context, r *route) (answer, error) {
+func (c *crawl) visit(ctx context.Context, r *route, attempts int) (answer, error) {
 	for {
 		turn, err := c.queue.Visit(ctx, r.url.HostPort())
 		if err != nil {
 			return answer{}, err
 		}
-		switch err := c.admit(ctx, turn, r); {
+		s := c.sites.get(r.url)
+		switch err := c.admit(ctx, turn, s, r, attempts); {
 		case errors.Is(err, errNotYet):
 			continue
 		case errors.Is(err, errDisallowed):
@@ -132,6 +187,7 @@ func (c *crawl) visit(ctx context.Context, r *route) (answer, error) {
 		if !c.conclude(ctx, turn, r.url, a) {
 			return a, cmp.Or(context.Cause(ctx), error(a.failure))
 		}
+		s.noteAnswer(r, a)
 		if a.response != nil {
 			a.response.Body = bytes.Clone(a.response.Body)
 		}

@@ -116,7 +116,7 @@ func (c *crawl) loop(ctx context.Context, giveUp func()) error {
 		delivering.Go(func() { c.deliver(ctx, feed, crawled) })
 	}
 
-	end := c.lease(leasing, leased)
+	end := c.leaseAll(leasing, leased)
 	if !reachedEnd(end) {
 		c.halt(end)
 	}
@@ -165,15 +165,15 @@ func (c *crawl) lease(ctx context.Context, leased chan<- frontier.Lease) error {
 	return context.Cause(ctx)
 }
 
-// outlast returns a context that ends a grace period after ctx does.
+// outlast returns a context that ends a grace period after ctx does, with the same cause.
 func outlast(ctx context.Context) (context.Context, func()) {
-	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	longer, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
 		select {
 		case <-time.After(grace):
-			cancel()
+			cancel(context.Cause(ctx))
 		case <-longer.Done():
 		}
 	})
-	return longer, func() { stop(); cancel() }
+	return longer, func() { stop(); cancel(nil) }
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/outage"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -16,7 +17,7 @@ const (
 	whyRetryAfter = "Retry-After"
 	whyBackOff    = "backing off"
 	whyRobots     = "waiting for robots.txt"
-	whyOutage     = "not answering"
+	whyOutage     = frontier.WaitOutage
 )
 
 const (
@@ -56,6 +57,7 @@ type pacer struct {
 	acquitted int  // checks that found the host alive since its last good answer
 	suspect   bool // a check is due
 	refusing  bool // the last failure was an answer, not silence
+	maybeDown bool // the last failure was one that an outage gives
 }
 
 func (p *pacer) pace() frontier.Pace {
@@ -82,11 +84,12 @@ func isRefusal(a answer) bool {
 
 // isGatewayError reports whether a site's front says that what is behind it is down.
 func isGatewayError(a answer) bool {
-	return a.failure == nil && (a.response.Status == http.StatusBadGateway || a.response.Status == http.StatusGatewayTimeout)
+	return a.failure == nil && outage.IsStatus(a.response.Status) && a.response.Status != http.StatusServiceUnavailable
 }
 
 // observe learns from an answer. delay is the user's.
 func (p *pacer) observe(a answer, delay time.Duration) {
+	p.maybeDown = isOutage(a)
 	switch {
 	case isRefusal(a):
 		// A 429 is about us. A 503 may be about one page, or about pages that are

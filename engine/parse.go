@@ -35,6 +35,9 @@ func (c *crawl) parse(ctx context.Context, t *task, state *parseState) bool {
 		c.collectItems(t, out)
 		t.result.State = frontier.PageDone
 		t.result.Reason = state.fills.Count(t.result.Items, out)
+		if t.result.Reason == frontier.Empty { // it may be a block page
+			t.result.Memo = nil
+		}
 		t.result.Counters = out.Counters
 		err = c.collectChildren(t, out, state.links)
 	}

@@ -8,12 +8,16 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/klauspost/compress/snappy"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/compact"
+	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/fill"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -36,6 +40,10 @@ type memo struct {
 	Modified  string    `json:"modified,omitempty"`
 	Content   string    `json:"content,omitempty"` // a hash
 	NoFollow  bool      `json:"nofollow,omitempty"`
+	File      string    `json:"file,omitempty"` // where the body was saved
+	// Checked is false in the memos of trawl 0.1.0, which kept those of empty pages and
+	// did not note files.
+	Checked bool `json:"checked,omitempty"`
 	// Output has absolute URLs, since the page's <base> and charset are not kept.
 	Output trawl.Output `json:"output"`
 }
@@ -44,6 +52,31 @@ type memo struct {
 func (m *memo) Parse(_ context.Context, _ *trawl.Response, out *trawl.Output) error {
 	*out = m.Output
 	return nil
+}
+
+// usable reports whether the memo may stand in for its page.
+func (m *memo) usable() bool {
+	if !m.Checked {
+		return isComplete(&m.Output)
+	}
+	if m.File == "" {
+		return true
+	}
+	info, err := os.Stat(m.File)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// isComplete reports whether an output has something, lacks no field and names no file.
+func isComplete(out *trawl.Output) bool {
+	for _, item := range out.Items {
+		for name, value := range compact.Members(item.Data) {
+			if fill.IsBlank(value) || string(name) == `"sha256"` {
+				return false
+			}
+		}
+	}
+	defaulted := slices.ContainsFunc(coverage.Fields(out.Counters), func(r coverage.Rate) bool { return r.Hits == 0 })
+	return !defaulted && len(out.Items)+len(out.Requests) > 0
 }
 
 func (c *crawl) reading(req *trawl.Request) string {
@@ -67,7 +100,7 @@ func (c *crawl) recall(ctx context.Context, t *task) {
 		return
 	}
 	var m memo
-	if raw, err := snappy.Decode(nil, packed); err == nil && json.Unmarshal(raw, &m) == nil && m.Reading == c.reading(&t.Request) {
+	if raw, err := snappy.Decode(nil, packed); err == nil && json.Unmarshal(raw, &m) == nil && m.Reading == c.reading(&t.Request) && m.usable() {
 		t.memo = &m
 	}
 }
@@ -122,7 +155,7 @@ func (c *crawl) compare(t *task, resp *trawl.Response) *trawl.Response {
 	if resp.Status == http.StatusNotModified && m.ETag+m.Modified != "" {
 		return t.standIn(resp)
 	}
-	now := &memo{Reading: c.reading(&t.Request), URL: resp.URL, Status: resp.Status, Content: contentHash(resp)}
+	now := &memo{Reading: c.reading(&t.Request), URL: resp.URL, Status: resp.Status, Content: contentHash(resp), File: resp.File}
 	now.ETag, now.Modified = validators(resp.Header)
 	if t.memo = now; now.Content == "" || now.Content != m.Content || now.Status != m.Status {
 		return resp
@@ -168,6 +201,7 @@ func (c *crawl) remember(t *task, out *trawl.Output) {
 	if m == nil {
 		return
 	}
+	m.Checked = true
 	unchanged := t.response.Parser == trawl.Parser(m)
 	m.FetchedAt, m.NoFollow, m.Output = t.response.FetchedAt, t.response.NoFollow(), *out
 	for i := 0; i < len(out.Requests) && !unchanged; i++ {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/outage"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -16,7 +17,10 @@ const maxRedirects = 20
 type route struct {
 	Request trawl.Request `json:"request"`
 	Chain   []string      `json:"chain"` // the URLs before Request.URL
-	url     weburl.URL
+	// Failures are the latest attempts that an outage may explain.
+	Failures outage.Failures `json:"failures,omitzero"`
+	url      weburl.URL
+	login    bool // it is a request of the spider's Login
 }
 
 func isRedirect(status int) bool {

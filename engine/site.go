@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/outage"
 	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/robots"
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -17,10 +19,15 @@ const siteMemory = 64 << 20
 // site is what this process has learnt about an origin.
 type site struct {
 	sending
-	origin string
+	origin, host string
 
 	mu sync.Mutex
 	pacer
+	outage *outage.Host // set by loadSite
+	// behindCache says that a cache has answered a probe.
+	behindCache bool
+	// probeRobots says that a page has answered its probe, and robots.txt is next.
+	probeRobots bool
 
 	rules      *robots.Rules // nil until robots.txt has been read
 	rulesUntil time.Time
@@ -28,26 +35,46 @@ type site struct {
 	// A check is a request for robots.txt, for its rules or as a sign of life.
 	checking     bool
 	failedChecks int
+	worker       string // the label that the last check asked for
 	// While a site is given up, its pages fail with no request.
 	givenUp      *trawl.Error
 	givenUpUntil time.Time
+	givenUpAfter int // good probes; one more, by any node, ends it
+}
+
+// clearTrouble notes that the site has answered a probe. The caller holds s.mu.
+func (s *site) clearTrouble(delay time.Duration) {
+	s.failedChecks, s.givenUp, s.shutOut = 0, nil, 0
+	s.probeRobots = false
+	s.suspect = true // whatever the reason for the probe was
+	s.provedAlive(delay)
+}
+
+// pace adds to the pacer's that robots.txt is failing. The caller holds s.mu.
+func (s *site) pace() frontier.Pace {
+	pace := s.pacer.pace()
+	if s.failedChecks > 0 {
+		pace.PerHost, pace.Why = 1, whyOutage
+	}
+	return pace
 }
 
 type sites struct {
 	mu       sync.Mutex
 	byOrigin *cache.Map[*site]
+	down     hostSet // those that this process has found down
 }
 
 func newSites() *sites { return &sites{byOrigin: cache.New[*site](siteMemory)} }
 
-const siteWeight = 500
+const siteWeight = 1000
 
 func (all *sites) get(u weburl.URL) *site {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	s, ok := all.byOrigin.Get(u.Origin())
 	if !ok {
-		s = &site{origin: u.Origin()}
+		s = &site{origin: u.Origin(), host: u.HostPort()}
 		all.byOrigin.Put(s.origin, s, siteWeight)
 	}
 	return s

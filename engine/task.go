@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/outage"
 	"github.com/trawl/trawl/internal/backoff"
 	"github.com/trawl/trawl/internal/budget"
 	"github.com/trawl/trawl/internal/frontier"
@@ -37,12 +38,14 @@ type task struct {
 func (c *crawl) newTask(lease frontier.Lease) (*task, error) {
 	t := &task{lease: lease, result: frontier.Result{Key: lease.Key, Token: lease.Token, Attempts: lease.Attempts}}
 	var err error
-	if lease.Hop == nil {
+	if lease.Hop != nil {
+		err = json.Unmarshal(lease.Hop, &t.route)
+	}
+	if len(t.Chain) > 0 {
+		t.result.Final = t.Request.URL
+	} else if err == nil {
 		err = c.requests.read(lease.Request, &t.Request)
 		t.Request.URL = lease.URL
-	} else {
-		err = json.Unmarshal(lease.Hop, &t.route)
-		t.result.Final = t.Request.URL
 	}
 	if err == nil {
 		t.url, err = weburl.Parse(t.Request.URL)
@@ -56,6 +59,8 @@ func (t *task) requeue(after time.Duration) {
 	t.result.State, t.result.Host, t.result.After = frontier.PageQueued, t.url.HostPort(), after
 	if len(t.Chain) > 0 {
 		t.result.Hop, _ = json.Marshal(&t.route) // it was read from JSON
+	} else if t.Failures != (outage.Failures{}) {
+		t.result.Hop, _ = json.Marshal(&route{Failures: t.Failures}) // the store has the request
 	}
 }
 

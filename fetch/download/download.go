@@ -14,6 +14,7 @@ import (
 	"net/http"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/challenge"
 )
 
 // File is a body that has been saved.
@@ -60,7 +61,7 @@ func (d *directory) fetch(ctx context.Context, next trawl.Fetcher, req *trawl.Re
 	plain := *req
 	plain.BodyTo, plain.Parser, plain.Render, plain.WaitFor, plain.HTMLOnly = part, "", false, "", false
 	resp, err := next.Fetch(ctx, &plain)
-	if err != nil || resp == nil || resp.Status/100 != 2 {
+	if err != nil || resp == nil || resp.Status/100 != 2 || challenge.Vendor(resp.Header) != "" {
 		return resp, err
 	}
 	if _, err := part.Write(resp.Body); err != nil { // from a fetcher that cannot stream
@@ -79,7 +80,7 @@ func (d *directory) fetch(ctx context.Context, next trawl.Fetcher, req *trawl.Re
 	body, err := json.Marshal(file)
 	return &trawl.Response{
 		Request: req, URL: req.URL, Status: resp.Status, Header: header, Body: body,
-		Charset: "utf-8", FetchedAt: resp.FetchedAt, Took: resp.Took,
+		Charset: "utf-8", FetchedAt: resp.FetchedAt, Took: resp.Took, File: file.Path,
 	}, err
 }
 

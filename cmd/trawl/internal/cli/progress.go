@@ -102,6 +102,9 @@ func (a *app) progressLines(s engine.Status, rate float64) []string {
 func describeWait(w engine.Wait, s engine.Status) string {
 	pace := time.Duration(w.Seconds * float64(time.Second))
 	switch {
+	case w.OutageLeft > 0:
+		left := time.Duration(w.OutageLeft * float64(time.Second))
+		return fmt.Sprintf("%s; giving up in %v (--max-outage)", clean(w.Why), left.Round(time.Second))
 	case w.Why == frontier.WaitPerHost || pace == 0:
 		return clean(w.Why)
 	case w.Why != frontier.WaitDelay && w.Why != "Crawl-delay":

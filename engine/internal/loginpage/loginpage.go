@@ -1,0 +1,145 @@
+// Package loginpage learns where a spider logs in by watching its login, and recognizes
+// those URLs later. A redirect to one means that the session has expired.
+package loginpage
+
+import (
+	"context"
+	"net/http"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/weburl"
+)
+
+// Match says how sure it is that a URL is for logging in.
+type Match int
+
+const (
+	// No is any other URL.
+	No Match = iota
+	// Maybe is a URL that the login uses, but that may have other uses, as a home page has.
+	// It is the login page only while it [AsksForPassword].
+	Maybe
+	// Yes is a page that asked for a password or is named like a login page, or the URL
+	// that the login is posted to.
+	Yes
+)
+
+// Page is a URL of a login. It has only hashes, since it is stored and a query may hold a key.
+type Page struct {
+	Site   string   `json:"site"`
+	Path   string   `json:"path"`             // with the host
+	Params []string `json:"params,omitempty"` // that a URL must have, as in ?action=login
+	Match  Match    `json:"match"`
+}
+
+// Pages are the URLs of a login.
+type Pages []Page
+
+// Match compares a URL with the login's. More parameters, such as ?next=, make no difference.
+func (pages Pages) Match(u weburl.URL) Match {
+	best, other := No, newPage(u, No)
+	for _, p := range pages {
+		lacksParam := slices.ContainsFunc(p.Params, func(param string) bool { return !slices.Contains(other.Params, param) })
+		if p.Path == other.Path && !lacksParam {
+			best = max(best, p.Match)
+		}
+	}
+	return best
+}
+
+// HasSite reports whether the login is on a URL's registrable domain.
+func (pages Pages) HasSite(u weburl.URL) bool {
+	site := hash(u.Site())
+	return slices.ContainsFunc(pages, func(p Page) bool { return p.Site == site })
+}
+
+func hash(text string) string { return frontier.NewKey(text).String() }
+
+// cleanPath removes a session parameter, as in /login;jsessionid=1, and a final slash.
+func cleanPath(u weburl.URL) string {
+	clean, _, _ := strings.Cut(u.Path(), ";")
+	return strings.ToLower(strings.TrimSuffix(clean, "/"))
+}
+
+func isHomePage(u weburl.URL) bool {
+	clean := cleanPath(u)
+	return clean == "" || strings.HasPrefix(path.Base(clean), "index.")
+}
+
+func newPage(u weburl.URL, match Match) Page {
+	p := Page{Site: hash(u.Site()), Path: hash(strings.TrimPrefix(u.Host(), "www.") + cleanPath(u)), Match: match}
+	for param := range strings.SplitSeq(strings.TrimPrefix(u.Query(), "?"), "&") {
+		if param != "" && !isReturnAddress(param) {
+			p.Params = append(p.Params, hash(param))
+		}
+	}
+	if isHomePage(u) && p.Params == nil {
+		p.Match = min(match, Maybe)
+	}
+	return p
+}
+
+// isReturnAddress reports whether a parameter's value is a path or a URL, as in next=/orders.
+func isReturnAddress(param string) bool {
+	_, value, _ := strings.Cut(strings.ToLower(param), "=")
+	return strings.HasPrefix(value, "/") || strings.HasPrefix(value, "%2f") || strings.HasPrefix(value, "http")
+}
+
+// Recorder is the fetcher for a login. Next must follow redirects.
+type Recorder struct {
+	Next trawl.Fetcher
+
+	mu    sync.Mutex
+	pages Pages
+}
+
+// Fetch notes the login's first URL, those that it posts to, and the pages that ask for a password.
+func (r *Recorder) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
+	resp, err := r.Next.Fetch(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	asked, _ := weburl.Parse(req.URL) // both have been fetched
+	final, _ := weburl.Parse(resp.URL)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case strings.EqualFold(req.Method, http.MethodPost):
+		r.pages = append(r.pages, newPage(asked, Yes))
+	case len(r.pages) > 0: // a later page with a password field may be the account's settings
+	case !AsksForPassword(resp) && !namedLikeLogin.MatchString(asked.Path()):
+		r.pages = append(r.pages, newPage(asked, Maybe))
+	case !AsksForPassword(resp) || cleanPath(asked) == cleanPath(final):
+		r.pages = append(r.pages, newPage(asked, Yes))
+	default:
+		// The first URL only leads to the form, whose query may be new each time.
+		form, _ := final.Resolve(final.Origin() + final.Path())
+		r.pages = append(r.pages, newPage(form, Yes))
+		if namedLikeLogin.MatchString(asked.Path()) {
+			r.pages = append(r.pages, newPage(asked, Yes))
+		}
+	}
+	return resp, nil
+}
+
+// Pages returns what has been noted.
+func (r *Recorder) Pages() Pages {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.pages)
+}
+
+var namedLikeLogin = regexp.MustCompile(`(?i)(log|sign)[-_]?[io]n`)
+
+// AsksForPassword reports whether a response is HTML with a password field.
+func AsksForPassword(resp *trawl.Response) bool {
+	// A copy, since its reader may yet set the response's charset.
+	page := trawl.Response{URL: resp.URL, Header: resp.Header, Body: resp.Body}
+	return page.IsHTML() && page.Find(`input[type="password" i]`).Len() > 0
+}
