@@ -140,6 +140,8 @@ type Wait struct {
 	Why string `json:"why"`
 	// Seconds is the time between its requests, or what is left of a pause.
 	Seconds float64 `json:"seconds"`
+	// OutageLeft is the seconds until a host that is down is given up.
+	OutageLeft float64 `json:"outage_left,omitempty"`
 }
 
 // Lookup returns the status of a job's latest run, whoever is running it.
@@ -250,10 +252,6 @@ func (c *crawl) status(ctx context.Context) (Status, error) {
 	if c.queue == nil {
 		return s, nil
 	}
-	var waits []frontier.Wait
-	waits, s.Waiting, err = c.queue.Waits(ctx, shownWaits)
-	for _, w := range waits {
-		s.Waits = append(s.Waits, Wait{Host: w.Host, Why: w.Why, Seconds: w.Pace.Seconds()})
-	}
+	s.Waits, s.Waiting, err = c.waits(ctx)
 	return s, err
 }
