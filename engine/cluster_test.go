@@ -230,7 +230,7 @@ func TestMaxTimeEndsEveryNodeOnRedis(t *testing.T) {
 			<-ctx.Done()
 			return nil, ctx.Err()
 		}
-		return &trawl.Response{Status: http.StatusOK, Body: []byte("<!doctype html><a href=1></a><a href=2></a><a href=3></a><a href=4></a>")}, nil
+		return &trawl.Response{Status: http.StatusOK, Body: []byte("<!doctype html><title>home</title><a href=1></a><a href=2></a><a href=3></a><a href=4></a>")}, nil
 	})
 	r.spider.IgnoreRobots, r.spider.Limits.MaxTime, r.spider.Limits.PerHost, r.spider.Limits.Concurrency = true, 2*time.Second, 3, 1
 	r.work(engine.Worker{})
