@@ -78,8 +78,8 @@ func TestBodies(t *testing.T) {
 	for name, c := range cases {
 		equal(t, name, outcome(fetchRaw(t, trawl.Request{MaxBody: 1000}, c[0])), c[1])
 	}
-	_, err := fetchRaw(t, trawl.Request{}, coded("lzma", text))
-	equal(t, "an unknown coding", fmt.Sprint(err), `unknown content coding: "lzma"`)
+	_, err := fetchRaw(t, trawl.Request{}, coded("br, br, br, br", text))
+	equal(t, "too many codings", fmt.Sprint(err), "unknown content coding: 4 codings are stacked")
 }
 
 func TestABombIsRefusedAtTheLimit(t *testing.T) {

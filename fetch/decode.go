@@ -23,6 +23,8 @@ const (
 	maxZstdWindow = 8 << 20 // RFC 9659
 )
 
+var knownCodings = []string{"gzip", "x-gzip", "deflate", "br", "zstd"}
+
 // decode returns a reader that undoes the response's content codings, and a
 // function that frees it.
 func decode(r io.Reader, header http.Header) (io.Reader, func(), error) {
@@ -32,14 +34,15 @@ func decode(r io.Reader, header http.Header) (io.Reader, func(), error) {
 			f()
 		}
 	}
-	codings := strings.FieldsFunc(strings.ToLower(strings.Join(header["Content-Encoding"], ",")), func(r rune) bool { return r == ',' || r == ' ' })
+	codings := strings.FieldsFunc(strings.ToLower(strings.Join(header["Content-Encoding"], ",")), func(r rune) bool { return r == ',' || r == ' ' || r == '\t' })
+	// Browsers ignore what they don't know, such as "binary", "utf-8" or "aws-chunked".
+	codings = slices.DeleteFunc(codings, func(coding string) bool { return !slices.Contains(knownCodings, coding) })
 	if len(codings) > maxCodings {
 		return nil, nil, &trawl.Error{Reason: "unknown content coding", Err: fmt.Errorf("%d codings are stacked", len(codings))}
 	}
 	for _, coding := range slices.Backward(codings) {
 		var err error
 		switch coding {
-		case "identity", "none", "utf-8": // the last two are common slips
 		case "gzip", "x-gzip":
 			var done func()
 			r, done, err = gunzip.Open(r)
@@ -53,8 +56,6 @@ func decode(r io.Reader, header http.Header) (io.Reader, func(), error) {
 			if z, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
 				r, releases = z, append(releases, z.Close)
 			}
-		default:
-			err = &trawl.Error{Reason: "unknown content coding", Err: fmt.Errorf("%q", coding)}
 		}
 		if err != nil {
 			release()

@@ -3,10 +3,12 @@ package fetch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -24,7 +26,7 @@ type dialer struct {
 	// socket is the one place where the package connects to anyone.
 	socket func(ctx context.Context, from *net.Dialer, addr string) (net.Conn, error)
 	// sweep closes idle connections and abandons those that nobody waits for.
-	// net/http's own bound leaves out HTTP/2, and holds for one transport only.
+	// It is the only bound on idle connections, for all transports together.
 	sweep    func()
 	sweeping sync.Mutex // new connections wait for it
 
@@ -115,6 +117,14 @@ type countedConn struct {
 func (c *countedConn) Close() error {
 	c.closed()
 	return c.Conn.Close()
+}
+
+// SyscallConn lets the transport check an idle connection without waiting.
+func (c *countedConn) SyscallConn() (syscall.RawConn, error) {
+	if system, ok := c.Conn.(syscall.Conn); ok {
+		return system.SyscallConn()
+	}
+	return nil, errors.ErrUnsupported
 }
 
 // firstToConnect tries each address when the one before it has failed or had its

@@ -1,12 +1,14 @@
 package fetch
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"io"
 	"net"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/fetch/internal/transport"
 )
 
 // explain gives the error of a request that got no response a reason, and says
@@ -14,13 +16,16 @@ import (
 func explain(err error) error {
 	reason := "network error"
 	switch {
+	case isBadCertificate(err):
+		// The download of a missing intermediate may work the next time.
+		download, _ := errors.AsType[*trawl.Error](err)
+		temporary := download != nil && (download.Retry || download.Blameless) || errors.Is(err, context.DeadlineExceeded)
+		return &trawl.Error{Reason: "bad certificate", Err: err, Retry: temporary}
 	case is[*trawl.Error](err):
 		return err
-	case is[*tls.CertificateVerificationError](err):
-		return &trawl.Error{Reason: "bad certificate", Err: err}
 	case is[tls.RecordHeaderError](err):
 		return &trawl.Error{Reason: "not a TLS server", Err: err}
-	case is[*tunnelError](err):
+	case is[*transport.TunnelError](err):
 		reason = "proxy did not connect"
 	case is[*net.DNSError](err):
 		reason = "DNS failure"
@@ -30,6 +35,11 @@ func explain(err error) error {
 		reason = "connection closed"
 	}
 	return &trawl.Error{Reason: reason, Err: err, Retry: true}
+}
+
+// isBadCertificate is true for a site's certificate. A proxy's is a proxy failure.
+func isBadCertificate(err error) bool {
+	return is[*tls.CertificateVerificationError](err) && !is[*transport.ProxyError](err)
 }
 
 func is[E error](err error) bool {

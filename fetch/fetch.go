@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/fetch/internal/certs"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -28,7 +29,7 @@ type Config struct {
 	Sources []netip.Addr
 	// CACerts names files of certificates to trust besides the system's.
 	CACerts []string
-	// Insecure accepts any certificate, and TLS from version 1.0.
+	// Insecure accepts any certificate, old ciphers, and TLS from version 1.0.
 	Insecure bool
 	// PublicOnly refuses hosts with a loopback, private, link-local or other address
 	// that is not on the public internet. The addresses that are checked are the ones
@@ -41,10 +42,11 @@ type Config struct {
 type Client struct {
 	publicOnly bool
 
-	dialer *dialer
-	tls    *tls.Config
-	direct *route
-	routes []*route // the direct one and each proxy's
+	dialer   *dialer
+	tls      *tls.Config
+	verifier *certs.Verifier
+	direct   *route
+	routes   []*route // the direct one and each proxy's
 	// proxiesFor returns the proxies for a URL, or nil for none.
 	proxiesFor func(*url.URL) *proxyPool
 }
@@ -59,6 +61,7 @@ func New(cfg Config) (*Client, error) {
 	if c.tls, err = tlsConfig(cfg); err != nil {
 		return nil, err
 	}
+	c.verifier = certs.NewVerifier(c.tls.RootCAs)
 	c.direct = c.newRoute(nil)
 	if len(cfg.Proxies) > 0 {
 		err = c.useProxies(cfg.Proxies)
@@ -88,11 +91,15 @@ func (c *Client) closeIdle() {
 // Fetch makes the request. The body of a response that is not 2xx is cut at
 // 64 KiB, since it is only a message.
 func (c *Client) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
+	return fetchWith(ctx, c.send, req)
+}
+
+func fetchWith(ctx context.Context, send func(*http.Request) (*http.Response, error), req *trawl.Request) (*trawl.Response, error) {
 	out, err := newRequest(ctx, req)
 	if err != nil {
 		return nil, &trawl.Error{Reason: "bad request", Err: err}
 	}
-	in, err := c.send(out)
+	in, err := send(out)
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -109,12 +116,19 @@ func (c *Client) send(req *http.Request) (*http.Response, error) {
 	if proxies == nil {
 		return c.direct.send(req)
 	}
-	if c.publicOnly {
-		if _, err := c.dialer.resolver.resolvePublic(req.Context(), req.URL.Hostname()); err != nil {
-			return nil, err
-		}
+	if err := c.checkProxied(req); err != nil {
+		return nil, err
 	}
 	return proxies.send(req)
+}
+
+// checkProxied applies PublicOnly to a host that a proxy will dial.
+func (c *Client) checkProxied(req *http.Request) error {
+	if !c.publicOnly {
+		return nil
+	}
+	_, err := c.dialer.resolver.resolvePublic(req.Context(), req.URL.Hostname())
+	return err
 }
 
 var defaultHeader = http.Header{

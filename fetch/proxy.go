@@ -1,10 +1,7 @@
 package fetch
 
 import (
-	"cmp"
-	"context"
 	"crypto/tls"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -16,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/trawl/trawl/fetch/internal/transport"
 )
 
 // proxy is one proxy and its record.
@@ -117,18 +116,6 @@ func firstSet(names ...string) (name, value string) {
 	return "", ""
 }
 
-// tunnelError is a proxy's refusal of a CONNECT.
-type tunnelError struct{ status int }
-
-func (e *tunnelError) Error() string { return fmt.Sprintf("it answered HTTP %d", e.status) }
-
-func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
-	if resp.StatusCode != http.StatusOK {
-		return &tunnelError{resp.StatusCode}
-	}
-	return nil
-}
-
 // verdict is what an exchange says about the proxy that carried it.
 type verdict int
 
@@ -166,15 +153,15 @@ func (p *proxy) try(req *http.Request, proven bool) (*http.Response, verdict, er
 }
 
 func judgeError(err error) verdict {
-	if refusal, ok := errors.AsType[*tunnelError](err); ok && isLoginStatus(refusal.status) {
+	if refusal, ok := errors.AsType[*transport.TunnelError](err); ok && isLoginStatus(refusal.Status) {
 		return broken
 	}
 	op, _ := errors.AsType[*net.OpError](err)
 	switch {
-	case op != nil && op.Op == "proxyconnect":
+	case is[*transport.ProxyError](err):
 		return broken
 	case op != nil && op.Op == "socks connect" && !strings.HasPrefix(op.Err.Error(), "unknown error"):
-		return broken // net/http words a SOCKS reply about the site so, and has no type for it
+		return broken // x/net words a SOCKS reply about the site so, and has no type for it
 	case is[*tls.CertificateVerificationError](err):
 		return worked
 	}
@@ -188,22 +175,7 @@ func isLoginStatus(status int) bool {
 // refusesLogin tells a 401 of the proxy's own, which is what tinyproxy answers to a
 // wrong password, from the site's: no site answers a CONNECT.
 func (p *proxy) refusesLogin(req *http.Request) bool {
-	probe := &http.Request{
-		Method: http.MethodConnect, URL: &url.URL{Scheme: p.url.Scheme, Host: p.url.Host}, Header: http.Header{}, Close: true,
-		Host: net.JoinHostPort(req.URL.Hostname(), cmp.Or(req.URL.Port(), "80")),
-	}
-	if user := p.url.User; user != nil {
-		password, _ := user.Password()
-		probe.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
-	}
-	toProxy := &http.Transport{DialContext: p.transports[0].DialContext, TLSClientConfig: p.transports[0].TLSClientConfig.Clone(), DisableKeepAlives: true}
-	if toProxy.TLSClientConfig != nil {
-		toProxy.TLSClientConfig.NextProtos = nil
-	}
-	resp, err := toProxy.RoundTrip(probe.WithContext(req.Context()))
-	if err != nil {
-		return false
-	}
-	defer resp.Body.Close()
-	return isLoginStatus(resp.StatusCode)
+	err := p.transports[0].ProbeTunnel(req.Context(), req.URL)
+	refusal, ok := errors.AsType[*transport.TunnelError](err)
+	return ok && isLoginStatus(refusal.Status)
 }

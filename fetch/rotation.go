@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/fetch/internal/transport"
 	"github.com/trawl/trawl/internal/cache"
 )
 
@@ -74,7 +75,7 @@ func (pool *proxyPool) send(req *http.Request) (*http.Response, error) {
 			return resp, failure
 		}
 		if err == nil {
-			err = &tunnelError{resp.StatusCode}
+			err = &transport.TunnelError{Status: resp.StatusCode}
 		}
 		// A timeout after a broken proxy has had part of the time is not the page's either.
 		if !pool.noteDoubt(url, doubt{p, time.Now(), err}) && (len(tried) == 0 || ctx.Err() == nil) {
