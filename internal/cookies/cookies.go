@@ -16,8 +16,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/net/publicsuffix"
-
 	"github.com/trawl/trawl/internal/cache"
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -171,34 +169,4 @@ func (j *Jar) Import(ctx context.Context, c *http.Cookie) error {
 		attributes.Domain = u.Hostname()
 	}
 	return j.Set(ctx, u, []string{c.Name + "=" + c.Value + strings.TrimPrefix(attributes.String(), "x=")})
-}
-
-func parse(line string, from weburl.URL) (cookie, bool) {
-	pair, rest, _ := strings.Cut(line, ";")
-	name, value, named := strings.Cut(pair, "=")
-	if !named {
-		name, value = "", pair
-	}
-	c := cookie{Name: strings.Trim(name, " \t"), Value: strings.Trim(value, " \t"), Domain: from.Hostname(), HostOnly: true}
-	attributes, err := http.ParseSetCookie("x=;" + rest)
-	if err != nil || c.Name+c.Value == "" || len(pair) > maxSize || strings.ContainsFunc(pair, func(r rune) bool { return r < ' ' || r == 0x7f }) {
-		return c, false
-	}
-	c.Secure, c.Path = attributes.Secure, attributes.Path
-	if !strings.HasPrefix(c.Path, "/") {
-		c.Path = from.Path()[:max(1, strings.LastIndexByte(from.Path(), '/'))]
-	}
-	switch {
-	case attributes.MaxAge != 0:
-		c.Expires = time.Now().Unix() + int64(min(attributes.MaxAge, 1<<30))
-	case !attributes.Expires.IsZero():
-		c.Expires = max(1, attributes.Expires.Unix())
-	}
-	domain := strings.ToLower(strings.TrimPrefix(attributes.Domain, "."))
-	if suffix, _ := publicsuffix.PublicSuffix(domain); domain == "" || from.IsIP() || domain == suffix {
-		return c, domain == "" || domain == c.Domain
-	}
-	ok := domain == c.Domain || strings.HasSuffix(c.Domain, "."+domain)
-	c.Domain, c.HostOnly = domain, false
-	return c, ok
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -73,5 +74,59 @@ func TestASiteCannotFillTheJar(t *testing.T) {
 	}
 	if got := stored.header(t, "http://h.test/"); strings.Count(got, "=") != maxPerSite || !strings.HasPrefix(got, "c20=") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestDates(t *testing.T) {
+	for text, want := range map[string]string{
+		"Thu, 01-Dec-94 16:00:00 GMT":         "1994-12-01 16:00:00",
+		"Thursday, 1-December-69 6:0:0 +0800": "2069-12-01 06:00:00",
+		"Thu Dec  1 16:00:00 1994":            "1994-12-01 16:00:00",
+		`"16:00:00 1994 DEC 1st"`:             "1994-12-01 16:00:00",
+		"Mon, 01 Jan 0001 00:00:00 GMT":       "2001-01-01 00:00:00",
+		"Thu, 31 Feb 1994 16:00:00 GMT":       "",
+		"Thu, 01 Dec 1600 16:00:00 GMT":       "",
+		"Thu, 01 Dec 1994 16:60:00 GMT":       "",
+		"Thu, 01 Dec 1994":                    "",
+		"1994-12-01T16:00:00Z":                "",
+		"0":                                   "",
+	} {
+		var got string
+		if date, ok := parseDate(text); ok {
+			got = date.Format(time.DateTime)
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestSetCookie(t *testing.T) {
+	const past = "Thu, 01-Dec-94 16:00:00 GMT"
+	from, _ := weburl.Parse("http://h.test/")
+	for line, want := range map[string]string{
+		"a=new; expires=" + past:                   "",
+		"a=new; EXPIRES = " + past + "; expires=x": "",
+		"a=new; Max-Age=007; expires=" + past:      "a=new",
+		"a=new; Max-Age=soon; expires=" + past:     "",
+		"a=new; Max-Age=00":                        "",
+		"a=new; Max-Age=-99999999999999999999":     "",
+		"a=new; Max-Age=99999999999999999999":      "a=new",
+		"a=new; Secure=yes":                        "",
+		"a=new; Domain=":                           "a=new",
+		"a=new; Domain = other.test":               "a=old",
+		"a=new; Path=/城":                           "a=old",
+		"a=new\x01":                                "a=old",
+		" a = x \"y\",\\\tz ":                      "a=x \"y\",\\\tz",
+		"b[c d]=1":                                 "a=old; b[c d]=1",
+		"bare":                                     "a=old; bare",
+	} {
+		stored := values{}
+		if err := New(stored).Set(t.Context(), from, []string{"a=old", line}); err != nil {
+			t.Fatal(err)
+		}
+		if got := stored.header(t, "http://h.test/"); got != want {
+			t.Errorf("%q: got %q, want %q", line, got, want)
+		}
 	}
 }
