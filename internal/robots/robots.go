@@ -3,7 +3,6 @@
 package robots
 
 import (
-	"bytes"
 	"cmp"
 	"math"
 	"slices"
@@ -33,36 +32,42 @@ type rule struct {
 // Parse returns the rules for the crawler with the given product token: those
 // of every group that names it or, if none does, of every group for "*".
 func Parse(file []byte, token string) *Rules {
-	if len(file) > MaxSize { // a rule that is cut short would say something else
-		file = file[:bytes.LastIndexAny(file[:MaxSize], "\r\n")+1]
-	}
-	for _, b := range []byte("\xEF\xBB\xBF") {
-		file = bytes.TrimPrefix(file, []byte{b})
-	}
 	var (
 		own, everyone Rules
 		named         bool
 		group         []*Rules // those that the current group adds to
-		inRules       bool
+		delayed       []*Rules // those that a Crawl-delay is for
+		hasRules      bool
+		hasDelay      bool
 		sitemaps      []string
 	)
-	for line := range bytes.FieldsFuncSeq(file, func(r rune) bool { return r == '\r' || r == '\n' }) {
-		switch key, value := field(string(line)); key {
+	for key, value := range records(file) {
+		switch key {
 		case "user-agent":
-			if inRules {
-				group, inRules = nil, false
+			// Only a rule ends a group's names (RFC 9309, 2.2.4). A Crawl-delay is not
+			// part of the RFC, and is meant for the names just above it.
+			if hasRules {
+				group = nil
 			}
-			if names(value, token) && !slices.Contains(group, &own) {
-				group, named = append(group, &own), true
-			} else if star, _, _ := strings.Cut(strings.ReplaceAll(value, "\t", " "), " "); star == "*" && !slices.Contains(group, &everyone) {
-				group = append(group, &everyone)
+			if hasRules || hasDelay {
+				delayed = nil
 			}
-		case "allow", "disallow", "crawl-delay":
-			// By the RFC only a rule ends a group's names, but a site that
-			// gives one crawler a delay alone does not mean it for the next.
-			inRules = true
+			hasRules, hasDelay = false, false
+			if names(value, token) {
+				named = true
+				group, delayed = include(group, &own), include(delayed, &own)
+			} else if words := strings.Fields(value); len(words) > 0 && words[0] == "*" {
+				group, delayed = include(group, &everyone), include(delayed, &everyone)
+			}
+		case "allow", "disallow":
+			hasRules = true
 			for _, r := range group {
-				r.add(key, value)
+				r.addRule(key == "allow", value)
+			}
+		case "crawl-delay":
+			hasDelay = true
+			for _, r := range delayed {
+				r.addDelay(value)
 			}
 		case "sitemap":
 			sitemaps = append(sitemaps, value)
@@ -85,17 +90,11 @@ func (r rule) rank() int {
 	return 2 * r.length
 }
 
-func field(line string) (key, value string) {
-	line, _, _ = strings.Cut(line, "#")
-	key, value, ok := strings.Cut(line, ":")
-	if !ok { // "Disallow /private" can mean only one thing
-		if words := strings.Fields(line); len(words) == 2 {
-			key, value = words[0], words[1]
-		} else {
-			return "", ""
-		}
+func include(set []*Rules, r *Rules) []*Rules {
+	if slices.Contains(set, r) {
+		return set
 	}
-	return strings.ToLower(strings.Trim(key, " \t")), strings.Trim(value, " \t")
+	return append(set, r)
 }
 
 // names reports whether a User-agent value is token, perhaps with a version.
@@ -106,17 +105,17 @@ func names(value, token string) bool {
 	return strings.EqualFold(value[:end], token)
 }
 
-func (r *Rules) add(key, value string) {
-	if key == "crawl-delay" {
-		if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 && !math.IsInf(seconds, 0) {
-			r.CrawlDelay = max(r.CrawlDelay, time.Duration(min(seconds, 1e8)*float64(time.Second)))
-		}
-		return
+func (r *Rules) addDelay(value string) {
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 && !math.IsInf(seconds, 0) {
+		r.CrawlDelay = max(r.CrawlDelay, time.Duration(min(seconds, 1e8)*float64(time.Second)))
 	}
+}
+
+func (r *Rules) addRule(allow bool, value string) {
 	if value == "" {
 		return
 	}
-	added := rule{allow: key == "allow"}
+	added := rule{allow: allow}
 	if value, added.anchored = strings.CutSuffix(value, "$"); added.anchored {
 		added.length++
 	}

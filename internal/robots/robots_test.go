@@ -1,25 +1,33 @@
 package robots
 
 import (
+	"encoding/binary"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf16"
 )
 
 func TestAllows(t *testing.T) {
 	for name, c := range map[string]struct{ file, allowed, refused string }{
-		"empty":              {"", "/ /a", ""},
-		"BOM, CR, bad line":  {"\xEF\xBB\xBFUser-agent: *\rnonsense\rDisallow: /a # why\r", "/ /b", "/a /ab"},
-		"wildcards and ties": {"user-agent:*\nDisallow: /*.dat$\nDisallow: /t\nAllow: /t", "/a.dat2 /t", "/a.dat /x/a.dat.dat"},
-		"longest wins":       {"user-agent:*\nAllow: /a\nDisallow: /a/b\nAllow: /a/b/c", "/a /a/b/c", "/a/b"},
-		"own groups merge":   {"user-agent:*\ndisallow:/\nuser-agent:x\nuser-agent:TRAWL/1\ndisallow:/a\nuser-agent:trawl\ndisallow:/b", "/c", "/a /b"},
-		"own empty group":    {"user-agent:*\ndisallow:/\nuser-agent:trawl\ndisallow:", "/a", ""},
-		"another's group":    {"disallow:/\nuser-agent:trawler\ndisallow:/", "/a", ""},
-		"escapes":            {"user-agent:*\ndisallow:/ツ\ndisallow:/%62\ndisallow:/c%2fd\ndisallow:/e%2A", "/c/d /ex", "/%e3%83%84 /b /c%2Fd /e*"},
-		"escapes in a query": {"user-agent:*\ndisallow:/a?u=http://x\ndisallow:/b?*%2fy\ndisallow:/*%3Az", "/a?u=x /c:z", "/a?u=http%3a%2F%2Fx /b?u=/y /b?u=%2Fy /c?t=%3Az"},
-		"robots.txt itself":  {"user-agent:*\ndisallow:/", "/robots.txt", "/ /?q"},
+		"empty":                 {"", "/ /a", ""},
+		"BOM, CR, bad line":     {"\xEF\xBB\xBFUser-agent: *\rnonsense\rDisallow: /a # why\r", "/ /b", "/a /ab"},
+		"wildcards and ties":    {"user-agent:*\nDisallow: /*.dat$\nDisallow: /t\nAllow: /t", "/a.dat2 /t", "/a.dat /x/a.dat.dat"},
+		"longest wins":          {"user-agent:*\nAllow: /a\nDisallow: /a/b\nAllow: /a/b/c", "/a /a/b/c", "/a/b"},
+		"own groups merge":      {"user-agent:*\ndisallow:/\nuser-agent:x\nuser-agent:TRAWL/1\ndisallow:/a\nuser-agent:trawl\ndisallow:/b", "/c", "/a /b"},
+		"own empty group":       {"user-agent:*\ndisallow:/\nuser-agent:trawl\ndisallow:", "/a", ""},
+		"another's group":       {"disallow:/\nuser-agent:trawler\ndisallow:/", "/a", ""},
+		"escapes":               {"user-agent:*\ndisallow:/ツ\ndisallow:/%62\ndisallow:/c%2fd\ndisallow:/e%2A", "/c/d /ex", "/%e3%83%84 /b /c%2Fd /e*"},
+		"escapes in a query":    {"user-agent:*\ndisallow:/a?u=http://x\ndisallow:/b?*%2fy\ndisallow:/*%3Az", "/a?u=x /c:z", "/a?u=http%3a%2F%2Fx /b?u=/y /b?u=%2Fy /c?t=%3Az"},
+		"a delay ends no group": {"User-agent: trawl\nCrawl-delay: 1\nUser-agent: other\nDisallow: /private", "/a", "/private"},
+		"nor does a sitemap":    {"User-agent: *\nSitemap: /s\nHost: h\n\nUser-agent: other\nDisallow: /private", "/a", "/private"},
+		"typos":                 {"User agent: *\ndissalow: /a\nDisalow /b:c\nDisallow：/c\n\u00a0Disallowed:\u3000/d\nNoindex: /e", "/e /b", "/a /b:c /c /d"},
+		"UTF-16":                {inUTF16("\uFEFFUser-agent: *\r\nDisallow: /中", binary.LittleEndian), "/a", "/%E4%B8%AD"},
+		"UTF-16 with no mark":   {inUTF16("User-agent: *\nDisallow: /b\n", binary.BigEndian), "/a", "/b"},
+		"GBK stays bytes":       {"User-agent: *\nDisallow: /\xd6\xd0", "/a", "/%D6%D0"},
+		"robots.txt itself":     {"user-agent:*\ndisallow:/", "/robots.txt", "/ /?q"},
 	} {
 		rules := Parse([]byte(c.file), "trawl")
 		for want, targets := range map[bool]string{true: c.allowed, false: c.refused} {
@@ -29,6 +37,21 @@ func TestAllows(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func inUTF16(text string, order binary.AppendByteOrder) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		out = order.AppendUint16(out, unit)
+	}
+	return string(out)
+}
+
+func TestADelayIsForTheNamesAboveIt(t *testing.T) {
+	rules := Parse([]byte("User-agent: trawl\nUser-agent: x\nCrawl-delay: 1\nUser-agent: y\nCrawl-delay: 99\nDisallow: /"), "trawl")
+	if rules.CrawlDelay != time.Second {
+		t.Errorf("got %v", rules.CrawlDelay)
 	}
 }
 
