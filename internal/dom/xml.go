@@ -2,13 +2,15 @@ package dom
 
 import (
 	"bytes"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/xmltoken"
 )
 
 const (
@@ -32,62 +34,92 @@ func ParseAs(mediaType string, text []byte) (Node, error) {
 }
 
 // ParseXML builds the tree of an XML document in UTF-8. Names keep their case and
-// their prefixes as written, and a default namespace needs none. A bare "&" and
-// HTML's entities are accepted; entities that the document defines stay as written.
+// their prefixes as written, and a default namespace needs none. The document need not
+// be well-formed (see package xmltoken), but it must not end inside an element.
 func ParseXML(text []byte) (Node, error) {
 	if bytes.Count(text, []byte("<"))-bytes.Count(text, []byte("</")) > MaxElements {
 		return Node{}, fmt.Errorf("reading XML: it has over %d elements", MaxElements)
 	}
-	dec := xml.NewDecoder(bytes.NewReader(bytes.TrimSpace(text)))
-	dec.Strict, dec.Entity = false, xml.HTMLEntity
-	dec.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	root := &html.Node{Type: html.DocumentNode, Namespace: xmlNamespace}
-	var run []byte // text and CDATA sections in a row make one node
-	for at, depth := root, 0; ; {
-		token, err := dec.RawToken()
+	tokens := xmltoken.NewReader(bytes.NewReader(text), len(text))
+	tree := newXMLTree()
+	for {
+		token, err := tokens.Next()
 		switch {
-		case errors.Is(err, io.EOF) && at != root:
-			return Node{}, fmt.Errorf("reading XML: it ends inside <%s>", at.Data)
+		case errors.Is(err, io.EOF) && tree.depth > 0:
+			return Node{}, fmt.Errorf("reading XML: it ends inside <%s>", tree.open.Data)
 		case errors.Is(err, io.EOF):
-			return Node{n: root}, nil
+			return Node{n: tree.root}, nil
 		case err != nil:
 			return Node{}, fmt.Errorf("reading XML: %w", err)
 		}
-		if data, ok := token.(xml.CharData); ok {
-			run = append(run, data...)
-			continue
+		switch token.Kind {
+		case xmltoken.Text:
+			tree.text = append(tree.text, token.Text...)
+		case xmltoken.Start:
+			tree.start(token)
+		case xmltoken.End:
+			tree.end(token.Name)
+		case xmltoken.Declaration:
+			if first := tree.root.FirstChild; !tree.declared && first != nil && isWarningMarkup(first.Data) {
+				tree = newXMLTree()
+			}
+			tree.declared = true
 		}
-		if len(run) > 0 && at != root {
-			at.AppendChild(textNode(string(run)).n)
-		}
-		run = run[:0]
-		switch token := token.(type) {
-		case xml.StartElement:
-			if depth++; depth > maxXMLDepth {
-				return Node{}, fmt.Errorf("reading XML: its elements are nested over %d deep", maxXMLDepth)
-			}
-			element := &html.Node{Type: html.ElementNode, Namespace: xmlNamespace, Data: written(token.Name)}
-			for _, a := range token.Attr {
-				element.Attr = append(element.Attr, html.Attribute{Key: written(a.Name), Val: a.Value})
-			}
-			at.AppendChild(element)
-			at = element
-		case xml.EndElement: // it also ends the elements that were left open inside it
-			for open, left := at, depth-1; open != root; open, left = open.Parent, left-1 {
-				if open.Data == written(token.Name) {
-					at, depth = open.Parent, left
-					break
-				}
-			}
+		if tree.depth > maxXMLDepth {
+			return Node{}, fmt.Errorf("reading XML: its elements are nested over %d deep", maxXMLDepth)
 		}
 	}
 }
 
-func written(name xml.Name) string {
-	if name.Space == "" {
-		return name.Local
+// isWarningMarkup reports whether an element could start the HTML of a script's warning,
+// which servers print before the document.
+func isWarningMarkup(name string) bool {
+	return slices.Contains([]string{"b", "div", "font", "p", "pre", "script", "span", "style", "table"}, name)
+}
+
+// xmlTree is a tree that is being built.
+type xmlTree struct {
+	root, open *html.Node
+	depth      int
+	text       []byte // text and CDATA sections in a row make one node
+	declared   bool   // the XML declaration has been read
+}
+
+func newXMLTree() *xmlTree {
+	root := &html.Node{Type: html.DocumentNode, Namespace: xmlNamespace}
+	return &xmlTree{root: root, open: root}
+}
+
+func (t *xmlTree) flushText() {
+	if len(t.text) > 0 && t.depth > 0 {
+		t.open.AppendChild(textNode(string(t.text)).n)
 	}
-	return name.Space + ":" + name.Local
+	t.text = t.text[:0]
+}
+
+func (t *xmlTree) start(token xmltoken.Token) {
+	t.flushText()
+	if t.depth == 0 && (token.Name == "br" || token.Name == "hr") {
+		return // part of a warning, and never closed
+	}
+	element := &html.Node{Type: html.ElementNode, Namespace: xmlNamespace, Data: token.Name}
+	for _, a := range token.Attrs {
+		element.Attr = append(element.Attr, html.Attribute{Key: a.Name, Val: a.Value})
+	}
+	t.open.AppendChild(element)
+	t.open = element
+	t.depth++
+}
+
+// end also ends the elements that were left open inside the named one.
+func (t *xmlTree) end(name string) {
+	t.flushText()
+	for open, depth := t.open, t.depth; depth > 0; open, depth = open.Parent, depth-1 {
+		if open.Data == name {
+			t.open, t.depth = open.Parent, depth-1
+			return
+		}
+	}
 }
 
 func renderXML(markup *strings.Builder, n *html.Node) {

@@ -59,12 +59,22 @@ var readCases = map[string]struct {
 	"RSS 1.0": {`<rdf:RDF><channel><link>/no</link></channel><item><link>/a</link></item></rdf:RDF>`, "/a", nil},
 	"Atom": {`<feed><link href="/no"/><entry><source><link href="/no"/></source><link rel="edit" href="/no"/><link href="/a"/></entry>
 		<entry><content/><link rel="alternate" href="/b"/></entry></feed>`, "/a /b", nil},
-	"entities stay shut": {`<!DOCTYPE u [<!ENTITY e "x">]><urlset><url><loc>/&e;</loc></url></urlset>`, "/&e;", nil},
-	"cut":                {two[:len(two)-len("b</loc></url></urlset>")], "/a", ErrCut},
-	"cut gzip":           {zipped(two)[:len(zipped(two))-4], "/a /b", ErrCut},
-	"cut gzip text":      {strings.TrimSuffix(storedGzip("http://h.test/a\nhttp://h.test/bcd"), "cd"), "http://h.test/a", ErrCut},
-	"HTML":               {"<!doctype html><title>Not found</title><a href=/a>", "", ErrNotSitemap},
-	"prose":              {"Not found", "", ErrNotSitemap},
+	"bare URLs in an index":  {"<sitemapindex>\nhttp://h.test/1.xml\nhttp://h.test/2.xml 2020-01-01\n</sitemapindex>", "+http://h.test/1.xml +http://h.test/2.xml", nil},
+	"bare URLs in entries":   {"<sitemapindex><sitemap>http://h.test/1.xml<lastmod>2020</lastmod></sitemap><sitemap><![CDATA[http://h.test/2.xml]]></sitemap></sitemapindex>", "+http://h.test/1.xml +http://h.test/2.xml", nil},
+	"a bare page":            {"<urlset><url>http://h.test/a</url><url/><url><loc/><lastmod>2020</lastmod></url></urlset>", "http://h.test/a", nil},
+	"a sitemap in a URL set": {"<urlset><sitemap><loc>/1.xml</loc></sitemap><url><loc>/a</loc></url></urlset>", "+/1.xml /a", nil},
+	"another name for loc":   {"<urlset><url><loc>/a</loc></url><url><link>/b</link></url></urlset>", "/a", ErrNotSitemap},
+	"a URL in an attribute":  {`<sitemapindex><sitemap href="/1.xml"/></sitemapindex>`, "", ErrNotSitemap},
+	"unknown entries":        {"<urlset><page>http://h.test/a</page></urlset>", "", ErrNotSitemap},
+	"a feed with no links":   {"<rss><channel><item><title>a</title></item></channel></rss>", "", ErrNotSitemap},
+	"a feed with no items":   {"<rss><channel><title>a</title></channel></rss>", "", nil},
+	"forbidden characters":   {"<rss><item><title>a\x08b&#8;\uFFFF]]> a<b</title><link>/a\x00</link></item></rss>", "/a", nil},
+	"entities stay shut":     {`<!DOCTYPE u [<!ENTITY e "x">]><urlset><url><loc>/&e;</loc></url></urlset>`, "/&e;", nil},
+	"cut":                    {two[:len(two)-len("b</loc></url></urlset>")], "/a", ErrCut},
+	"cut gzip":               {zipped(two)[:len(zipped(two))-4], "/a /b", ErrCut},
+	"cut gzip text":          {strings.TrimSuffix(storedGzip("http://h.test/a\nhttp://h.test/bcd"), "cd"), "http://h.test/a", ErrCut},
+	"HTML":                   {"<!doctype html><title>Not found</title><a href=/a>", "", ErrNotSitemap},
+	"prose":                  {"Not found", "", ErrNotSitemap},
 }
 
 // storedGzip is gzip with no compression, that ends with the text's last byte.
