@@ -3,7 +3,7 @@ package trawl
 import (
 	"fmt"
 	"net/http"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/trawl/trawl/internal/charset"
@@ -98,7 +98,8 @@ func (r *Response) directives() *dom.Outline {
 func (r *Response) Title() string { return r.scanned().Title }
 
 // Links returns the absolute http and https URLs, without fragments, of the
-// page's <a>, <area>, <frame> and <iframe> elements and of a meta refresh.
+// page's <a>, <area>, <frame> and <iframe> elements, and of a refresh in a <meta> or
+// in the Refresh header.
 func (r *Response) Links() []string {
 	outline := r.scanned()
 	if outline.TooMany {
@@ -111,7 +112,24 @@ func (r *Response) Links() []string {
 			links = append(links, link)
 		}
 	}
+	if link := r.refreshLink(); link != "" && !slices.Contains(links, link) {
+		links = append(links, link)
+	}
 	return links
+}
+
+// refreshLink returns where the Refresh header leads, or "". A <base> does not apply to it.
+func (r *Response) refreshLink() string {
+	ref := dom.RefreshTarget(r.Header.Get("Refresh"))
+	if ref == "" {
+		return ""
+	}
+	page, _ := weburl.Parse(r.URL) // without a URL, an absolute link still resolves
+	to, err := page.Resolve(ref)
+	if err != nil {
+		return ""
+	}
+	return to.String()
 }
 
 // Resolve returns the absolute URL, without a fragment, that ref means as a
@@ -143,19 +161,7 @@ func (r *Response) encodeQuery(ref string) string {
 // NoFollow reports whether the page asks, in a robots <meta> or an
 // X-Robots-Tag header, that its links not be followed. The engine obeys it.
 func (r *Response) NoFollow() bool {
-	for _, tag := range r.Header["X-Robots-Tag"] {
-		// "otherbot: nofollow" is for another crawler; "max-snippet: 9" is a directive.
-		if agent, rest, ok := strings.Cut(strings.ToLower(tag), ":"); ok && !strings.ContainsAny(agent, ", _") && !strings.HasPrefix(agent, "max-") {
-			if agent != "trawl" {
-				continue
-			}
-			tag = rest
-		}
-		if dom.SaysNoFollow(tag) {
-			return true
-		}
-	}
-	return r.directives().NoFollow
+	return slices.ContainsFunc(r.Header["X-Robots-Tag"], dom.SaysNoFollow) || r.directives().NoFollow
 }
 
 // Find returns the elements that match a CSS selector.

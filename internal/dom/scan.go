@@ -217,16 +217,6 @@ func (s *scanner) link(ref []byte) {
 	}
 }
 
-// SaysNoFollow reports whether a list of robots directives forbids following links.
-func SaysNoFollow(directives string) bool {
-	for word := range strings.FieldsFuncSeq(directives, func(r rune) bool { return r == ',' || isHTMLSpace(r) }) {
-		if strings.EqualFold(word, "nofollow") || strings.EqualFold(word, "none") {
-			return true
-		}
-	}
-	return false
-}
-
 // refreshTarget returns the URL in a refresh instruction such as
 // "0; url='next.html'", by HTML's shared declarative refresh steps.
 func refreshTarget(content []byte) []byte {
