@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -51,7 +52,7 @@ func (c *conn) exchange(req *http.Request) (_ *http.Response, again bool, _ erro
 	if _, err := c.r.Peek(1); err != nil {
 		stop()
 		c.abort()
-		return nil, stale && isIdempotent(req), err
+		return nil, stale && isIdempotent(req), cmp.Or(writeErr, err)
 	}
 	resp, err := http1.ReadResponse(c.r, req)
 	if err != nil {
