@@ -1,4 +1,8 @@
 // Command trawl is a web crawler that never loses a page.
+//
+// It accepts certificates with a negative serial number, as browsers do.
+//
+//go:debug x509negativeserial=1
 package main
 
 import (
