@@ -106,7 +106,7 @@ func (b *body) Read(p []byte) (int, error) {
 	}
 	n, err := b.r.Read(p)
 	if err != nil {
-		if err != io.EOF && b.ctx.Err() != nil {
+		if !errors.Is(err, io.EOF) && b.ctx.Err() != nil {
 			err = context.Cause(b.ctx)
 		}
 		b.finish(err)
