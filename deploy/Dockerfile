@@ -15,6 +15,8 @@ USER 10001
 # The default store and relative outputs are here.
 WORKDIR /data
 VOLUME /data
+# So is the token file, also with "docker run --user", which has no home folder.
+ENV XDG_CONFIG_HOME=/data/.trawl/config
 EXPOSE 7070
 ENTRYPOINT ["trawl"]
 CMD ["--help"]
