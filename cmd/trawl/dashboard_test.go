@@ -122,7 +122,6 @@ func TestDashboard(t *testing.T) {
 	v.sees("#link", "Reconnecting")
 	site.Release()
 	s = sh.serve(args...)
-	s.Token = "sesame"
 	v.sees("body:not(.stale) h1 .badge", "paused")
 	v.click("#limits")
 	v.fill("timeout", "2m")

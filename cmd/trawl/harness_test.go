@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,7 +26,28 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asTrawl) != "" {
 		main()
 	}
-	os.Exit(m.Run())
+	var err error
+	if testHome, err = os.MkdirTemp("", "trawl-home-"); err != nil {
+		log.Fatal(err)
+	}
+	status := m.Run()
+	_ = os.RemoveAll(testHome)
+	os.Exit(status)
+}
+
+// testHome is the home folder of the user who runs trawl in these tests, so that the
+// real user's token file is never touched.
+var testHome string
+
+// homeAt returns the variables that put the configuration folder in dir.
+func homeAt(dir string) []string {
+	return []string{"HOME=" + dir, "XDG_CONFIG_HOME=" + dir, "APPDATA=" + dir}
+}
+
+// token returns what a server that is started in the shell requires.
+func (sh *shell) token() string {
+	sh.Helper()
+	return strings.TrimSpace(sh.run(0, "token").stdout.String())
 }
 
 // shell is a folder in which a test runs trawl.
@@ -72,7 +94,7 @@ func (sh *shell) command(args ...string) *process {
 	p := &process{Cmd: exec.CommandContext(ctx, self, args...), t: sh.T}
 	p.Dir, p.Stdout, p.Stderr = sh.dir, &p.stdout, &p.stderr
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "TRAWL_") })
-	p.Env = slices.Concat(inherited, []string{asTrawl + "=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1"}, sh.env)
+	p.Env = slices.Concat(inherited, homeAt(testHome), []string{asTrawl + "=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1"}, sh.env)
 	return p
 }
 

@@ -103,7 +103,7 @@ func TestWorkersBadUsage(t *testing.T) {
 	sh, nobody := newShell(t), testserver.FreeAddr(t)
 	sh.write("s.yaml", "name: s\nstart: http://"+nobody+"\nparsers: {shop: {remote: true}}")
 	for command, want := range map[string]string{
-		"worker --listen 0.0.0.0:0":                        "needs a token",
+		"worker --listen 0.0.0.0:0 --no-token":             "needs a token",
 		"worker --stage fetch":                             "either --listen or --broker",
 		"worker --listen :0 --stage save":                  "unknown stage",
 		"worker --listen :0 --label a.b":                   "is no label",

@@ -30,7 +30,7 @@ var listeningAt = regexp.MustCompile(`listening.*(http://[\d.:]+)`)
 // serve starts a server on a free port, unless args name one.
 func (sh *shell) serve(args ...string) served {
 	sh.Helper()
-	s := served{process: sh.start(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...), API: apitest.API{T: sh.T}}
+	s := served{process: sh.start(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...), API: apitest.API{T: sh.T, Token: sh.token()}}
 	testsite.Eventually(sh.T, "the server", func() bool {
 		log := s.stderr.String()
 		if found := listeningAt.FindStringSubmatch(log); found != nil {
@@ -146,7 +146,6 @@ func TestJobCommandsOnAServer(t *testing.T) {
 	home, sh, site := newShell(t), newShell(t), apitest.HeldSite(t, 12)
 	home.env = []string{"TRAWL_TOKEN=sesame"}
 	s := home.serve("--allow-private")
-	s.Token = "sesame"
 	s.Create(apitest.Job("a", site.Start))
 	sh.run(1, "jobs", "--server", s.URL).says("TRAWL_TOKEN")
 

@@ -5,7 +5,6 @@ package guard
 import (
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/hex"
 	"net"
 	"net/http"
 	"net/netip"
@@ -13,11 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
-
-// sessionLife is how long a browser stays signed in.
-const sessionLife = 7 * 24 * time.Hour
 
 // Refusal is why a request is not heard, with the HTTP status to answer it with.
 type Refusal struct {
@@ -36,6 +31,10 @@ type Guard struct {
 	Hosts []string
 	// AnyHost allows every name. Only with a Token is that safe.
 	AnyHost bool
+	// Sessions, if set, lets a browser exchange the token for a cookie.
+	Sessions Store
+	// Code, if set, is good for one sign-in.
+	Code *SignInCode
 }
 
 // Admit returns a Refusal if a request may come from another site's page.
@@ -80,58 +79,25 @@ func isAddress(host string) bool {
 // Authenticate returns a Refusal unless a request has the token, or the cookie of
 // a session.
 func (g Guard) Authenticate(w http.ResponseWriter, r *http.Request) error {
-	if g.Token == "" || g.hasToken(r) || r.Header.Get("Authorization") == "" && g.hasSession(r) {
+	if g.Token == "" || hasBearer(r, g.Token) {
 		return nil
 	}
+	if r.Header.Get("Authorization") == "" {
+		found, err := g.hasSession(r)
+		if err != nil { // the cause is not for a caller who may be a stranger
+			return Refusal{http.StatusServiceUnavailable, "the server cannot read its store"}
+		}
+		if found {
+			return nil
+		}
+	}
 	w.Header().Set("WWW-Authenticate", `Bearer realm="trawl"`)
-	return Refusal{http.StatusUnauthorized, "the token is missing or wrong; send the server's TRAWL_TOKEN as 'Authorization: Bearer TOKEN'"}
+	return Refusal{http.StatusUnauthorized, "the token is missing or wrong; send 'Authorization: Bearer TOKEN', where TOKEN is the server's TRAWL_TOKEN or what 'trawl token' prints for its user"}
 }
 
-func (g Guard) hasToken(r *http.Request) bool {
+// hasBearer compares in constant time.
+func hasBearer(r *http.Request, secret string) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	given, wanted := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(g.Token))
+	given, wanted := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(secret))
 	return strings.EqualFold(scheme, "Bearer") && hmac.Equal(given[:], wanted[:])
-}
-
-// A session's cookie is its end and a signature, so that the browser never keeps
-// the token, and every server that has the token honours it.
-func (g Guard) sign(text string) string {
-	mac := hmac.New(sha256.New, []byte(g.Token))
-	mac.Write([]byte("trawl session " + text))
-	return hex.EncodeToString(mac.Sum(nil))
-}
-
-// cookieName holds the port, which a cookie's scope does not.
-func cookieName(r *http.Request) string {
-	_, port, _ := net.SplitHostPort(r.Host)
-	return "trawl_session" + port
-}
-
-func (g Guard) hasSession(r *http.Request) bool {
-	cookie, err := r.Cookie(cookieName(r))
-	if err != nil {
-		return false
-	}
-	end, signature, _ := strings.Cut(cookie.Value, ".")
-	seconds, err := strconv.ParseInt(end, 10, 64)
-	return err == nil && time.Now().Unix() < seconds && hmac.Equal([]byte(signature), []byte(g.sign(end)))
-}
-
-// SignIn gives a session to a browser that has sent the token. A session cannot
-// renew itself.
-func (g Guard) SignIn(w http.ResponseWriter, r *http.Request) {
-	if g.Token != "" && g.hasToken(r) {
-		end := strconv.FormatInt(time.Now().Add(sessionLife).Unix(), 10)
-		setCookie(w, r, end+"."+g.sign(end), int(sessionLife.Seconds()))
-	}
-}
-
-// SignOut has a browser drop its session.
-func (g Guard) SignOut(w http.ResponseWriter, r *http.Request) { setCookie(w, r, "", -1) }
-
-func setCookie(w http.ResponseWriter, r *http.Request, value string, maxAge int) {
-	http.SetCookie(w, &http.Cookie{
-		Name: cookieName(r), Value: value, Path: "/", MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https:"),
-	})
 }

@@ -138,7 +138,7 @@ func (e *endpoint) explain(response *http.Response, raw []byte, size int, result
 	case status == http.StatusUnauthorized && e.header.Get("Authorization") == "":
 		return refusal{errors.New("it asks for a token; set TRAWL_TOKEN")}
 	case status == http.StatusUnauthorized:
-		return refusal{errors.New("it refuses the token")}
+		return refusal{errors.New("it refuses the token; set TRAWL_TOKEN to what 'trawl token' prints for the worker's user")}
 	case status == http.StatusRequestEntityTooLarge:
 		return wire.TooLarge(size, errors.New("the worker answers HTTP 413"))
 	case answer.Error != nil:

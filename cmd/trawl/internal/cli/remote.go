@@ -14,6 +14,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/connect"
 	"github.com/trawl/trawl/cmd/trawl/internal/server"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/token"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/jsonrpc"
 )
@@ -59,6 +60,7 @@ type stageWorker struct {
 	certFile, keyFile string
 	stages            []string
 	labels            []string
+	access            tokenFlags
 }
 
 func (s *stageWorker) register(flags *pflag.FlagSet) {
@@ -66,6 +68,7 @@ func (s *stageWorker) register(flags *pflag.FlagSet) {
 	flags.StringVar(&s.broker, "broker", "", "take tasks from the amqp, kafka or redis broker at `URL`")
 	flags.StringSliceVar(&s.stages, "stage", nil, "only fetch, or only parse, as `STAGE` says (default: both, unless it saves)")
 	flags.StringSliceVar(&s.labels, "label", nil, "also fetch the requests that ask for the worker `NAME`; repeatable")
+	s.access.register(flags)
 	flags.StringVar(&s.certFile, "tls-cert", "", "with --listen, speak TLS, with the certificate in `FILE`")
 	flags.StringVar(&s.keyFile, "tls-key", "", "the `FILE` with the certificate's key")
 }
@@ -107,26 +110,33 @@ func (s *stageWorker) run(ctx context.Context, w workerFlags) error {
 		if s.broker != "" {
 			return connect.ServeBroker(ctx, s.broker, worker)
 		}
+		secret, err := s.access.load(w.Logger)
+		if err != nil {
+			return err
+		}
 		listener, err := s.open(w.Options)
 		if err != nil {
 			return err
 		}
-		return jsonrpc.Serve(ctx, listener, connect.Token(), worker)
+		return jsonrpc.Serve(ctx, listener, secret, worker)
 	})
 }
 
 // open opens the port. One that is given without a host is open to other machines
-// only if there is a token.
+// only if the token is in the environment, as it must be for their crawls.
 func (s *stageWorker) open(opts service.Options) (_ net.Listener, err error) {
 	address, err := net.ResolveTCPAddr("tcp", s.listen)
 	if err != nil {
 		return nil, service.Invalid("cannot listen on %q; give a host and port, such as :9000", s.listen)
 	}
 	var note string
-	if connect.Token() == "" && address.IP == nil {
-		address.IP, note = net.IPv4(127, 0, 0, 1), "; to let other machines in, set "+connect.TokenVariable
-	} else if connect.Token() == "" && !address.IP.IsLoopback() {
-		return nil, service.Invalid("%s is open to other machines, so it needs a token; set %s, or listen on 127.0.0.1", s.listen, connect.TokenVariable)
+	switch {
+	case address.IP == nil && s.access.disabled:
+		address.IP = net.IPv4(127, 0, 0, 1)
+	case address.IP == nil && token.FromEnvironment() == "":
+		address.IP, note = net.IPv4(127, 0, 0, 1), "; to let other machines in, set "+token.Variable
+	case s.access.disabled && !address.IP.IsLoopback():
+		return nil, service.Invalid("%s is open to other machines, so it needs a token; leave out --no-token, or listen on 127.0.0.1", s.listen)
 	}
 	var config *tls.Config
 	if s.certFile+s.keyFile != "" {

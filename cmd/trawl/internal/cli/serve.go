@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/connect"
 	"github.com/trawl/trawl/cmd/trawl/internal/server"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/internal/frontier"
@@ -24,6 +23,7 @@ func (a *app) serveCommand() *cobra.Command {
 	var run runFlags
 	var outputs []string
 	var logFormat string
+	var access tokenFlags
 	cmd := &cobra.Command{
 		Use:   "serve [SPIDER.yaml...]",
 		Short: "Run many jobs, with a dashboard and an API over REST and gRPC",
@@ -32,8 +32,9 @@ func (a *app) serveCommand() *cobra.Command {
 The dashboard, REST and gRPC share one port. If the server is stopped or killed,
 the next one on the same store goes on with its jobs.
 
-With TRAWL_TOKEN set, clients must send that token. Without it, the server
-listens on loopback only.`,
+Clients must send a token: TRAWL_TOKEN if that is set, or else the one that
+'trawl token' prints. Your own trawl commands on this machine find it by themselves.
+On a terminal, the server prints a link that signs a browser in.`,
 		Example: `  trawl serve
   TRAWL_TOKEN=... trawl serve --listen :7070 -o 'files=out/{job}.jsonl' spiders/*.yaml`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -51,12 +52,20 @@ listens on loopback only.`,
 			}
 			defer closeLog()
 			run.Logger = logger
+			if cfg.Token, err = access.load(logger); err != nil {
+				return err
+			}
+			if cfg.Token != "" && isTerminal(a.screen.file) { // anything else may be a log
+				cfg.Ready = func(link string) {
+					a.screen.printf("\nOpen the dashboard with this link, which works once:\n\n  %s\n", link)
+				}
+			}
 			closeWorkers, err := run.remote.open(cmd.Context(), &run.Options)
 			if err != nil {
 				return err
 			}
 			defer closeWorkers()
-			cfg.Token, cfg.Hosting.Options, cfg.Hosting.Files = connect.Token(), run.Options, args
+			cfg.Hosting.Options, cfg.Hosting.Files = run.Options, args
 			srv, err := server.Listen(cfg)
 			if err != nil {
 				return err
@@ -70,6 +79,7 @@ listens on loopback only.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.Listen, "listen", "127.0.0.1:7070", "listen on the host and port `ADDR`")
+	access.register(flags)
 	flags.StringVar(&cfg.CertFile, "tls-cert", "", "speak TLS, with the certificate in `FILE`")
 	flags.StringVar(&cfg.KeyFile, "tls-key", "", "the `FILE` with the certificate's key")
 	flags.StringArrayVar(&cfg.Hosts, "allow-host", nil, "answer to `NAME` besides localhost and IP addresses; repeatable")

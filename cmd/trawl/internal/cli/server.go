@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/connect"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/client"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/token"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -30,7 +30,7 @@ type jobs interface {
 // remotely gives commands the flag --server.
 func (a *app) remotely(commands ...*cobra.Command) []*cobra.Command {
 	for _, cmd := range commands {
-		cmd.Flags().StringVar(&a.server, "server", "", "ask the server at `URL`, with the token in "+connect.TokenVariable+", in place of the store")
+		cmd.Flags().StringVar(&a.server, "server", "", "ask the server at `URL` in place of the store; another user's or machine's needs "+token.Variable)
 	}
 	return commands
 }
@@ -41,7 +41,7 @@ func (a *app) onJobs(act func(ctx context.Context, svc jobs, args []string) erro
 		if a.server == "" {
 			return a.onStore(func(ctx context.Context, svc *service.Service, args []string) error { return act(ctx, svc, args) })(cmd, args)
 		}
-		server, err := client.New(a.server, connect.Token())
+		server, err := client.New(a.server)
 		if err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func (a *app) retryOnServer(cmd *cobra.Command, args []string, given *service.Re
 		}
 		change.Spider = mended.Spider
 	}
-	server, err := client.New(a.server, connect.Token())
+	server, err := client.New(a.server)
 	if err != nil {
 		return err
 	}

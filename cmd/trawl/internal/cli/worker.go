@@ -44,7 +44,8 @@ deliver the items of each job that has that database or stream for an output.
 
 With --listen or --broker, it fetches and parses for the crawls that were given
 --workers or --broker, and needs no store. With --listen and -o, it saves items.
-Set TRAWL_TOKEN on both sides to let other machines call it.`,
+Callers of --listen must send a token. Your own crawls on this machine find it by
+themselves. For other machines, set TRAWL_TOKEN on both sides.`,
 		Example: `  trawl worker --store redis://host/0 --allow-env SHOP_PASSWORD
   trawl worker --store redis://host/0 -o postgres://db/shop
   trawl worker --listen :9000

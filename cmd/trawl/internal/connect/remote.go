@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"net/url"
 	"strings"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/token"
 	"github.com/trawl/trawl/internal/address"
 	"github.com/trawl/trawl/internal/redact"
 	"github.com/trawl/trawl/remote"
@@ -15,12 +16,6 @@ import (
 	"github.com/trawl/trawl/remote/kafka"
 	"github.com/trawl/trawl/remote/redis"
 )
-
-// TokenVariable has no flag, since a flag shows in the list of processes.
-const TokenVariable = "TRAWL_TOKEN"
-
-// Token returns the token that servers and workers ask for, and their clients send.
-func Token() string { return strings.TrimSpace(os.Getenv(TokenVariable)) }
 
 // Workers returns a client for JSON-RPC workers. One that is given as [HOST]:PORT
 // speaks plain HTTP.
@@ -37,8 +32,39 @@ func Workers(ctx context.Context, workers []string, cfg remote.Config) (*remote.
 			urls = append(urls, worker)
 		}
 	}
-	client, err := jsonrpc.Dial(ctx, urls, Token(), cfg)
+	for i, worker := range urls {
+		var err error
+		if urls[i], err = withToken(worker); err != nil {
+			return nil, misspelt{err}
+		}
+	}
+	client, err := jsonrpc.Dial(ctx, urls, token.FromEnvironment(), cfg)
 	return client, usage(err)
+}
+
+// withToken adds the user's own token to the URL of a worker on this machine. It
+// goes in the URL's options, since other workers of the crawl must not get it.
+func withToken(worker string) (string, error) {
+	u, err := url.Parse(worker)
+	if err != nil || u.Query().Has("token") || token.FromEnvironment() != "" {
+		return worker, nil // Dial reports a bad URL
+	}
+	secret, err := token.ForClient(worker)
+	if secret == "" {
+		return worker, err
+	}
+	escaped := strings.ReplaceAll(url.QueryEscape(secret), "+", "%20") // in an option, + is not a space
+	u.RawQuery = strings.TrimPrefix(u.RawQuery+"&token="+escaped, "&")
+	return u.String(), nil
+}
+
+// openSaver opens a jsonrpc+http or jsonrpc+https output.
+func openSaver(ctx context.Context, destination string) (*jsonrpc.Sink, error) {
+	secret, err := token.ForClient(destination)
+	if err != nil {
+		return nil, misspelt{err}
+	}
+	return jsonrpc.OpenSink(ctx, destination, secret)
 }
 
 // Broker returns a client for the workers at a broker.

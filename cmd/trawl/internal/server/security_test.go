@@ -77,7 +77,7 @@ func TestASessionStandsForTheToken(t *testing.T) {
 func TestWithoutATokenOnlyLoopback(t *testing.T) {
 	t.Parallel()
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
-		if _, err := Listen(Config{Listen: address}); !errors.Is(err, engine.ErrInvalid) || !strings.Contains(err.Error(), "TRAWL_TOKEN") {
+		if _, err := Listen(Config{Listen: address}); !errors.Is(err, engine.ErrInvalid) || !strings.Contains(err.Error(), "needs a token") {
 			t.Errorf("%s: %v", address, err)
 		}
 	}

@@ -38,6 +38,8 @@ type Config struct {
 	Hosts []string
 	// CertFile and KeyFile, if set, make it speak TLS.
 	CertFile, KeyFile string
+	// Ready, if set, is called once the server answers.
+	Ready func(signInLink string)
 
 	Hosting service.Hosting
 }
@@ -60,9 +62,9 @@ func Listen(cfg Config) (*Server, error) {
 	}
 	local := address.IP.IsLoopback()
 	if !local && cfg.Token == "" {
-		return nil, service.Invalid("%s is open to other machines, so it needs a token; set TRAWL_TOKEN, or listen on 127.0.0.1", cfg.Listen)
+		return nil, service.Invalid("%s is open to other machines, so it needs a token; leave out --no-token, or listen on 127.0.0.1", cfg.Listen)
 	}
-	s.guard = guard.Guard{Token: cfg.Token, Hosts: cfg.Hosts, AnyHost: !local && len(cfg.Hosts) == 0}
+	s.guard = guard.Guard{Token: cfg.Token, Hosts: cfg.Hosts, AnyHost: !local && len(cfg.Hosts) == 0, Code: guard.NewSignInCode()}
 	if cfg.CertFile != "" || cfg.KeyFile != "" {
 		if s.tls, err = TLSConfig(cfg.CertFile, cfg.KeyFile, s.log); err != nil {
 			return nil, err
@@ -77,11 +79,23 @@ func Listen(cfg Config) (*Server, error) {
 }
 
 // URL returns the address of the dashboard.
-func (s *Server) URL() string {
-	if s.tls != nil {
-		return "https://" + s.listener.Addr().String()
+func (s *Server) URL() string { return s.scheme() + s.listener.Addr().String() }
+
+// signInLink returns a link that signs one browser in. Its code is in the
+// fragment, which a browser sends to no server or proxy, and never as a Referer.
+func (s *Server) signInLink() string {
+	address := *s.listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
 	}
-	return "http://" + s.listener.Addr().String()
+	return s.scheme() + address.String() + "/#/sign-in/" + s.guard.Code.Text()
+}
+
+func (s *Server) scheme() string {
+	if s.tls != nil {
+		return "https://"
+	}
+	return "http://"
 }
 
 // Close gives up the port. Serve does so by itself.
@@ -98,6 +112,7 @@ func (s *Server) Serve(ctx context.Context, svc *service.Service) error {
 		return err
 	}
 	defer jobs.Close()
+	s.guard.Sessions = svc.SessionStore()
 
 	// Streams never end by themselves, so they are told.
 	streams, endStreams := context.WithCancelCause(context.Background())
@@ -123,6 +138,9 @@ func (s *Server) Serve(ctx context.Context, svc *service.Service) error {
 		}
 	}()
 	s.log.Info("listening", "url", s.URL())
+	if s.cfg.Ready != nil {
+		s.cfg.Ready(s.signInLink())
+	}
 	select {
 	case err := <-failed:
 		return errors.Join(err, server.Close())
@@ -149,7 +167,7 @@ func (s *Server) guarded(next http.Handler) http.Handler {
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 		err := s.guard.Admit(r)
-		if err == nil && !needsNoToken(r.URL.Path) {
+		if err == nil && !needsNoToken(r.URL.Path) && !isSignIn(r) {
 			err = s.guard.Authenticate(w, r)
 		}
 		if err != nil {
@@ -158,6 +176,11 @@ func (s *Server) guarded(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// isSignIn is true of the route that checks credentials itself.
+func isSignIn(r *http.Request) bool {
+	return r.Method == http.MethodPost && r.URL.Path == "/v1/session"
 }
 
 // needsNoToken is true of the health checks, and what the

@@ -18,6 +18,7 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/server/problem"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/token"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/redact"
@@ -33,7 +34,10 @@ type Client struct {
 }
 
 // New returns a client of the server at a URL, or at a host and port over http.
-func New(address, token string) (*Client, error) {
+func New(address string) (*Client, error) {
+	if strings.HasPrefix(address, ":") {
+		address = "localhost" + address
+	}
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
@@ -42,8 +46,13 @@ func New(address, token string) (*Client, error) {
 		shown, _ := redact.URL(address)
 		return nil, service.Invalid("%q is not a server's URL, such as http://127.0.0.1:7070; a token goes in TRAWL_TOKEN", shown)
 	}
-	u.Fragment = "" // as copied from the dashboard
-	return &Client{base: strings.TrimRight(u.String(), "/"), token: token, http: http.Client{
+	u.Fragment = ""                  // as copied from the dashboard
+	u.Host = strings.ToLower(u.Host) // or LOCALHOST would go through a proxy
+	secret, err := token.ForClient(u.String())
+	if err != nil {
+		return nil, service.InputError{Err: err}
+	}
+	return &Client{base: strings.TrimRight(u.String(), "/"), token: secret, http: http.Client{
 		Timeout: patience,
 		// A POST would go on as a GET, and seem to have worked.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -89,7 +98,7 @@ func readProblem(document io.Reader) error {
 	case p.Status == http.StatusBadRequest:
 		return service.InputError{Err: &p}
 	case p.Status == http.StatusUnauthorized:
-		return errors.New("the server wants its token; set TRAWL_TOKEN to it")
+		return errors.New("the server wants its token; set TRAWL_TOKEN to what 'trawl token' prints for the server's user")
 	case noJob:
 		return fmt.Errorf("%w%s", frontier.ErrNoJob, job)
 	}

@@ -195,7 +195,7 @@ paths:
         default: *problem
   /v1/session:
     post: {operationId: signIn, summary: Exchange the token for a browser's cookie, responses: *none}
-    delete: {operationId: signOut, summary: Drop that cookie, responses: *none}
+    delete: {operationId: signOut, summary: End that cookie's session on every server of the store, responses: *none}
   /healthz:
     get:
       operationId: health
@@ -216,7 +216,7 @@ paths:
 
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer, description: "The server's TRAWL_TOKEN, if it has one."}
+    token: {type: http, scheme: bearer, description: "The server's TRAWL_TOKEN, or else what `trawl token` prints for its user."}
   responses:
     Status: {description: Where the job stands., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
     Problem: {description: An RFC 9457 problem document., content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}

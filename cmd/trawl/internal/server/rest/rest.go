@@ -201,11 +201,14 @@ func (a api) health(c *gin.Context) error {
 	return replyAs(c, "status", "ok", nil)
 }
 
-func session(set http.HandlerFunc) gin.HandlerFunc {
-	return func(c *gin.Context) {
-		set(c.Writer, c.Request)
+func session(change func(http.ResponseWriter, *http.Request) error) gin.HandlerFunc {
+	return handle(func(c *gin.Context) error {
+		if err := change(c.Writer, c.Request); err != nil {
+			return err
+		}
 		c.Status(http.StatusNoContent)
-	}
+		return nil
+	})
 }
 
 // dashboard gives the same page with or without the token, for which the page asks.

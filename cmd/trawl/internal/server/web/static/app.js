@@ -21,6 +21,7 @@ function route() {
   document.querySelector('dialog').close();
   const [, view, name] = location.hash.split('/');
   document.title = 'trawl';
+  if (view === 'sign-in') return signInByLink(name);
   $('new').hidden = !server || view === 'new';
   if (!server) refresh = connect;
   else if (view === 'new') refresh = newCrawl(main, server);
@@ -55,19 +56,46 @@ async function poll() {
   if (!document.hidden) timer = setTimeout(poll, refreshEvery);
 }
 
-function signIn() {
+function startSession(secret) {
+  // A header's characters are bytes.
+  const bytes = String.fromCharCode(...new TextEncoder().encode(secret));
+  return call('POST', 'v1/session', undefined, {Authorization: `Bearer ${bytes}`});
+}
+
+// The link that the server prints has a code that works once.
+async function signInByLink(code = '') {
+  refresh = undefined;
+  history.replaceState(null, '', '#/');
+  try {
+    // A browser that opens the link again may still have its session.
+    await startSession(code).catch(() => get('v1/server'));
+  } catch (problem) {
+    return signIn(problem.status === 401 ? 'That link has been used, or the server has restarted. Enter the token.' : problem.message);
+  }
+  route();
+}
+
+// If the server does not end the session, the page must not look signed out.
+async function signOut() {
+  try {
+    await call('DELETE', 'v1/session');
+  } catch (problem) {
+    if (problem.status !== 401) return alert(`You are still signed in. ${problem.message}`);
+  }
+  signIn();
+}
+
+function signIn(error = '') {
   server = refresh = undefined;
   $('new').hidden = $('sign-out').hidden = true;
   $('link').textContent = '';
   document.body.classList.remove('stale');
   const form = h('form.card.sign-in', h('h1', 'Sign in'),
     h('label', 'Token', h('input', {name: 'token', type: 'password', required: true, autocomplete: 'current-password'}),
-      h('small', 'The value of TRAWL_TOKEN on the server.')),
-    h('p.error', {role: 'alert'}), h('button.primary', {type: 'submit'}, 'Sign in'));
+      h('small', 'Run ', h('code', 'trawl token'), ' on the server, or enter its TRAWL_TOKEN.')),
+    h('p.error', {role: 'alert'}, error), h('button.primary', {type: 'submit'}, 'Sign in'));
   onSubmit(form, async ({token}) => {
-    // A header's characters are bytes.
-    const bytes = String.fromCharCode(...new TextEncoder().encode(token.trim()));
-    await call('POST', 'v1/session', undefined, {Authorization: `Bearer ${bytes}`}).catch(problem => {
+    await startSession(token.trim()).catch(problem => {
       throw problem.status === 401 ? Object.assign(new Error('That is not the token.'), {field: 'token'}) : problem;
     });
     route();
@@ -76,7 +104,7 @@ function signIn() {
   form.elements.token.focus();
 }
 
-$('sign-out').onclick = () => call('DELETE', 'v1/session').finally(signIn);
+$('sign-out').onclick = signOut;
 addEventListener('hashchange', route);
 document.addEventListener('visibilitychange', () => document.hidden || poll());
 route();
