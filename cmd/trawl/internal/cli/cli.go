@@ -69,7 +69,7 @@ func (a *app) root() *cobra.Command {
 		{"Writing spiders:", a.spiderCommands()},
 		{"Jobs:", a.remotely(append(a.steerCommands(), a.jobsCommand(), a.statusCommand(), a.deleteCommand())...)},
 		{"Results:", a.remotely(a.itemsCommand(), a.pagesCommand(), a.whyCommand())},
-		{"Serving:", []*cobra.Command{a.serveCommand()}},
+		{"Serving:", []*cobra.Command{a.serveCommand(), a.tokenCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

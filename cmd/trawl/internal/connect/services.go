@@ -8,7 +8,6 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/address"
 	"github.com/trawl/trawl/internal/redact"
-	"github.com/trawl/trawl/remote/jsonrpc"
 	"github.com/trawl/trawl/sink/amqp"
 	"github.com/trawl/trawl/sink/elastic"
 	"github.com/trawl/trawl/sink/kafka"
@@ -31,7 +30,7 @@ func serviceSink(ctx context.Context, scheme, destination string) (sink trawl.Si
 	case "webhook+http", "webhook+https":
 		sink, err = webhook.Open(ctx, destination)
 	case "jsonrpc+http", "jsonrpc+https":
-		sink, err = jsonrpc.OpenSink(ctx, destination, Token())
+		sink, err = openSaver(ctx, destination)
 	case "elastic", "elasticsearch", "opensearch", "elasticsearch+http", "elasticsearch+https", "opensearch+http", "opensearch+https":
 		return nil, true, fmt.Errorf("%w kind of output %s://; write elastic+http:// or elastic+https://", ErrUnknown, scheme)
 	case "http", "https", "webhook":
