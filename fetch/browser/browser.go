@@ -3,7 +3,8 @@
 // Chromium has no network of its own. The page and all that it loads come from
 // the next fetcher, so proxies, TLS settings and address guards apply to them,
 // and a page that navigates is reported as a redirect for the engine to check.
-// No process or folder outlives the program, even if that is killed.
+// No process or folder outlives the program, even if that is killed. If the
+// program is root, Chromium runs as the user nobody.
 package browser
 
 import (
@@ -11,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"runtime"
 	"time"
@@ -35,6 +37,9 @@ type Config struct {
 	Path string
 	// Tabs is the most pages rendered at once: twice the number of cores, up to 16.
 	Tabs int
+	// Logger is warned if the browser has to run without its sandbox. If it is
+	// nil, the default logger is.
+	Logger *slog.Logger
 }
 
 // Fetcher is a [trawl.Fetcher] that renders the requests that ask for it.
@@ -49,6 +54,7 @@ func New(next trawl.Fetcher, cfg Config) *Fetcher {
 	if cfg.Tabs <= 0 {
 		cfg.Tabs = min(2*runtime.GOMAXPROCS(0), 16)
 	}
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	return &Fetcher{next: next, pool: newPool(cfg)}
 }
 

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,15 +28,62 @@ type chromium struct {
 	stop func() error
 }
 
-func launch(ctx context.Context, path string) (*chromium, error) {
-	path, err := find(path)
+// sandboxFailures are what Chromium prints when the system does not allow its
+// sandbox. It has no exit status for that.
+var sandboxFailures = []string{"No usable sandbox", "Failed to move to new namespace", "SUID sandbox helper", "setuid sandbox is not running as root", "credentials.cc"}
+
+// startError is the failure of a program to start as a browser.
+type startError struct{ path, output string }
+
+func (e startError) Error() string {
+	return fmt.Sprintf("%s did not start as a browser: %s; name another, or %s", e.path, lastLines(e.output), howToInstall())
+}
+
+func (e startError) lacksSandbox() bool {
+	return slices.ContainsFunc(sandboxFailures, func(text string) bool { return strings.Contains(e.output, text) })
+}
+
+// command says how to start the browser.
+type command struct {
+	path      string
+	account   account
+	noSandbox bool
+}
+
+// launch starts the browser, with its sandbox unless that cannot work here.
+func launch(ctx context.Context, cfg Config) (*chromium, error) {
+	path, err := find(cfg.Path)
+	if err == nil {
+		path, err = filepath.Abs(path) // it may start in another folder
+	}
 	if err != nil {
 		return nil, err
 	}
-	sweep()
-	dir, err := os.MkdirTemp("", folderPrefix)
+	cmd := command{path: path, account: browserAccount()}
+	c, err := cmd.start(ctx)
+	failure, failed := errors.AsType[startError](err)
+	if failed && failure.lacksSandbox() {
+		cmd.noSandbox = true
+		if c, err = cmd.start(ctx); err == nil {
+			cfg.Logger.Warn("the browser runs without its sandbox, which this system does not allow; to have it, allow unprivileged user namespaces")
+		}
+	}
+	if failed && err != nil {
+		return nil, cmd.account.explain(err)
+	}
+	return c, err
+}
+
+func (cmd command) start(ctx context.Context) (*chromium, error) {
+	temp := cmd.account.tempDir()
+	sweep(temp)
+	dir, err := os.MkdirTemp(temp, folderPrefix)
 	if err != nil {
 		return nil, fmt.Errorf("making the browser's folder: %w", err)
+	}
+	home, err := cmd.account.makeHome(dir)
+	if err != nil {
+		return nil, fmt.Errorf("making the browser's folder: %w", errors.Join(err, os.RemoveAll(dir)))
 	}
 	lock := flock.New(filepath.Join(dir, "lock"))
 	guard, err := newGuard(dir)
@@ -43,7 +92,7 @@ func launch(ctx context.Context, path string) (*chromium, error) {
 		return nil, fmt.Errorf("guarding the browser's folder: %w", errors.Join(err, lock.Close(), os.RemoveAll(dir)))
 	}
 
-	allocator, endProcess := chromedp.NewExecAllocator(context.Background(), options(path, dir)...)
+	allocator, endProcess := chromedp.NewExecAllocator(context.Background(), cmd.options(home)...)
 	quiet := func(string, ...any) {} // it logs events that are newer than it is
 	running, endSession := chromedp.NewContext(allocator, chromedp.WithLogf(quiet), chromedp.WithErrorf(quiet))
 	c := &chromium{ctx: running, stop: sync.OnceValue(func() error {
@@ -60,7 +109,7 @@ func launch(ctx context.Context, path string) (*chromium, error) {
 		err = starting.Err()
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s did not start as a browser: %s; name another, or %s", path, lastLines(err.Error()), howToInstall()), c.stop())
+		return nil, errors.Join(startError{cmd.path, err.Error()}, c.stop())
 	}
 	pid := chromedp.FromContext(running).Browser.Process().Pid
 	guard.watch(pid)
@@ -72,17 +121,21 @@ func lastLines(output string) string {
 	return strings.TrimSuffix(strings.ToValidUTF8(strings.TrimSpace(output[max(0, len(output)-600):]), ""), ":")
 }
 
-func options(path, dir string) []chromedp.ExecAllocatorOption {
+func (cmd command) options(home string) []chromedp.ExecAllocatorOption {
 	return append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path),
-		chromedp.UserDataDir(filepath.Join(dir, "profile")),
-		chromedp.Env("TMPDIR="+dir, "XDG_CONFIG_HOME="+dir, "XDG_CACHE_HOME="+dir),
-		chromedp.ModifyCmdFunc(ownGroup),
+		chromedp.ExecPath(cmd.path),
+		chromedp.UserDataDir(filepath.Join(home, "profile")),
+		chromedp.NoInheritEnv,
+		chromedp.Env(cmd.account.environment(home)...),
+		chromedp.Env("TMPDIR="+home, "XDG_CONFIG_HOME="+home, "XDG_CACHE_HOME="+home),
+		chromedp.ModifyCmdFunc(func(process *exec.Cmd) {
+			ownGroup(process)
+			cmd.account.apply(process, home)
+		}),
 		chromedp.StartTimeout(patience),
 		chromedp.WindowSize(1366, 900),
 		chromedp.DisableGPU,
-		// As root it does not start with its sandbox.
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("no-sandbox", cmd.noSandbox), // if it is left out, chromedp sets it for root
 
 		// Whatever is not intercepted goes nowhere. The rule covers IP addresses too.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
@@ -113,8 +166,8 @@ func removeFolder(dir string) (err error) {
 
 // sweep removes the folders of programs that died together with their guards,
 // as in a power cut. A folder that is in use is locked, or new.
-func sweep() {
-	locks, _ := filepath.Glob(filepath.Join(os.TempDir(), folderPrefix+"*", "lock"))
+func sweep(temp string) {
+	locks, _ := filepath.Glob(filepath.Join(temp, folderPrefix+"*", "lock"))
 	for _, path := range locks {
 		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || time.Since(info.ModTime()) < time.Minute {
 			continue

@@ -49,7 +49,7 @@ func (p *pool) running(ctx context.Context) (*chromium, error) {
 		_ = p.chromium.stop() // a later start sweeps up what it leaves
 		p.idle = nil
 	}
-	started, err := launch(ctx, p.cfg.Path)
+	started, err := launch(ctx, p.cfg)
 	switch {
 	case err == nil:
 		p.chromium = started
