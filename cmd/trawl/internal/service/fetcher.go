@@ -11,6 +11,7 @@ func openFetcher(_ *trawl.Spider, opts Options, opened *closers) (trawl.Fetcher,
 	if err != nil {
 		return nil, InputError{err}
 	}
+	opts.Browser.Logger = opts.Logger
 	renderer := browser.New(client, opts.Browser)
 	*opened = append(*opened, renderer, client)
 	return renderer, nil
