@@ -20,6 +20,10 @@ type hosts struct {
 	sweepAt   int
 	lastToken uint64
 	newHolds  map[string]hold // not yet stored
+	// unpublished names the hosts whose changes other processes have yet to hear
+	// of. It is nil while there are no others.
+	unpublished map[string]bool
+	failure     error // why the limits cannot be shared with them
 }
 
 type hold struct {
@@ -33,6 +37,7 @@ type host struct {
 	active   int     // turns that are out
 	visitors int     // goroutines waiting in Visit
 	hold     hold
+	share    hostShare
 	// The last turn and the start before it, to undo a turn that goes unused.
 	lastToken            uint64
 	lastStart, prevStart time.Time
@@ -48,7 +53,7 @@ func (hs *hosts) get(name string, now time.Time) *host {
 		if len(hs.byName) >= hs.sweepAt {
 			hs.sweep(now)
 		}
-		h = &host{name: name}
+		h = &host{name: name, share: hostShare{blocked: hs.unpublished != nil}}
 		hs.byName[name] = h
 	}
 	return h
@@ -64,8 +69,17 @@ func (hs *hosts) sweep(now time.Time) {
 	hs.sweepAt = 2*len(hs.byName) + 1024
 }
 
-// limits returns the strictest of the limits of the runs on the host.
+// limits returns the strictest of the limits of the runs on the host, in any process.
 func (h *host) limits() (perHost int, delay time.Duration) {
+	perHost, delay = h.ownLimits()
+	if h.share.perHost > 0 {
+		perHost = min(perHost, h.share.perHost)
+	}
+	return perHost, max(delay, h.share.delay)
+}
+
+// ownLimits is limits for this process alone.
+func (h *host) ownLimits() (perHost int, delay time.Duration) {
 	for i, l := range h.lanes {
 		most := l.queue.policy.PerHost
 		if l.pace.PerHost > 0 {
@@ -80,13 +94,19 @@ func (h *host) limits() (perHost int, delay time.Duration) {
 }
 
 // opens returns when the next turn may start. It is not ok while the host has
-// all the requests in flight that it may have.
+// all the requests in flight that it may have, or another process owns it.
 func (h *host) opens() (at time.Time, ok bool) {
+	at, ok = h.nextStart()
+	return at, ok && !h.share.blocked
+}
+
+// nextStart is opens for the host's owner.
+func (h *host) nextStart() (at time.Time, ok bool) {
 	perHost, delay := h.limits()
 	if at = h.lastStart.Add(delay); h.hold.until.After(at) {
 		at = h.hold.until
 	}
-	return at, h.active < perHost
+	return at, h.active+h.share.active < perHost
 }
 
 func (hs *hosts) startTurn(h *host, now time.Time) frontier.Turn {
@@ -109,6 +129,7 @@ func (h *host) endTurn(token uint64, feedback frontier.Feedback) {
 func (hs *hosts) holdUntil(h *host, until time.Time, why string, now time.Time) {
 	if until.After(h.hold.until) && until.After(now) {
 		h.hold = hold{until, why}
+		hs.publish(h)
 		if until.Sub(now) >= minStoredHold {
 			hs.newHolds[h.name] = h.hold
 		}

@@ -118,6 +118,7 @@ func (q *queue) lane(name string, now time.Time) *lane {
 		}
 		q.lanes[name] = l
 		l.host.lanes = append(l.host.lanes, l)
+		q.hosts.publish(l.host)
 	}
 	return l
 }
@@ -140,6 +141,7 @@ func (q *queue) dropLane(l *lane, now time.Time) {
 	}
 	h.lanes = slices.DeleteFunc(h.lanes, func(other *lane) bool { return other == l })
 	delete(q.lanes, h.name)
+	q.hosts.publish(h)
 	q.changed.Raise()
 }
 

@@ -30,10 +30,11 @@ func (q *queue) refund(p *page) {
 func (q *queue) Lease(ctx context.Context, limit int) ([]frontier.Lease, error) {
 	for ctx.Err() == nil {
 		q.hosts.mu.Lock()
-		leases, unread := q.grant(limit, time.Now())
+		q.lastLease = time.Now()
+		leases, unread := q.grant(limit, q.lastLease)
 		findHosts := q.overflow && len(q.lanes) < maxLanes*9/10 && !q.spent()
 		drained, wakeAt := q.drained(), q.nextEvent()
-		changed := q.changed.Next()
+		changed, sharingErr := q.changed.Next(), q.hosts.failure
 		q.hosts.mu.Unlock()
 
 		var err error
@@ -46,8 +47,12 @@ func (q *queue) Lease(ctx context.Context, limit int) ([]frontier.Lease, error) 
 			err = q.read(unread)
 		case drained:
 			return nil, frontier.ErrDrained
+		case sharingErr != nil:
+			err = sharingErr
 		default:
+			q.sleepers.Add(1)
 			frontier.Sleep(ctx, changed, wakeAt)
+			q.sleepers.Add(-1)
 		}
 		if err != nil {
 			return nil, err
@@ -190,7 +195,7 @@ func (q *queue) Visit(ctx context.Context, name string) (frontier.Turn, error) {
 		l.host.visitors--
 		q.settle(l, time.Now())
 	}()
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && q.hosts.failure == nil {
 		at, open := l.host.opens()
 		if now := time.Now(); open && !at.After(now) {
 			t := q.hosts.startTurn(l.host, now)
@@ -205,7 +210,7 @@ func (q *queue) Visit(ctx context.Context, name string) (frontier.Turn, error) {
 		q.hosts.mu.Lock()
 	}
 	l.users--
-	return frontier.Turn{}, ctx.Err()
+	return frontier.Turn{}, cmp.Or(ctx.Err(), q.hosts.failure)
 }
 
 func (q *queue) Release(t frontier.Turn, feedback frontier.Feedback) {

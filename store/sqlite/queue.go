@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/crashlog"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -24,9 +26,10 @@ const heartbeat = 250 * time.Millisecond
 // the transaction that it mirrors.
 type queue struct {
 	*run
-	policy frontier.Policy
-	w      *writer
-	hosts  *hosts
+	policy  frontier.Policy
+	w       *writer
+	hosts   *hosts
+	crashes *crashlog.Log
 
 	// Guarded by w.mu.
 	ledger       ledger
@@ -36,20 +39,23 @@ type queue struct {
 	broken       error // a transaction failed, so the fields above are ahead of the truth
 
 	// Guarded by hosts.mu.
-	lanes    map[string]*lane
-	ready    laneHeap
-	waiting  dueHeap
-	leased   map[uint64]*page // by token
-	turns    map[uint64]turn
-	tried    int64  // ledger.Tried, and the fresh pages that are leased
-	overflow bool   // some hosts with fresh pages may have no lane ...
-	scanned  string // ... and the search for them has come to this one
-	values   *cache.Map[[]byte]
-	unsaved  map[string][]byte
+	lanes     map[string]*lane
+	ready     laneHeap
+	waiting   dueHeap
+	leased    map[uint64]*page // by token
+	turns     map[uint64]turn
+	tried     int64  // ledger.Tried, and the fresh pages that are leased
+	overflow  bool   // some hosts with fresh pages may have no lane ...
+	scanned   string // ... and the search for them has come to this one
+	values    *cache.Map[[]byte]
+	unsaved   map[string][]byte
+	lastLease time.Time // when Lease last looked for pages
 
+	sleepers atomic.Int32 // calls of Lease that wait
 	amending sync.Mutex
 	changed  frontier.Signal
 	stop     func()
+	leave    func() // records a clean end, and tells other processes
 }
 
 // turn is a Turn that is out.
@@ -65,15 +71,31 @@ func (r *run) Queue(_ context.Context, policy frontier.Policy) (frontier.Queue, 
 		values: cache.New[[]byte](16 << 20), unsaved: map[string][]byte{},
 		overflow: true,
 	}
-	if err := q.w.transact(q.load); err != nil {
+	// First, so that each hold of another process is either loaded or sent to this one.
+	if err := r.store.coordinator.addQueue(); err != nil {
 		return nil, err
 	}
+	err := q.w.transact(q.load)
+	if err == nil {
+		q.crashes, err = crashlog.Open(r.store.lockPath(r.job)+".parsing", &r.store.parsing)
+	}
+	if err != nil {
+		r.store.coordinator.removeQueue()
+		return nil, err
+	}
+	q.leave = sync.OnceFunc(func() {
+		q.crashes.Close()
+		r.store.coordinator.removeQueue()
+	})
 	done := make(chan struct{})
 	var beating sync.WaitGroup
 	beating.Go(func() { q.beat(done) })
 	q.stop = sync.OnceFunc(func() { close(done); beating.Wait() })
 	return q, nil
 }
+
+// CrashLog implements crashlog.Source.
+func (q *queue) CrashLog() *crashlog.Log { return q.crashes }
 
 // load reads the little that a queue starts with, however long it is.
 func (q *queue) load() (err error) {
@@ -267,6 +289,7 @@ func (q *queue) Amend(ctx context.Context, key string, change func([]byte) ([]by
 
 func (q *queue) Close() error {
 	q.stop()
+	defer q.leave()
 	q.hosts.mu.Lock()
 	q.forget(time.Now())
 	q.hosts.mu.Unlock()

@@ -2,8 +2,8 @@
 //
 // One process runs a job at a time, under a lock that dies with it; others may
 // read the job, pause it and stop it. Whatever was committed survives a kill,
-// and a power cut costs at most the last moments' work. Jobs that share an open
-// store share its politeness limits.
+// and a power cut costs at most the last moments' work. Jobs that share a store
+// share its politeness limits, even if different processes run them.
 package sqlite
 
 import (
@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/crashlog"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/sqlitefile"
 )
@@ -38,6 +39,9 @@ type store struct {
 	w     *writer
 	hosts *hosts
 	moved frontier.Signal // some run's state was changed through this store
+
+	coordinator *coordinator
+	parsing     crashlog.Gate
 }
 
 func open(path string) (*store, error) {
@@ -56,6 +60,7 @@ func open(path string) (*store, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	s := &store{path: path, db: db, w: w, hosts: newHosts()}
+	s.coordinator = &coordinator{folder: path + "-locks", hosts: s.hosts}
 	if err := migrate(w); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
