@@ -104,8 +104,9 @@ func (c *crawl) loop(ctx context.Context, giveUp func()) error {
 	for range parsers {
 		parsing.Go(func() {
 			state := &parseState{links: newLinker(c.plan)}
+			parse := withCrashLog(c.queue, c.parse)
 			for t := range fetched {
-				if c.parse(working, t, state) {
+				if parse(working, t, state) {
 					results.add(t.result)
 				}
 			}
