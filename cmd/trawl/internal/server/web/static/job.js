@@ -29,7 +29,7 @@ export function jobPage(main, name, server) {
       [refusal, pending] = ['', action];
       await send().catch(problem => refusal = problem.message);
       pending = undefined;
-      await refresh();
+      await refresh().catch(() => {}); // the next refresh reports it
     }});
     render(top, heading(job, details, buttons), h('div.banners', banners(job, schedule, refusal, server)), tiles(job, details), progress(job),
       h('div.split', card('Throughput', 'pages a second', chart(details.progress, !ended(job))), !ended(job) && hosts(job)),
