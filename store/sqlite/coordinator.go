@@ -12,6 +12,8 @@ const (
 	aloneInterval = 100 * time.Millisecond
 	// syncInterval is how often one that is not exchanges the state of hosts with them.
 	syncInterval = 10 * time.Millisecond
+	// idleInterval replaces syncInterval while it shares no host and nothing changes.
+	idleInterval = 50 * time.Millisecond
 	// coordinatorRetry is how long errors are retried before the crawls get them.
 	coordinatorRetry = time.Minute
 )
@@ -80,9 +82,12 @@ func (c *coordinator) run(done <-chan struct{}) {
 		}
 		began := time.Now()
 		c.step()
-		if c.table == nil {
+		switch {
+		case c.table == nil:
 			timer.Reset(aloneInterval)
-		} else { // thousands of shared hosts must not take a whole core
+		case c.table.idle:
+			timer.Reset(idleInterval)
+		default: // thousands of shared hosts must not take a whole core
 			timer.Reset(min(max(syncInterval, 2*time.Since(began)), memberHeartbeat))
 		}
 	}

@@ -38,6 +38,7 @@ type hostTable struct {
 	records   map[string]*hostRecord // of the hosts that any process uses
 	contended map[string]bool        // the hosts to merge every time
 	view      membership             // at the last sync
+	idle      bool                   // that sync had no host to merge
 	lastPrune time.Time
 }
 
@@ -80,6 +81,7 @@ func (t *hostTable) sync() (shared bool, err error) {
 		return false, err
 	}
 	t.apply(names)
+	t.idle = len(names) == 0
 	return len(t.view.others) > 0, nil
 }
 
