@@ -18,6 +18,8 @@ import (
 const (
 	// sessionLife is how long a browser stays signed in.
 	sessionLife = 7 * 24 * time.Hour
+	// sessionRecheck is how often a long answer checks that its session still exists.
+	sessionRecheck = time.Second
 	// A session's key in the store is this prefix, its expiry, "/" and a hash.
 	sessionPrefix = "session/"
 )
@@ -82,6 +84,37 @@ func (g Guard) SignOut(w http.ResponseWriter, r *http.Request) error {
 	}
 	setCookie(w, r, "", -1)
 	return nil
+}
+
+// WhileSignedIn ends a request's context with the session that it relies on, if
+// any, so that a stream does not outlast a sign-out.
+func (g Guard) WhileSignedIn(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if key, ok := g.sessionOf(r); ok && g.Token != "" && !hasBearer(r, g.Token) {
+			ctx, cancel := context.WithCancel(r.Context())
+			defer cancel()
+			go g.watchSession(ctx, key, cancel)
+			r = r.WithContext(ctx)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (g Guard) watchSession(ctx context.Context, key string, ended func()) {
+	tick := time.NewTicker(sessionRecheck)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+		value, err := g.Sessions.Value(ctx, key)
+		if err == nil && len(value) == 0 || expired(key) {
+			ended()
+			return
+		}
+	}
 }
 
 func (g Guard) endSession(r *http.Request) error {

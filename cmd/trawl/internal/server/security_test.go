@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -71,6 +72,20 @@ func TestASessionStandsForTheToken(t *testing.T) {
 	browser.Do(403, "POST /v1/jobs/a/stop", "", "Cookie", sent, "Origin", "http://127.0.0.1:1")
 	if renewed := browser.Do(204, "POST /v1/session", "", "Cookie", sent).Cookies(); len(renewed) > 0 {
 		t.Errorf("a session renewed itself: %v", renewed)
+	}
+}
+
+func TestSigningOutEndsTheSessionsStreams(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Config{Token: "sesame"})
+	s.Create(apitest.Job("a", s.URL, `"start":false`))
+	cookie := s.Do(204, "POST /v1/session", "").Cookies()[0]
+	browser, sent := apitest.API{T: t, URL: s.URL}, cookie.Name+"="+cookie.Value
+	stream := browser.Open("GET /v1/jobs/a/events", "", "Cookie", sent)
+	defer stream.Body.Close()
+	browser.Do(204, "DELETE /v1/session", "", "Cookie", sent)
+	if _, err := io.Copy(io.Discard, stream.Body); err != nil || stream.StatusCode != 200 {
+		t.Errorf("%s, %v", stream.Status, err)
 	}
 }
 

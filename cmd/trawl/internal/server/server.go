@@ -121,7 +121,7 @@ func (s *Server) Serve(ctx context.Context, svc *service.Service) error {
 	rpc.Mount(mux, rpc.Config{Jobs: jobs, Streams: streams, MaxMessage: maxRequest})
 	mux.Handle("/", rest.Handler(rest.Config{Jobs: jobs, Guard: s.guard, Metrics: meter.handler(jobs), Streams: streams, MaxBody: maxRequest}))
 	server := &http.Server{
-		Handler: meter.observe(s.log, s.guarded(mux)), TLSConfig: s.tls, Protocols: new(http.Protocols),
+		Handler: s.guard.WhileSignedIn(meter.observe(s.log, s.guarded(mux))), TLSConfig: s.tls, Protocols: new(http.Protocols),
 		ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
