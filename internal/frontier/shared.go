@@ -31,6 +31,13 @@ type SharedRun interface {
 	// Trim removes the items that are before the cursors of all these sinks, though
 	// it still knows their IDs. To read or find one is then an ErrTrimmed.
 	Trim(ctx context.Context, sinks []string) error
+	// CheckWrites returns ErrLostWrites if the run has lost writes that it depends on.
+	// The store checks by itself when the job is claimed, when the run is reopened,
+	// and before a queue reports the end.
+	CheckWrites(ctx context.Context) error
+	// CheckComplete is CheckWrites for a run that has reached its end and is about to
+	// be published. It returns ErrUnfinished if the run is no longer at its end.
+	CheckComplete(ctx context.Context) error
 }
 
 // A Borrower leases a sink's cursor in some parts of the item log, for one batch at

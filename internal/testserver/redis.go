@@ -59,9 +59,9 @@ func Sentinel(t testing.TB, master *RedisServer, settings ...string) *RedisServe
 }
 
 // RedisCluster starts masters that share the slots equally.
-func RedisCluster(t testing.TB, masters int) []*RedisServer {
+func RedisCluster(t testing.TB, masters int, settings ...string) []*RedisServer {
 	t.Helper()
-	return startCluster(t, nil, masters)
+	return startCluster(t, nil, masters, settings...)
 }
 
 // RedisClusterTLS is to RedisCluster what RedisTLS is to Redis.
@@ -70,11 +70,11 @@ func RedisClusterTLS(t testing.TB, id Identity, masters int) []*RedisServer {
 	return startCluster(t, &id, masters)
 }
 
-func startCluster(t testing.TB, id *Identity, masters int) (all []*RedisServer) {
+func startCluster(t testing.TB, id *Identity, masters int, settings ...string) (all []*RedisServer) {
 	t.Helper()
 	const slots = 16384
 	for i := range masters {
-		s := startClusterNode(t, id, all...)
+		s := startClusterNode(t, id, settings, all...)
 		s.Do(t, fmt.Sprintf("CLUSTER ADDSLOTSRANGE %d %d", i*slots/masters, (i+1)*slots/masters-1))
 		all = append(all, s)
 	}
@@ -84,10 +84,11 @@ func startCluster(t testing.TB, id *Identity, masters int) (all []*RedisServer) 
 	return all
 }
 
-func startClusterNode(t testing.TB, id *Identity, others ...*RedisServer) *RedisServer {
+func startClusterNode(t testing.TB, id *Identity, settings []string, others ...*RedisServer) *RedisServer {
 	t.Helper()
 	bus := Port(FreeAddr(t))
-	s := startRedis(t, Find(t, "redis-server"), id, []string{"appendonly yes", `save ""`, "cluster-enabled yes", "cluster-port " + bus, "repl-diskless-sync-delay 0"})
+	cluster := append(appending(), "cluster-enabled yes", "cluster-port "+bus, "repl-diskless-sync-delay 0")
+	s := startRedis(t, Find(t, "redis-server"), id, append(cluster, settings...))
 	for _, other := range others {
 		other.Do(t, "CLUSTER MEET 127.0.0.1 "+Port(s.Addr)+" "+bus)
 	}
@@ -98,12 +99,29 @@ func startClusterNode(t testing.TB, id *Identity, others ...*RedisServer) *Redis
 // too, and waits for it to be in step.
 func (s *RedisServer) AddReplica(t testing.TB, others ...*RedisServer) *RedisServer {
 	t.Helper()
-	replica, id := startClusterNode(t, s.identity, append(others, s)...), s.Do(t, "CLUSTER MYID")
+	replica, id := startClusterNode(t, s.identity, nil, append(others, s)...), s.Do(t, "CLUSTER MYID")
 	replica.Await(t, "CLUSTER NODES", id)
 	replica.Await(t, "CLUSTER INFO", "cluster_state:ok")
 	replica.Do(t, "CLUSTER REPLICATE "+id)
 	replica.Await(t, "INFO replication", "master_link_status:up")
 	return replica
+}
+
+// StopReplicating leaves a replica with what it has, while its master goes on.
+func (s *RedisServer) StopReplicating(t testing.TB) {
+	t.Helper()
+	s.Do(t, "CONFIG SET masterauth wrong")
+	s.Do(t, "CLIENT KILL TYPE master")
+	s.Await(t, "INFO replication", "master_link_status:down")
+}
+
+// RestartInCluster kills a node of a Cluster, and waits until it serves again with
+// what it had on disk.
+func (s *RedisServer) RestartInCluster(t testing.TB) {
+	t.Helper()
+	s.Kill()
+	s.Start(t)
+	s.Await(t, "CLUSTER INFO", "cluster_state:ok")
 }
 
 func startRedis(t testing.TB, program string, id *Identity, settings []string, args ...string) *RedisServer {

@@ -105,6 +105,10 @@ func explain(err error) error {
 		return errGone
 	case "TRIMMED":
 		return frontier.ErrTrimmed
+	case "LOST":
+		return frontier.ErrLostWrites
+	case "BEHIND":
+		return errBehind
 	case "OUSTED":
 		return errOusted(rest)
 	}
@@ -113,7 +117,9 @@ func explain(err error) error {
 
 func full(err error) bool { return goredis.HasErrorPrefix(err, "OOM") }
 
-func transient(err error) bool { return redisconn.Transient(err) || errors.Is(err, errReplicas) }
+func transient(err error) bool {
+	return redisconn.Transient(err) || errors.Is(err, errReplicas) || errors.Is(err, errBehind)
+}
 
 // persist calls try until it succeeds, fails for good, or the caller's patience
 // ends. No try is cut off, since its reply may hold leases.

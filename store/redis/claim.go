@@ -99,10 +99,14 @@ func (s *store) Claim(ctx context.Context, job string) (func(), error) {
 	} else if rival != "" {
 		return nil, &frontier.BusyError{Job: job, Owner: describeHolder(rival)}
 	}
+	release := c.keep()
+	if err := s.checkLatest(ctx, job); err != nil {
+		release()
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.claims[job] = c
-	release := c.keep()
 	return sync.OnceFunc(func() {
 		s.mu.Lock()
 		delete(s.claims, job)

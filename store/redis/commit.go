@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -11,13 +12,15 @@ import (
 
 // commitKeys names the keys that commit.lua has beyond those of partition.lua.
 func commitKeys() []string {
-	return []string{"order", "links", "stale", "collisions", "samples", "log", "items"}
+	return []string{"order", "links", "stale", "collisions", "samples", "log", "items", "writes"}
 }
 
 // bundle is the arguments of one call to commit.lua.
 type bundle struct {
 	results, pages, items, sums, offered []any
 	bytes                                int
+	// dependency is what the results and offers rest on, packed; see audit.go.
+	dependency []byte
 }
 
 // shipment is pages and items on their way to their partitions.
@@ -37,12 +40,9 @@ type parcel struct {
 }
 
 // newShipment starts one. The caller holds q.committing.
-func (q *queue) newShipment() *shipment {
-	if connections := q.store.connections.Load(); connections != q.seenSince {
-		q.seen, q.seenSince = frontier.Seen{}, connections
-		for _, p := range q.parts {
-			p.news, p.heard = nil, 0
-		}
+func (q *queue) newShipment(ctx context.Context) (*shipment, error) {
+	if err := q.recheck(ctx); err != nil {
+		return nil, err
 	}
 	for _, p := range q.parts {
 		for key := range slices.Chunk(p.news, len(frontier.Key{})) {
@@ -50,7 +50,7 @@ func (q *queue) newShipment() *shipment {
 		}
 		p.news = nil
 	}
-	return &shipment{queue: q, bundles: make([][]*bundle, len(q.parts)), packed: map[frontier.Key]parcel{}}
+	return &shipment{queue: q, bundles: make([][]*bundle, len(q.parts)), packed: map[frontier.Key]parcel{}}, nil
 }
 
 // room returns a partition's bundle that has room for more.
@@ -142,7 +142,8 @@ func (q *queue) commit(ctx context.Context, p *part, b *bundle) (lost []any, err
 	} {
 		counts = be.AppendUint32(counts, uint32(min(n, 1<<31-1)))
 	}
-	args := slices.Concat([]any{append(counts, pack(p.heard)...)}, b.results, b.pages, b.items, b.sums, b.offered)
+	header := []any{append(counts, pack(p.heard)...), q.writer.next(p.index), b.dependency}
+	args := slices.Concat(header, b.results, b.pages, b.items, b.sums, b.offered)
 	// One broken connection need not start a commit over, on every partition. A longer
 	// wait must, since the leases may lapse meanwhile.
 	began := time.Now()
@@ -150,9 +151,13 @@ func (q *queue) commit(ctx context.Context, p *part, b *bundle) (lost []any, err
 	if transient(err) && !full(err) && time.Since(began) < q.policy.Lease/4 {
 		r, err = q.call(ctx, p, "commit", args...)
 	}
+	if errors.Is(err, errBehind) {
+		q.behind.Store(true)
+	}
 	if err != nil {
 		return nil, err
 	}
+	q.writer.confirm(p.index)
 	result := list(r.result)
 	if len(result) > 1 {
 		p.news, p.heard = append(p.news, text(result[1])...), number(result[2])
@@ -164,11 +169,15 @@ func (q *queue) Add(ctx context.Context, entries []frontier.Entry) error {
 	return q.store.persist(ctx, func(ctx context.Context) error {
 		q.committing.Lock()
 		defer q.committing.Unlock()
-		s := q.newShipment()
+		s, err := q.newShipment(ctx)
+		if err != nil {
+			return err
+		}
 		s.addPages(ref{}, 0, entries)
-		_, err := s.deliver(ctx, nil)
+		_, err = s.deliver(ctx, nil)
 		if err == nil {
 			s.arrived()
+			q.starts.add(q.writer.dependency())
 		}
 		return err
 	})
@@ -185,7 +194,11 @@ func (q *queue) offerAgain(ctx context.Context, p *part) error {
 	}
 	q.committing.Lock()
 	defer q.committing.Unlock()
-	s, done := q.newShipment(), &bundle{}
+	s, err := q.newShipment(ctx)
+	if err != nil {
+		return err
+	}
+	done := &bundle{}
 	for page := range slices.Chunk(list(reply), 3) {
 		rec, err := readRecord(text(page[1]))
 		if err != nil {
@@ -202,6 +215,7 @@ func (q *queue) offerAgain(ctx context.Context, p *part) error {
 		return err
 	}
 	s.arrived()
+	done.dependency = q.writer.dependency().pack()
 	_, err = q.commit(ctx, p, done)
 	return err
 }
@@ -259,7 +273,11 @@ func (q *queue) tryCommit(ctx context.Context, endings []ending) (again bool, er
 	if len(endings) == 0 {
 		return false, nil
 	}
-	s, byHome, only := q.newShipment(), make([][]ending, len(q.parts)), endings[0].home
+	s, err := q.newShipment(ctx)
+	if err != nil {
+		return false, err
+	}
+	byHome, only := make([][]ending, len(q.parts)), endings[0].home
 	var rejected []frontier.Note
 	for _, e := range endings {
 		if byHome[e.home.index] = append(byHome[e.home.index], e); e.home != only {
@@ -278,6 +296,7 @@ func (q *queue) tryCommit(ctx context.Context, endings []ending) (again bool, er
 	if err != nil {
 		return false, err
 	}
+	kept.dependency = q.writer.dependency().pack()
 	refused := make([]bool, len(q.parts))
 	err = q.everywhere(func(p int) error {
 		if len(byHome[p]) == 0 {

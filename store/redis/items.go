@@ -3,6 +3,7 @@ package redis
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -92,6 +93,12 @@ func (r *run) readLog(ctx context.Context, kind, after string, limit int, only [
 func (r *run) readShare(ctx context.Context, kind string, p int, at place, most int) (items []frontier.Item, times []uint64, err error) {
 	// Durably, so that no sink gets an item that a failover could take back.
 	reply, err := r.store.evalDurably(ctx, "log", r.ownKeys(p, "state", kind+"log"), at.lines, max(most, 1), kind+trimmedField)
+	if errors.Is(err, errGone) {
+		err = r.abandon(ctx)
+	}
+	if errors.Is(err, frontier.ErrLostWrites) && at.lines == 0 { // the other partitions can still be read
+		return nil, nil, nil
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -17,7 +17,7 @@ import (
 // The keys, with "trawl" for the prefix:
 //
 //	trawl:{jobs}:NAME          the store's own: layout, jobs, claims, values
-//	trawl:{jobs}:RUN:NAME      a run's state, nodes, cursors, their loans and notes
+//	trawl:{jobs}:RUN:NAME      a run's state, nodes, cursors, their loans, notes and writes
 //	trawl:{TAG}:NAME           a partition's hosts, shared by all runs
 //	trawl:{TAG}:RUN:NAME       a run's pages, items and values in the partition
 //

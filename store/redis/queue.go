@@ -41,6 +41,8 @@ type queue struct {
 	committing sync.Mutex
 	seen       frontier.Seen
 	seenSince  int64 // see store.connections
+	writer     *writer
+	behind     atomic.Bool // a partition has refused the writer
 
 	changed  frontier.Signal // there is news for Lease
 	released frontier.Signal // there are errands
@@ -103,6 +105,7 @@ func (r *run) Queue(ctx context.Context, policy frontier.Policy) (frontier.Queue
 		q.owner = r.store.claimOn(r.job)
 	}
 	q.spareLife = min(maxSpareLife, policy.Lease/4)
+	q.writer = newWriter(len(r.tags))
 	q.lastCall.Store(rand.Uint64())
 	for p := range r.tags {
 		q.parts = append(q.parts, &part{index: p, keys: r.partKeys(p), commitKeys: r.partKeys(p, commitKeys()...)})
@@ -160,6 +163,9 @@ func (q *queue) call(ctx context.Context, p *part, script string, args ...any) (
 	}
 	reports := p.reports.Load()
 	reply, err := eval(ctx, script, keys, q.arguments(p, args)...)
+	if errors.Is(err, errGone) { // a deleted run, or a partition that has lost it
+		err = q.abandon(ctx)
+	}
 	if err != nil {
 		return report{}, err
 	}
@@ -234,7 +240,7 @@ func (q *queue) SkipRest(ctx context.Context, reason string) error {
 			return err
 		}
 	}
-	return nil
+	return q.CheckWrites(ctx)
 }
 
 func (q *queue) Waits(ctx context.Context, limit int) (waits []frontier.Wait, total int, err error) {
@@ -291,7 +297,7 @@ func (q *queue) Close() error {
 		}
 		return q.everywhere(func(p int) error { return q.send(ctx, q.parts[p], errand{kind: leave, flags: flag(others == 0)}) })
 	})
-	if errors.Is(err, frontier.ErrNoJob) {
+	if errors.Is(err, frontier.ErrNoJob) || errors.Is(err, frontier.ErrLostWrites) {
 		return nil
 	}
 	return err

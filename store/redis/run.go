@@ -21,6 +21,8 @@ type run struct {
 	store *store
 	id    string
 	job   string
+
+	starts startWrites
 }
 
 func (r *run) Info(ctx context.Context) (frontier.Info, error) {
@@ -45,6 +47,12 @@ func (r *run) Info(ctx context.Context) (frontier.Info, error) {
 		slices.SortFunc(info.Nodes, func(a, b frontier.Node) int { return strings.Compare(a.Name, b.Name) })
 		info.Live = info.Owned || len(info.Nodes) > 0
 		states, err := r.states(ctx)
+		if errors.Is(err, frontier.ErrLostWrites) { // what is left of the run is still worth showing
+			err = nil
+			if info.State != frontier.Finished {
+				info.State, info.Reason = frontier.Stopped, frontier.LostWritesReason
+			}
+		}
 		for _, state := range states {
 			state.addTo(&info)
 		}
@@ -64,12 +72,19 @@ func decodeAll[T any, S any](texts []S) (all []T, err error) {
 }
 
 func (r *run) Move(ctx context.Context, from []frontier.State, to frontier.State, reason string) (frontier.State, error) {
-	args := []any{r.store.channel(), r.id, string(to), reason, to.Final(), r.store.claimOn(r.job).id()}
-	for _, state := range from {
-		args = append(args, string(state))
-	}
 	found, err := ask(ctx, r.store, func(ctx context.Context) (any, error) {
-		return r.store.evalDurably(ctx, "move", []string{r.key("run"), r.store.claimKey(r.job)}, args...)
+		dependencies, err := r.dependenciesOf(ctx, to)
+		if err != nil {
+			return nil, err
+		}
+		args := []any{r.store.channel(), r.id, string(to), reason, to.Final(), r.store.claimOn(r.job).id(), len(dependencies)}
+		for _, d := range dependencies {
+			args = append(args, dependencyField+d.writer, d.pack())
+		}
+		for _, state := range from {
+			args = append(args, string(state))
+		}
+		return r.store.evalDurably(ctx, "move", []string{r.key("run"), r.store.claimKey(r.job), r.key("writes")}, args...)
 	})
 	return frontier.State(text(found)), err
 }
@@ -170,6 +185,9 @@ func (r *run) outside(p int, more ...any) []any {
 }
 
 func (r *run) Reopen(ctx context.Context) (reopened int64, err error) {
+	if err := r.CheckWrites(ctx); err != nil {
+		return 0, err
+	}
 	var mu sync.Mutex
 	err = r.everywhere(func(p int) error {
 		for from, more := int64(0), true; more; from += scanStep {
@@ -230,7 +248,7 @@ func (r *run) sweep(ctx context.Context) error {
 		}
 	})
 	if err == nil {
-		err = s.client.Unlink(ctx, r.key("nodes"), r.key("cursors"), r.key("noted"), r.key("notes"), r.key("loans"), r.key("changes")).Err()
+		err = s.client.Unlink(ctx, r.key("nodes"), r.key("cursors"), r.key("noted"), r.key("notes"), r.key("loans"), r.key("changes"), r.key("writes")).Err()
 	}
 	if err == nil {
 		err = s.client.SRem(ctx, s.key("trash"), r.id).Err()

@@ -184,7 +184,8 @@ func TestANodeIsToldOfThePagesThatOthersHaveAdded(t *testing.T) {
 	b.committing.Lock()
 	defer b.committing.Unlock()
 	b.seenSince = b.store.connections.Load() // a new connection would make it forget
-	s := b.newShipment()
+	s, err := b.newShipment(t.Context())
+	ok(t, err)
 	if s.addPages(ref{}, 1, pagesOn(1, 21, "")); len(s.packed) != 1 {
 		t.Errorf("it would send %d links, of which one is new", len(s.packed))
 	}

@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/trawl/trawl/internal/frontier"
@@ -66,17 +67,19 @@ const (
 	trimmedField  = "trimmed"
 )
 
-// states reads every partition's state, each at a moment of its own.
+// states reads every partition's state, each at a moment of its own. If one has none,
+// it abandons the run, and returns the others with that error.
 func (r *run) states(ctx context.Context) ([]state, error) {
 	all := make([]state, len(r.tags))
-	return all, r.everywhere(func(p int) error {
+	err := r.everywhere(func(p int) error {
 		fields, err := r.store.client.HGetAll(ctx, r.partKey(p, "state")).Result()
-		if err == nil && fields["n"] == "" {
-			err = errGone
-		}
 		all[p] = state{readCounters(fields["n"]), fields}
 		return err
 	})
+	if err == nil && slices.ContainsFunc(all, func(s state) bool { return s.fields["n"] == "" }) {
+		err = r.abandon(ctx)
+	}
+	return all, err
 }
 
 func (s state) addTo(info *frontier.Info) {

@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -32,10 +33,11 @@ func (q *queue) survey(ctx context.Context) (err error) {
 			return q.spreadAllowance(ctx, states)
 		}
 		if slices.EqualFunc(states, last, func(a, b state) bool { return a.epoch == b.epoch }) {
+			_, err := q.audit(ctx)
 			q.mu.Lock()
 			defer q.mu.Unlock()
 			q.unsure = true // for whoever asks again
-			return frontier.ErrDrained
+			return cmp.Or(err, frontier.ErrDrained)
 		}
 		last = states
 	}

@@ -1,13 +1,15 @@
 #!lua
 -- Adds pages and items, and stores results. If any result's lease is not current
--- it writes nothing, so a call can be repeated after a lost reply.
+-- it stores only the commit's number, so a call can be repeated after a lost reply.
 --
 -- KEYS:   as in partition.lua; then order (list of page keys), links (hash of
 --         packed children), stale (set of pages whose links must be offered
---         again), collisions (set), samples (list), log and items (see log.lua)
+--         again), collisions (set), samples (list), log and items (see log.lua),
+--         writes (see audit.go)
 -- ARGV:   counts (of results, pages, items, sums and links offered again; the
 --         depth limit; the caps on out-of-scope pages and on samples; how
---         much of order the node has heard of); then
+--         much of order the node has heard of); the numbers of the writer's last
+--         confirmed commit and of this one, with its id; a dependency or ''; then
 --         for each result: lease, numbers with lane and reason, record, links
 --         for each page:   key, record
 --         for each item:   id, type, entry
@@ -16,8 +18,19 @@
 -- Result: a report, whose own result has a list of the results that are not
 --         current; then perhaps more keys of order, and how far they reach
 
-local ORDER, LINKS, STALE, COLLISIONS, SAMPLES, LOG, ITEMS = unpack(KEYS, 12)
+local ORDER, LINKS, STALE, COLLISIONS, SAMPLES, LOG, ITEMS, WRITES = unpack(KEYS, 12)
 local results, pages, items, sums, offered, maxDepth, maxOutside, maxSamples, heard = struct.unpack('>i4i4i4i4i4i4i4i4i8', arg())
+
+local numbered, dependency = arg(), arg()
+local confirmed, number, idAt = struct.unpack('>i8i8', numbered)
+local writer = numbered:sub(idAt)
+local last = tonumber(call('HGET', WRITES, '=' .. writer)) or 0
+if last < confirmed then return redis.error_reply('BEHIND the partition has lost writes') end
+if number > last and dependency ~= '' then
+  call('HSET', WRITES, '=' .. writer, string.format('%d', number), '>' .. writer, dependency)
+elseif number > last then
+  call('HSET', WRITES, '=' .. writer, string.format('%d', number))
+end
 
 -- Only a node that has lost its leases can have anything for a closed run.
 if S.closed == CLOSED and results == 0 then return finish({{}}) end
