@@ -63,6 +63,9 @@ func (c *crawl) endRun(ctx context.Context) error {
 
 // applyGate returns why the run is not good, or "", and delivers what follows from that.
 func (c *crawl) applyGate(ctx context.Context, run *gate.Run) (reason string, err error) {
+	if err := frontier.CheckComplete(ctx, c.run); err != nil {
+		return "", err
+	}
 	accepted, err := isAccepted(ctx, c.run)
 	if err != nil {
 		return "", err
@@ -81,7 +84,11 @@ func (c *crawl) applyGate(ctx context.Context, run *gate.Run) (reason string, er
 	if err := v.saveEmptyHosts(ctx, c.outputs.history); err != nil {
 		return "", err
 	}
-	return reason, release{c.outputs, run.Number, c.plan.scope}.deliver(ctx, reason == "")
+	if err := (release{c.outputs, run.Number, c.plan.scope}).deliver(ctx, reason == ""); err != nil {
+		return "", err
+	}
+	// The store may have lost items while the outputs were reading them.
+	return reason, frontier.CheckComplete(ctx, c.run)
 }
 
 // publish tells the sinks how the run ends. With a run that is to be published it stores

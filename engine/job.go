@@ -47,6 +47,7 @@ func startJob(ctx context.Context, cfg Config, open func(context.Context, Config
 		defer close(j.done)
 		defer giveUp()
 		err := work(ctx, c, giveUp)
+		err = blameLostWrites(ctx, c.run, err)
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		j.ended = true

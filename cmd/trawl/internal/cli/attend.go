@@ -124,6 +124,11 @@ func (a *app) conclude(status engine.Status, err error, run runFlags) error {
 		return exitStatus(exitIncomplete)
 	case err == nil:
 		return nil
+	case errors.Is(err, frontier.ErrLostWrites):
+		a.screen.printf("trawl: nothing was published: %s", cleanLines(err.Error()))
+	case errors.Is(err, frontier.ErrRewound), errors.Is(err, frontier.ErrUnfinished), errors.Is(err, frontier.ErrNoJob):
+		a.screen.printf("trawl: halted: %s", cleanLines(err.Error()))
+		advise("Run the same command to fetch the lost pages again.")
 	case status.State == "interrupted":
 		a.screen.printf("trawl: halted: %s", cleanLines(err.Error()))
 		if !errors.Is(err, archive.ErrGone) { // that says what is lost, and what to do
