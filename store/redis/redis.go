@@ -8,6 +8,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -86,11 +87,8 @@ func (s *store) Close() error {
 }
 
 func (s *store) Check(ctx context.Context) (warnings []string, err error) {
-	var mu sync.Mutex
 	check := func(ctx context.Context, server *goredis.Client) error {
 		info, err := server.InfoMap(ctx, "memory", "persistence").Result()
-		mu.Lock()
-		defer mu.Unlock()
 		switch policy := info["Memory"]["maxmemory_policy"]; {
 		case goredis.HasErrorPrefix(err, "NOPERM"):
 			warnings = append(warnings, "this Redis user may not run INFO, so it is unknown whether the server can evict keys or keeps them over a restart")
@@ -105,12 +103,34 @@ func (s *store) Check(ctx context.Context) (warnings []string, err error) {
 	}
 	err = s.persist(ctx, func(ctx context.Context) error {
 		if cluster, ok := s.client.(*goredis.ClusterClient); ok {
-			return cluster.ForEachMaster(ctx, check)
+			return s.eachMasterInUse(ctx, cluster, check)
 		}
 		return check(ctx, s.client.(*goredis.Client))
 	})
 	slices.Sort(warnings)
 	return slices.Compact(warnings), err
+}
+
+// eachMasterInUse calls f for each master that has, or will have, keys of the store.
+// ClusterClient.ForEachMaster would also ask a dead master that a failover has replaced.
+func (s *store) eachMasterInUse(ctx context.Context, cluster *goredis.ClusterClient, f func(context.Context, *goredis.Client) error) error {
+	l := s.layout.Load()
+	if l == nil {
+		l = newLayout(cmp.Or(s.partitions, clusterPartitions))
+	}
+	done := map[*goredis.Client]bool{}
+	for _, tag := range append([]string{"jobs"}, l.tags...) {
+		master, err := cluster.MasterForKey(ctx, "{"+tag+"}")
+		if err == nil && !done[master] {
+			done[master] = true
+			err = f(ctx, master)
+		}
+		if err != nil {
+			cluster.ReloadState(ctx)
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *store) Jobs(ctx context.Context) ([]string, error) {
