@@ -93,6 +93,87 @@ func TestRedisLosesItsLastWrites(t *testing.T) {
 	o.ends()
 }
 
+// itemsOnly returns a master that has items of the site's pages, but not the pages.
+func itemsOnly(t *testing.T, masters []*testserver.RedisServer) int {
+	if masters[0].Do(t, "KEYS *:pages") == "" {
+		return 0
+	}
+	return 1
+}
+
+func clusterURL(masters []*testserver.RedisServer) string {
+	return "redis://" + masters[0].Addr + "," + masters[1].Addr + "?partitions=4"
+}
+
+// refusesAndRecovers checks that a crawl which has lost items is not published, and
+// that the same command then gets all pages.
+func (o *outage) refusesAndRecovers() {
+	o.Helper()
+	o.site.open()
+	said := o.crawl.exits(1).says("nothing was published", "Run the crawl command again").stderr.String()
+	if o.exists("out.jsonl") || strings.Contains(said, "Nothing is lost") {
+		o.Errorf("it published, or said:\n%s", said)
+	}
+	o.run(1, "retry", "tree").says("cannot be continued or published")
+	o.crawl = o.start(o.args...)
+	o.ends()
+}
+
+func TestAClusterMasterRestartsFromItsSnapshot(t *testing.T) {
+	t.Parallel()
+	begin := func(t *testing.T) (*outage, *testserver.RedisServer) {
+		masters := testserver.RedisCluster(t, 2, "appendonly no")
+		o := halfWay(t, clusterURL(masters))
+		master := masters[itemsOnly(t, masters)]
+		master.Do(t, "SAVE")
+		o.site.pass(t, outagePages/3, 0)
+		o.until("tree", "later items", func(s engine.Status) bool { return s.Counts.Items > outagePages/2 })
+		return o, master
+	}
+	t.Run("while nodes run", func(t *testing.T) {
+		t.Parallel()
+		o, master := begin(t)
+		master.RestartInCluster(t)
+		o.refusesAndRecovers()
+	})
+	t.Run("while only a worker runs", func(t *testing.T) {
+		t.Parallel()
+		o, master := begin(t)
+		o.crawl.kill()
+		master.RestartInCluster(t)
+		o.site.open()
+		o.worker.willSay("left tree")
+		o.run(0, "status", "tree").prints("stopped").prints("the store lost some")
+		o.crawl = o.start(o.args...)
+		o.ends()
+	})
+	t.Run("while no process runs", func(t *testing.T) {
+		t.Parallel()
+		o, master := begin(t)
+		o.crawl.kill()
+		o.worker.kill()
+		master.RestartInCluster(t)
+		o.site.open()
+		o.run(0, o.args...).says("Redis lost some pages or items of the last run")
+		o.whole()
+	})
+}
+
+func TestAClusterMasterFailsOverToAStaleReplica(t *testing.T) {
+	t.Parallel()
+	masters := testserver.RedisCluster(t, 2)
+	replicas := []*testserver.RedisServer{masters[0].AddReplica(t, masters[1]), masters[1].AddReplica(t, masters[0])}
+	o := halfWay(t, clusterURL(masters))
+	lost := itemsOnly(t, masters)
+	replicas[lost].Await(t, "KEYS *", ":items")
+	replicas[lost].StopReplicating(t)
+	o.site.pass(t, outagePages/3, 0)
+	o.until("tree", "later items", func(s engine.Status) bool { return s.Counts.Items > outagePages/2 })
+	masters[lost].Kill()
+	replicas[lost].Do(t, "CLUSTER FAILOVER TAKEOVER")
+	o.refusesAndRecovers()
+}
+
 func TestRepliesAreLost(t *testing.T) {
 	t.Parallel()
 	for _, partitions := range []string{"1", "3"} {

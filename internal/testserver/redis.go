@@ -121,6 +121,7 @@ func (s *RedisServer) RestartInCluster(t testing.TB) {
 	t.Helper()
 	s.Kill()
 	s.Start(t)
+	s.Await(t, "INFO persistence", "\nloading:0")
 	s.Await(t, "CLUSTER INFO", "cluster_state:ok")
 }
 
