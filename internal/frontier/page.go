@@ -90,4 +90,7 @@ type Item struct {
 	Type, URL string
 	FetchedAt time.Time // kept to the second
 	Data      []byte
+	// KeepFirst says that a different item may have the ID already: this one is then
+	// left out, and is no Collision. It is not stored.
+	KeepFirst bool `json:"-"`
 }

@@ -85,6 +85,9 @@ type Run interface {
 	// start, and the position after them. No items means that the reader has
 	// caught up. A batch may be cut short to bound its bytes.
 	Items(ctx context.Context, after string, limit int) ([]Item, string, error)
+	// Dropped reads the items that Tally.Collisions counts as Items reads the log;
+	// see MaxDropped.
+	Dropped(ctx context.Context, after string, limit int) ([]Dropped, string, error)
 	// Find returns the items with these ids, in any order: from the log, or
 	// failing that from those carried. Unknown ids are passed over.
 	Find(ctx context.Context, ids []Key) ([]Item, error)

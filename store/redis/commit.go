@@ -12,7 +12,7 @@ import (
 
 // commitKeys names the keys that commit.lua has beyond those of partition.lua.
 func commitKeys() []string {
-	return []string{"order", "links", "stale", "collisions", "samples", "log", "items", "writes"}
+	return []string{"order", "links", "stale", "collisions", "samples", "log", "items", "writes", "dropped"}
 }
 
 // bundle is the arguments of one call to commit.lua.
@@ -95,7 +95,11 @@ func (s *shipment) addItems(page frontier.Key, items []frontier.Item) {
 	for i := range items {
 		item := &items[i]
 		b := s.room(s.partitionOfItem(item.ID), len(item.Data))
-		b.items = append(b.items, item.ID[:], item.Type, newEntry(item, frontier.NewKey(string(page[:]), strconv.Itoa(i))))
+		var origin frontier.Key // with none, it is never a collision
+		if !item.KeepFirst {
+			origin = frontier.NewKey(string(page[:]), strconv.Itoa(i))
+		}
+		b.items = append(b.items, item.ID[:], item.Type, newEntry(item, origin))
 	}
 }
 
@@ -138,7 +142,7 @@ func (q *queue) commit(ctx context.Context, p *part, b *bundle) (lost []any, err
 	var counts []byte
 	for _, n := range []int{
 		len(b.results) / 4, len(b.pages) / 2, len(b.items) / 3, len(b.sums) / 2, len(b.offered) / 2,
-		q.policy.MaxDepth, int(outside), frontier.MaxCollisionNotes,
+		q.policy.MaxDepth, int(outside), frontier.MaxCollisionNotes, frontier.MaxDropped,
 	} {
 		counts = be.AppendUint32(counts, uint32(min(n, 1<<31-1)))
 	}

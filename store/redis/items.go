@@ -57,6 +57,14 @@ func (r *run) readPosition(position string) ([]place, error) {
 	return places, nil
 }
 
+func formatPosition(places []place) string {
+	parts := make([]string, len(places))
+	for p, at := range places {
+		parts[p] = fmt.Sprintf("%d-%s", at.lines, strconv.FormatUint(at.logged, 36))
+	}
+	return strings.Join(parts, "_")
+}
+
 // readLog takes an equal share from each partition, or from only some, as far as
 // the limit allows.
 func (r *run) readLog(ctx context.Context, kind, after string, limit int, only []int) (items []frontier.Item, next string, err error) {
@@ -79,14 +87,13 @@ func (r *run) readLog(ctx context.Context, kind, after string, limit int, only [
 	if err != nil {
 		return nil, "", err
 	}
-	parts := make([]string, len(places))
 	for p, at := range places {
 		if n := min(len(read[p]), limit-len(items)); n > 0 {
-			items, at = append(items, read[p][:n]...), place{at.lines + uint64(n), times[p][n-1]}
+			items = append(items, read[p][:n]...)
+			places[p] = place{at.lines + uint64(n), times[p][n-1]}
 		}
-		parts[p] = fmt.Sprintf("%d-%s", at.lines, strconv.FormatUint(at.logged, 36))
 	}
-	return items, strings.Join(parts, "_"), nil
+	return items, formatPosition(places), nil
 }
 
 // readShare returns the next items of a partition, and when each was logged.

@@ -141,15 +141,15 @@ func (b *batch) writeItem(item *frontier.Item) error {
 		_, err := b.w.exec("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?)", id, item.ID[:], item.Type, item.URL, item.FetchedAt.Unix(), item.Data)
 		return err
 	}
+	if item.KeepFirst {
+		return nil
+	}
 	var first frontier.Item
 	err = b.w.each(into(&first.URL, &first.Data), "SELECT url, data FROM items WHERE id = ?", id)
 	if err != nil || bytes.Equal(first.Data, item.Data) {
 		return err
 	}
-	if b.ledger.Collisions++; b.ledger.Collisions > frontier.MaxCollisionNotes {
-		return nil
-	}
-	return b.writeNotes(frontier.Collision, frontier.Note{ID: item.ID.String(), URL: item.URL, Text: first.URL})
+	return b.writeDropped(item, first.URL)
 }
 
 // apply brings memory up to date. The caller holds hosts.mu.

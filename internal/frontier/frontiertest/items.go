@@ -3,6 +3,7 @@ package frontiertest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -60,6 +61,38 @@ var itemTests = map[string]func(*fixture){
 			f.ok(err)
 			f.equal(string(kind), notes, []frontier.Note{want})
 		}
+	},
+
+	"dropped items are counted and kept, unless repeats are expected": func(f *fixture) {
+		c := f.start("job", unlimited, "a/1")
+		expected := item("x", "a/1", "expected")
+		expected.KeepFirst = true
+		kept := item("y", "a/1", "kept")
+		kept.KeepFirst = true
+		samePage := []frontier.Item{item("x", "a/1", "kept"), item("x", "a/1", "1"), item("x", "a/1", "1"), item("x", "a/1", "kept"), expected, kept}
+		c.commit(c.lease("a/1"), frontier.Result{State: frontier.PageDone, Items: samePage, Children: entries("b/2")})
+		want := []frontier.Dropped{{Item: samePage[1], KeptURL: "a/1"}, {Item: samePage[2], KeptURL: "a/1"}}
+		c.restart()
+		later := []frontier.Item{expected}
+		for i, data := range numbered("2\x00\xff%02d", 20) {
+			later = append(later, item([]string{"x", "y"}[i%2], "b/2", data))
+			want = append(want, frontier.Dropped{Item: later[i+1], KeptURL: "a/1"})
+		}
+		c.commit(c.lease("b/2"), frontier.Result{State: frontier.PageDone, Items: later})
+
+		var got []frontier.Dropped
+		for after, more := "", true; more; {
+			batch, next, err := c.run.Dropped(f.ctx, after, 3)
+			f.ok(err)
+			got = append(got, batch...)
+			after, more = next, len(batch) > 0
+		}
+		slices.SortFunc(got, func(a, b frontier.Dropped) int { return bytes.Compare(a.Data, b.Data) })
+		f.equal("dropped", got, want)
+		info := c.info()
+		f.equal("items and collisions", []int64{info.ItemCount(), info.Collisions}, []int64{2, 22})
+		_, _, err := c.run.Dropped(f.ctx, "nonsense", 1)
+		f.equal("a bad position is refused", errors.Is(err, frontier.ErrPosition), true)
 	},
 
 	"carried items are found, but are not in the log": func(f *fixture) {

@@ -5,10 +5,10 @@
 -- KEYS:   as in partition.lua; then order (list of page keys), links (hash of
 --         packed children), stale (set of pages whose links must be offered
 --         again), collisions (set), samples (list), log and items (see log.lua),
---         writes (see audit.go)
+--         writes (see audit.go), dropped (see dropped.lua)
 -- ARGV:   counts (of results, pages, items, sums and links offered again; the
---         depth limit; the caps on out-of-scope pages and on samples; how
---         much of order the node has heard of); the numbers of the writer's last
+--         depth limit; the caps on out-of-scope pages, samples and dropped items;
+--         how much of order the node has heard of); the numbers of the writer's last
 --         confirmed commit and of this one, with its id; a dependency or ''; then
 --         for each result: lease, numbers with lane and reason, record, links
 --         for each page:   key, record
@@ -18,8 +18,9 @@
 -- Result: a report, whose own result has a list of the results that are not
 --         current; then perhaps more keys of order, and how far they reach
 
-local ORDER, LINKS, STALE, COLLISIONS, SAMPLES, LOG, ITEMS, WRITES = unpack(KEYS, 12)
-local results, pages, items, sums, offered, maxDepth, maxOutside, maxSamples, heard = struct.unpack('>i4i4i4i4i4i4i4i4i8', arg())
+local ORDER, LINKS, STALE, COLLISIONS, SAMPLES, LOG, ITEMS, WRITES, DROPPED = unpack(KEYS, 12)
+local results, pages, items, sums, offered, maxDepth, maxOutside, maxSamples, maxDropped, heard =
+  struct.unpack('>i4i4i4i4i4i4i4i4i4i8', arg())
 
 local numbered, dependency = arg(), arg()
 local confirmed, number, idAt = struct.unpack('>i8i8', numbered)
@@ -151,7 +152,9 @@ end
 each('RPUSH', ORDER, added)
 
 -- An item that comes again from the same place on the same page is a repeat,
--- whatever its data; from elsewhere and with other data it is a collision.
+-- whatever its data; from elsewhere and with other data it is a collision,
+-- unless it has no origin.
+local NO_ORIGIN = '\0\0\0\0\0\0\0\0'
 local lines, entries, firsts = {}, {}, {}
 for _, first in ipairs(known(ITEMS, items, 3)) do
   local id, kind, entry = ARGV[argAt + 1], ARGV[argAt + 2], ARGV[argAt + 3]
@@ -164,9 +167,10 @@ for _, first in ipairs(known(ITEMS, items, 3)) do
   else
     local origin, digest, url = struct.unpack('>c8c8I4c0', entry)
     local firstOrigin, firstDigest, firstURL = struct.unpack('>c8c8I4c0', first)
-    if origin ~= firstOrigin and digest ~= firstDigest and call('SADD', COLLISIONS, origin) == 1 then
+    if origin ~= NO_ORIGIN and origin ~= firstOrigin and digest ~= firstDigest and call('SADD', COLLISIONS, origin) == 1 then
       bump('collisions', 1)
       if call('LLEN', SAMPLES) < maxSamples then call('RPUSH', SAMPLES, id .. struct.pack('>I4c0', #url, url) .. firstURL) end
+      if call('LLEN', DROPPED) < maxDropped then call('RPUSH', DROPPED, id .. struct.pack('>I4c0', #firstURL, firstURL) .. entry) end
     end
   end
 end

@@ -1,0 +1,43 @@
+package redis
+
+import (
+	"context"
+
+	"github.com/trawl/trawl/internal/frontier"
+)
+
+// Dropped reads one partition after another. A position is as in the item log, so
+// that a reader misses nothing that is dropped meanwhile.
+func (r *run) Dropped(ctx context.Context, after string, limit int) ([]frontier.Dropped, string, error) {
+	places, err := r.readPosition(after)
+	if err != nil {
+		return nil, "", err
+	}
+	var all []frontier.Dropped
+	for p, bytes := 0, 0; p < len(places) && len(all) < limit && bytes < maxBatchBytes; p++ {
+		reply, err := ask(ctx, r.store, func(ctx context.Context) (any, error) {
+			return r.store.eval(ctx, "dropped", r.ownKeys(p, "dropped"), places[p].lines, min(limit-len(all), maxBatch), maxBatchBytes-bytes)
+		})
+		if err != nil {
+			return nil, "", err
+		}
+		for _, raw := range list(reply) {
+			dropped, err := readDropped(text(raw))
+			if err != nil {
+				return nil, "", err
+			}
+			all = append(all, dropped)
+			bytes += len(text(raw))
+			places[p].lines++
+		}
+	}
+	return all, formatPosition(places), nil
+}
+
+func readDropped(raw string) (frontier.Dropped, error) {
+	in := reader{rest: raw}
+	id := in.take(len(frontier.Key{}))
+	keptURL := in.take(int(in.fixed(4)))
+	item, err := readEntry(id, in.rest)
+	return frontier.Dropped{Item: item, KeptURL: keptURL}, err
+}
