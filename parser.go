@@ -43,7 +43,7 @@ func Typed[A any](parse func(ctx context.Context, page *Response, args A, out *O
 // Output is what a parser makes of one page. The engine commits all of it
 // together with the page's outcome, and reuses it once Parse has returned.
 type Output struct {
-	Items    []Item    `json:"items,omitempty"` // Type, Key and Data; the engine sets the rest
+	Items    []Item    `json:"items,omitempty"` // Type, Key, KeepFirst and Data; the engine sets the rest
 	Requests []Request `json:"requests,omitempty"`
 	// Counters are added to the run's counters of the same names.
 	Counters map[string]int64 `json:"counters,omitempty"`
@@ -77,6 +77,17 @@ func (o *Output) Emit(itemType string, data any, key ...string) {
 		}
 	}
 	o.Items = append(o.Items, item)
+}
+
+// EmitFirst is [Output.Emit] for an item whose key is expected to repeat with other
+// data. If the run has an item with that key already, this one is left out, and is
+// not reported as dropped.
+func (o *Output) EmitFirst(itemType string, data any, key ...string) {
+	n := len(o.Items)
+	o.Emit(itemType, data, key...)
+	if len(o.Items) > n {
+		o.Items[n].KeepFirst = true
+	}
 }
 
 func keyOf(data json.RawMessage, key []string) (string, error) {

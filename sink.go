@@ -27,6 +27,8 @@ type Item struct {
 
 	// Key stands for the values of the key fields, in a parser's [Output] only.
 	Key string `json:"key,omitempty"`
+	// KeepFirst is set by [Output.EmitFirst], in a parser's Output only.
+	KeepFirst bool `json:"keep_first,omitempty"`
 }
 
 // Removed reports whether the item is gone since the last published run. Its

@@ -33,7 +33,7 @@ func (c *crawl) collectItems(t *task, out *trawl.Output) {
 			out.Rejected = append(out.Rejected, fmt.Sprintf("item %q: it needs a type, and a JSON object in UTF-8 as its data", item.Type))
 			continue
 		}
-		t.result.Items = append(t.result.Items, frontier.Item{ID: id, Type: item.Type, URL: url, FetchedAt: t.response.FetchedAt, Data: data})
+		t.result.Items = append(t.result.Items, frontier.Item{ID: id, Type: item.Type, URL: url, FetchedAt: t.response.FetchedAt, Data: data, KeepFirst: item.KeepFirst})
 	}
 	for i, why := range out.Rejected {
 		id := frontier.NewKey("rejected", page, strconv.Itoa(i))

@@ -18,6 +18,8 @@ type itemRule struct {
 	fields   []*field
 	meter    *meter
 
+	keepFirst bool // different items may share a key
+
 	counters  coverage.Counters // of items with and without a value from the page
 	readsPage bool              // some field does
 }
@@ -44,6 +46,12 @@ func (c *compiler) itemRule(n *node) *itemRule {
 	for _, key := range list(n.Get("key")) {
 		if names != nil {
 			r.key = append(r.key, c.choice(key, "field", names))
+		}
+	}
+	if at := n.Get("on_conflict"); at != nil {
+		r.keepFirst = c.choice(at, "value for on_conflict", []string{"first"}) != ""
+		if len(list(n.Get("key"))) == 0 {
+			c.fail(at, `on_conflict is for items that share a key, and %s has no "key"`, where)
 		}
 	}
 	label := c.current.name + ": item " + r.itemType
@@ -102,7 +110,11 @@ func (r *itemRule) emit(p *page, data record) {
 			p.fail("null key", "the key field %s has no value: nothing matches %s", r.fields[i].path, r.fields[i].label())
 		}
 	}
-	p.out.Emit(r.itemType, json.RawMessage(appendJSON(nil, p.masked(data))), key...)
+	emit := p.out.Emit
+	if r.keepFirst {
+		emit = p.out.EmitFirst
+	}
+	emit(r.itemType, json.RawMessage(appendJSON(nil, p.masked(data))), key...)
 }
 
 // matches returns where the rule's items are.

@@ -18,7 +18,7 @@ const (
 	loginKeys     = "url form select body headers success"
 	conditionKeys = "css xpath json regex url status"
 	parserKeys    = "items follow args retry_if download once remote"
-	itemKeys      = "type each if key fields"
+	itemKeys      = "type each if key on_conflict fields"
 
 	sourceKeys  = "css xpath json arg value header page"
 	matchKeys   = sourceKeys + " in attr regex"

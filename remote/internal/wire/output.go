@@ -26,6 +26,8 @@ type Item struct {
 	Data json.RawMessage `json:"data"`
 	// Key is an array of the values that identify it, or a string that stands for them.
 	Key json.RawMessage `json:"key,omitempty"`
+	// KeepFirst says that the key is expected to repeat with other data.
+	KeepFirst bool `json:"keep_first,omitempty"`
 }
 
 // Link is a request that a parser makes.
@@ -57,7 +59,7 @@ func OutputOf(page *trawl.Response, out *trawl.Output) *Output {
 		if item.Key != "" {
 			key = quote(item.Key)
 		}
-		o.Items = append(o.Items, Item{Type: item.Type, Data: data, Key: key})
+		o.Items = append(o.Items, Item{Type: item.Type, Data: data, Key: key, KeepFirst: item.KeepFirst})
 	}
 	for i, r := range out.Requests {
 		if !strings.HasPrefix(r.URL, "http://") && !strings.HasPrefix(r.URL, "https://") {
@@ -82,7 +84,7 @@ func (o *Output) AddTo(out *trawl.Output) error {
 		if err != nil {
 			return &trawl.Error{Reason: "null key", Err: fmt.Errorf("item %q: %w", item.Type, err)}
 		}
-		out.Items = append(out.Items, trawl.Item{Type: item.Type, Data: item.Data, Key: key})
+		out.Items = append(out.Items, trawl.Item{Type: item.Type, Data: item.Data, Key: key, KeepFirst: item.KeepFirst})
 	}
 	for _, l := range o.Requests {
 		r := trawl.Request{

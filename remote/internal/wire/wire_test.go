@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"maps"
 	"net/http"
 	"os"
@@ -129,6 +130,20 @@ func TestKeyIsTheSameInEveryLanguage(t *testing.T) {
 		if got != want {
 			t.Errorf("the key %s gave %q, want %q", key, got, want)
 		}
+	}
+}
+
+func TestExpectedRepeatsCrossTheWire(t *testing.T) {
+	var local, got trawl.Output
+	local.EmitFirst("shop", map[string]int{"n": 1}, "n")
+	local.Emit("shop", map[string]int{"n": 2}, "n")
+	raw, err := json.Marshal(OutputOf(&trawl.Response{}, &local))
+	var sent Output
+	if err := errors.Join(err, json.Unmarshal(raw, &sent), sent.AddTo(&got)); err != nil {
+		t.Fatal(err)
+	}
+	if !got.Items[0].KeepFirst || got.Items[1].KeepFirst {
+		t.Errorf("%s gave %+v", raw, got.Items)
 	}
 }
 
