@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,12 +14,15 @@ import (
 
 func (a *app) itemsCommand() *cobra.Command {
 	var outputs []string
-	var onlyChanges bool
+	var onlyChanges, dropped bool
 	cmd := a.reports(&cobra.Command{
 		Use:   "items JOB",
 		Short: "Print a job's items, or deliver them somewhere new",
 		Args:  takes("JOB"),
 		RunE: a.onJobs(func(ctx context.Context, svc jobs, args []string) error {
+			if onlyChanges && dropped {
+				return service.Invalid("--changes and --dropped cannot be combined")
+			}
 			s, err := svc.Status(ctx, args[0])
 			if err != nil {
 				return err
@@ -31,10 +35,27 @@ func (a *app) itemsCommand() *cobra.Command {
 			}
 			var outcome error
 			export := svc.Export
-			if store, local := svc.(*service.Service); onlyChanges && local {
+			store, local := svc.(*service.Service)
+			switch {
+			case dropped:
+				export = svc.ExportDropped
+			case onlyChanges && local:
 				export = store.ExportChanges
-			} else if onlyChanges {
+			case onlyChanges:
 				return service.Invalid("--changes reads the store itself; give --store in place of --server")
+			}
+			if local {
+				err := store.CheckWrites(ctx, args[0])
+				if errors.Is(err, frontier.ErrLostWrites) {
+					a.screen.printf("warning: %s, so these items are not all", frontier.LostWritesReason)
+					outcome = exitStatus(exitIncomplete)
+				} else if err != nil {
+					return err
+				}
+			}
+			if dropped && s.Collisions > frontier.MaxDropped {
+				a.screen.printf("warning: %s were dropped, and the store may have only the first %s", plural(s.Collisions, "item"), number(frontier.MaxDropped))
+				outcome = exitStatus(exitIncomplete)
 			}
 			err = export(ctx, args[0], outputs, a.stdout, service.ExportEvents{
 				Rejected: func(note frontier.Note) {
@@ -58,5 +79,6 @@ func (a *app) itemsCommand() *cobra.Command {
 	})
 	outputFlag(cmd.Flags(), &outputs, "JSON Lines on standard output")
 	cmd.Flags().BoolVar(&onlyChanges, "changes", false, "only what differs from the published run before")
+	cmd.Flags().BoolVar(&dropped, "dropped", false, "only the items that were dropped because a different item had their key")
 	return cmd
 }

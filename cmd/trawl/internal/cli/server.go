@@ -25,6 +25,7 @@ type jobs interface {
 	Explain(ctx context.Context, job, url string) ([]service.Explanation, error)
 	Notes(ctx context.Context, job string, kind frontier.NoteKind, limit int) ([]frontier.Note, error)
 	Export(ctx context.Context, job string, destinations []string, stdout io.Writer, on service.ExportEvents) error
+	ExportDropped(ctx context.Context, job string, destinations []string, stdout io.Writer, on service.ExportEvents) error
 }
 
 // remotely gives commands the flag --server.

@@ -30,6 +30,8 @@ type Window struct {
 	Limit  int    // 100 if zero
 	Cursor string // from the part before, or "" for the first
 	Run    int    // the latest if zero; a cursor keeps to its own run
+	// Dropped asks ListItems for the dropped items.
+	Dropped bool
 }
 
 // Size returns how many entries the window takes at most.
@@ -90,6 +92,9 @@ func (s *Service) ListItems(ctx context.Context, job string, w Window) (ItemBatc
 	p, err := s.locate(ctx, job, w)
 	if err != nil {
 		return ItemBatch{}, err
+	}
+	if w.Dropped {
+		p.run = droppedLog{p.run}
 	}
 	items, after, err := p.run.Items(ctx, p.position, w.Size())
 	if err != nil {

@@ -172,13 +172,23 @@ func (c *Client) Export(ctx context.Context, job string, destinations []string, 
 	if err != nil {
 		return err
 	}
-	return service.ExportLog(ctx, itemLog{c, status}, destinations, stdout, on)
+	return service.ExportLog(ctx, itemLog{Client: c, status: status}, destinations, stdout, on)
+}
+
+// ExportDropped is Export for the dropped items.
+func (c *Client) ExportDropped(ctx context.Context, job string, destinations []string, stdout io.Writer, on service.ExportEvents) error {
+	status, err := c.Status(ctx, job)
+	if err != nil {
+		return err
+	}
+	return service.ExportLog(ctx, itemLog{Client: c, status: status, dropped: true}, destinations, stdout, on)
 }
 
 // itemLog reads a run's items from the server.
 type itemLog struct {
 	*Client
-	status engine.Status
+	status  engine.Status
+	dropped bool
 }
 
 func (l itemLog) Info(context.Context) (frontier.Info, error) {
@@ -187,6 +197,9 @@ func (l itemLog) Info(context.Context) (frontier.Info, error) {
 
 func (l itemLog) Items(ctx context.Context, after string, limit int) ([]frontier.Item, string, error) {
 	query := url.Values{"run": {strconv.Itoa(l.status.Run)}, "cursor": {after}, "limit": {strconv.Itoa(limit)}}
+	if l.dropped {
+		query.Set("dropped", "true")
+	}
 	batch, err := get[service.ItemBatch](ctx, l.Client, l.status.Name, "/items", query)
 	items := make([]frontier.Item, len(batch.Items))
 	for i, item := range batch.Items {

@@ -101,6 +101,7 @@ paths:
         - *limit
         - *cursor
         - *run
+        - {name: dropped, in: query, description: Asks for the items that were dropped because a different one had their key., schema: {type: boolean}}
         - {name: format, in: query, description: Asks for a file. It goes with no other parameter., schema: {type: string, enum: [jsonl, csv]}}
       responses:
         "200":

@@ -6,6 +6,7 @@ import (
 	"context"
 	_ "embed"
 	"net/http"
+	"strconv"
 
 	"github.com/gin-gonic/gin"
 	"go.yaml.in/yaml/v4"
@@ -129,9 +130,13 @@ func (a api) items(c *gin.Context) error {
 	if format, whole := c.GetQuery("format"); whole {
 		return a.download(c, format)
 	}
-	w, err := window(c, "limit", "cursor", "run")
+	w, err := window(c, "limit", "cursor", "run", "dropped")
 	if err != nil {
 		return err
+	}
+	w.Dropped, err = strconv.ParseBool(c.DefaultQuery("dropped", "false"))
+	if err != nil {
+		return service.InvalidField("dropped", "it is true or false")
 	}
 	batch, err := a.Jobs.ListItems(c.Request.Context(), c.Param("name"), w)
 	return reply(c, batch, err)

@@ -106,7 +106,7 @@ func (j jobs) WatchJob(ctx context.Context, in *v1.JobName, stream v1.JobService
 }
 
 func (j jobs) ListItems(ctx context.Context, in *v1.ListItemsRequest) (*v1.ItemBatch, error) {
-	batch, err := j.Jobs.ListItems(ctx, in.Name, service.Window{Limit: int(in.Limit), Cursor: in.Cursor, Run: int(in.Run)})
+	batch, err := j.Jobs.ListItems(ctx, in.Name, service.Window{Limit: int(in.Limit), Cursor: in.Cursor, Run: int(in.Run), Dropped: in.Dropped})
 	out := &v1.ItemBatch{Next: batch.Next, After: batch.After}
 	for _, item := range batch.Items {
 		out.Items = append(out.Items, &v1.Item{

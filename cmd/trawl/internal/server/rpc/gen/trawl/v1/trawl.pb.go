@@ -1592,7 +1592,8 @@ type ListItemsRequest struct {
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Limit         int32                  `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
 	Cursor        string                 `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
-	Run           int32                  `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"` // the latest if 0
+	Run           int32                  `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`         // the latest if 0
+	Dropped       bool                   `protobuf:"varint,5,opt,name=dropped,proto3" json:"dropped,omitempty"` // the items that were dropped because a different one had their key
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1653,6 +1654,13 @@ func (x *ListItemsRequest) GetRun() int32 {
 		return x.Run
 	}
 	return 0
+}
+
+func (x *ListItemsRequest) GetDropped() bool {
+	if x != nil {
+		return x.Dropped
+	}
+	return false
 }
 
 type Item struct {
@@ -3073,12 +3081,13 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n" +
 	"\x05pages\x18\x02 \x01(\x03R\x05pages\x12\x16\n" +
 	"\x06failed\x18\x03 \x01(\x03R\x06failed\x12\x14\n" +
-	"\x05items\x18\x04 \x01(\x03R\x05items\"f\n" +
+	"\x05items\x18\x04 \x01(\x03R\x05items\"\x80\x01\n" +
 	"\x10ListItemsRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\x05R\x05limit\x12\x16\n" +
 	"\x06cursor\x18\x03 \x01(\tR\x06cursor\x12\x10\n" +
-	"\x03run\x18\x04 \x01(\x05R\x03run\"\x9d\x01\n" +
+	"\x03run\x18\x04 \x01(\x05R\x03run\x12\x18\n" +
+	"\adropped\x18\x05 \x01(\bR\adropped\"\x9d\x01\n" +
 	"\x04Item\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x10\n" +
