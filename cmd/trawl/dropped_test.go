@@ -39,8 +39,7 @@ func TestDroppedItemsCanBeListed(t *testing.T) {
 			sh := open(t)
 			site, spider := sharedKeysSpider(t, "")
 			sh.write("shop.yaml", spider)
-			crawl := sh.start("crawl", "shop.yaml", "--delay", "0")
-			_ = crawl.Wait() // its exit status has a test of its own
+			crawl := sh.run(3, "crawl", "shop.yaml", "--delay", "0")
 			crawl.says("45 items", "trawl items shop --dropped", "on_conflict: first")
 			kept := map[string]bool{}
 			for _, item := range decodeLines[trawl.Item](t, crawl.stdout.String()) {

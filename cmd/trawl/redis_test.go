@@ -115,6 +115,7 @@ func (o *outage) refusesAndRecovers() {
 		o.Errorf("it published, or said:\n%s", said)
 	}
 	o.run(1, "retry", "tree").says("cannot be continued or published")
+	o.run(1, "publish", "tree").says("cannot be continued or published")
 	o.crawl = o.start(o.args...)
 	o.ends()
 }
@@ -157,6 +158,51 @@ func TestAClusterMasterRestartsFromItsSnapshot(t *testing.T) {
 		o.run(0, o.args...).says("Redis lost some pages or items of the last run")
 		o.whole()
 	})
+}
+
+func TestAClusterMasterForgetsTheRunItself(t *testing.T) {
+	t.Parallel()
+	masters := testserver.RedisCluster(t, 2, "appendonly no")
+	o := halfWay(t, clusterURL(masters))
+	lost := masters[0]
+	if lost.Do(t, "KEYS *:run") == "" {
+		lost = masters[1]
+	}
+	lost.RestartInCluster(t) // it has no snapshot
+	o.site.open()
+	said := o.crawl.exits(1).says("Redis has lost it", "the same command").stderr.String()
+	if o.exists("out.jsonl") || strings.Contains(said, "Nothing is lost") {
+		t.Errorf("it published, or said:\n%s", said)
+	}
+	o.run(0, o.args...)
+	o.whole()
+}
+
+func TestARunThatFailedTheGateAndThenLostWritesCannotBePublished(t *testing.T) {
+	t.Parallel()
+	masters := testserver.RedisCluster(t, 2, "appendonly no")
+	c := newCluster(t, clusterURL(masters))
+	_, spider := sharedKeysSpider(t, "")
+	c.write("shop.yaml", strings.Replace(spider, "key: name, ", "", 1)+"expect: {product: {min: 51}}\n")
+	for _, master := range masters {
+		master.Do(t, "SAVE") // before the run exists
+	}
+	c.run(1, "crawl", "shop.yaml", "--delay", "0", "-o", "out.jsonl").says("trawl publish shop")
+	lost := masters[0] // the one that does not know the job
+	if lost.Do(t, "KEYS *:run") != "" {
+		lost = masters[1]
+	}
+	lost.RestartInCluster(t)
+	c.run(1, "publish", "shop", "-o", "out.jsonl").says("cannot be continued or published")
+	if c.exists("out.jsonl") {
+		t.Error("it was published")
+	}
+	c.run(3, "items", "shop").says("these items are not all")
+	c.run(1, "crawl", "shop.yaml", "--delay", "0", "-o", "out.jsonl").says("run 2", "trawl publish shop")
+	c.run(0, "publish", "shop")
+	if got := strings.Count(c.read("out.jsonl"), "\n"); got != 50 {
+		t.Errorf("%d items", got)
+	}
 }
 
 func TestAClusterMasterFailsOverToAStaleReplica(t *testing.T) {
