@@ -49,6 +49,9 @@ func (c *crawl) openFailedRun(ctx context.Context, _ Config) (err error) {
 	case info.State == frontier.Finished:
 		return fmt.Errorf("run %d of %s: %w", info.Number, info.Job, ErrPublished)
 	case info.State != frontier.Failed && (!accepted || info.State.Final()):
+		if err := frontier.CheckWrites(ctx, c.run); err != nil {
+			return err
+		}
 		info.Live = false // this process has its claim
 		return &frontier.StateError{Is: info.Shown(), Wanted: frontier.Finished}
 	case info.StartsDone == 0:

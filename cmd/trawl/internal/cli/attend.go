@@ -115,6 +115,9 @@ func (a *app) conclude(status engine.Status, err error, run runFlags) error {
 		advise("List the failed pages: %s\nTry them again:        %s",
 			a.command("pages", status.Name, "--state", "failed"), a.command("retry", status.Name))
 	}
+	if status.Collisions > 0 && status.State != "interrupted" {
+		advise("List the dropped items: %s", a.command("items", status.Name, "--dropped"))
+	}
 	if signal, ok := errors.AsType[exitStatus](err); ok {
 		advise("Interrupted. Run the same command to continue.")
 		return signal

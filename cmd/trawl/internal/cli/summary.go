@@ -106,7 +106,6 @@ func describe(ctx context.Context, svc jobs, s engine.Status) []string {
 		for _, note := range notes {
 			add("", "%s from %s, first from %s", note.ID, note.URL, note.Text)
 		}
-		add("", "List them: trawl items %s --dropped", s.Name)
 		add("", "Add a field to the key, or if repeats are expected, give the item rule on_conflict: first")
 	}
 	if s.Rejected > 0 {
