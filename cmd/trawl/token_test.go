@@ -80,7 +80,9 @@ func TestSigningOutEndsTheSessionOnEveryServer(t *testing.T) {
 			t.Parallel()
 			sh, store := newShell(t), open(t)
 			// The servers answer to one name, as they do behind a load balancer.
-			signIn := func(s served) *http.Cookie { return s.Do(204, "POST /v1/session", "", "Host", "localhost").Cookies()[0] }
+			signIn := func(s served) *http.Cookie {
+				return s.Do(204, "POST /v1/session", "", "Host", "localhost").Cookies()[0]
+			}
 			ask := func(s served, status int, request string, cookie *http.Cookie) {
 				t.Helper()
 				apitest.API{T: t, URL: s.URL}.Do(status, request, "", "Host", "localhost", "Cookie", cookie.Name+"="+cookie.Value)
