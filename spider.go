@@ -75,6 +75,8 @@ type Gate struct {
 	// SkipFill lists the fields whose fill rate may fall by any amount. All items of
 	// their types may be empty too.
 	SkipFill []string
+	// NotFromPage lists the fields whose values do not come from the page, such as args.
+	NotFromPage []string
 	// ByHost asks for [Yield.Hosts].
 	ByHost bool
 	// Selectors says how each field is found, for messages.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/trawl/trawl"
@@ -279,4 +280,74 @@ func TestAStartHostThatGivesNothing(t *testing.T) {
 	small.Change(productFault(1, 5, testsite.BlockPage()))
 	status := r.night(unchanged)
 	r.equal("the status", []any{status.EmptyHosts, status.EmptyPages, status.Incomplete()}, []any{[]string{"small.test"}, int64(5), true})
+}
+
+func TestABlockPageThatGivesItems(t *testing.T) {
+	var requests atomic.Int64
+	blocked := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		testsite.Body("text/html", fmt.Sprintf("<title>Access denied</title><h1>Access denied</h1><p class=price>Request %x", 256+requests.Add(1)))(w, r)
+	})
+	for _, reading := range []string{fromDetails, everyPage} {
+		t.Run(reading, func(t *testing.T) {
+			t.Parallel()
+			r := newCatalogRig(t, reading)
+			r.night(unchanged)
+			r.night(productFault(1, 30, blocked), `30 items of type `, `now have the same content, "Access denied"`, "/product/p00")
+		})
+	}
+}
+
+func TestASaleIsNoBlockPage(t *testing.T) {
+	t.Parallel()
+	r := newCatalogRig(t, fromDetails)
+	r.night(unchanged)
+	r.night(func(s *testsite.CatalogState) {
+		for name := range s.Prices {
+			s.Prices[name] = 1000
+		}
+	})
+}
+
+func TestGrowthDoesNotHideACutList(t *testing.T) {
+	t.Parallel()
+	r := newCatalogRig(t, fromLists)
+	r.night(func(s *testsite.CatalogState) { s.Prices = testsite.NewCatalog(300, 1).Prices; s.Remove(1, 100) })
+	r.night(func(s *testsite.CatalogState) {
+		s.Prices, s.Faults["/list/11"] = testsite.NewCatalog(300, 1).Prices, testsite.BlockPage()
+	}, "50% of the 200 items of run 1 are gone", "stops at http://shop.test/list/11, which is empty")
+}
+
+func TestAListThatAlwaysEndsInAnEmptyPage(t *testing.T) {
+	t.Parallel()
+	r := newCatalogRig(t, fromLists)
+	r.night(fault("/list/9", testsite.BlockPage()))
+	r.night(remove(1, 30))
+}
+
+func TestACutListWithNoBaseline(t *testing.T) {
+	t.Parallel()
+	r := newCatalogRig(t, fromLists)
+	r.night(unchanged)
+	r.spider.Scope.Exclude = []string{"/logout"}
+	r.night(fault("/list/2", testsite.Status(403)), "90% of the 200 items of run 1 are gone", "/list/2, which failed (HTTP 403)")
+	r.spider.Scope.Exclude = []string{"/list/2"}
+	r.night(unchanged)
+}
+
+func TestATrialRunHasItsOwnFillRates(t *testing.T) {
+	t.Parallel()
+	r := newCatalogRig(t, fromLists)
+	r.night(fault("/list/1", testsite.Body("text/html", "<li><a>a</a><b class=price>1</b>"+
+		"<li><a>b</a><li><a>c</a><li><a>d</a><li><a>e</a><li><a>f</a><li><a>g</a><li><a>h</a><li><a>i</a><li><a>j</a><a rel=next href=2></a>")))
+	r.spider.Limits.MaxPages = 1
+	r.night(unchanged)
+}
+
+func TestARenamedTypeIsPublished(t *testing.T) {
+	t.Parallel()
+	r := newCatalogRig(t, fromLists)
+	r.night(unchanged)
+	r.spider.Revision = "pages"
+	r.parse(titleAndLinks)
+	r.night(unchanged)
 }

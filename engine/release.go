@@ -79,8 +79,19 @@ func (r release) complete(ctx context.Context, f *feed, good bool) error {
 		if err := f.database.DeleteStale(ctx, r.run, r.history.storedOrLast(base), r.scope.CleanText); err != nil {
 			return err
 		}
+		r.logDeletions(f)
 	}
 	return r.advance(ctx, f, position, diff, base)
+}
+
+func (r release) logDeletions(f *feed) {
+	if deleted := f.database.Deleted; deleted > 0 {
+		r.log.Info("deleted old rows", slog.String("output", f.name), slog.Int64("rows", deleted))
+	}
+	if kept := f.database.Kept; kept > 0 {
+		r.log.Warn("rows of absent items are not deleted yet, since this run may have missed them",
+			slog.String("output", f.name), slog.Int64("rows", kept))
+	}
 }
 
 // diffFor returns the changes that an output needs. base is the last run that it received,

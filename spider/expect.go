@@ -74,6 +74,15 @@ func (c *compiler) gate(expectations []expectation) trawl.Gate {
 			gate.Selectors[m.In(nil).Name] = m.label()
 		}
 	}
+	for _, p := range c.parsers {
+		for _, rule := range p.items {
+			for _, f := range rule.fields {
+				if !f.readsPage() {
+					gate.NotFromPage = append(gate.NotFromPage, f.path)
+				}
+			}
+		}
+	}
 	for _, e := range expectations {
 		gate.ByHost = gate.ByHost || e.eachHost
 		if e.maxDrop != nil {

@@ -274,3 +274,23 @@ func TestPublishingOnAServer(t *testing.T) {
 	}
 	s.equal("the command's log", s.read("after.log"), "1:200\n2:80\n3:30\n4:10\n")
 }
+
+func TestARetryThatPublishesRunsTheCommand(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, "output: shop.jsonl\n"+logAfter)
+	s.night(0, nil)
+	s.night(1, func(s *shopState) { s.Faults["/list/2"] = testsite.Status(403) })
+	s.site.Change(func(s *shopState) { clear(s.Faults) })
+	s.run(0, "retry", "shop")
+	s.equal("the command's log", s.read("after.log"), "1:200\n2:200\n")
+}
+
+func TestANewStoreDoesNotEmptyADatabase(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, "output: 'shop.db?removals=delete'\n")
+	s.night(0, nil, "--store", "first.db")
+	s.night(0, func(s *shopState) { s.Remove(1, 10) }, "--store", "second.db").says("deleted old rows")
+	want := s.truth()
+	s.night(0, func(s *shopState) { s.Faults["/list/2"] = testsite.BlockPage() }, "--store", "third.db").says("not deleted yet", "rows=170")
+	s.equal("the rows", s.rows("shop.db"), want)
+}

@@ -15,13 +15,21 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// maxPagesAtOnce is how many page URLs are held in memory. More take more passes over a table.
-const maxPagesAtOnce = 1 << 20
+const (
+	// maxPagesAtOnce is how many page URLs are held in memory. More take more passes over a table.
+	maxPagesAtOnce = 1 << 20
+	// minGuardedRows is the fewest rows that a job's first run does not delete, if they are most.
+	minGuardedRows = 10
+)
 
 // Database is a feed's destination, if that keeps items from run to run.
 type Database struct {
 	feed *Feed
 	db   trawl.Database
+	// Deleted counts the rows that DeleteStale has deleted, and Kept those of removed items
+	// that it has left because the run does not prove them gone.
+	Deleted, Kept int64
+	listed        int64
 }
 
 // Database returns nil if the sink is none. Otherwise it also reports whether the
@@ -113,7 +121,31 @@ func keysOf(rows []row) []frontier.Key {
 
 func (d *Database) deleteRemoved(ctx context.Context, run, base frontier.Run, types []string) error {
 	unread := changes.NewUnread(run, base)
-	err := d.deleteAbsent(ctx, run, types, func(ctx context.Context, absent []row) (removed []row, err error) {
+	removed := removedRows(run, base, unread)
+	// With no earlier run, the quality gate could not tell a bad run from a small one.
+	if base == nil {
+		var count int64
+		err := d.deleteAbsent(ctx, run, types, func(ctx context.Context, absent []row) ([]row, error) {
+			rows, err := removed(ctx, absent)
+			count += int64(len(rows))
+			return nil, err
+		})
+		if err != nil || count >= minGuardedRows && 2*count > d.listed {
+			d.Kept = count
+			return err
+		}
+	}
+	err := d.deleteAbsent(ctx, run, types, func(ctx context.Context, absent []row) ([]row, error) {
+		rows, err := removed(ctx, absent)
+		d.Kept += int64(len(absent) - len(rows))
+		return rows, err
+	})
+	return cmp.Or(err, unread.Save(ctx))
+}
+
+// removedRows returns the rowFilter for rows that no failure or limit may be hiding.
+func removedRows(run, base frontier.Run, unread *changes.Unread) rowFilter {
+	return func(ctx context.Context, absent []row) (removed []row, err error) {
 		carried, err := run.Find(ctx, keysOf(absent))
 		if err != nil {
 			return nil, err
@@ -134,8 +166,7 @@ func (d *Database) deleteRemoved(ctx context.Context, run, base frontier.Run, ty
 			}
 		}
 		return removed, nil
-	})
-	return cmp.Or(err, unread.Save(ctx))
+	}
 }
 
 // deleteAbsent goes through the job's rows of some types.
@@ -168,6 +199,7 @@ func (d *Database) deleteAmong(ctx context.Context, run frontier.Run, items []tr
 			rows = append(rows, row{item, frontier.Key(key)})
 		}
 	}
+	d.listed += int64(len(rows))
 	present, err := run.Has(ctx, keysOf(rows))
 	if err != nil {
 		return err
@@ -184,6 +216,7 @@ func (d *Database) deleteAmong(ctx context.Context, run frontier.Run, items []tr
 	for i := range rows {
 		stale[i] = rows[i].Item
 	}
+	d.Deleted += int64(len(stale))
 	return d.feed.blame(d.feed.persist(ctx, func() error { return d.db.Delete(ctx, stale) }))
 }
 

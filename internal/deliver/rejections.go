@@ -60,7 +60,7 @@ func (f *Feed) checkRejections(ctx context.Context, b batch, rejections trawl.Re
 		return nil
 	}
 	f.rejected = rejectedRun{}
-	err := fmt.Errorf("it rejected all of %d items in a row, so the fault is probably its own: %s", run.items, run.first)
+	err := fmt.Errorf("it rejected all of %d items in a row, so the problem is probably in the output: %s", run.items, run.first)
 	return errors.Join(err, f.rewind(ctx, run.start))
 }
 

@@ -204,3 +204,14 @@ func Keyless(itemType string, runs ...map[string]int64) bool {
 	}
 	return with == 0 && without > 0
 }
+
+// Counted reports whether a run with items has this package's counters. One of format
+// version 1 has none, and does not mark its empty pages.
+func Counted(counters map[string]int64) bool {
+	for counter := range counters {
+		if strings.HasPrefix(counter, keyed) || strings.HasPrefix(counter, keyless) {
+			return true
+		}
+	}
+	return false
+}

@@ -16,14 +16,17 @@ type comparison struct {
 	graph         *graph // built on first use
 }
 
+func (c *comparison) build(ctx context.Context) (err error) {
+	if c.graph == nil {
+		c.graph, err = buildGraph(ctx, c.run, c.baseline)
+	}
+	return err
+}
+
 // hidingCause describes something that may be hiding items of a type, or returns "".
 func (c *comparison) hidingCause(ctx context.Context, itemType string) (string, error) {
-	if c.graph == nil {
-		built, err := buildGraph(ctx, c.run, c.baseline)
-		if err != nil {
-			return "", err
-		}
-		c.graph = built
+	if err := c.build(ctx); err != nil {
+		return "", err
 	}
 	for _, limit := range []string{frontier.MaxPages, frontier.MaxTime} {
 		if c.run.endedBy(limit) && !c.baseline.endedBy(limit) {
@@ -38,7 +41,11 @@ func (c *comparison) hidingCause(ctx context.Context, itemType string) (string, 
 	if count == 0 || err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%s led to items in run %d, and now %s%s", page.URL, c.baseline.Number, describeLoss(page), andOthers(count-1)), nil
+	where := page.URL
+	if page.Parent == page.URL { // the requests differ in what they post
+		where += fmt.Sprintf(" (at depth %d)", page.Depth)
+	}
+	return fmt.Sprintf("%s led to items in run %d, and now %s%s", where, c.baseline.Number, describeLoss(page), andOthers(count-1)), nil
 }
 
 func andOthers(n int) string {
@@ -50,6 +57,8 @@ func andOthers(n int) string {
 
 func describeLoss(page frontier.Page) string {
 	switch {
+	case page.State == frontier.PageFailed:
+		return "failed (" + page.Reason + ")"
 	case page.Final != "" && page.Final != page.URL && page.State != frontier.PageMissing:
 		return "redirects to " + page.Final
 	case page.State == frontier.PageMissing:

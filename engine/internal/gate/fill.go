@@ -35,17 +35,17 @@ func (r Rules) checkEmpty(run *Run, itemType string) string {
 }
 
 func (r Rules) checkFill(run *Run, earlier History, itemType string) (problems []string) {
-	// A small trial run must not switch this rule off for the next full run.
-	before := earlier.Last
-	if before == nil || before.Items[itemType] < minItems {
-		before = earlier.Baseline
-	}
+	before := earlier.Closest
 	if before == nil || before.Items[itemType] < minItems {
 		return nil
 	}
 	for _, was := range fieldRates(before, itemType) {
 		now := rateOf(run, itemType, was.Name, before.Revision == run.Revision)
 		if slices.Contains(r.SkipFill, was.Name) || !fell(was, now) {
+			continue
+		}
+		// Other limits give other pages, so only a field that has gone altogether counts.
+		if earlier.Similar == nil && now.Hits > 0 {
 			continue
 		}
 		field := was.Name

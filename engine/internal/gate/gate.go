@@ -5,12 +5,14 @@ package gate
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"math"
 	"slices"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/setting"
 )
 
 const (
@@ -41,26 +43,62 @@ func Check(ctx context.Context, run *Run, earlier History, rules Rules) ([]strin
 	pages := &comparison{run: run, baseline: earlier.Baseline}
 	var problems []string
 	for _, itemType := range slices.Sorted(maps.Keys(types)) {
-		empty := rules.checkEmpty(run, itemType)
-		if empty != "" {
-			problems = append(problems, empty)
-			continue
-		}
-		drop, err := rules.checkCount(ctx, pages, itemType)
+		found, err := rules.checkType(ctx, pages, earlier, itemType)
 		if err != nil {
 			return nil, err
 		}
-		if drop != "" {
-			problems = append(problems, drop)
-		}
-		problems = append(problems, rules.checkFill(run, earlier, itemType)...)
+		problems = append(problems, found...)
 	}
-	return problems, nil
+	if len(problems) > 0 || earlier.Closest == nil || len(rules.SkipCount) > 0 {
+		return problems, nil
+	}
+	if earlier.Baseline == nil {
+		pages = &comparison{run: run, baseline: earlier.Closest}
+	}
+	cut, err := pages.checkCutList(ctx, setting.Or(rules.MaxDrop, maxDropIfHidden), earlier.Baseline != nil)
+	return nonBlank(cut), err
+}
+
+func (r Rules) checkType(ctx context.Context, pages *comparison, earlier History, itemType string) ([]string, error) {
+	run := pages.run
+	if empty := r.checkEmpty(run, itemType); empty != "" {
+		return []string{empty}, nil
+	}
+	problems := r.checkFill(run, earlier, itemType)
+	if earlier.Closest == nil || slices.Contains(r.SkipCount, itemType) {
+		return problems, nil
+	}
+	drop, err := r.checkCount(ctx, pages, itemType)
+	if drop == "" && err == nil {
+		search := lookalikes{run: run, earlier: earlier.Closest, itemType: itemType, ignored: r.NotFromPage, seed: maphash.MakeSeed()}
+		drop, err = search.check(ctx, setting.Or(r.MaxDrop, maxDropIfHidden))
+	}
+	return append(nonBlank(drop), problems...), err
+}
+
+func nonBlank(message string) []string {
+	if message == "" {
+		return nil
+	}
+	return []string{message}
+}
+
+// renamed reports whether a changed spider gives a new type in place of one that is gone.
+func renamed(baseline, run *Run, itemType string) bool {
+	if run.Revision == baseline.Revision || run.Items[itemType] > 0 {
+		return false
+	}
+	for other, count := range run.Items {
+		if baseline.Items[other] == 0 && 2*count >= baseline.Items[itemType] {
+			return true
+		}
+	}
+	return false
 }
 
 func (r Rules) checkCount(ctx context.Context, pages *comparison, itemType string) (string, error) {
 	run, baseline := pages.run, pages.baseline
-	if baseline == nil || slices.Contains(r.SkipCount, itemType) {
+	if baseline == nil || renamed(baseline, run, itemType) {
 		return "", nil
 	}
 	before, now := counts(baseline, run, itemType)

@@ -50,6 +50,7 @@ type graph struct {
 	newFailures    int
 	skippedByLimit string
 	lostSample     map[string]string // by type, the URL of an item that is gone
+	lostItems      int64
 	anyURL         string
 }
 
@@ -186,8 +187,9 @@ func (g *graph) readBaselineItems(ctx context.Context) error {
 
 // noteItem takes an item of the baseline, and its data in the run or nil.
 func (g *graph) noteItem(item frontier.Item, now []byte) {
-	if now == nil && g.lostSample[item.Type] == "" {
-		g.lostSample[item.Type] = item.URL
+	if now == nil {
+		g.lostItems++
+		g.lostSample[item.Type] = cmp.Or(g.lostSample[item.Type], item.URL)
 	}
 	n, bit := g.find(item.URL), g.bit(item.Type)
 	if n == nil {
@@ -282,7 +284,11 @@ func (g *graph) hidingPage(ctx context.Context, itemType string) (first frontier
 		if err != nil {
 			return first, 0, err
 		}
-		if n := g.find(page.URL); n == nil || !n.hides(bit) {
+		n := g.find(page.URL)
+		if n == nil || !n.hides(bit) {
+			continue
+		}
+		if (n.empty || n.missing) && !isBroken(page) { // another request for this URL is at fault
 			continue
 		}
 		if count == 0 {

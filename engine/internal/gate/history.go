@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -103,12 +104,12 @@ func sameSet(a, b []string) bool {
 
 // History has the published runs that a run is compared with. Each may be nil.
 type History struct {
-	// Last is the last one.
-	Last *Run
 	// Baseline is the last one with the same start URLs, scope, depth and page limit.
 	Baseline *Run
 	// Similar is Baseline or, if there is none, the last one that differs only in its starts.
 	Similar *Run
+	// Closest is Similar or, if there is none, the last one.
+	Closest *Run
 }
 
 // HistoryOf picks a run's history from earlier runs, which are listed the latest first.
@@ -117,7 +118,7 @@ func HistoryOf(run *Run, earlier []*Run) (h History) {
 		if !other.Published {
 			continue
 		}
-		h.Last = other
+		h.Closest = other
 		if run.sameLimits(other) {
 			h.Similar = other
 		}
@@ -125,9 +126,8 @@ func HistoryOf(run *Run, earlier []*Run) (h History) {
 			h.Baseline = other
 		}
 	}
-	if h.Baseline != nil {
-		h.Similar = h.Baseline
-	}
+	h.Similar = cmp.Or(h.Baseline, h.Similar)
+	h.Closest = cmp.Or(h.Similar, h.Closest)
 	return h
 }
 

@@ -109,7 +109,7 @@ func describeNight(s engine.Status, add func(label, format string, args ...any))
 
 func describeCommand(c *engine.Command) string {
 	if c.Ended.IsZero() {
-		return c.Command + ": has not ended; unless it is running, the job's next crawl runs it first"
+		return c.Command + ": running, or due to run before the job's next crawl"
 	}
 	return fmt.Sprintf("%s: %s after %s", c.Command, cmp.Or(c.Error, fmt.Sprintf("exit status %d", c.Exit)), roughly(c.Ended.Sub(c.Started)))
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -65,6 +66,6 @@ func (a *app) publishOnServer(cmd *cobra.Command, args []string, run runFlags) e
 		if err != nil {
 			return err
 		}
-		return a.print(clean(status.Name + " is " + status.State))
+		return a.print(clean(fmt.Sprintf("the server is publishing run %d of %s", status.Run, status.Name)))
 	})(cmd, args)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,8 +26,10 @@ func (a *app) statusCommand() *cobra.Command {
 				return printJSON(a, s)
 			}
 			lines := []string{fmt.Sprintf("%s, run %d: %s", s.Name, s.Run, s.State)}
-			if s.Reason != "" {
-				lines = append(lines, "  reason   "+clean(s.Reason))
+			label := "reason"
+			for line := range strings.Lines(s.Reason) {
+				lines = append(lines, fmt.Sprintf("  %-8s %s", label, clean(strings.TrimSuffix(line, "\n"))))
+				label = ""
 			}
 			lines = append(lines, "  started  "+s.Started.Local().Format(time.DateTime))
 			if !s.Ended.IsZero() {

@@ -54,6 +54,8 @@ type Options struct {
 	AfterOutput io.Writer
 	// History has the job's earlier runs if this service's store is a temporary one.
 	History *Service
+
+	due string // a command that the run was begun with; see order.After
 }
 
 func (o Options) log() *slog.Logger { return cmp.Or(o.Logger, slog.New(slog.DiscardHandler)) }
@@ -128,6 +130,9 @@ func (s *Service) Retry(ctx context.Context, job string, amend func(*Recipe) err
 		return nil, err
 	}
 	last.Recipe.Name = job
+	if err := last.inheritAfter(ctx, run, &opts); err != nil {
+		return nil, err
+	}
 	return s.start(ctx, last.Recipe, opts, true)
 }
 
@@ -164,7 +169,7 @@ func (s *Service) start(ctx context.Context, recipe Recipe, opts Options, retry 
 	}()
 	cfg := engine.Config{
 		Store: s.handle, Logger: opts.Logger, Restart: opts.Restart, Continue: opts.Continue, Retry: retry, KeepRuns: opts.KeepRuns,
-		Hold: recipe.Hold, Stream: recipe.Stream, Changes: recipe.Changes, After: setting.Or(opts.After, ""),
+		Hold: recipe.Hold, Stream: recipe.Stream, Changes: recipe.Changes, After: setting.Or(opts.After, opts.due),
 		Lease: opts.Lease, Trim: opts.Trim,
 	}
 	forNodes := recipe
@@ -213,7 +218,7 @@ type closerFunc func()
 func (f closerFunc) Close() error { f(); return nil }
 
 func (s *Service) keepOrder(ctx context.Context, job string, recipe Recipe, opts Options) error {
-	o := order{Recipe: recipe, After: setting.Or(opts.After, "")}
+	o := order{Recipe: recipe, After: setting.Or(opts.After, opts.due)}
 	for _, destination := range opts.Outputs {
 		if stored, ok := connect.Storable(destination); ok {
 			o.Outputs = append(o.Outputs, stored)

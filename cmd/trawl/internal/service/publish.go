@@ -117,3 +117,22 @@ func (o *order) outputsWith(file *spider.Definition) ([]string, error) {
 	}
 	return outputs, nil
 }
+
+// inheritAfter is for the retry of a run that has not been published. Its command runs if
+// the spider's file still has it, and else becomes due.
+func (o *order) inheritAfter(ctx context.Context, run frontier.Run, opts *Options) error {
+	info, err := run.Info(ctx)
+	if err != nil {
+		return err
+	}
+	published, err := frontier.Published(ctx, run, info)
+	if err != nil || published || opts.After != nil || o.Recipe.Loaded != nil {
+		return err
+	}
+	opts.due = o.After
+	file, err := o.spiderFile("")
+	if file != nil && file.After == o.After {
+		opts.After = &file.After
+	}
+	return err
+}
