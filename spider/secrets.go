@@ -13,11 +13,13 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/spider/internal/form"
 )
 
 // A stored request holds ${env:NAME} where a secret goes, and lists NAME@ORIGIN in
 // its Secrets. Only those names are filled in, and only on the way to that origin.
-// If its query and form are not in UTF-8, it also lists charset=NAME.
+// If its query and form are not in UTF-8, it also lists charset=NAME. If its body is
+// that of a page's form, it lists enctype=TYPE.
 // Crawled text that looks like a placeholder is disarmed before it joins them.
 
 const (
@@ -26,6 +28,7 @@ const (
 	// shortestMasked keeps a secret such as "1" from blotting out all that pages say.
 	shortestMasked = 6
 	charsetEntry   = "charset="
+	enctypeEntry   = "enctype="
 )
 
 var (
@@ -181,14 +184,23 @@ func (v *vault) open(sealed *trawl.Request) (*trawl.Request, error) {
 	}
 	if len(names) > 0 {
 		var d draft
+		var encoder form.Encoder
 		for _, entry := range sealed.Secrets {
 			if label, ok := strings.CutPrefix(entry, charsetEntry); ok {
 				d.encoding, _ = htmlindex.Get(label) // nil is UTF-8
+				encoder.Charset = label
+			}
+			if enctype, ok := strings.CutPrefix(entry, enctypeEntry); ok {
+				encoder.Type = enctype
 			}
 		}
 		path, _, _ := strings.Cut(req.URL, "?")
 		req.URL = fill(path, urlPlaceholder, names, percent) + fill(req.URL[len(path):], urlPlaceholder, names, d.escapeFor(formType))
-		req.Body = []byte(fill(string(req.Body), placeholder, names, d.escapeFor(req.Header.Get("Content-Type"))))
+		escape := d.escapeFor(req.Header.Get("Content-Type"))
+		if encoder.Type != "" {
+			escape = encoder.Escape
+		}
+		req.Body = []byte(fill(string(req.Body), placeholder, names, escape))
 	}
 	return &req, err
 }
