@@ -105,7 +105,7 @@ func TestAFormOwnsControlsOutsideIt(t *testing.T) {
 	t.Parallel()
 	for _, page := range []string{
 		`<input name=q><table><form action=in method=post><input type=hidden name=csrf value=1><tr><td><input type=password name=pw></tr></form></table>`,
-		`<form id=f action=in method=post><input type=password name=pw><input name=q form=g></form><input type=hidden form=f name=csrf value=1>`,
+		`<form id=f action=in method=post><input type=hidden name=csrf value=1><input name=q form=g></form><input type=password form=f name=pw>`,
 	} {
 		rec := &recorder{Handler: testsite.Routes{"/login": testsite.Body(asHTML, page), "/in": testsite.Page("in")}}
 		if _, _, err := crawl(t, "login: {url: SITE/login, form: {pw: x}}\nstart: SITE/login\nparsers: {p: {}}", testsite.Serve(t, rec).URL, engine.Config{}); err != nil {
