@@ -2,10 +2,7 @@ package download
 
 import (
 	"cmp"
-	"mime"
 	"net/http"
-	"net/url"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,15 +24,7 @@ var (
 type name struct{ stem, extension string }
 
 func nameOf(address string, header http.Header) name {
-	address, _, _ = strings.Cut(address, "?")
-	given := address[strings.LastIndexByte(address, '/')+1:]
-	if plain, err := url.PathUnescape(given); err == nil {
-		given = plain
-	}
-	if _, params, err := mime.ParseMediaType(header.Get("Content-Disposition")); err == nil {
-		given = cmp.Or(params["filename"], given)
-	}
-	given = path.Base(strings.ReplaceAll(given, `\`, "/"))
+	given := strings.TrimRight(suggestedName(address, header), ". \t")
 	extension := safeExtension.FindString(given)
 	stem := strings.TrimSuffix(given, extension)
 	stem = strings.Trim(unsafeRun.ReplaceAllString(stem, "_"), "_-")
@@ -57,6 +46,16 @@ func usualExtension(mediaType string) string {
 		return ".svg"
 	case "plain":
 		return ".txt"
+	case "msword":
+		return ".doc"
+	case "vnd.ms-excel":
+		return ".xls"
+	case "vnd.openxmlformats-officedocument.wordprocessingml.document":
+		return ".docx"
+	case "vnd.openxmlformats-officedocument.spreadsheetml.sheet":
+		return ".xlsx"
+	case "vnd.openxmlformats-officedocument.presentationml.presentation":
+		return ".pptx"
 	case "png", "gif", "webp", "avif", "pdf", "zip", "json", "xml", "csv", "html", "mp4", "webm":
 		return "." + subtype
 	}
