@@ -19,14 +19,18 @@ type pageState struct {
 
 // stateScript and snapshotScript run in an isolated world, which shares the
 // document with the page but none of its variables.
-const stateScript = `selector => {
-	if (!globalThis.watch) {
-		globalThis.watch = {changes: 0};
-		new MutationObserver(() => watch.changes++).observe(document, {childList: true, characterData: true, subtree: true});
+const stateScript = `selector => {` + shadowFunctions + `
+	globalThis.watch ??= {changes: 0, observed: new WeakSet(), observer: new MutationObserver(() => watch.changes++)};
+	const roots = shadowRoots();
+	for (const tree of [document, ...roots]) {
+		if (watch.observed.has(tree)) continue;
+		watch.observed.add(tree);
+		watch.observer.observe(tree, {childList: true, characterData: true, subtree: true});
+		watch.changes++;
 	}
 	const state = {parsed: document.readyState != "loading", loaded: document.readyState == "complete", changes: watch.changes};
 	try {
-		state.matched = !selector || !!document.querySelector(selector);
+		state.matched = !selector || !!document.querySelector(selector) || roots.length > 0 && !!flatDocument().querySelector(selector);
 	} catch {
 		state.badSelector = true;
 	}
@@ -39,7 +43,7 @@ type snapshot struct {
 	TooLarge       bool
 }
 
-const snapshotScript = `limit => {
+const snapshotScript = `limit => {` + shadowFunctions + `
 	const root = document.documentElement;
 	if (!root) return {protocol: location.protocol};
 	// A parser that runs no scripts would show what the browser does not.
@@ -48,13 +52,7 @@ const snapshotScript = `limit => {
 	if (document.head && !document.querySelector("base[href]") && performance.getEntriesByType("navigation")[0]?.name != location.href) {
 		document.head.prepend(Object.assign(document.createElement("base"), {href: location.href}));
 	}
-	const shadowRoots = [];
-	for (const within of (function* () { yield document; yield* shadowRoots; })()) {
-		for (const e of within.querySelectorAll("*")) if (e.shadowRoot) shadowRoots.push(e.shadowRoot);
-	}
-	let html = shadowRoots.length && root.getHTML
-		? root.cloneNode().outerHTML.replace(/<\/html>$/, "") + root.getHTML({shadowRoots}) + "</html>"
-		: root.outerHTML;
+	let html = (shadowRoots().length ? flatDocument().documentElement : root).outerHTML;
 	if (document.doctype) html = new XMLSerializer().serializeToString(document.doctype) + html;
 	return html.length > limit ? {tooLarge: true} : {html, protocol: location.protocol};
 }`
