@@ -36,6 +36,9 @@ type Response struct {
 	// Took may be set by a fetcher that spends time of its own, on the way to a worker
 	// or in a browser, to how long the host alone took. The host's pace follows it.
 	Took time.Duration
+	// LinksListed says that the parser took all of the page's links, so that NoFollow
+	// applies to them. Links sets it, and so does a Parser that stands in for one which did.
+	LinksListed bool
 	// File may be set by a fetcher that has saved the body, to the file's path. An
 	// incremental run fetches the page again if that file is gone.
 	File string
@@ -101,6 +104,7 @@ func (r *Response) Title() string { return r.scanned().Title }
 // page's <a>, <area>, <frame> and <iframe> elements, and of a refresh in a <meta> or
 // in the Refresh header.
 func (r *Response) Links() []string {
+	r.LinksListed = true
 	outline := r.scanned()
 	if outline.TooMany {
 		r.fail(&Error{Reason: "too many links", Err: fmt.Errorf("over %d on one page", dom.MaxLinks)})
@@ -159,7 +163,8 @@ func (r *Response) encodeQuery(ref string) string {
 }
 
 // NoFollow reports whether the page asks, in a robots <meta> or an
-// X-Robots-Tag header, that its links not be followed. The engine obeys it.
+// X-Robots-Tag header, that its links not be followed. The engine obeys it for
+// a parser that calls Links, in the requests that lead to that parser again.
 func (r *Response) NoFollow() bool {
 	return slices.ContainsFunc(r.Header["X-Robots-Tag"], dom.SaysNoFollow) || r.directives().NoFollow
 }

@@ -49,6 +49,9 @@ func newNights(t *testing.T, pages map[string]string) *nights {
 			key, value, _ := strings.Cut(b.Text(), "=")
 			out.Emit("thing", map[string]string{"key": key, "title": b.Text(), "value": value, "same": "always"}, "key")
 		}
+		if page.NoFollow() { // it stops only a parser that takes every link
+			out.FollowAll(page.Links())
+		}
 		for a := range page.Find("a").All() {
 			out.Follow(a.Attr("href"), "", nil)
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/fill"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/nofollow"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -169,7 +170,7 @@ func (t *task) standIn(resp *trawl.Response) *trawl.Response {
 	if t.memo.NoFollow {
 		header.Set("X-Robots-Tag", "nofollow")
 	}
-	return &trawl.Response{Request: resp.Request, URL: resp.URL, Status: t.memo.Status, Header: header, FetchedAt: resp.FetchedAt, Parser: t.memo}
+	return &trawl.Response{Request: resp.Request, URL: resp.URL, Status: t.memo.Status, Header: header, FetchedAt: resp.FetchedAt, Parser: t.memo, LinksListed: t.memo.NoFollow}
 }
 
 // contentHash returns "" if the body is elsewhere: with a worker, or in a file.
@@ -203,7 +204,7 @@ func (c *crawl) remember(t *task, out *trawl.Output) {
 	}
 	m.Checked = true
 	unchanged := t.response.Parser == trawl.Parser(m)
-	m.FetchedAt, m.NoFollow, m.Output = t.response.FetchedAt, t.response.NoFollow(), *out
+	m.FetchedAt, m.NoFollow, m.Output = t.response.FetchedAt, nofollow.Asked(t.response), *out
 	for i := 0; i < len(out.Requests) && !unchanged; i++ {
 		if u, err := resolve(t.response, out.Requests[i].URL); err == nil {
 			out.Requests[i].URL = u.String()

@@ -139,6 +139,7 @@ func (p parsed) Parse(_ context.Context, page *trawl.Response, out *trawl.Output
 		return fmt.Errorf("the worker did not parse the page, which answered %d", p.reply.Response.Status)
 	case p.reply.Output.NoFollow:
 		page.Header.Add("X-Robots-Tag", "nofollow")
+		page.LinksListed = true
 	}
 	return p.reply.Output.AddTo(out)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/nofollow"
 )
 
 // Output is what a parser made of a page.
@@ -16,7 +17,7 @@ type Output struct {
 	Requests []Link           `json:"requests,omitempty"`
 	Counters map[string]int64 `json:"counters,omitempty"`
 	Rejected []string         `json:"rejected,omitempty"`
-	// NoFollow says that the page asks that its links not be followed.
+	// NoFollow says that the parser took all the links of a page that asks that they not be followed.
 	NoFollow bool `json:"nofollow,omitempty"`
 }
 
@@ -73,7 +74,7 @@ func OutputOf(page *trawl.Response, out *trawl.Output) *Output {
 			Sitemap: r.Sitemap, Render: r.Render, WaitFor: r.WaitFor, Worker: r.Worker, Secrets: r.Secrets,
 		}
 	}
-	o.NoFollow = len(o.Requests) > 0 && page.NoFollow()
+	o.NoFollow = len(o.Requests) > 0 && nofollow.Asked(page)
 	return o
 }
 

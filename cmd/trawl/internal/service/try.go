@@ -18,6 +18,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/nofollow"
 	"github.com/trawl/trawl/internal/scope"
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -183,13 +184,14 @@ func (f *Findings) collect(s *trawl.Spider, page *trawl.Response, out *trawl.Out
 			inScope.AddStart(u)
 		}
 	}
+	obeysNoFollow := nofollow.Applies(s, page, true) // the page counts as a start
 	for _, req := range out.Requests {
 		found := FoundRequest{Method: cmp.Or(req.Method, http.MethodGet), URL: req.URL, Body: string(req.Body), Parser: req.Parser, Args: req.Args}
 		if u, err := weburl.Parse(req.URL); errors.Is(err, weburl.ErrScheme) {
 			found.Skip = "not http or https"
 		} else if err != nil {
 			found.Skip = "malformed URL"
-		} else if u = inScope.Clean(u); page.NoFollow() && !s.IgnoreRobots {
+		} else if u = inScope.Clean(u); obeysNoFollow && nofollow.Stops(&req, f.Parser) {
 			found.Skip = "nofollow"
 		} else {
 			found.URL, found.Skip = u.Anonymous().String(), inScope.Refuses(u)
