@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"slices"
 	"strings"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/dom"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/nofollow"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -66,10 +68,9 @@ func (c *crawl) collectChildren(t *task, out *trawl.Output, links *linker) error
 	if len(out.Requests) > dom.MaxLinks {
 		return &trawl.Error{Reason: "too many links", Err: fmt.Errorf("over %d requests from one page", dom.MaxLinks)}
 	}
-	if !c.plan.IgnoreRobots && t.response.NoFollow() {
-		out.Count(noFollowCounter, 1)
+	if nofollow.Applies(c.plan.Spider, t.response, c.plan.scope.IsHome(t.url)) {
+		dropNoFollow(out, t.Request.Parser)
 		t.result.Counters = out.Counters
-		return nil
 	}
 	t.result.Children = make([]frontier.Entry, len(out.Requests))
 	for i := range out.Requests {
@@ -86,6 +87,15 @@ func (c *crawl) collectChildren(t *task, out *trawl.Output, links *linker) error
 		}
 	}
 	return t.response.Err()
+}
+
+// dropNoFollow removes the requests that nofollow stops, and counts the page if there are any.
+func dropNoFollow(out *trawl.Output, parser string) {
+	before := len(out.Requests)
+	out.Requests = slices.DeleteFunc(out.Requests, func(req trawl.Request) bool { return nofollow.Stops(&req, parser) })
+	if len(out.Requests) < before {
+		out.Count(noFollowCounter, 1)
+	}
 }
 
 // resolve reads a request's URL. A password in a link is not ours to send or store.
