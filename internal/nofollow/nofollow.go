@@ -12,16 +12,7 @@ import (
 // not be followed.
 func Asked(page *trawl.Response) bool { return page.LinksListed && page.NoFollow() }
 
-// Applies reports whether a spider obeys a page's nofollow. A site that the spider
-// logs in to is exempt: its directives are there to keep search engines out.
-func Applies(spider *trawl.Spider, page *trawl.Response, onStartHost bool) bool {
-	if spider.IgnoreRobots || spider.Login != nil && onStartHost {
-		return false
-	}
-	return Asked(page)
-}
-
-// Stops reports whether nofollow, where it applies, stops a request that the named parser
+// Stops reports whether nofollow, where it is asked for, stops a request that the named parser
 // made: whether it is a plain link that leads to the same parser.
 func Stops(req *trawl.Request, parser string) bool {
 	isLink := req.Method == "" || req.Method == http.MethodGet

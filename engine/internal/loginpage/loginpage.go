@@ -36,6 +36,14 @@ type Page struct {
 	Path   string   `json:"path"`             // with the host
 	Params []string `json:"params,omitempty"` // that a URL must have, as in ?action=login
 	Match  Match    `json:"match"`
+	// Landing marks the page where the login ended. Its Match is No.
+	Landing bool `json:"landing,omitempty"`
+}
+
+// covers reports whether other has the page's path and all of its parameters.
+func (p Page) covers(other Page) bool {
+	lacksParam := slices.ContainsFunc(p.Params, func(param string) bool { return !slices.Contains(other.Params, param) })
+	return p.Path == other.Path && !lacksParam
 }
 
 // Pages are the URLs of a login.
@@ -45,18 +53,24 @@ type Pages []Page
 func (pages Pages) Match(u weburl.URL) Match {
 	best, other := No, newPage(u, No)
 	for _, p := range pages {
-		lacksParam := slices.ContainsFunc(p.Params, func(param string) bool { return !slices.Contains(other.Params, param) })
-		if p.Path == other.Path && !lacksParam {
+		if p.covers(other) {
 			best = max(best, p.Match)
 		}
 	}
 	return best
 }
 
+// IsLanding reports whether a URL is that of the page where the login ended. More
+// parameters, such as ?page=2, make no difference.
+func (pages Pages) IsLanding(u weburl.URL) bool {
+	other := newPage(u, No)
+	return slices.ContainsFunc(pages, func(p Page) bool { return p.Landing && p.covers(other) })
+}
+
 // HasSite reports whether the login is on a URL's registrable domain.
 func (pages Pages) HasSite(u weburl.URL) bool {
 	site := hash(u.Site())
-	return slices.ContainsFunc(pages, func(p Page) bool { return p.Site == site })
+	return slices.ContainsFunc(pages, func(p Page) bool { return p.Site == site && !p.Landing })
 }
 
 func hash(text string) string { return frontier.NewKey(text).String() }
@@ -97,6 +111,7 @@ type Recorder struct {
 
 	mu    sync.Mutex
 	pages Pages
+	last  weburl.URL // where the latest request ended
 }
 
 // Fetch notes the login's first URL, those that it posts to, and the pages that ask for a password.
@@ -109,6 +124,7 @@ func (r *Recorder) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Respon
 	final, _ := weburl.Parse(resp.URL)
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.last = final
 	switch {
 	case strings.EqualFold(req.Method, http.MethodPost):
 		r.pages = append(r.pages, newPage(asked, Yes))
@@ -132,7 +148,12 @@ func (r *Recorder) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Respon
 func (r *Recorder) Pages() Pages {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.pages)
+	if len(r.pages) == 0 {
+		return nil
+	}
+	landing := newPage(r.last, No)
+	landing.Landing = true
+	return append(slices.Clone(r.pages), landing)
 }
 
 var namedLikeLogin = regexp.MustCompile(`(?i)(log|sign)[-_]?[io]n`)

@@ -184,7 +184,7 @@ func (f *Findings) collect(s *trawl.Spider, page *trawl.Response, out *trawl.Out
 			inScope.AddStart(u)
 		}
 	}
-	obeysNoFollow := nofollow.Applies(s, page, true) // the page counts as a start
+	obeysNoFollow := !s.IgnoreRobots && nofollow.Asked(page)
 	for _, req := range out.Requests {
 		found := FoundRequest{Method: cmp.Or(req.Method, http.MethodGet), URL: req.URL, Body: string(req.Body), Parser: req.Parser, Args: req.Args}
 		if u, err := weburl.Parse(req.URL); errors.Is(err, weburl.ErrScheme) {
