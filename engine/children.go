@@ -68,7 +68,7 @@ func (c *crawl) collectChildren(t *task, out *trawl.Output, links *linker) error
 	if len(out.Requests) > dom.MaxLinks {
 		return &trawl.Error{Reason: "too many links", Err: fmt.Errorf("over %d requests from one page", dom.MaxLinks)}
 	}
-	if nofollow.Applies(c.plan.Spider, t.response, c.plan.scope.IsHome(t.url)) {
+	if !c.plan.IgnoreRobots && nofollow.Asked(t.response) && !c.session.landedOn(t.url) {
 		dropNoFollow(out, t.Request.Parser)
 		t.result.Counters = out.Counters
 	}
@@ -87,6 +87,13 @@ func (c *crawl) collectChildren(t *task, out *trawl.Output, links *linker) error
 		}
 	}
 	return t.response.Err()
+}
+
+// landedOn reports whether the run's login ended at a URL. That page is the way into
+// the site, and its nofollow is meant for search engines.
+func (s *session) landedOn(u weburl.URL) bool {
+	pages := s.pages.Load()
+	return pages != nil && pages.IsLanding(u)
 }
 
 // dropNoFollow removes the requests that nofollow stops, and counts the page if there are any.

@@ -13,18 +13,19 @@ func TestNoFollowStopsOnlyAParserThatTakesEveryLink(t *testing.T) {
 	takeAll := func(page *trawl.Response, out *trawl.Output) { out.FollowAll(page.Links()) }
 	for name, c := range map[string]struct {
 		follow         func(*trawl.Response, *trawl.Output)
-		login          bool
+		login          string // the URL that it fetches
 		pages, stopped int64
 	}{
-		"every link":       {follow: takeAll, pages: 1, stopped: 1},
-		"behind a login":   {follow: takeAll, login: true, pages: 3},
-		"a selected link":  {follow: func(page *trawl.Response, out *trawl.Output) { out.FollowAll(page.Find(".next").Links()) }, pages: 2},
-		"another parser's": {follow: func(page *trawl.Response, out *trawl.Output) { takeAll(page, out); out.Follow("/a", "leaf", nil) }, pages: 2, stopped: 1},
+		"every link":                  {follow: takeAll, pages: 1, stopped: 1},
+		"a landing page":              {follow: takeAll, login: "/in", pages: 3},
+		"another page behind a login": {follow: takeAll, login: "/a", pages: 1, stopped: 1},
+		"a selected link":             {follow: func(page *trawl.Response, out *trawl.Output) { out.FollowAll(page.Find(".next").Links()) }, pages: 2},
+		"another parser's":            {follow: func(page *trawl.Response, out *trawl.Output) { takeAll(page, out); out.Follow("/a", "leaf", nil) }, pages: 2, stopped: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			site := testsite.Serve(t, testsite.Routes{
 				"/":  markup(`<meta name=robots content=none><a href=/a></a><a class=next href=/b></a>`),
-				"/a": testsite.Page("a"), "/b": testsite.Page("b"),
+				"/a": testsite.Page("a"), "/b": testsite.Page("b"), "/in": testsite.Redirect("/"),
 			})
 			r := newRig(t, site.URL)
 			parser := trawl.ParserFunc(func(_ context.Context, page *trawl.Response, out *trawl.Output) error {
@@ -36,8 +37,11 @@ func TestNoFollowStopsOnlyAParserThatTakesEveryLink(t *testing.T) {
 			})
 			r.spider.Parsers = map[string]trawl.Parser{"page": parser, "leaf": parser}
 			r.spider.Incremental = true
-			if c.login {
-				r.spider.Login = func(context.Context, trawl.Fetcher) error { return nil }
+			if c.login != "" {
+				r.spider.Login = func(ctx context.Context, session trawl.Fetcher) error {
+					_, err := session.Fetch(ctx, &trawl.Request{URL: site.URL + c.login})
+					return err
+				}
 			}
 			for run := range int64(2) { // the second is from memos
 				status := r.run(nil)
