@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -350,4 +351,24 @@ func TestARenamedTypeIsPublished(t *testing.T) {
 	r.spider.Revision = "pages"
 	r.parse(titleAndLinks)
 	r.night(unchanged)
+}
+
+func TestOnceAsksAgainForAnItemThatLacksAUsualField(t *testing.T) {
+	t.Parallel()
+	r := newCatalogRig(t, fromDetails)
+	r.spider.Incremental, r.spider.Once = true, []string{"product"}
+	var requests atomic.Int64
+	noPrice := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		testsite.Body("text/html", "<h1>Access denied</h1>")(w, r)
+	})
+	r.night(productFault(1, 2, noPrice))
+	r.night(func(s *testsite.CatalogState) { delete(s.Faults, "/product/p0001") })
+	if !slices.ContainsFunc(r.items, func(item trawl.Item) bool { return strings.Contains(string(item.Data), "p0001") }) {
+		t.Error("the block page's item has stayed")
+	}
+	for range 4 {
+		r.night(unchanged)
+	}
+	r.equal("requests for the two pages", requests.Load(), int64(2+3))
 }

@@ -12,6 +12,8 @@ import (
 type history struct {
 	earlier []*gate.Run  // the latest first
 	last    frontier.Run // the last published one, or nil
+
+	lastCounters map[string]int64
 }
 
 // loadHistory reads a job's runs before one, or all of them if that is nil.
@@ -29,7 +31,7 @@ func loadHistory(ctx context.Context, store frontier.Store, job string, before f
 	}
 	h := &history{earlier: runs}
 	if i := slices.IndexFunc(runs, func(run *gate.Run) bool { return run.Published }); i >= 0 {
-		h.last = runs[i].Stored
+		h.last, h.lastCounters = runs[i].Stored, runs[i].Counters
 	}
 	return h, nil
 }

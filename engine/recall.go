@@ -30,6 +30,10 @@ import (
 // unchangedCounter counts the pages for which a memo stood in.
 const unchangedCounter = "trawl:unchanged"
 
+// maxRechecks is how many runs ask again for a page that is to be fetched once, if its
+// item lacks a field that most have.
+const maxRechecks = 3
+
 // memo is what a page was and what its parser made of it.
 type memo struct {
 	// Reading covers all but the response that the output depends on.
@@ -45,6 +49,8 @@ type memo struct {
 	// Checked is false in the memos of trawl 0.1.0, which kept those of empty pages and
 	// did not note files.
 	Checked bool `json:"checked,omitempty"`
+	// Rechecks counts the runs that asked again for a page that is to be fetched once.
+	Rechecks int `json:"rechecks,omitempty"`
 	// Output has absolute URLs, since the page's <base> and charset are not kept.
 	Output trawl.Output `json:"output"`
 }
@@ -111,6 +117,11 @@ func (c *crawl) doneOnce(ctx context.Context, t *task) bool {
 	if t.memo == nil || !slices.Contains(c.plan.Once, t.Request.Parser) {
 		return false
 	}
+	// A block page may match some of the selectors.
+	if t.memo.Rechecks < maxRechecks && fill.LacksUsualField(t.memo.Output.Items, c.outputs.history.lastCounters) {
+		t.memo.Rechecks++
+		return false
+	}
 	final, err := weburl.Parse(t.memo.URL)
 	if err != nil {
 		return false
@@ -156,7 +167,7 @@ func (c *crawl) compare(t *task, resp *trawl.Response) *trawl.Response {
 	if resp.Status == http.StatusNotModified && m.ETag+m.Modified != "" {
 		return t.standIn(resp)
 	}
-	now := &memo{Reading: c.reading(&t.Request), URL: resp.URL, Status: resp.Status, Content: contentHash(resp), File: resp.File}
+	now := &memo{Reading: c.reading(&t.Request), URL: resp.URL, Status: resp.Status, Content: contentHash(resp), File: resp.File, Rechecks: m.Rechecks}
 	now.ETag, now.Modified = validators(resp.Header)
 	if t.memo = now; now.Content == "" || now.Content != m.Content || now.Status != m.Status {
 		return resp

@@ -79,7 +79,7 @@ func TestTheSchemasAndMessagesAreThoseOfTheTypes(t *testing.T) {
 		{service.Amendment{}, "Amendment", ""}, {service.Timing{}, "Timing", ""}, {problem.Problem{}, "Problem", ""},
 	} {
 		// Only a parser's output and a sink's input have these.
-		want := slices.DeleteFunc(typeFields(reflect.TypeOf(c.value)), regexp.MustCompile(`^items\.(key|change|changed_fields)$`).MatchString)
+		want := slices.DeleteFunc(typeFields(reflect.TypeOf(c.value)), regexp.MustCompile(`^items\.(key|keep_first|change|changed_fields)$`).MatchString)
 		if got := schemaFields(schemas[c.schema], schemas); !slices.Equal(got, want) {
 			t.Errorf("the schema %s has\n%v, and %T has\n%v", c.schema, got, c.value, want)
 		}
