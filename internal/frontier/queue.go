@@ -100,6 +100,7 @@ type Lease struct {
 	Turn
 	Key      Key
 	URL      string
+	Parent   string // where the first page to link to it ended; empty if that is none or Aux
 	Request  []byte
 	Hop      []byte // from the last Result that queued the page again, or nil
 	Priority int

@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -288,6 +289,9 @@ func (q *queue) tryCommit(ctx context.Context, endings []ending) (again bool, er
 			only = nil
 		}
 		s.addPages(ref{e.home.index, string(e.key[:])}, childDepth(e.depth, e.aux), e.Children)
+		if len(e.Children) > 0 {
+			q.parents.put(string(e.key[:]), cmp.Or(e.Final, e.url), e.aux)
+		}
 		s.addItems(e.key, e.Items)
 		rejected = append(rejected, e.Rejected...)
 	}

@@ -31,6 +31,7 @@ func (q *queue) Lease(ctx context.Context, limit int) (leases []frontier.Lease, 
 			frontier.Sleep(ctx, changed, wakeAt)
 		}
 	}
+	q.addParents(ctx, leases)
 	return leases, err
 }
 
@@ -122,7 +123,7 @@ func (q *queue) accept(home *part, r report, asked time.Time) (leases []frontier
 			}
 		}
 		t.home, t.place, t.depth, t.aux, t.confirmed = home, place, rec.Depth, rec.aux, asked
-		t.fixed = rec.fixed
+		t.fixed, t.url, t.parent = rec.fixed, rec.URL, rec.parent
 		copy(t.key[:], keyOfLease(lease))
 		if time.Since(asked) > q.policy.Lease/2 { // the node was frozen, and the turn may be another's by now
 			q.releaseLocked(token, t, errand{flags: putBack})

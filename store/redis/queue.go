@@ -26,11 +26,12 @@ const (
 // only what it has out, and when each partition is worth asking.
 type queue struct {
 	*run
-	policy frontier.Policy
-	node   string // among the run's nodes
-	owner  *claim // nil unless it is the owner's
-	values *values
-	parts  []*part
+	policy  frontier.Policy
+	node    string // among the run's nodes
+	owner   *claim // nil unless it is the owner's
+	values  *values
+	parts   []*part
+	parents parentCache
 	// spareLife is how long a spare lease may wait for a turn.
 	spareLife time.Duration
 	// background has the patience of whoever opened the queue.
@@ -92,6 +93,8 @@ type ticket struct {
 	home      *part // where the lease is; nil for a visit
 	place     string
 	fixed     string // see record.go
+	url       string
+	parent    ref
 	key       frontier.Key
 	depth     int
 	aux       bool

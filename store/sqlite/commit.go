@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"bytes"
+	"cmp"
 	"container/heap"
 	"context"
 	"time"
@@ -26,7 +27,7 @@ type ending struct {
 func (q *queue) Add(_ context.Context, entries []frontier.Entry) error {
 	q.w.mu.Lock()
 	defer q.w.mu.Unlock()
-	return q.change(nil, func(b *batch) error { return b.writeLinks(0, 0, entries) })
+	return q.change(nil, func(b *batch) error { return b.writeLinks(offer{entries: entries}) })
 }
 
 func (q *queue) Commit(_ context.Context, results []frontier.Result) error {
@@ -117,7 +118,11 @@ func (b *batch) writeOutput(p *page, r *frontier.Result) error {
 	if err := b.writeNotes(frontier.Rejection, r.Rejected...); err != nil {
 		return err
 	}
-	return b.writeLinks(p.id, childDepth(depth, p.Aux), r.Children)
+	children := offer{parent: p.id, depth: childDepth(depth, p.Aux), entries: r.Children}
+	if !p.Aux {
+		children.parentURL = cmp.Or(r.Final, p.URL)
+	}
+	return b.writeLinks(children)
 }
 
 func childDepth(depth int, aux bool) int {

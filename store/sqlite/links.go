@@ -8,19 +8,20 @@ import (
 
 // offer is a page's children on their way into the database.
 type offer struct {
-	parent  int64
-	depth   int
-	entries []frontier.Entry // nil if they are to be read from the table links
+	parent    int64
+	parentURL string // for the leases of new pages
+	depth     int
+	entries   []frontier.Entry // nil if they are to be read from the table links
 }
 
 // writeLinks adds the pages that are new. Under a depth limit it also lowers
 // the depth of those now reached by a shorter path, and then of their children.
-func (b *batch) writeLinks(parent int64, depth int, entries []frontier.Entry) error {
-	if len(entries) == 0 {
+func (b *batch) writeLinks(first offer) error {
+	if len(first.entries) == 0 {
 		return nil
 	}
 	// Breadth first, so that each page is lowered once, to its least depth.
-	for offers := []offer{{parent, depth, entries}}; len(offers) > 0; offers = offers[1:] {
+	for offers := []offer{first}; len(offers) > 0; offers = offers[1:] {
 		o := offers[0]
 		if o.entries == nil {
 			var err error
@@ -82,15 +83,15 @@ func (b *batch) writePage(o offer, e *frontier.Entry) error {
 	b.ledger.LastPage++
 	b.ledger.Count(pageStates[state], reason, e.Aux, 1)
 	if state == rowFresh {
-		b.fresh = append(b.fresh, newPage(id, o.depth, e))
+		b.fresh = append(b.fresh, newPage(id, o.depth, e, o.parentURL))
 	}
 	return nil
 }
 
 // newPage copies the URL, which may be a part of a whole page's text.
-func newPage(id int64, depth int, e *frontier.Entry) *page {
+func newPage(id int64, depth int, e *frontier.Entry, parent string) *page {
 	return &page{id: id, Lease: frontier.Lease{
-		Turn: frontier.Turn{Host: e.Host}, Key: e.Key, URL: strings.Clone(e.URL), Request: e.Request, Priority: e.Priority, Depth: depth, Aux: e.Aux,
+		Turn: frontier.Turn{Host: e.Host}, Key: e.Key, URL: strings.Clone(e.URL), Parent: parent, Request: e.Request, Priority: e.Priority, Depth: depth, Aux: e.Aux,
 	}}
 }
 
@@ -100,9 +101,9 @@ func (b *batch) lower(id int64, e *frontier.Entry, depth int, offers []offer) ([
 	first := *e // the request that came first still wins
 	var was int
 	var state rowState
-	var reason string
-	err := b.w.each(into(&was, &state, &reason, &first.Request, &first.Priority),
-		"SELECT depth, state, reason, request, priority FROM pages WHERE id = ?", id)
+	var reason, parent string
+	err := b.w.each(into(&was, &state, &reason, &first.Request, &first.Priority, &parent),
+		"SELECT depth, state, reason, request, priority, "+parentColumn+" FROM pages p WHERE id = ?", id)
 	if err != nil || was <= depth {
 		b.seen.Note(e.Key, was)
 		return offers, err
@@ -119,7 +120,7 @@ func (b *batch) lower(id int64, e *frontier.Entry, depth int, offers []offer) ([
 	case state == rowSkipped && reason == frontier.TooDeep && depth <= b.policy.MaxDepth:
 		b.ledger.Count(frontier.PageSkipped, reason, e.Aux, -1)
 		b.ledger.Count(frontier.PageQueued, "", e.Aux, 1)
-		b.fresh = append(b.fresh, newPage(id, depth, &first))
+		b.fresh = append(b.fresh, newPage(id, depth, &first, parent))
 		_, err = b.w.exec("UPDATE pages SET state = ?, reason = '' WHERE id = ?", rowFresh, id)
 	}
 	return offers, err

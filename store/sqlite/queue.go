@@ -136,11 +136,14 @@ func (q *queue) load() (err error) {
 	}, "SELECT host, until, why FROM holds")
 }
 
-const pageColumns = "p.id, p.key, p.url, p.request, p.priority, p.depth, p.aux"
+const pageColumns = "p.id, p.key, p.url, p.request, p.priority, p.depth, p.aux, " + parentColumn
+
+// parentColumn is the Parent of a lease of the page p.
+const parentColumn = "coalesce((SELECT iif(final = '', url, final) FROM pages WHERE id = p.parent AND NOT aux), '')"
 
 func scanPage(rows *sql.Rows, p *page, more ...any) error {
 	var key sql.RawBytes
-	err := rows.Scan(append([]any{&p.id, &key, &p.URL, &p.Request, &p.Priority, &p.Depth, &p.Aux}, more...)...)
+	err := rows.Scan(append([]any{&p.id, &key, &p.URL, &p.Request, &p.Priority, &p.Depth, &p.Aux, &p.Parent}, more...)...)
 	copy(p.Key[:], key)
 	return err
 }

@@ -32,6 +32,24 @@ var queueTests = map[string]func(*fixture){
 		f.equal("starts done, and depth", []any{c.info().StartsDone, c.info().Depth}, []any{int64(1), 1})
 	},
 
+	"a lease has the URL where its first parent ended": func(f *fixture) {
+		c := f.start("job", unlimited, "a/1")
+		first := c.lease("a/1")
+		f.equal("a start's parent", first.Parent, "")
+		c.commit(first, frontier.Result{State: frontier.PageDone, Final: "a/moved", Children: entries("b/2", "b/3")})
+		second := c.lease("b/2")
+		f.equal("parent", second.Parent, "a/moved")
+		sitemap := entry("c/map")
+		sitemap.Aux, sitemap.Host = true, "b"
+		c.commit(second, frontier.Result{State: frontier.PageDone, Children: []frontier.Entry{entry("b/3"), sitemap}})
+		c.restart()
+		aux := c.lease("c/map")
+		f.equal("parent after a restart", aux.Parent, "b/2")
+		c.done(aux, "b/4")
+		f.equal("the first of two parents", c.lease("b/3").Parent, "a/moved")
+		f.equal("a sitemap as a parent", c.lease("b/4").Parent, "")
+	},
+
 	"priority, then first in, first out": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 1000, MaxDepth: -1}, "h/first")
 		first := c.lease("h/first")
