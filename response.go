@@ -8,6 +8,7 @@ import (
 
 	"github.com/trawl/trawl/internal/charset"
 	"github.com/trawl/trawl/internal/dom"
+	"github.com/trawl/trawl/internal/referrer"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -167,6 +168,13 @@ func (r *Response) encodeQuery(ref string) string {
 // a parser that calls Links, in the requests that lead to that parser again.
 func (r *Response) NoFollow() bool {
 	return slices.ContainsFunc(r.Header["X-Robots-Tag"], dom.SaysNoFollow) || r.directives().NoFollow
+}
+
+// ReferrerPolicy returns the [Request.ReferrerPolicy] that the page asks for, in a
+// Referrer-Policy header or a <meta name=referrer>. The engine obeys it.
+func (r *Response) ReferrerPolicy() string {
+	policy := referrer.Policy(referrer.Default, r.Header["Referrer-Policy"]...)
+	return referrer.Policy(policy, r.directives().Referrer)
 }
 
 // Find returns the elements that match a CSS selector.

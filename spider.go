@@ -45,7 +45,12 @@ type Spider struct {
 	Scope  Scope
 	Limits Limits
 
-	Header http.Header // sent to the start URLs' hosts only
+	// Header is sent to the start URLs' hosts only, and not over http to one that was
+	// given as https. Fields that hold no credential, such as Accept-Language, go over either.
+	Header http.Header
+	// Credentials are headers for the hosts that they name. A later one beats an earlier
+	// one, and Header beats them all.
+	Credentials []Credential
 	// Cookies are in the jar when a run starts. A Domain with a leading dot
 	// takes in its subdomains.
 	Cookies      []*http.Cookie
@@ -65,6 +70,14 @@ type Spider struct {
 	Check func(run Yield, lastGood *Yield) error
 	// Gate says which rules of the default quality gate Check replaces.
 	Gate Gate
+}
+
+// Credential is a header that only some hosts may get.
+type Credential struct {
+	// Hosts are such as "api.example.com", which means https, or "http://intranet:8080".
+	// Each includes its "www." twin. One that is given as http may be reached over https too.
+	Hosts  []string
+	Header http.Header
 }
 
 // Gate adjusts the default quality gate, which docs/publishing.md describes. Fields are

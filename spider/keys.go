@@ -9,7 +9,7 @@ import (
 // The keys that each part of a spider takes. A test holds schema.json and the
 // manual to them.
 const (
-	spiderKeys = "version name vars start sitemaps scope limits headers user_agent ignore_robots cookies charset locale " +
+	spiderKeys = "version name vars start sitemaps scope limits headers secret_hosts user_agent ignore_robots cookies charset locale " +
 		"login retry_if parsers expect output schedule incremental changes hold archive after"
 	scopeKeys     = "mode include exclude drop_params"
 	limitKeys     = "depth max_pages max_time concurrency per_host delay timeout retries max_outage max_body max_failed max_drop"

@@ -41,6 +41,8 @@ type Definition struct {
 	// PortableVars it gives the same Spider, but for the Cookies.
 	Portable     string
 	PortableVars map[string]string
+	// ForParsing is Portable without the headers and the login, for a process that only parses.
+	ForParsing string
 
 	// The engine does not act on the rest; the program that runs it does.
 

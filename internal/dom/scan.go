@@ -18,6 +18,7 @@ type Outline struct {
 	Base     string   // the first <base href>, as written
 	Links    []string // each distinct reference, in order, without its fragment
 	NoFollow bool     // a robots <meta> asks that links not be followed
+	Referrer string   // the content of the last <meta name=referrer>
 	TooMany  bool     // there are more than MaxLinks links, and Links is incomplete
 }
 
@@ -33,12 +34,12 @@ func Scan(text []byte) Outline {
 	return s.out
 }
 
-// ScanDirectives is Scan for Base and NoFollow alone. It reads no further than the
-// last tag that could set either, which is seldom past the head.
+// ScanDirectives is Scan for Base, NoFollow and Referrer alone. It reads no further than the
+// last tag that could set one, which is seldom past the head.
 func ScanDirectives(text []byte) Outline {
 	s := scanner{stop: lastDirective(text), attrs: make([]rawAttr, 0, 8)}
 	s.run(text)
-	return Outline{Base: s.out.Base, NoFollow: s.out.NoFollow}
+	return Outline{Base: s.out.Base, NoFollow: s.out.NoFollow, Referrer: s.out.Referrer}
 }
 
 // lastDirective returns an offset that no <base> or <meta> starts after.
@@ -197,6 +198,8 @@ func (s *scanner) element(name string) {
 		content, _ := s.attr("content")
 		if name, _ := s.attr("name"); equalFold(name, "robots") || equalFold(name, "trawl") {
 			s.out.NoFollow = s.out.NoFollow || SaysNoFollow(string(content))
+		} else if equalFold(name, "referrer") {
+			s.out.Referrer = string(content)
 		}
 		if equiv, _ := s.attr("http-equiv"); equalFold(equiv, "refresh") {
 			if target := refreshTarget(content); len(target) > 0 {
