@@ -42,6 +42,9 @@ type Request struct {
 	// Secrets tells the spider's Wrap which placeholders in the URL, header and body
 	// it may fill in when the request is sent. Their values are never stored.
 	Secrets []string `json:"secrets,omitempty"`
+	// ReferrerPolicy limits the Referer that the engine sends: "no-referrer", "same-origin" or
+	// "strict-origin". If it is empty, the policy of the page that gave the request applies.
+	ReferrerPolicy string `json:"referrer_policy,omitempty"`
 
 	// BodyTo is for middleware. If it is set, a fetcher that can streams the decoded
 	// body of a 2xx response there, and leaves Response.Body empty.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/headers"
 	"github.com/trawl/trawl/engine/internal/loginpage"
 	"github.com/trawl/trawl/internal/budget"
 	"github.com/trawl/trawl/internal/challenge"
@@ -17,7 +18,6 @@ import (
 	"github.com/trawl/trawl/internal/robots"
 	"github.com/trawl/trawl/internal/scope"
 	"github.com/trawl/trawl/internal/sitemap"
-	"github.com/trawl/trawl/internal/weburl"
 )
 
 // fetch spends a lease's turn. It returns nil if the page was put back, and
@@ -181,7 +181,7 @@ func (c *crawl) ask(ctx context.Context, r *route) answer {
 	var fetching context.Context
 	fetching, a.account = c.bodies.Open(ctx, req.Timeout)
 	fetching, sent := s.watchSending(fetching)
-	resp, err := c.exchange(fetching, &req, r.url)
+	resp, err := c.exchange(fetching, &req, r)
 	a.sent = sent()
 	timedOut := errors.Is(context.Cause(fetching), budget.ErrTimeout)
 	a.account.Fetched()
@@ -234,15 +234,16 @@ func (a answer) String() string {
 
 // exchange sends req with the spider's headers and the run's cookies, and keeps
 // the cookies that come back.
-func (c *crawl) exchange(ctx context.Context, req *trawl.Request, u weburl.URL) (resp *trawl.Response, err error) {
+func (c *crawl) exchange(ctx context.Context, req *trawl.Request, r *route) (resp *trawl.Response, err error) {
 	defer recovered("fetcher panic", &err)
 	// The jar's errors are the store's, not the page's, whose timeout does not apply.
 	storing := context.WithoutCancel(ctx)
-	cookie, err := c.jar.Header(storing, u)
+	u := r.url
+	cookie, err := c.jar.Header(storing, u, c.plan.headers.Starts)
 	if err != nil {
 		return nil, c.haltBlameless(err)
 	}
-	req.Header = c.header(req.Header, u, cookie)
+	req.Header = c.plan.headers.Build(req, headers.Target{URL: u, StartHost: c.plan.scope.IsHome(u), Parent: r.parent, Cookie: cookie})
 	if resp, err = c.fetcher.Fetch(ctx, req); err != nil {
 		return nil, err
 	}
@@ -260,28 +261,4 @@ func (c *crawl) exchange(ctx context.Context, req *trawl.Request, u weburl.URL) 
 func (c *crawl) haltBlameless(err error) error {
 	c.halt(err)
 	return &trawl.Error{Reason: "store error", Err: err, Blameless: true}
-}
-
-// header returns a new header in which the request's own fields beat the spider's.
-func (c *crawl) header(own http.Header, u weburl.URL, cookie string) http.Header {
-	header := http.Header{}
-	if c.plan.UserAgent != "" {
-		header.Set("User-Agent", c.plan.UserAgent)
-	}
-	if len(c.plan.Header) > 0 && c.plan.scope.IsHome(u) {
-		copyHeader(header, c.plan.Header)
-	}
-	copyHeader(header, own)
-	if given := header.Get("Cookie"); cookie != "" && given != "" {
-		header.Set("Cookie", given+"; "+cookie)
-	} else if cookie != "" {
-		header.Set("Cookie", cookie)
-	}
-	return header
-}
-
-func copyHeader(to, from http.Header) {
-	for name, values := range from {
-		to[http.CanonicalHeaderKey(name)] = values[:len(values):len(values)]
-	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/headers"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/scope"
 	"github.com/trawl/trawl/internal/setting"
@@ -29,6 +30,7 @@ type plan struct {
 	limits   limits
 	scope    *scope.Scope
 	identity identity
+	headers  *headers.Builder
 }
 
 type limits struct {
@@ -95,12 +97,20 @@ func newPlan(spider *trawl.Spider) (*plan, error) {
 	if err := checkHeader(spider.Header); err != nil {
 		return nil, err
 	}
+	for _, credential := range spider.Credentials {
+		if err := checkHeader(credential.Header); err != nil {
+			return nil, err
+		}
+	}
 	if err := checkHeader(map[string][]string{"User-Agent": {spider.UserAgent}}); err != nil {
 		return nil, err
 	}
 	p := &plan{Spider: spider, name: spider.Name}
 	var err error
 	if p.limits, err = newLimits(spider.Limits); err != nil {
+		return nil, err
+	}
+	if p.headers, err = headers.New(spider); err != nil {
 		return nil, err
 	}
 	p.limits.SlowStart = !spider.IgnoreRobots
@@ -187,6 +197,7 @@ func (p *plan) survey(ctx context.Context) error {
 			}
 			continue
 		}
+		p.headers.Starts.Add(s.url)
 		if s.Sitemap { // what it lists need not be in its folder
 			root, _ := s.url.Resolve("/")
 			p.scope.AddStart(root)

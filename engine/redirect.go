@@ -7,6 +7,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/outage"
+	"github.com/trawl/trawl/internal/credential"
+	"github.com/trawl/trawl/internal/referrer"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -20,7 +22,8 @@ type route struct {
 	// Failures are the latest attempts that an outage may explain.
 	Failures outage.Failures `json:"failures,omitzero"`
 	url      weburl.URL
-	login    bool // it is a request of the spider's Login
+	login    bool   // it is a request of the spider's Login
+	parent   string // the URL of the page that linked to it, if any
 }
 
 func isRedirect(status int) bool {
@@ -60,27 +63,34 @@ func (r *route) follow(resp *trawl.Response) *trawl.Error {
 
 	req := &r.Request
 	if resp.Status == http.StatusSeeOther && req.Method != http.MethodHead || resp.Status < http.StatusSeeOther && req.Method == http.MethodPost {
-		req.Method, req.Body, req.Header = "", nil, keepHeaders(req.Header, func(name string) bool { return !strings.HasPrefix(name, "Content-") })
+		req.Method, req.Body, req.Header = "", nil, keepHeaders(req.Header, func(name string, _ ...string) bool { return !strings.HasPrefix(name, "Content-") })
 	}
-	if !sameOwner(r.url, to) { // any header of the spider's own may be a key
-		req.Header = keepHeaders(req.Header, func(name string) bool {
-			return strings.HasPrefix(name, "Accept") || strings.HasPrefix(name, "Content-")
-		})
+	if err := r.withholdCredentials(to); err != nil {
+		return &trawl.Error{Reason: "unsafe redirect", Err: fmt.Errorf("a %d %w", resp.Status, err)}
 	}
+	req.ReferrerPolicy = referrer.Policy(req.ReferrerPolicy, resp.Header["Referrer-Policy"]...)
 	r.url, req.URL = to, to.String()
 	return nil
 }
 
-// sameOwner reports whether a hop stays on a host or its "www." twin, and does
-// not give up TLS.
-func sameOwner(from, to weburl.URL) bool {
-	return strings.TrimPrefix(from.Host(), "www.") == strings.TrimPrefix(to.Host(), "www.") &&
-		(from.Scheme() == "http" || to.Scheme() == "https")
+// withholdCredentials removes the request's own headers if a hop leaves the host that they
+// were given for. A body cannot be left out, so one that must not go there is an error.
+func (r *route) withholdCredentials(to weburl.URL) error {
+	givenFor, err := weburl.Parse(r.Chain[0])
+	if err == nil && credential.Allowed(givenFor, to) {
+		return nil
+	}
+	req := &r.Request
+	if len(req.Body) > 0 && (r.login || credential.Downgrade(givenFor, to)) {
+		return fmt.Errorf("would send the request's body to %s; if that is right, give the URL there", to.Origin())
+	}
+	req.Header = keepHeaders(req.Header, credential.Harmless)
+	return nil
 }
 
-func keepHeaders(header http.Header, keep func(name string) bool) (kept http.Header) {
+func keepHeaders(header http.Header, keep func(name string, values ...string) bool) (kept http.Header) {
 	for name, values := range header {
-		if keep(http.CanonicalHeaderKey(name)) {
+		if keep(http.CanonicalHeaderKey(name), values...) {
 			if kept == nil {
 				kept = http.Header{}
 			}

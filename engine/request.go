@@ -69,6 +69,7 @@ type entryMaker struct {
 
 	parser       string
 	render       bool
+	policy       string
 	args, stored []byte
 	last         weburl.URL
 	hostPort     string
@@ -90,7 +91,7 @@ func (m *entryMaker) link(req *trawl.Request, u weburl.URL) (frontier.Entry, err
 }
 
 // isPlain reports whether req has nothing but a URL, a parser with its args, a
-// priority and perhaps a wish to be rendered.
+// priority, a referrer policy and perhaps a wish to be rendered.
 func isPlain(req *trawl.Request) bool {
 	return req.Method == "" && req.Header == nil && req.Body == nil && req.Distinct == nil &&
 		!req.Sitemap && req.WaitFor == "" && req.Worker == "" && req.Secrets == nil
@@ -98,7 +99,7 @@ func isPlain(req *trawl.Request) bool {
 
 // isLikeLast reports whether m.stored stands for req too.
 func (m *entryMaker) isLikeLast(req *trawl.Request) bool {
-	return isPlain(req) && req.Parser == m.parser && req.Render == m.render && bytes.Equal(req.Args, m.args)
+	return isPlain(req) && req.Parser == m.parser && req.Render == m.render && req.ReferrerPolicy == m.policy && bytes.Equal(req.Args, m.args)
 }
 
 // requestReader reads stored requests. Most are the same as the last, which it keeps
@@ -136,7 +137,7 @@ func (m *entryMaker) entry(req *trawl.Request, u weburl.URL) (frontier.Entry, er
 		if err != nil {
 			return frontier.Entry{}, err
 		}
-		m.stored = encoded
+		m.stored, m.policy = encoded, req.ReferrerPolicy
 		if m.parser, m.args, m.render = req.Parser, bytes.Clone(req.Args), req.Render; !isPlain(req) {
 			m.parser = ""
 		}
@@ -145,4 +146,15 @@ func (m *entryMaker) entry(req *trawl.Request, u weburl.URL) (frontier.Entry, er
 		m.last, m.hostPort = u, strings.Clone(u.HostPort())
 	}
 	return frontier.Entry{Key: pageKey(req, u.String()), Host: m.hostPort, URL: u.String(), Request: m.stored, Priority: req.Priority, Aux: req.Sitemap}, nil
+}
+
+// applyReferrerPolicy gives a page's policy to its requests that have none of their own.
+func applyReferrerPolicy(page *trawl.Response, out *trawl.Output) {
+	if len(out.Requests) == 0 {
+		return
+	}
+	policy := page.ReferrerPolicy()
+	for i := 0; i < len(out.Requests) && policy != ""; i++ {
+		out.Requests[i].ReferrerPolicy = cmp.Or(out.Requests[i].ReferrerPolicy, policy)
+	}
 }

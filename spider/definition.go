@@ -52,6 +52,7 @@ func (c *compiler) definition() *Definition {
 	def := &Definition{Spider: s, Schedule: c.schedule(root.Get("schedule")), vault: c.vault}
 	c.readParsers(c.need(root, "parsers", "a spider"), def)
 	c.readStarts(c.need(root, "start", "a spider"), s)
+	c.bindCredentials(s)
 	c.checkArgs()
 	s.KeyArgs = c.keyArgs()
 	for _, p := range c.parsers {
@@ -191,6 +192,13 @@ func (c *compiler) makePortable(def *Definition, name string) {
 	}
 	if def.Portable = string(text); err != nil {
 		c.fail(c.root, "the spider cannot be stored: %v", err)
+		return
+	}
+	def.ForParsing = def.Portable
+	if c.root.Get("headers") != nil || c.root.Get("login") != nil {
+		root.Pairs = slices.DeleteFunc(root.Pairs, func(p yamltree.Pair) bool { return p.Key.Text == "headers" || p.Key.Text == "login" })
+		text, _ = root.Marshal() // it is a part of what was just written
+		def.ForParsing = string(text)
 	}
 }
 

@@ -1,10 +1,12 @@
 package spider
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,12 +14,14 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/credential"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/spider/internal/form"
 )
 
 // A stored request holds ${env:NAME} where a secret goes, and lists NAME@ORIGIN in
-// its Secrets. Only those names are filled in, and only on the way to that origin.
+// its Secrets. Only those names are filled in, and only on the way to that origin,
+// which must be one of the spider's own hosts.
 // If its query and form are not in UTF-8, it also lists charset=NAME. If its body is
 // that of a page's form, it lists enctype=TYPE.
 // Crawled text that looks like a placeholder is disarmed before it joins them.
@@ -44,6 +48,7 @@ type vault struct {
 	names   []string // that requests use
 	headers []sealedHeader
 	echoes  echoes
+	hosts   ownHosts
 }
 
 // sealedHeader is a header of the spider's own that holds secrets. The engine adds
@@ -54,6 +59,9 @@ type sealedHeader struct {
 }
 
 func (v *vault) empty() bool { return len(v.names) == 0 }
+
+// guards reports whether requests must pass through wrap.
+func (v *vault) guards() bool { return !v.empty() || len(v.hosts.byHeader) > 0 }
 
 // add notes a secret that requests use, and how a page may spell it.
 func (v *vault) add(name string) {
@@ -136,17 +144,37 @@ func (v *vault) disarmURL(ref string) string {
 	return urlLookalike.ReplaceAllString(ref, "%24$1")
 }
 
-// granted returns the secrets of a request that may go to u: to their origin, its
-// "www." twin, or either over https.
+// granted returns the secrets of a request that were listed for u.
 func granted(secrets []string, u weburl.URL) (names []string) {
 	for _, entry := range secrets {
 		name, origin, _ := strings.Cut(entry, "@")
-		scheme, host, _ := strings.Cut(origin, "://")
-		if strings.TrimPrefix(host, "www.") == strings.TrimPrefix(u.Host(), "www.") && (scheme == "http" || u.Scheme() == "https") {
+		givenFor, err := weburl.Parse(origin)
+		if err == nil && credential.Allowed(givenFor, u) {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// withhold removes the headers that may not go to u. It is an error if the URL or the
+// body needs a secret that may not. The request may be from an older run or from a remote
+// parser, so its own list of secrets is not enough.
+func (v *vault) withhold(req *trawl.Request, names []string, u weburl.URL) error {
+	for _, name := range names {
+		if name == "" || v.hosts.allowsSecret(name, u) {
+			continue
+		}
+		marker := "${env:" + name + "}"
+		if strings.Contains(req.URL, marker) || strings.Contains(req.URL, "$%7Benv:"+name+"%7D") || bytes.Contains(req.Body, []byte(marker)) {
+			cause := fmt.Errorf("%s was not given for %s; if it may go there, add that to secret_hosts", marker, u.Origin())
+			return &trawl.Error{Reason: "secret for another host", Err: cause}
+		}
+		maps.DeleteFunc(req.Header, func(_ string, values []string) bool {
+			return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, marker) })
+		})
+	}
+	v.hosts.withholdHeaders(req.Header, u)
+	return nil
 }
 
 // open returns a copy of a request with its secrets in it.
@@ -171,11 +199,15 @@ func (v *vault) open(sealed *trawl.Request) (*trawl.Request, error) {
 	}
 	req, names := *sealed, granted(sealed.Secrets, u)
 	req.Header = sealed.Header.Clone()
+	if err := v.withhold(&req, names, u); err != nil {
+		return nil, err
+	}
+	ownHost := v.hosts.all.Allows(u)
 	for name, values := range req.Header {
 		for i, value := range values {
 			values[i] = fill(value, placeholder, names, strings.TrimSpace)
 			for _, h := range v.headers {
-				if rest, ok := strings.CutPrefix(value, h.value); ok && h.name == name { // the jar adds to a Cookie
+				if rest, ok := strings.CutPrefix(value, h.value); ok && h.name == name && ownHost { // the jar adds to a Cookie
 					values[i] = fill(h.value, placeholder, h.secrets, strings.TrimSpace) + rest
 					req.Secrets = slices.Concat(req.Secrets, h.secrets) // so that what follows knows it has some
 				}
@@ -210,6 +242,9 @@ func (v *vault) open(sealed *trawl.Request) (*trawl.Request, error) {
 func (v *vault) wrap(next trawl.Fetcher) trawl.Fetcher {
 	return trawl.FetcherFunc(func(ctx context.Context, sealed *trawl.Request) (*trawl.Response, error) {
 		req, err := v.open(sealed)
+		if refusal, ok := errors.AsType[*trawl.Error](err); ok {
+			return nil, refusal
+		}
 		if err != nil {
 			return nil, &trawl.Error{Reason: "missing secret", Err: err}
 		}

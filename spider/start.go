@@ -50,6 +50,9 @@ func (c *compiler) readStarts(n *node, s *trawl.Spider) {
 			continue
 		}
 		count, err := st.count()
+		if err == nil {
+			c.vault.hosts.addStart(st.link)
+		}
 		switch {
 		case err != nil:
 			c.fail(cmp.Or(entry.Get("url"), entry), "start URL %q: %v", clip(st.link), err)

@@ -12,6 +12,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/charset"
+	"github.com/trawl/trawl/internal/credential"
+	"github.com/trawl/trawl/internal/referrer"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -196,10 +198,10 @@ func (v *visit) get(req *trawl.Request, static bool) (resp *trawl.Response, err 
 }
 
 // subrequest returns the tab's request for the next fetcher. The page's own
-// headers and password go to its own origin and no other.
+// headers and password count as given for the page's host.
 func (v *visit) subrequest(from *network.Request, u weburl.URL) *trawl.Request {
 	req := &trawl.Request{URL: u.String(), Method: from.Method, Header: http.Header{}, Timeout: v.req.Timeout, MaxBody: v.maxBody}
-	if u.Origin() == v.url.Origin() {
+	if credential.Allowed(v.url, u) {
 		for name, values := range v.req.Header {
 			if name = http.CanonicalHeaderKey(name); !describesRequest(name) {
 				req.Header[name] = values
@@ -216,13 +218,28 @@ func (v *visit) subrequest(from *network.Request, u weburl.URL) *trawl.Request {
 		}
 	}
 	req.Header.Set("User-Agent", v.userAgent())
+	v.withholdCredentials(req.Header, u)
 	for _, entry := range from.PostDataEntries {
 		req.Body = append(req.Body, entry.Bytes...)
 	}
 	return req
 }
 
+// withholdCredentials removes what the browser would send to u against the rule for credentials.
+func (v *visit) withholdCredentials(header http.Header, u weburl.URL) {
+	if credential.Downgrade(v.url, u) {
+		header.Del("Cookie")
+	}
+	// The page's URL may hold a secret, and its policy may be to send all of it to anyone.
+	from := referrer.Header(header.Get("Referer"), u, referrer.Default)
+	if from == "" {
+		header.Del("Referer")
+	} else {
+		header.Set("Referer", from)
+	}
+}
+
 // describesRequest reports whether a header is about one request, not about its sender.
 func describesRequest(name string) bool {
-	return name == "Cookie" || name == "Accept" || name == "Range" || strings.HasPrefix(name, "Content-") || strings.HasPrefix(name, "If-")
+	return name == "Cookie" || name == "Accept" || name == "Range" || name == "Referer" || strings.HasPrefix(name, "Content-") || strings.HasPrefix(name, "If-")
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/credential"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -49,6 +50,7 @@ type cookie struct {
 	Name, Value      string
 	Domain, Path     string
 	HostOnly, Secure bool
+	SetOverHTTP      bool
 	Expires          int64 // Unix seconds, or 0 for the life of the run
 }
 
@@ -87,17 +89,22 @@ func (j *Jar) encode(key string, all []cookie) ([]byte, error) {
 	return raw.Bytes(), nil
 }
 
-// Header returns the Cookie header for a request to u, or "".
-func (j *Jar) Header(ctx context.Context, u weburl.URL) (string, error) {
+// Header returns the Cookie header for a request to u, or "". The start hosts decide
+// whether a cookie that did not come over http may go over http.
+func (j *Jar) Header(ctx context.Context, u weburl.URL, starts *credential.Hosts) (string, error) {
 	key := keyOf(u)
 	raw, err := j.values.Load(ctx, key)
 	if err != nil {
 		return "", err
 	}
 	all, err := j.decode(key, raw)
+	if len(all) == 0 {
+		return "", err
+	}
+	allowed := starts.AllowsCookies(u)
 	var pairs []string
 	for _, c := range all {
-		if !c.goesTo(u) {
+		if !c.goesTo(u) || !allowed && !c.SetOverHTTP {
 			continue
 		}
 		if c.Name == "" {
@@ -144,6 +151,7 @@ func updated(old []cookie, u weburl.URL, lines []string) []cookie {
 		if !ok {
 			continue
 		}
+		c.SetOverHTTP = u.Scheme() == "http"
 		i := slices.IndexFunc(all, func(o cookie) bool { return o.Name == c.Name && o.Domain == c.Domain && o.Path == c.Path })
 		if i >= 0 {
 			all[i] = c

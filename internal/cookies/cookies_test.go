@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/trawl/trawl/internal/credential"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -26,7 +27,9 @@ func (v values) Amend(_ context.Context, key string, change func([]byte) ([]byte
 // header asks a new jar, as a resumed run would.
 func (v values) header(t *testing.T, url string) string {
 	u, _ := weburl.Parse(url)
-	header, err := New(v).Header(t.Context(), u)
+	var starts credential.Hosts
+	starts.Add(u)
+	header, err := New(v).Header(t.Context(), u, &starts)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -33,8 +33,8 @@ func (r *Recipe) fetcher(spider *trawl.Spider, opts Options, opened *closers) (t
 	job := remote.Job{Spider: spider, PublicOnly: opts.Network.PublicOnly, Bodies: r.Archive != ""}
 	// A parser takes the spider's secrets out of what a page echoes, so it must run
 	// where they are known.
-	if !job.Bodies && !r.hasSecrets() {
-		job.Source, _ = json.Marshal(parsers{r.Spider, r.Vars, r.Markdown, r.Submitted}) // text and flags
+	if text, ok := r.textForParsers(); ok && !job.Bodies {
+		job.Source, _ = json.Marshal(parsers{text, r.Vars, r.Markdown, r.Submitted}) // text and flags
 	}
 	fetcher, err := opts.Remote.Fetcher(job)
 	if err != nil {
@@ -43,12 +43,16 @@ func (r *Recipe) fetcher(spider *trawl.Spider, opts Options, opened *closers) (t
 	return fetcher, nil
 }
 
-func (r *Recipe) hasSecrets() bool {
+// textForParsers returns the spider as a worker may parse with it, unless it has secrets.
+func (r *Recipe) textForParsers() (text string, ok bool) {
 	if r.Spider == "" {
-		return false
+		return "", true
 	}
 	def, err := r.definition(nil)
-	return err != nil || def.CheckSecrets() != nil
+	if err != nil || def.CheckSecrets() != nil {
+		return "", false
+	}
+	return def.ForParsing, true
 }
 
 func loadParsers(source []byte) (*trawl.Spider, error) {

@@ -2,11 +2,14 @@ package service
 
 import (
 	"encoding/base64"
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/redact"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -14,6 +17,8 @@ import (
 type Starts struct {
 	// URLs are start URLs as people type them.
 	URLs []string `json:"urls,omitempty"`
+	// Withheld are the origins whose passwords were left out when URLs were stored.
+	Withheld []string `json:"withheld,omitempty"`
 	// Sitemaps adds the URLs in the start sites' sitemaps.
 	Sitemaps bool `json:"sitemaps,omitempty"`
 	// Lists hold more start URLs. They are not kept with a run, whose store has
@@ -29,31 +34,81 @@ func (r *Recipe) addStarts(s *trawl.Spider, opts Options) error {
 	if s.Sitemaps = s.Sitemaps || r.Sitemaps; len(r.Lists) > 0 {
 		s.MoreStart = listedStarts(r.Lists, opts.log())
 	}
-	var login weburl.URL
-	hosts := map[string]bool{}
+	if len(r.Withheld) > 0 {
+		return Invalid("the password for %s is not in the store; give that start URL again, with its password: trawl retry JOB --url URL", r.Withheld[0])
+	}
 	for _, typed := range r.URLs {
 		u, err := weburl.Typed(typed)
 		if err != nil {
-			return Invalid("start URL %q: %w", typed, err)
-		}
-		if hosts[u.Host()] = true; u.Userinfo() != "" {
-			login = u
+			return InputError{redact.Error(fmt.Errorf("start URL %q: %w", typed, err), typed)}
 		}
 		s.Start = append(s.Start, trawl.Request{URL: u.Anonymous().String()})
+		if err := addPassword(s, u); err != nil {
+			return err
+		}
 	}
-	if login.Userinfo() == "" {
+	return nil
+}
+
+// addPassword makes a URL's user name and password, if it has them, a credential for its host.
+func addPassword(s *trawl.Spider, u weburl.URL) error {
+	if u.Userinfo() == "" {
 		return nil
 	}
-	if len(hosts) > 1 || s.MoreStart != nil {
-		return Invalid("the password in the start URL for %s would go to the other start URLs' hosts too; crawl that host as a job of its own", login.Host())
-	}
-	pair, err := url.PathUnescape(login.Userinfo())
+	pair, err := url.PathUnescape(u.Userinfo())
 	if err != nil { // a bare "%" stands for itself
-		pair = login.Userinfo()
+		pair = u.Userinfo()
 	}
-	if !strings.Contains(login.Userinfo(), ":") {
+	if !strings.Contains(u.Userinfo(), ":") {
 		pair += ":"
 	}
-	s.Header = OverlayHeader(http.Header{"Authorization": {"Basic " + base64.StdEncoding.EncodeToString([]byte(pair))}}, s.Header)
+	value := "Basic " + base64.StdEncoding.EncodeToString([]byte(pair))
+	for _, earlier := range s.Credentials {
+		given := earlier.Header.Get("Authorization")
+		if !slices.Equal(earlier.Hosts, []string{u.Origin()}) || !strings.HasPrefix(given, "Basic ") {
+			continue
+		}
+		if given == value {
+			return nil
+		}
+		if len(earlier.Header) == 1 && !strings.Contains(given, "${env:") {
+			return Invalid("there are two different passwords for %s; crawl with each as a job of its own", u.Host())
+		}
+	}
+	s.Credentials = append(s.Credentials, trawl.Credential{Hosts: []string{u.Origin()}, Header: http.Header{"Authorization": {value}}})
+	return nil
+}
+
+// withoutPasswords returns the starts as they are kept for a later command.
+func (s Starts) withoutPasswords() Starts {
+	s.URLs = slices.Clone(s.URLs)
+	for i, typed := range s.URLs {
+		u, err := weburl.Typed(typed)
+		if err == nil && u.Userinfo() != "" {
+			s.URLs[i] = u.Anonymous().String()
+			s.Withheld = append(s.Withheld, u.Origin())
+		}
+	}
+	return s
+}
+
+// RestorePassword takes a URL with the password that was not kept for its host.
+func (s *Starts) RestorePassword(typed string) error {
+	given, err := weburl.Typed(typed)
+	if err != nil || given.Userinfo() == "" {
+		return Invalid("--url takes a start URL with its password, as in https://USER:PASSWORD@HOST/")
+	}
+	restored := false
+	for i, start := range s.URLs {
+		u, err := weburl.Typed(start)
+		if err == nil && u.Origin() == given.Origin() {
+			s.URLs[i] = u.Scheme() + "://" + given.Userinfo() + "@" + u.Host() + u.Target()
+			restored = true
+		}
+	}
+	if !restored {
+		return Invalid("the run has no start URL on %s", given.Origin())
+	}
+	s.Withheld = slices.DeleteFunc(s.Withheld, func(origin string) bool { return origin == given.Origin() })
 	return nil
 }

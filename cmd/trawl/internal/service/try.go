@@ -128,6 +128,9 @@ func (t Trial) request(s *trawl.Spider) (req trawl.Request, err error) {
 		if err != nil {
 			return req, Invalid("%q is neither a file nor a URL: %w", t.URL, err)
 		}
+		if err := addPassword(s, u); err != nil {
+			return req, err
+		}
 		req = trawl.Request{URL: u.Anonymous().String(), Parser: s.StartParser}
 		if i := slices.IndexFunc(starts, func(start trawl.Request) bool { return start.URL == req.URL && !start.Sitemap }); i >= 0 {
 			req = starts[i]

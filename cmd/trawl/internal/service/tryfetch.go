@@ -38,7 +38,7 @@ func (t *tried) response() *trawl.Response {
 // obtain returns the response that an earlier trial kept, or else fetches one.
 func (r *Recipe) obtain(ctx context.Context, def *spider.Definition, req trawl.Request, t Trial, opts Options) (_ *trawl.Response, reused bool, err error) {
 	s := def.Spider
-	key := fmt.Sprintf("%q %v", []any{req.Method, req.URL, req.Header, req.Body, req.WaitFor, r.WaitFor, s.Header, s.UserAgent, s.Cookies},
+	key := fmt.Sprintf("%q %v", []any{req.Method, req.URL, req.Header, req.Body, req.WaitFor, r.WaitFor, s.Header, s.Credentials, s.UserAgent, s.Cookies},
 		[]bool{req.Render || r.Render, s.Login != nil, s.Wrap != nil})
 	path := filepath.Join(t.Cache, fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(key))))
 	var page tried
