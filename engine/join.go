@@ -120,8 +120,9 @@ func (n *node) join(ctx context.Context, run frontier.Run, inv invitation, spide
 	c := newCrawl(p, cfg)
 	c.store, c.run = frontier.Unwrap(cfg.Store), run
 	adopt := func(ctx context.Context, _ Config) error { return c.adoptScope(ctx, info) }
+	startHosts := func(ctx context.Context, _ Config) error { return p.loadStartHosts(ctx, run, info) }
 	sinks := func(ctx context.Context, cfg Config) error { return n.joinSinks(ctx, c, inv, cfg) }
-	return c, c.prepare(ctx, cfg, adopt, c.openHistory, sinks, c.openQueue, c.openFetcher)
+	return c, c.prepare(ctx, cfg, adopt, startHosts, c.openHistory, sinks, c.openQueue, c.openFetcher)
 }
 
 // joinSinks feeds those of a worker's sinks that the run's owner shares.

@@ -187,7 +187,10 @@ func (c *crawl) openRun(ctx context.Context, cfg Config) (err error) {
 		if err := c.checkParsers(info); err != nil {
 			return err
 		}
-		return c.adoptScope(ctx, info)
+		if err := c.adoptScope(ctx, info); err != nil {
+			return err
+		}
+		return c.plan.loadStartHosts(ctx, c.run, info)
 	case cfg.Restart || info.State.Final() || !published.IsZero() && !cfg.Continue:
 		if _, err := c.run.Move(ctx, frontier.Unfinished(), frontier.Stopped, "abandoned for a new run"); err != nil {
 			return err

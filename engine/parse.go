@@ -31,6 +31,7 @@ func (c *crawl) parse(ctx context.Context, t *task, state *parseState) bool {
 	}
 	err := c.runParser(ctx, t.response, out)
 	if err == nil {
+		applyReferrerPolicy(t.response, out)
 		c.remember(t, out)
 		c.collectItems(t, out)
 		t.result.State = frontier.PageDone

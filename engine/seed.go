@@ -19,6 +19,11 @@ const (
 // seed adds the starts to a run that may not have them all, and sets the run
 // going. After a kill it is done again, and the seen set absorbs the repeats.
 func (c *crawl) seed(ctx context.Context, cfg Config) error {
+	if !cfg.Retry {
+		if err := c.plan.saveStartHosts(ctx, c.run); err != nil {
+			return err
+		}
+	}
 	if c.unseeded {
 		if err := c.addStarts(ctx); err != nil {
 			return err

@@ -50,6 +50,7 @@ func (c *crawl) newTask(lease frontier.Lease) (*task, error) {
 	if err == nil {
 		t.url, err = weburl.Parse(t.Request.URL)
 	}
+	t.parent = lease.Parent
 	t.Request.Depth, t.Request.Priority = lease.Depth, lease.Priority
 	return t, err
 }

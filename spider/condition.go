@@ -101,11 +101,11 @@ func (c *compiler) middleware() func(trawl.Fetcher) trawl.Fetcher {
 		}
 	}
 	secrets := c.vault
-	if len(watched) == 0 && downloads == nil && secrets.empty() {
+	if len(watched) == 0 && downloads == nil && !secrets.guards() {
 		return nil
 	}
 	return func(next trawl.Fetcher) trawl.Fetcher {
-		if !secrets.empty() {
+		if secrets.guards() {
 			next = secrets.wrap(next)
 		}
 		for _, wrap := range downloads {

@@ -93,6 +93,7 @@ func (c *compiler) followRule(n *node, index int) *followRule {
 		r.when = c.field(when, path+".if", false)
 		labels = append(labels, "if "+r.when.label())
 	}
+	c.vault.hosts.addRule(n, r.urlTemplate, r.form)
 	parts := slices.Concat(r.urlTemplate, r.form.query, r.form.body)
 	for _, h := range r.form.headers {
 		parts = append(parts, h.value...)

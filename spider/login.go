@@ -45,6 +45,7 @@ func (c *compiler) login(n *node) func(context.Context, trawl.Fetcher) error {
 	if n.Get("body") == nil {
 		l.fields = append([]formField{}, c.form(c.need(n, "form", "login"), in)...)
 	}
+	c.vault.hosts.addLogin(l)
 	if l.forms, _ = read(c, n.Get("select"), dom.CSS); l.forms == nil {
 		l.forms = allForms
 	}

@@ -32,8 +32,8 @@ func (l *login) submission(p *page, found *form.Form, home weburl.URL) (*trawl.R
 		}
 		to, _ = weburl.Parse(link) // Resolve gave it
 	}
-	if to.Site() != home.Site() || home.Scheme() == "https" && to.Scheme() == "http" {
-		return nil, fmt.Errorf("the form would send the login to %s; if that is right, give a login url there", to.Origin())
+	if !p.vault.hosts.allowsLogin(home, to) {
+		return nil, fmt.Errorf("the form would send the login to %s; if that is right, add it to secret_hosts", to.Origin())
 	}
 
 	// A browser's default is GET. But a password form that names no method is meant

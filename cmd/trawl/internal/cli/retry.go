@@ -42,6 +42,7 @@ as they are.`,
 	}
 	outputFlag(cmd.Flags(), &run.Outputs, "the run's own")
 	sourceFlags(cmd.Flags(), &given)
+	cmd.Flags().StringArrayVar(&given.URLs, "url", nil, "a start `URL` again with its password, which is not stored; repeatable")
 	limitFlags(cmd.Flags(), &given.Limits)
 	requestFlags(cmd.Flags(), &given)
 	afterFlag(cmd.Flags(), &run.Options)
@@ -55,6 +56,11 @@ func amend(r, given *service.Recipe, mended []string) error {
 	r.Header = service.OverlayHeader(given.Header, r.Header)
 	r.UserAgent = cmp.Or(given.UserAgent, r.UserAgent)
 	r.IgnoreRobots = r.IgnoreRobots || given.IgnoreRobots
+	for _, url := range given.URLs {
+		if err := r.RestorePassword(url); err != nil {
+			return err
+		}
+	}
 	if len(given.Vars) > 0 {
 		if r.Spider == "" && len(mended) == 0 {
 			return errVarsWithoutSpider

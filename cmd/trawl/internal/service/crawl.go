@@ -218,6 +218,7 @@ type closerFunc func()
 func (f closerFunc) Close() error { f(); return nil }
 
 func (s *Service) keepOrder(ctx context.Context, job string, recipe Recipe, opts Options) error {
+	recipe.Starts = recipe.withoutPasswords()
 	o := order{Recipe: recipe, After: setting.Or(opts.After, opts.due)}
 	for _, destination := range opts.Outputs {
 		if stored, ok := connect.Storable(destination); ok {
