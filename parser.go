@@ -42,6 +42,7 @@ func Typed[A any](parse func(ctx context.Context, page *Response, args A, out *O
 
 // Output is what a parser makes of one page. The engine commits all of it
 // together with the page's outcome, and reuses it once Parse has returned.
+// Its size is limited: past a limit the page fails, and its methods add nothing more.
 type Output struct {
 	Items    []Item    `json:"items,omitempty"` // Type, Key, KeepFirst and Data; the engine sets the rest
 	Requests []Request `json:"requests,omitempty"`
@@ -51,7 +52,8 @@ type Output struct {
 	// records and reports them.
 	Rejected []string `json:"rejected,omitempty"`
 
-	err error
+	size outputSize
+	err  error
 }
 
 // Emit adds an item. data is anything that encoding/json writes as an object;
@@ -61,6 +63,10 @@ type Output struct {
 // A key field that is null or absent fails the page. Without a key, an item is
 // known by its page and its position there.
 func (o *Output) Emit(itemType string, data any, key ...string) {
+	if o.size.exceeded {
+		return
+	}
+	defer o.checkSize()
 	raw, err := marshal(data)
 	if err == nil && raw[0] != '{' {
 		err = fmt.Errorf("its data, of type %T, is not a JSON object", data)
@@ -105,7 +111,7 @@ func keyOf(data json.RawMessage, key []string) (string, error) {
 }
 
 // Follow requests a URL for the named parser. args is nil, or anything that
-// encoding/json can write. For a POST, headers or a priority, append to Requests.
+// encoding/json can write. For a POST, headers or a priority, use [Output.FollowRequest].
 func (o *Output) Follow(url, parser string, args any) {
 	req := Request{URL: url, Parser: parser}
 	if args != nil {
@@ -115,13 +121,21 @@ func (o *Output) Follow(url, parser string, args any) {
 			return
 		}
 	}
-	o.Requests = append(o.Requests, req)
+	o.FollowRequest(req)
+}
+
+// FollowRequest adds a request.
+func (o *Output) FollowRequest(req Request) {
+	if !o.size.exceeded {
+		o.Requests = append(o.Requests, req)
+		o.checkSize()
+	}
 }
 
 // FollowAll requests each URL for the current parser, with its current args.
 func (o *Output) FollowAll(urls []string) {
 	for _, url := range urls {
-		o.Requests = append(o.Requests, Request{URL: url})
+		o.FollowRequest(Request{URL: url})
 	}
 }
 

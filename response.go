@@ -10,6 +10,7 @@ import (
 	"github.com/trawl/trawl/internal/dom"
 	"github.com/trawl/trawl/internal/referrer"
 	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/work"
 )
 
 // maxResolved bounds the work and memory for one page's links, which a long
@@ -51,6 +52,7 @@ type Response struct {
 	base     *weburl.URL
 	resolved int // bytes of URL that Resolve has worked through
 	tree     *Selection
+	meter    *work.Meter // while a parser runs
 	err      error
 }
 
@@ -186,7 +188,11 @@ func (r *Response) XPath(expr string) Selection { return r.document().XPath(expr
 func (r *Response) document() Selection {
 	if r.tree == nil {
 		r.tree = &Selection{page: r}
-		if root, err := dom.ParseAs(r.MediaType(), r.UTF8()); err != nil {
+		var root dom.Node
+		var err error
+		if stopped := r.meter.Do(func() { root, err = dom.Parser{Meter: r.meter}.ParseAs(r.MediaType(), r.UTF8()) }); stopped != nil {
+			r.fail(limitError(stopped))
+		} else if err != nil {
 			r.fail(&Error{Reason: "unreadable HTML", Err: err})
 		} else {
 			r.tree.nodes = []dom.Node{root}

@@ -27,13 +27,23 @@ func (s Selection) selectBy(selector dom.Selector, err error) Selection {
 		s.page.fail(&Error{Reason: "bad selector", Err: err})
 		return found
 	}
-	seen := map[dom.Node]bool{} // one match may hold another
-	for _, from := range s.nodes {
-		for _, n := range selector.All(from) {
-			if !seen[n] {
-				seen[n], found.nodes = true, append(found.nodes, n)
+	if len(s.nodes) == 0 {
+		return found
+	}
+	meter := s.page.meter
+	err = meter.Do(func() {
+		seen := map[dom.Node]bool{} // one match may hold another
+		for _, from := range s.nodes {
+			for _, n := range selector.All(from.Metered(meter)) {
+				if !seen[n] {
+					seen[n], found.nodes = true, append(found.nodes, n)
+				}
 			}
 		}
+	})
+	if err != nil {
+		s.page.fail(limitError(err))
+		found.nodes = nil
 	}
 	return found
 }
@@ -68,7 +78,7 @@ func (s Selection) Attr(name string) string {
 }
 
 func (s Selection) first(read func(dom.Node) string) string {
-	if len(s.nodes) == 0 {
+	if len(s.nodes) == 0 || s.page.meter.Err() != nil {
 		return ""
 	}
 	return read(s.nodes[0])

@@ -116,7 +116,8 @@ func (c *compiler) middleware() func(trawl.Fetcher) trawl.Fetcher {
 			// A parser checks the pages that reach it.
 			if p := watched[req.Parser]; p != nil && err == nil && resp != nil && resp.Status/100 != 2 {
 				seen := &trawl.Response{URL: req.URL, Status: resp.Status, Header: resp.Header, Body: resp.Body}
-				if err := p.blocks.check(newPage(seen, p.charset, secrets, new(trawl.Output))); err != nil {
+				page := newPage(seen, p.charset, secrets, new(trawl.Output))
+				if err := page.limited(ctx, func() error { return p.blocks.check(page) }); err != nil {
 					return nil, err
 				}
 			}

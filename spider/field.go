@@ -127,34 +127,45 @@ func (f *field) readsPage() bool {
 func (f *field) get(p *page, at match) any {
 	var unreadable error
 	for _, w := range f.ways {
-		var found []any
-		for m := range w.find(p, at, w.as, w.all) {
-			switch value, err := w.convert(p, m); {
-			case errors.Is(err, values.ErrAmbiguous):
-				p.fail("ambiguous "+f.path, "%q: %w", p.quote(m), err)
-			case err != nil && p.quote(m) == "":
-			case err != nil:
-				unreadable = fmt.Errorf("%q cannot be read as %s: %w", p.quote(m), w.as, err)
-			case value != nil:
-				found = append(found, value)
-			}
+		r := w.readOnce(p, at, f.path)
+		found := r.found
+		if r.unreadable != nil {
+			unreadable = r.unreadable
 		}
 		if len(found) == 0 {
 			continue
 		}
 		filled := found[0] != "" || len(found) > 1
-		f.meter.note(p, filled, unreadable != nil && w.all)
+		p.noteField(f.meter, filled, unreadable != nil && w.all)
 		p.matched = p.matched || filled && !w.external && w.fields == nil
 		if w.all {
 			return found
 		}
 		return found[0]
 	}
-	f.meter.note(p, false, unreadable != nil)
+	p.noteField(f.meter, false, unreadable != nil)
 	if f.required {
 		p.fail("missing "+f.path, "the field is required, and %w", cmp.Or(unreadable, fmt.Errorf("nothing matches %s", f.label())))
 	}
 	return f.fallback
+}
+
+// read returns the way's values at a match. path is its field's.
+func (w *way) read(p *page, at match, path string) (r reading) {
+	for m := range w.find(p, at, w.as, w.all) {
+		switch value, err := w.convert(p, m); {
+		case errors.Is(err, values.ErrAmbiguous):
+			p.fail("ambiguous "+path, "%q: %w", p.quote(m), err)
+		case err != nil && p.quote(m) == "":
+		case err != nil:
+			r.unreadable = fmt.Errorf("%q cannot be read as %s: %w", p.quote(m), w.as, err)
+		case value != nil:
+			p.addValue(value)
+			r.found = append(r.found, value)
+			p.enforce(p.limits.CheckMatches(len(r.found)))
+		}
+	}
+	return r
 }
 
 // quote returns the text of a match for a message.
@@ -170,10 +181,8 @@ func (f *field) holds(p *page, at match) bool {
 		return true
 	}
 	for _, w := range f.ways {
-		for m := range w.find(p, at, w.as, false) {
-			if w.as == "" && m.isNode() && m.node.Name() != "" {
-				return true // an element, even one without text
-			}
+		if w.as == "" && w.findsElement(p, at) {
+			return true
 		}
 	}
 	return !slices.Contains([]string{"", "false", "0", "0.0", "[]", "{}"}, textOf(f.get(p, at)))
@@ -193,25 +202,25 @@ func (w *way) convert(p *page, m match) (any, error) {
 	case w.as == "json":
 		value, err := p.json(m)
 		if err != nil || w.fields == nil {
-			return value, err
+			return p.complete(value), err
 		}
 		return recordOf(w.fields, p, match{value: value}), nil
 	case w.fields != nil:
 		return recordOf(w.fields, p, m), nil
 	case w.as == "" && m.value != nil && w.attr == "" && w.regex == nil:
-		return m.value, nil
+		return p.complete(m.value), nil
 	case w.as == "int", w.as == "float":
 		return w.numberAt(p, m)
 	case w.as == "url":
 		return p.absolute(m)
 	case w.as == "markdown" && m.whole && p.IsHTML():
-		return markdown.Main(p.UTF8(), p.URL)
+		return markdown.Main(p.work, p.UTF8(), p.URL)
 	}
 	text := p.textAs(m, cmp.Or(w.as, "text"))
 	switch w.as {
 	case "markdown":
 		base, _ := p.Resolve("") // without one, relative links become text
-		return markdown.Fragment(text, base)
+		return markdown.Fragment(p.work, text, base)
 	case "bool":
 		return values.Bool(text)
 	case "date":

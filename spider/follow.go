@@ -123,6 +123,7 @@ func (r *followRule) apply(p *page) {
 	defer p.linked.Release()
 	blank := map[int]bool{}
 	for m := range r.find(p, match{whole: true}, "", true) {
+		p.startRow()
 		at := m.surroundings()
 		if !r.when.holds(p, at) {
 			continue
@@ -205,7 +206,7 @@ func (r *followRule) follow(p *page, m, at match) record {
 		u, _ := weburl.Parse(absolute) // Resolve gave it
 		d.address(&req, u, p.Request)
 	}
-	p.out.Requests = append(p.out.Requests, req)
+	p.out.FollowRequest(req)
 	return own
 }
 

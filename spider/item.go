@@ -2,6 +2,7 @@ package spider
 
 import (
 	"encoding/json"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -81,7 +82,8 @@ func (c *compiler) each(n *node, path string) *field {
 
 func (r *itemRule) apply(p *page) {
 	var emitted bool
-	for _, m := range r.matches(p) {
+	for m := range r.matches(p) {
+		p.startRow()
 		if r.when.holds(p, m) {
 			p.matched = false
 			r.emit(p, recordOf(r.fields, p, m))
@@ -117,26 +119,43 @@ func (r *itemRule) emit(p *page, data record) {
 	emit(r.itemType, json.RawMessage(appendJSON(nil, p.masked(data))), key...)
 }
 
-// matches returns where the rule's items are.
-func (r *itemRule) matches(p *page) (found []match) {
-	if r.each == nil {
-		return []match{{whole: true}}
-	}
-	for _, w := range r.each.ways {
-		for m := range w.find(p, match{whole: true}, w.as, true) {
-			if w.as != "json" {
-				found = append(found, m)
-			} else if value, err := p.json(m); err != nil {
-				p.fail("bad JSON", "in %s: %w", w.label, err)
-			} else if values, ok := value.([]any); ok {
-				found = append(found, matchesOf(values)...)
-			} else {
-				found = append(found, match{value: value})
+// matches yields where the rule's items are.
+func (r *itemRule) matches(p *page) iter.Seq[match] {
+	return func(yield func(match) bool) {
+		if r.each == nil {
+			yield(match{whole: true})
+			return
+		}
+		var found bool
+		for _, w := range r.each.ways {
+			for m := range w.find(p, match{whole: true}, w.as, true) {
+				more := w.rows(p, m, func(row match) bool {
+					found = true
+					return yield(row)
+				})
+				if !more {
+					return
+				}
+			}
+			if found {
+				return
 			}
 		}
-		if len(found) > 0 {
-			break
-		}
 	}
-	return found
+}
+
+// rows yields the rows in a match of "each". It reports false once yield has.
+func (w *way) rows(p *page, m match, yield func(match) bool) bool {
+	if w.as != "json" {
+		return yield(m)
+	}
+	value, err := p.json(m)
+	if err != nil {
+		p.fail("bad JSON", "in %s: %w", w.label, err)
+		return true
+	}
+	if elements, ok := opened(value).([]any); ok {
+		return eachElement(elements, yield)
+	}
+	return yield(match{value: value})
 }

@@ -60,8 +60,8 @@ func decodeJSON(text string) (value any, err error) {
 		text = scriptGuards.ReplaceAllString(text, "")
 	}
 	text = strings.TrimSuffix(text, ";")
-	if value, err = decodeStrictly(text); err != nil && strings.ContainsAny(text, "\n\r\t") {
-		return decodeStrictly(strings.NewReplacer("\n", " ", "\r", " ", "\t", " ").Replace(text))
+	if value, err = decodeLazily(text); err != nil && strings.ContainsAny(text, "\n\r\t") {
+		return decodeLazily(strings.NewReplacer("\n", " ", "\r", " ", "\t", " ").Replace(text))
 	}
 	return value, err
 }
@@ -86,6 +86,8 @@ type jsonPath struct {
 	// singular says that it names one value. unordered says that it may walk an
 	// object, whose members the library gives in an order of chance.
 	singular, unordered bool
+	// readsRoot says that a filter in it may refer to "$".
+	readsRoot bool
 }
 
 func parseJSONPath(source string) (*jsonPath, error) {
@@ -95,17 +97,5 @@ func parseJSONPath(source string) (*jsonPath, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("JSONPath %q: %s; write a name with signs in it as $['a-b']", clip(source), strings.TrimPrefix(err.Error(), "jsonpath: "))
 	}
-	return &jsonPath{path, path.Query().Singular() != nil, strings.ContainsAny(source, "*?") || strings.Contains(source, "..")}, nil
-}
-
-func (p *jsonPath) find(value any) (found []any) {
-	if !p.unordered {
-		return p.path.Select(value)
-	}
-	located := p.path.SelectLocated(value)
-	located.Sort()
-	for _, n := range located {
-		found = append(found, n.Node)
-	}
-	return found
+	return &jsonPath{path, path.Query().Singular() != nil, strings.ContainsAny(source, "*?") || strings.Contains(source, ".."), strings.Count(source, "$") > 1}, nil
 }

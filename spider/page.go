@@ -8,6 +8,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/dom"
+	"github.com/trawl/trawl/internal/work"
 )
 
 // page is a response that a parser is reading. It builds a tree, or reads JSON,
@@ -18,12 +19,19 @@ type page struct {
 	args  map[string]any
 	out   *trawl.Output
 
-	root    *dom.Node
-	decoded map[dom.Node]any // the JSON in elements; the zero node is the whole page
-	missed  []*meter
-	matched bool         // a field of the current item has read a value from the page
-	linked  *dom.LinkSet // by the follow rule at hand
-	draft   draft        // of that rule's request at hand
+	work           *work.Meter // nil unless limited is running
+	limits         work.Limits
+	pendingBytes   int // of the values read for the current item or request
+	pendingObjects int // JSON objects among those values
+	cache          readingCache
+
+	root         *dom.Node
+	decoded      map[dom.Node]any // the JSON in elements; the zero node is the whole page
+	decodedBytes int              // of the text of those elements
+	missed       []*meter
+	matched      bool         // a field of the current item has read a value from the page
+	linked       *dom.LinkSet // by the follow rule at hand
+	draft        draft        // of that rule's request at hand
 	// notJSON is why the whole page, which is markup, could not be read as JSON. readAsText
 	// says that some rule has read it as markup or text, so that it need not be JSON.
 	notJSON    error
@@ -35,7 +43,7 @@ func newPage(resp *trawl.Response, charset string, v *vault, out *trawl.Output) 
 	if resp.Charset == "" {
 		resp.Charset = charset
 	}
-	p := &page{Response: resp, vault: v, out: out}
+	p := &page{Response: resp, vault: v, out: out, limits: work.LimitsFor(len(resp.Body))}
 	if resp.Request != nil && len(resp.Request.Args) > 0 {
 		args, _ := decodeStrictly(string(resp.Request.Args))
 		p.args, _ = args.(map[string]any) // args that are no object have no names
@@ -76,7 +84,7 @@ func (p *page) tree(m match) (dom.Node, bool) {
 		m.value = m.node.RawText()
 	}
 	if text, ok := m.value.(string); ok {
-		n, err := dom.ParseFragment([]byte(text))
+		n, err := dom.Parser{Meter: p.work}.ParseFragment([]byte(text))
 		return n, err == nil
 	}
 	if !m.whole {
@@ -84,7 +92,7 @@ func (p *page) tree(m match) (dom.Node, bool) {
 	}
 	p.readAsText = true
 	if p.root == nil {
-		root, err := dom.ParseAs(p.MediaType(), p.UTF8())
+		root, err := dom.Parser{Meter: p.work}.ParseAs(p.MediaType(), p.UTF8())
 		if p.root = &root; err != nil {
 			p.fail("unreadable markup", "%w", err)
 		}
@@ -95,7 +103,7 @@ func (p *page) tree(m match) (dom.Node, bool) {
 // json returns a match as JSON. An element or a string may hold some.
 func (p *page) json(m match) (any, error) {
 	if text, ok := m.value.(string); ok {
-		return decodeJSON(text)
+		return p.decode(text)
 	}
 	if !m.whole && !m.isNode() {
 		return m.value, nil
@@ -104,9 +112,11 @@ func (p *page) json(m match) (any, error) {
 	if !known {
 		var err error
 		if m.whole {
-			value, err = decodeJSON(p.Text())
+			value, err = p.decode(p.Text())
 		} else {
-			value, err = decodeJSON(m.node.RawText())
+			text := m.node.RawText()
+			p.makeRoomForJSON(len(text))
+			value, err = p.decode(text)
 		}
 		if err != nil {
 			value = err
@@ -154,6 +164,7 @@ func (p *page) textAs(m match, as string) string {
 	case m.whole:
 		m.value = p.Text()
 	}
+	m.value = p.complete(m.value)
 	if as == "text" {
 		return collapse(textOf(m.value))
 	}

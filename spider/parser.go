@@ -133,9 +133,13 @@ func (c *compiler) checkArgs() {
 }
 
 // Parse implements trawl.Parser.
-func (pr *parser) Parse(_ context.Context, resp *trawl.Response, out *trawl.Output) error {
+func (pr *parser) Parse(ctx context.Context, resp *trawl.Response, out *trawl.Output) error {
 	p := newPage(resp, pr.charset, pr.vault, out)
 	defer p.release()
+	return p.limited(ctx, func() error { return pr.read(p) })
+}
+
+func (pr *parser) read(p *page) error {
 	pr.matchColumns(p.args)
 	if err := pr.blocks.check(p); err != nil {
 		return err

@@ -23,6 +23,7 @@ type source struct {
 	// external says that the value is not from the page's content: an arg, a constant,
 	// a header, the URL or the status.
 	external bool
+	depends  dependence
 }
 
 // A search yields what it finds at a match, until yield returns false.
@@ -71,6 +72,7 @@ func (c *compiler) source(n *node) *source {
 		in, _ = c.selection(in, "in", matchKeys)
 		s.in = c.source(in)
 		s.external = s.external || s.in.external
+		s.depends = s.in.depends
 		s.label = strings.TrimSpace(s.label + " in " + s.in.label)
 	}
 	if s.attr != "" {
@@ -91,12 +93,18 @@ func (c *compiler) readSearch(s *source, key string, n *node) {
 	}
 	s.label = key + " " + n.Text
 	s.external = key == "arg" || key == "value" || key == "header" || key == "page" && n.Text != "body"
+	if s.external || key == "page" {
+		s.depends = onNothing
+	}
 	switch key {
 	case "css":
 		selector, _ := read(c, n, dom.CSS)
 		s.label, s.search = n.Text, inMarkup(selector)
 	case "xpath":
 		selector, _ := read(c, n, dom.XPath)
+		if dom.IsAbsoluteXPath(n.Text) {
+			s.depends = onTree
+		}
 		s.label, s.search = n.Text, inMarkup(selector)
 	case "json":
 		if path, ok := read(c, n, parseJSONPath); ok {
@@ -152,7 +160,7 @@ func (c *compiler) value(n *node) func(*page) any {
 func inMarkup(selector dom.Selector) search {
 	return func(p *page, at match, yield func(match) bool) {
 		if from, ok := p.tree(at); ok {
-			selector(from, func(n dom.Node) bool { return yield(match{node: n}) })
+			selector(from.Metered(p.work), func(n dom.Node) bool { return yield(match{node: n}) })
 		}
 	}
 }
@@ -168,7 +176,10 @@ func inValues(path *jsonPath) search {
 		default:
 			value = at.value // a string that holds no JSON is itself a value
 		}
-		slices.Values(matchesOf(path.find(value)))(yield)
+		path.find(p, value, func(found any) bool {
+			p.work.Check()
+			return found == nil || yield(match{value: found})
+		})
 	}
 }
 
@@ -192,8 +203,11 @@ func (s *source) find(p *page, at match, as string, all bool) iter.Seq[match] {
 			return more
 		}
 		found := func(m match) bool {
-			if values, ok := m.value.([]any); ok && all && s.single {
-				return !slices.ContainsFunc(matchesOf(values), func(m match) bool { return !s.refine(p, m, as, all, refined) })
+			if !all || !s.single {
+				return s.refine(p, m, as, all, refined)
+			}
+			if elements, ok := opened(m.value).([]any); ok {
+				return eachElement(elements, func(m match) bool { return s.refine(p, m, as, all, refined) })
 			}
 			return s.refine(p, m, as, all, refined)
 		}
@@ -217,6 +231,7 @@ func (s *source) find(p *page, at match, as string, all bool) iter.Seq[match] {
 
 // refine reports false once yield has.
 func (s *source) refine(p *page, m match, as string, all bool, yield func(match) bool) bool {
+	p.work.Check()
 	element := m.node
 	if s.attr != "" {
 		if !m.isNode() {
@@ -232,10 +247,13 @@ func (s *source) refine(p *page, m match, as string, all bool, yield func(match)
 	}
 	limit := 1
 	if all {
-		limit = -1
+		limit = p.limits.MaxMatches() + 1
 	}
 	text := p.regexText(m, as)
-	for _, at := range s.regex.FindAllStringSubmatchIndex(text, limit) {
+	found := s.regex.FindAllStringSubmatchIndex(text, limit)
+	p.enforce(p.limits.CheckMatches(len(found)))
+	for _, at := range found {
+		p.work.Check()
 		for group := min(2, len(at)-2); group < len(at); group += 2 {
 			if at[group] < 0 { // of "(a)|(b)", the group that took no part
 				continue

@@ -80,7 +80,7 @@ func build(text []byte) (_ Node, declined string) {
 	}
 	b := builders.Get().(*builder)
 	b.page, b.nextAmp, b.spare, b.tree = withUnixLines(text), -1, 4*len(text)+1<<16, newSlabTree()
-	root := Node{b.node(html.DocumentNode, ""), b.tree}
+	root := Node{n: b.node(html.DocumentNode, ""), tree: b.tree}
 	b.open = append(b.open, opened{node: root.n, element: unknownElement})
 
 	b.read()

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/work"
 )
 
 // CSS compiles a selector that matches among a node's descendants. It may begin
@@ -25,16 +27,23 @@ func CSS(source string) (Selector, error) {
 	wanted := list.sketches()
 	return func(from Node, yield func(Node) bool) {
 		visit := func(n *html.Node, c *chain) bool { return c.pick(n, yield) }
+		scope := origin{from.n, from.meter}
 		if from.tree != nil && !relative {
-			list.sift(&from.tree.index, wanted, from.n, visit)
+			list.sift(&from.tree.index, wanted, scope, visit)
 		} else {
-			list.search(from.n, visit)
+			list.search(scope, visit)
 		}
 	}, nil
 }
 
-// A test is one condition on an element. scope is the node that the search began at.
-type test func(n, scope *html.Node) bool
+// An origin is the node that a search began at, with the meter that can stop the search.
+type origin struct {
+	node  *html.Node
+	meter *work.Meter
+}
+
+// A test is one condition on an element.
+type test func(n *html.Node, scope origin) bool
 
 // A step is a compound selector, with the combinator that joins it to the step before.
 type step struct {
@@ -60,7 +69,7 @@ type chain struct {
 
 type chains []*chain
 
-func isScope(n, scope *html.Node) bool { return n == scope }
+func isScope(n *html.Node, scope origin) bool { return n == scope.node }
 
 // sketches marks those of the names that a match can have.
 func (list chains) sketches() *[256]bool {
@@ -78,7 +87,7 @@ func (list chains) sketches() *[256]bool {
 }
 
 // sift is search over an index of all the scope's descendant elements.
-func (list chains) sift(all *index, wanted *[256]bool, scope *html.Node, visit func(*html.Node, *chain) bool) {
+func (list chains) sift(all *index, wanted *[256]bool, scope origin, visit func(*html.Node, *chain) bool) {
 	for i, sketch := range all.sketches {
 		if !wanted[sketch] {
 			continue
@@ -95,16 +104,16 @@ func (list chains) sift(all *index, wanted *[256]bool, scope *html.Node, visit f
 }
 
 // search visits each element that a chain matches, until visit returns false.
-func (list chains) search(scope *html.Node, visit func(*html.Node, *chain) bool) {
+func (list chains) search(scope origin, visit func(*html.Node, *chain) bool) {
 	try := func(n *html.Node) bool {
 		for _, c := range list {
-			if (n != scope || c.relative) && c.matches(n, scope) {
+			if (n != scope.node || c.relative) && c.matches(n, scope) {
 				return visit(n, c)
 			}
 		}
 		return true
 	}
-	for top, last := scope, list.reach(scope); top != nil; top = top.NextSibling {
+	for top, last := scope.node, list.reach(scope.node); top != nil; top = top.NextSibling {
 		if !try(top) {
 			return
 		}
@@ -153,11 +162,11 @@ func (list chains) reach(scope *html.Node) *html.Node {
 	return nil
 }
 
-func (list chains) matches(n, scope *html.Node) bool {
+func (list chains) matches(n *html.Node, scope origin) bool {
 	return slices.ContainsFunc(list, func(c *chain) bool { return c.matches(n, scope) })
 }
 
-func (c *chain) matches(n, scope *html.Node) bool {
+func (c *chain) matches(n *html.Node, scope origin) bool {
 	return n.Type == html.ElementNode && c.match(len(c.steps)-1, n, scope) == matched
 }
 
@@ -172,10 +181,11 @@ const (
 	nowhere
 )
 
-func (c *chain) match(i int, n, scope *html.Node) verdict {
+func (c *chain) match(i int, n *html.Node, scope origin) verdict {
 	if n.Type != html.ElementNode && (i > 0 || !c.relative) || !c.steps[i].fits(n) {
 		return notHere
 	}
+	scope.meter.Check()
 	for _, holds := range c.steps[i].tests {
 		if !holds(n, scope) {
 			return notHere

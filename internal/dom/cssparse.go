@@ -181,9 +181,9 @@ func (p *cssParser) simple() (test, error) {
 	sel, err := cascadia.Parse(source)
 	if class := source[1:]; source[0] == '.' && !strings.Contains(class, `\`) {
 		// Most elements are ruled out without splitting a list of classes.
-		return func(n, _ *html.Node) bool { return mentions(n, class) && sel.Match(n) }, err
+		return func(n *html.Node, _ origin) bool { return mentions(n, class) && sel.Match(n) }, err
 	}
-	return func(n, _ *html.Node) bool { return sel.Match(n) }, err
+	return func(n *html.Node, _ origin) bool { return sel.Match(n) }, err
 }
 
 func mentions(n *html.Node, class string) bool {
@@ -199,7 +199,7 @@ func mentions(n *html.Node, class string) bool {
 // cascadia looks for them in lower case.
 func attributeTest(source string) (test, error) {
 	sel, err := cascadia.Parse(source)
-	return func(n, _ *html.Node) bool {
+	return func(n *html.Node, _ origin) bool {
 		if n.Namespace == "" {
 			return sel.Match(n)
 		}
@@ -223,15 +223,16 @@ func (p *cssParser) logical(name string) (test, error) {
 		return nil, p.unexpected()
 	}
 	if name != "has" {
-		return func(n, scope *html.Node) bool { return list.matches(n, scope) != (name == "not") }, nil
+		return func(n *html.Node, scope origin) bool { return list.matches(n, scope) != (name == "not") }, nil
 	}
 	for _, c := range list {
 		if !c.relative {
 			c.relative, c.steps = true, slices.Insert(c.steps, 0, step{tests: []test{isScope}})
 		}
 	}
-	return func(n, _ *html.Node) (found bool) {
-		list.search(n, func(*html.Node, *chain) bool {
+	return func(n *html.Node, scope origin) (found bool) {
+		scope.meter.Check()
+		list.search(origin{n, scope.meter}, func(*html.Node, *chain) bool {
 			found = true
 			return false
 		})
@@ -258,7 +259,7 @@ func (p *cssParser) nthOf(formula, of string, fromEnd bool) (test, error) {
 	if err == nil && inner.rest != ")" {
 		err = inner.unexpected()
 	}
-	return func(n, scope *html.Node) bool {
+	return func(n *html.Node, scope origin) bool {
 		if !list.matches(n, scope) {
 			return false
 		}

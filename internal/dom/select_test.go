@@ -123,7 +123,7 @@ func TestXPath(t *testing.T) {
 }
 
 func TestXML(t *testing.T) {
-	root, err := ParseAs("application/rss+xml", []byte(`
+	root, err := Parser{}.ParseAs("application/rss+xml", []byte(`
 <?xml version="1.0" encoding="gbk"?><rss xmlns="urn:a" xmlns:dc="urn:dc"><item isNew="y"><link>/a?x=1&y=2</link>
 <title>A <![CDATA[<b>]]>&nbsp;B</title><dc:creator>me</dc:creator><pubDate>today</pubDate></item></rss>`))
 	if err != nil {

@@ -12,12 +12,51 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/work"
 )
 
 // Node is a document, an element, or a string that XPath selected.
 type Node struct {
-	n    *html.Node
-	tree *slabTree // of a document that build made
+	n     *html.Node
+	tree  *slabTree // of a document that build made
+	meter *work.Meter
+}
+
+// Metered returns the node as the start of a search that the meter can stop.
+func (n Node) Metered(meter *work.Meter) Node {
+	n.meter = meter
+	return n
+}
+
+// Root returns the top of the node's tree.
+func (n Node) Root() Node {
+	root := n.n
+	for root.Parent != nil {
+		root = root.Parent
+	}
+	return Node{n: root}
+}
+
+// A Parser builds trees until its meter stops it.
+type Parser struct{ Meter *work.Meter }
+
+// meteredReader gives html.Parse a page in small parts, and ends it with an error once
+// the meter says so.
+type meteredReader struct {
+	bytes.Reader
+	meter *work.Meter
+}
+
+func (p Parser) reader(text []byte) *meteredReader {
+	return &meteredReader{*bytes.NewReader(text), p.Meter}
+}
+
+func (r *meteredReader) Read(buf []byte) (int, error) {
+	if err := r.meter.Err(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(buf[:min(len(buf), 4096)])
 }
 
 // fastHTML is the switch for the builder.
@@ -25,7 +64,10 @@ var fastHTML = sync.OnceValue(func() bool { return os.Getenv("TRAWL_FAST_HTML") 
 
 // Parse builds the tree of a page's UTF-8 text, and shares no memory with it. As in
 // Scan, scripting is off. TRAWL_FAST_HTML=off leaves every page to html.Parse.
-func Parse(text []byte) (Node, error) {
+func Parse(text []byte) (Node, error) { return Parser{}.Parse(text) }
+
+// Parse builds the tree of a page, as the function [Parse] does.
+func (p Parser) Parse(text []byte) (Node, error) {
 	if fastHTML() {
 		if root, declined := build(text); declined == "" {
 			return root, nil
@@ -34,7 +76,7 @@ func Parse(text []byte) (Node, error) {
 	if err := checkTree(text); err != nil {
 		return Node{}, fmt.Errorf("reading HTML: %w", err)
 	}
-	root, err := html.ParseWithOptions(bytes.NewReader(text), html.ParseOptionEnableScripting(false))
+	root, err := html.ParseWithOptions(p.reader(text), html.ParseOptionEnableScripting(false))
 	if err != nil {
 		return Node{}, fmt.Errorf("reading HTML: %w", err)
 	}
@@ -56,12 +98,12 @@ func (n Node) Unwrap() *html.Node { return n.n }
 
 // ParseFragment builds a document of a piece of HTML, as a <template> holds it:
 // nothing is put around it, and table rows need no table.
-func ParseFragment(markup []byte) (Node, error) {
+func (p Parser) ParseFragment(markup []byte) (Node, error) {
 	if err := checkTree(markup); err != nil {
 		return Node{}, fmt.Errorf("reading HTML: %w", err)
 	}
 	context := &html.Node{Type: html.ElementNode, Data: "template", DataAtom: atom.Template}
-	nodes, err := html.ParseFragmentWithOptions(bytes.NewReader(markup), context, html.ParseOptionEnableScripting(false))
+	nodes, err := html.ParseFragmentWithOptions(p.reader(markup), context, html.ParseOptionEnableScripting(false))
 	if err != nil {
 		return Node{}, fmt.Errorf("reading HTML: %w", err)
 	}

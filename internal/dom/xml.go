@@ -26,11 +26,11 @@ func IsXML(mediaType string) bool {
 }
 
 // ParseAs builds the tree of a response's UTF-8 text, as XML or else as HTML.
-func ParseAs(mediaType string, text []byte) (Node, error) {
+func (p Parser) ParseAs(mediaType string, text []byte) (Node, error) {
 	if IsXML(mediaType) || !IsHTML(mediaType) && bytes.HasPrefix(bytes.TrimSpace(text), []byte("<?xml")) {
 		return ParseXML(text)
 	}
-	return Parse(text)
+	return p.Parse(text)
 }
 
 // ParseXML builds the tree of an XML document in UTF-8. Names keep their case and

@@ -10,6 +10,8 @@ import (
 
 	"github.com/antchfx/xpath"
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/work"
 )
 
 // XPath compiles an XPath 1.0 expression. An attribute, string, number or
@@ -24,7 +26,7 @@ func XPath(source string) (Selector, error) {
 	unordered := strings.Contains(source, "|") || strings.Contains(source, "ancestor") || strings.Contains(source, "preceding")
 	return func(from Node, yield func(Node) bool) {
 		expr := compiled.Get().(*xpath.Expr)
-		found := evaluate(expr, from.n, unordered)
+		found := evaluate(expr, from, unordered)
 		compiled.Put(expr)
 		slices.Values(found)(yield)
 	}, nil
@@ -48,7 +50,7 @@ func checkXPath(source string) (err error) {
 	if _, err := xpath.Compile("(" + source + ")"); err != nil || closesTooMuch(source) {
 		return errors.New("something follows the end of the expression")
 	}
-	evaluate(expr, &html.Node{Type: html.DocumentNode}, false)
+	evaluate(expr, Node{n: &html.Node{Type: html.DocumentNode}}, false)
 	return nil
 }
 
@@ -73,14 +75,14 @@ func closesTooMuch(source string) bool {
 	return false
 }
 
-func evaluate(expr *xpath.Expr, from *html.Node, unordered bool) (found []Node) {
+func evaluate(expr *xpath.Expr, from Node, unordered bool) (found []Node) {
 	var text string
-	switch value := expr.Evaluate(&cursor{node: from}).(type) {
+	switch value := expr.Evaluate(&cursor{place{node: from.n}, from.meter}).(type) {
 	case *xpath.NodeIterator:
-		var places []cursor
-		seen := map[cursor]bool{}
+		var places []place
+		seen := map[place]bool{}
 		for value.MoveNext() {
-			if at := *value.Current().(*cursor); !seen[at] {
+			if at := value.Current().(*cursor).place; !seen[at] {
 				seen[at], places = true, append(places, at)
 			}
 		}
@@ -89,7 +91,8 @@ func evaluate(expr *xpath.Expr, from *html.Node, unordered bool) (found []Node) 
 		}
 		for _, at := range places {
 			if at.attr > 0 {
-				found = append(found, attrNode(at.LocalName(), at.Value()))
+				attr := cursor{place: at}
+				found = append(found, attrNode(attr.LocalName(), attr.Value()))
 			} else {
 				found = append(found, Node{n: at.node})
 			}
@@ -106,14 +109,14 @@ func evaluate(expr *xpath.Expr, from *html.Node, unordered bool) (found []Node) 
 	return []Node{textNode(text)}
 }
 
-func inDocumentOrder(root cursor, wanted map[cursor]bool) (places []cursor) {
-	root.MoveToRoot()
+func inDocumentOrder(first place, wanted map[place]bool) (places []place) {
+	root := place{node: Node{n: first.node}.Root().n}
 	if wanted[root] {
 		places = append(places, root)
 	}
 	for n := range root.node.Descendants() {
 		for attr := range len(n.Attr) + 1 {
-			if at := (cursor{n, attr}); wanted[at] {
+			if at := (place{n, attr}); wanted[at] {
 				places = append(places, at)
 			}
 		}
@@ -126,6 +129,12 @@ func inDocumentOrder(root cursor, wanted map[cursor]bool) (places []cursor) {
 
 // cursor is an xpath.NodeNavigator over a tree of HTML or XML.
 type cursor struct {
+	place
+	meter *work.Meter
+}
+
+// A place is a node or one of its attributes.
+type place struct {
 	node *html.Node
 	attr int // 0 on the node itself, else its attribute's position from 1
 }
@@ -167,6 +176,7 @@ func (c *cursor) LocalName() string {
 }
 
 func (c *cursor) Value() string {
+	c.meter.Check()
 	if c.attr > 0 {
 		return c.node.Attr[c.attr-1].Val
 	}
@@ -211,6 +221,7 @@ func (c *cursor) MoveToFirst() bool {
 }
 
 func (c *cursor) move(to *html.Node) bool {
+	c.meter.Check()
 	if c.attr > 0 || to == nil {
 		return false
 	}

@@ -3,6 +3,8 @@ package markdown
 import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/work"
 )
 
 // tally is what an element holds.
@@ -70,10 +72,11 @@ func (s survey) count(n *html.Node, inLink bool) (t tally) {
 // mainContent returns the parts of a page that are its own. Where the page does
 // not say which they are, what is in doubt is kept: a lost paragraph does a
 // corpus more harm than a stray line.
-func mainContent(document *html.Node) []*html.Node {
+func mainContent(meter *work.Meter, document *html.Node) []*html.Node {
 	removeBelow(document, invisible)
 	s := survey{}
 	s.count(document, false)
+	meter.Check()
 
 	root := s.heaviest(document, func(n *html.Node) bool { return n.DataAtom == atom.Main || listed(n, "role", "main") })
 	declared := root != nil
@@ -81,6 +84,7 @@ func mainContent(document *html.Node) []*html.Node {
 		root = document
 	}
 	s.removeFurniture(root, declared)
+	meter.Check()
 	s.count(root, false)
 
 	article := s.heaviest(root, func(n *html.Node) bool { return n.DataAtom == atom.Article || listed(n, "itemprop", "articleBody") })

@@ -15,6 +15,7 @@ import (
 
 	"github.com/trawl/trawl/internal/dom"
 	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/work"
 )
 
 const (
@@ -29,29 +30,29 @@ const (
 var errTooLong = errors.New("the Markdown would be many times the size of the HTML")
 
 // Main returns the main content of a whole page in UTF-8, without the site's
-// navigation and other furniture. Links are made absolute.
-func Main(page []byte, pageURL string) (string, error) {
-	tree, err := parse(page, dom.Parse)
+// navigation and other furniture. Links are made absolute. The meter may be nil.
+func Main(meter *work.Meter, page []byte, pageURL string) (string, error) {
+	tree, err := parse(page, dom.Parser{Meter: meter}.Parse)
 	if err != nil {
 		return "", err
 	}
 	defer tree.Release()
 	root := tree.Unwrap()
 	base := documentBase(root, pageURL)
-	return convert(mainContent(root), base, len(page))
+	return convert(meter, mainContent(meter, root), base, len(page))
 }
 
 // Fragment converts all that is visible in a piece of markup. Links are
 // resolved against baseURL.
-func Fragment(markup string, baseURL string) (string, error) {
-	tree, err := parse([]byte(markup), dom.ParseFragment)
+func Fragment(meter *work.Meter, markup string, baseURL string) (string, error) {
+	tree, err := parse([]byte(markup), dom.Parser{Meter: meter}.ParseFragment)
 	if err != nil {
 		return "", err
 	}
 	root := tree.Unwrap()
 	removeBelow(root, invisible)
 	base, _ := weburl.Parse(baseURL) // without one, relative links become plain text
-	return convert([]*html.Node{root}, base, len(markup))
+	return convert(meter, []*html.Node{root}, base, len(markup))
 }
 
 // emptyElement is XHTML's <script/> or <a id="x"/>, which in HTML would swallow what follows.
@@ -79,8 +80,8 @@ func documentBase(root *html.Node, pageURL string) weburl.URL {
 	return base.Anonymous() // a password must not spread into the text
 }
 
-func convert(nodes []*html.Node, base weburl.URL, inputSize int) (string, error) {
-	w := &writer{base: base.Anonymous(), room: new(maxGrowth*inputSize + slack)}
+func convert(meter *work.Meter, nodes []*html.Node, base weburl.URL, inputSize int) (string, error) {
+	w := &writer{meter: meter, base: base.Anonymous(), room: new(maxGrowth*inputSize + slack)}
 	for _, n := range nodes {
 		w.node(n)
 	}

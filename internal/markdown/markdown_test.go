@@ -41,7 +41,7 @@ func TestFragment(t *testing.T) {
 		{"unseen", "<script>a</script><p hidden>b<p style='display: none'>c</p><!-- d --><nav>e\x1b</nav>", "e"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if got, err := Fragment(c.html, pageURL); got != c.want || err != nil {
+			if got, err := Fragment(nil, c.html, pageURL); got != c.want || err != nil {
 				t.Errorf("got %v\n%s\nwant\n%s", err, got, c.want)
 			}
 		})
@@ -79,7 +79,7 @@ func TestMainContent(t *testing.T) {
 		{"nothing", ``, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if got, err := Main([]byte(c.html), pageURL); got != c.want || err != nil {
+			if got, err := Main(nil, []byte(c.html), pageURL); got != c.want || err != nil {
 				t.Errorf("got %v\n%s\nwant\n%s", err, got, c.want)
 			}
 		})
@@ -96,7 +96,7 @@ func TestHostileInputIsRefused(t *testing.T) {
 		"spanning cell": {"<table><tr><th rowspan=9999>" + long + strings.Repeat("<tr><td>a", 5000), "many times"},
 		"wide table":    {"<table><tr>" + strings.Repeat("<th colspan=1000>", 200) + strings.Repeat("<tr><td>a", 5000), "many times"},
 	} {
-		if got, err := Main([]byte(c.html), pageURL); err == nil || !strings.Contains(err.Error(), c.want) {
+		if got, err := Main(nil, []byte(c.html), pageURL); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %d bytes and %v, want an error with %q", name, len(got), err, c.want)
 		}
 	}

@@ -216,7 +216,7 @@ func (m manual) split(t *testing.T, source []byte, address *url.URL) (main, bars
 
 // readBack converts a page, and returns the Markdown as a reader of it has it.
 func readBack(t *testing.T, source []byte, address *url.URL) *html.Node {
-	text, err := Main(source, address.String())
+	text, err := Main(nil, source, address.String())
 	if err != nil {
 		t.Fatalf("%s: %v", address.Path, err)
 	}
@@ -305,7 +305,7 @@ func BenchmarkMain(b *testing.B) {
 			b.SetBytes(int64(len(slices.Concat(sources...))))
 			for b.Loop() {
 				for _, source := range sources {
-					if _, err := Main(source, pageURL); err != nil {
+					if _, err := Main(nil, source, pageURL); err != nil {
 						b.Fatal(err)
 					}
 				}

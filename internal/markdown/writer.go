@@ -11,6 +11,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/work"
 )
 
 // maxIndent is how deep lists and quotes nest. Deeper ones are written at this depth.
@@ -24,8 +25,9 @@ type indent struct {
 
 // writer converts a tree in one pass.
 type writer struct {
-	base weburl.URL
-	room *int // bytes that may yet be written; below zero, work stops
+	meter *work.Meter
+	base  weburl.URL
+	room  *int // bytes that may yet be written; below zero, work stops
 	// joint, if set, stands between blocks where all must be on one line.
 	joint string
 
@@ -43,7 +45,7 @@ func (w *writer) finish() string {
 
 // oneLine converts the children of n for a heading or a table cell.
 func (w *writer) oneLine(n *html.Node, joint string) string {
-	inner := &writer{base: w.base, room: w.room, joint: joint}
+	inner := &writer{meter: w.meter, base: w.base, room: w.room, joint: joint}
 	for _, s := range w.spans {
 		inner.spans = append(inner.spans, span{s.open, s.close, -1})
 	}
@@ -103,6 +105,7 @@ func (w *writer) children(n *html.Node) {
 }
 
 func (w *writer) node(n *html.Node) {
+	w.meter.Check()
 	switch {
 	case n.Type == html.TextNode && w.inCode:
 		w.words(code, n.Data)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/markdown"
+	"github.com/trawl/trawl/internal/work"
 )
 
 // pageData is the item that bare URLs give for each page.
@@ -18,10 +19,15 @@ type pageData struct {
 // pageParser is the parser that bare URLs imply.
 type pageParser struct{ markdown bool }
 
-func (p pageParser) Parse(_ context.Context, page *trawl.Response, out *trawl.Output) error {
+func (p pageParser) Parse(ctx context.Context, page *trawl.Response, out *trawl.Output) error {
 	data := pageData{Status: page.Status, Title: page.Title(), ContentType: page.MediaType()}
 	if p.markdown && page.IsHTML() {
-		text, err := markdown.Main(page.UTF8(), page.URL)
+		var text string
+		var err error
+		meter := work.From(ctx)
+		if stopped := meter.Do(func() { text, err = markdown.Main(meter, page.UTF8(), page.URL) }); stopped != nil {
+			return stopped
+		}
 		if err != nil {
 			return &trawl.Error{Reason: "unreadable HTML", Err: err}
 		}
