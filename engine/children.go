@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/dom"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/nofollow"
 	"github.com/trawl/trawl/internal/weburl"
@@ -64,9 +63,6 @@ func (l *linker) child(page *trawl.Response, req *trawl.Request) (frontier.Entry
 func (c *crawl) collectChildren(t *task, out *trawl.Output, links *linker) error {
 	if len(out.Requests) == 0 {
 		return nil
-	}
-	if len(out.Requests) > dom.MaxLinks {
-		return &trawl.Error{Reason: "too many links", Err: fmt.Errorf("over %d requests from one page", dom.MaxLinks)}
 	}
 	if !c.plan.IgnoreRobots && nofollow.Asked(t.response) && !c.session.landedOn(t.url) {
 		dropNoFollow(out, t.Request.Parser)

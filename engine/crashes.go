@@ -9,27 +9,22 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// parseFunc gives a task its result, or reports false to leave its page queued.
-type parseFunc func(context.Context, *task, *parseState) bool
-
-// withCrashLog wraps parse so that a page that keeps killing the process fails,
-// and the run can finish.
-func withCrashLog(queue frontier.Queue, parse parseFunc) parseFunc {
+// beginParse lists a page in the queue's crash log, if it has one, until end is called.
+// If end is nil, the page is not to be parsed: it has failed because it keeps killing the
+// process, or else it stays queued.
+func beginParse(ctx context.Context, queue frontier.Queue, t *task) (end func(), failed bool) {
 	source, ok := queue.(crashlog.Source)
 	if !ok {
-		return parse
+		return func() {}, false
 	}
-	log := source.CrashLog()
-	return func(ctx context.Context, t *task, state *parseState) (hasResult bool) {
-		err := log.Parse(ctx, t.lease.Key, len(t.response.Body), func() { hasResult = parse(ctx, t, state) })
-		if err == nil {
-			return hasResult
-		}
-		t.account.Close()
-		if !errors.Is(err, crashlog.ErrKillsProcess) {
-			return false
-		}
-		t.fail(&trawl.Error{Reason: "process crash", Err: err}, 0)
-		return true
+	end, err := source.CrashLog().Begin(ctx, t.lease.Key, len(t.response.Body))
+	if err == nil {
+		return end, false
 	}
+	t.account.Close()
+	if !errors.Is(err, crashlog.ErrKillsProcess) {
+		return nil, false
+	}
+	t.fail(&trawl.Error{Reason: "process crash", Err: err}, 0)
+	return nil, true
 }

@@ -83,7 +83,7 @@ func (c *crawl) loop(ctx context.Context, giveUp func()) error {
 	results := newResults()
 	crawled := make(chan struct{})
 
-	var watching, fetching, parsing, committing, delivering sync.WaitGroup
+	var watching, fetching, committing, delivering sync.WaitGroup
 	watching.Go(func() { c.obey(ctx) })
 	watching.Go(func() { c.watchSinks(ctx) })
 	for range c.plan.limits.concurrency {
@@ -101,17 +101,8 @@ func (c *crawl) loop(ctx context.Context, giveUp func()) error {
 			}
 		})
 	}
-	for range parsers {
-		parsing.Go(func() {
-			state := &parseState{links: newLinker(c.plan)}
-			parse := withCrashLog(c.queue, c.parse)
-			for t := range fetched {
-				if parse(working, t, state) {
-					results.add(t.result)
-				}
-			}
-		})
-	}
+	parsing := &parserPool{crawl: c, fetched: fetched, done: func(t *task) { results.add(t.result) }}
+	parsing.start(working, parsers)
 	committing.Go(func() { c.commit(context.WithoutCancel(ctx), results) })
 	for _, feed := range c.outputs.streaming() {
 		delivering.Go(func() { c.deliver(ctx, feed, crawled) })
@@ -126,7 +117,7 @@ func (c *crawl) loop(ctx context.Context, giveUp func()) error {
 	close(leased)
 	fetching.Wait()
 	close(fetched)
-	parsing.Wait()
+	parsing.wait()
 	results.close()
 	committing.Wait()
 	close(crawled)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -20,16 +19,15 @@ type parseState struct {
 	fills fill.Meter
 }
 
-// parse gives a fetched page its result. It reports false if the crawl cut the
-// parser off, which leaves the page queued.
-func (c *crawl) parse(ctx context.Context, t *task, state *parseState) bool {
+// parse gives a fetched page its result, from its parser's output and error. It reports
+// false if the crawl cut the parser off, which leaves the page queued.
+func (c *crawl) parse(ctx context.Context, t *task, state *parseState, err error) bool {
 	defer t.account.Close()
 	out := &state.out
 	if t.Request.Sitemap {
 		c.readSitemap(ctx, t)
 		return true
 	}
-	err := c.runParser(ctx, t.response, out)
 	if err == nil {
 		applyReferrerPolicy(t.response, out)
 		c.remember(t, out)
@@ -46,6 +44,9 @@ func (c *crawl) parse(ctx context.Context, t *task, state *parseState) bool {
 	clear(out.Requests)
 	if *out = (trawl.Output{Items: out.Items[:0], Requests: out.Requests[:0]}); cap(out.Requests) > 4096 {
 		out.Requests = nil
+	}
+	if cap(out.Items) > 4096 {
+		out.Items = nil
 	}
 	if err == nil {
 		return true
@@ -70,7 +71,5 @@ func (c *crawl) runParser(ctx context.Context, page *trawl.Response, out *trawl.
 	if parser == nil {
 		return &trawl.Error{Reason: "unknown parser", Err: fmt.Errorf("the spider has no parser %q", page.Request.Parser)}
 	}
-	// A bad selector is the likelier cause of whatever else went wrong.
-	err = parser.Parse(ctx, page, out)
-	return cmp.Or(page.Err(), err, out.Err())
+	return trawl.Parse(ctx, parser, page, out)
 }

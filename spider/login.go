@@ -82,7 +82,7 @@ func (l *login) run(ctx context.Context, session trawl.Fetcher) error {
 			return err
 		}
 	}
-	return l.judge(p)
+	return p.limited(ctx, func() error { return l.judge(p) })
 }
 
 func (l *login) send(ctx context.Context, session trawl.Fetcher, req *trawl.Request) (*page, error) {

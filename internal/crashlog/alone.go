@@ -31,14 +31,14 @@ type Gate struct {
 	waited time.Duration // one wait serves all suspects
 }
 
-func (l *Log) parseSuspect(ctx context.Context, e entry, parse func()) error {
+func (l *Log) beginSuspect(ctx context.Context, e entry) (end func(), err error) {
 	if e.score >= maxScore {
-		return ErrKillsProcess // it stays listed, in case another crash comes before the commit
+		return nil, ErrKillsProcess // it stays listed, in case another crash comes before the commit
 	}
 	l.gate.mu.Lock()
-	defer l.gate.mu.Unlock()
 	if err := l.wait(ctx, e); err != nil {
-		return err
+		l.gate.mu.Unlock()
+		return nil, err
 	}
 	e.phase = likelyCause
 	l.write(e)
@@ -46,11 +46,12 @@ func (l *Log) parseSuspect(ctx context.Context, e entry, parse func()) error {
 	var watching sync.WaitGroup
 	began, memory := time.Now(), memoryInUse()
 	watching.Go(func() { l.watch(e, began, memory, done) })
-	parse()
-	close(done)
-	watching.Wait()
-	l.remove(e)
-	return nil
+	return func() {
+		close(done)
+		watching.Wait()
+		l.remove(e)
+		l.gate.mu.Unlock()
+	}, nil
 }
 
 func (l *Log) wait(ctx context.Context, e entry) error {

@@ -76,23 +76,22 @@ func (l *Log) Close() {
 	_ = os.Remove(l.file.Name()) // if it stays, the next process is only more careful
 }
 
-// Parse calls parse for a page with a body of a size, unless it returns an error:
-// ErrKillsProcess, or that of ctx.
-func (l *Log) Parse(ctx context.Context, key frontier.Key, size int, parse func()) error {
+// Begin must be called before a page with a body of a size is parsed, and end afterwards,
+// on any goroutine. The page is not to be parsed after an error: ErrKillsProcess, or that of ctx.
+func (l *Log) Begin(ctx context.Context, key frontier.Key, size int) (end func(), err error) {
 	if e, ok := l.suspect(key); ok {
-		return l.parseSuspect(ctx, e, parse)
+		return l.beginSuspect(ctx, e)
 	}
 	l.gate.mu.RLock()
-	defer l.gate.mu.RUnlock()
 	if !l.unclean && size < minListedSize {
-		parse()
-		return nil
+		return l.gate.mu.RUnlock, nil
 	}
 	e := entry{slot: l.takeSlot(), key: key, phase: parsing}
 	l.write(e)
-	parse()
-	l.remove(e)
-	return nil
+	return func() {
+		l.remove(e)
+		l.gate.mu.RUnlock()
+	}, nil
 }
 
 func (l *Log) suspect(key frontier.Key) (entry, bool) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/parsing"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/wire"
 )
@@ -45,8 +46,11 @@ func (r *Runner) parse(ctx context.Context, task *wire.Task, page *trawl.Respons
 			return nil, err
 		}
 		var out trawl.Output
-		err = parser.Parse(ctx, page, &out)
-		if err = cmp.Or(page.Err(), err, out.Err()); err != nil {
+		_, err = parsing.Wait(ctx, func(ctx context.Context) error {
+			_, err := guarded("parser panic", func() (*wire.Output, error) { return nil, trawl.Parse(ctx, parser, page, &out) })
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
 		output := wire.OutputOf(page, &out)

@@ -19,8 +19,10 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/nofollow"
+	"github.com/trawl/trawl/internal/parsing"
 	"github.com/trawl/trawl/internal/scope"
 	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/work"
 )
 
 // Trial asks what a spider makes of one page.
@@ -106,9 +108,16 @@ func Try(ctx context.Context, r Recipe, t Trial, opts Options) (*Findings, error
 	page.Request = &req
 	f := &Findings{URL: page.URL, Status: page.Status, ContentType: page.MediaType(), Parser: req.Parser, FetchedAt: page.FetchedAt, Reused: reused}
 	var out trawl.Output
-	err = s.Parsers[req.Parser].Parse(ctx, page, &out)
-	if err = cmp.Or(page.Err(), err, out.Err()); err != nil {
+	abandoned, err := parsing.Wait(ctx, func(ctx context.Context) error { return trawl.Parse(ctx, s.Parsers[req.Parser], page, &out) })
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
 		f.Error = err.Error()
+	}
+	if _, limited := errors.AsType[*work.LimitError](err); limited || abandoned {
+		f.Items, f.Requests, f.Unmatched = []FoundItem{}, []FoundRequest{}, []Unmatched{}
+		return f, nil
 	}
 	return f, f.collect(s, page, &out)
 }
