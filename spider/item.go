@@ -154,7 +154,7 @@ func (w *way) rows(p *page, m match, yield func(match) bool) bool {
 		p.fail("bad JSON", "in %s: %w", w.label, err)
 		return true
 	}
-	if elements, ok := opened(value).([]any); ok {
+	if elements, _, ok := elementsOf(value); ok {
 		return eachElement(elements, yield)
 	}
 	return yield(match{value: value})

@@ -1,6 +1,7 @@
 package spider
 
 import (
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -71,20 +72,32 @@ func (w *pathWalk) visit(value any, routes []int) bool {
 	if !slices.ContainsFunc(routes[:last], func(n int) bool { return n > 0 }) {
 		return true
 	}
-	switch value := opened(value).(type) {
-	case []any:
-		next := make([]int, len(routes))
-		for i, element := range value {
-			if !w.enter(member{value: element, index: i, length: len(value)}, routes, next) {
-				return false
-			}
+	if elements, length, ok := elementsOf(value); ok {
+		return w.visitArray(elements, length, routes)
+	}
+	if object, ok := opened(value).(map[string]any); ok {
+		return w.visitObject(object, routes)
+	}
+	return true
+}
+
+func (w *pathWalk) visitArray(elements iter.Seq[any], length int, routes []int) bool {
+	next := make([]int, len(routes))
+	var index int
+	for element := range elements {
+		if !w.enter(member{value: element, index: index, length: length}, routes, next) {
+			return false
 		}
-	case map[string]any:
-		next := make([]int, len(routes))
-		for _, name := range slices.Sorted(maps.Keys(value)) {
-			if !w.enter(member{value: value[name], name: name}, routes, next) {
-				return false
-			}
+		index++
+	}
+	return true
+}
+
+func (w *pathWalk) visitObject(object map[string]any, routes []int) bool {
+	next := make([]int, len(routes))
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		if !w.enter(member{value: object[name], name: name}, routes, next) {
+			return false
 		}
 	}
 	return true

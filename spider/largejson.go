@@ -2,6 +2,8 @@ package spider
 
 import (
 	"encoding/json"
+	"iter"
+	"slices"
 	"strings"
 )
 
@@ -61,7 +63,7 @@ func opened(value any) any {
 		return value
 	}
 	if large.members == nil {
-		large.members = splitJSON(large.text)
+		large.members = splitJSON(large)
 	}
 	return large.members
 }
@@ -75,9 +77,29 @@ func memberValue(member any) any {
 	return member
 }
 
+// elementsOf returns the elements of a value and their number, if it is an array. Each
+// must go through memberValue. It makes no list of a large array's.
+func elementsOf(value any) (elements iter.Seq[any], length int, isArray bool) {
+	large, ok := value.(*largeJSON)
+	if !ok || large.text[0] != '[' {
+		list, ok := value.([]any)
+		return slices.Values(list), len(list), ok
+	}
+	for range partsOf(large.text) {
+		length++
+	}
+	return func(yield func(any) bool) {
+		for part := range partsOf(large.text) {
+			if !yield(lazyMember(part)) {
+				return
+			}
+		}
+	}, length, true
+}
+
 // eachElement yields the elements of an array but for nulls. It reports false once yield has.
-func eachElement(elements []any, yield func(match) bool) bool {
-	for _, element := range elements {
+func eachElement(elements iter.Seq[any], yield func(match) bool) bool {
+	for element := range elements {
 		if value := memberValue(element); value != nil && !yield(match{value: value}) {
 			return false
 		}
@@ -85,31 +107,36 @@ func eachElement(elements []any, yield func(match) bool) bool {
 	return true
 }
 
-// splitJSON lists the members of a valid array or object.
-func splitJSON(text string) any {
-	elements, object := []any{}, map[string]any{}
-	var name string
-	for start := 1; start < len(text); {
-		end := endOfMember(text, start)
-		part := strings.TrimSpace(text[start:end])
-		switch {
-		case part == "": // the inside of an empty array or object
-		case text[end] == ':':
-			name = memberValue(jsonText(part)).(string)
-		case text[0] == '[':
-			elements = append(elements, lazyMember(part))
-		default:
-			object[name] = lazyMember(part)
-		}
-		if text[end] == ']' || text[end] == '}' {
-			break
-		}
-		start = end + 1
+// splitJSON lists the members of a large array or object.
+func splitJSON(large *largeJSON) any {
+	if elements, length, ok := elementsOf(large); ok {
+		return slices.AppendSeq(make([]any, 0, length), elements)
 	}
-	if text[0] == '[' {
-		return elements
+	object := map[string]any{}
+	var name jsonText
+	for part := range partsOf(large.text) {
+		if name == "" {
+			name = jsonText(part)
+			continue
+		}
+		object[memberValue(name).(string)] = lazyMember(part)
+		name = ""
 	}
 	return object
+}
+
+// partsOf yields the elements of a valid array, or the names and values of an object in turn.
+func partsOf(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for start := 1; ; {
+			end := endOfMember(text, start)
+			part := strings.TrimSpace(text[start:end])
+			if part == "" || !yield(part) || text[end] == ']' || text[end] == '}' {
+				return
+			}
+			start = end + 1
+		}
+	}
 }
 
 func lazyMember(text string) any {

@@ -206,7 +206,7 @@ func (s *source) find(p *page, at match, as string, all bool) iter.Seq[match] {
 			if !all || !s.single {
 				return s.refine(p, m, as, all, refined)
 			}
-			if elements, ok := opened(m.value).([]any); ok {
+			if elements, _, ok := elementsOf(m.value); ok {
 				return eachElement(elements, func(m match) bool { return s.refine(p, m, as, all, refined) })
 			}
 			return s.refine(p, m, as, all, refined)
