@@ -34,12 +34,19 @@ func appendJSON(out []byte, value any) []byte {
 		}
 		return append(out, '}')
 	}
+	if text, ok := value.(string); ok && !strings.ContainsFunc(text, mayNeedEscape) {
+		out = append(out, '"')
+		out = append(out, text...)
+		return append(out, '"')
+	}
 	buf := bytes.NewBuffer(out)
 	enc := json.NewEncoder(buf)
 	enc.SetEscapeHTML(false)
 	_ = enc.Encode(value) // every value was read as JSON or made as such
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
 }
+
+func mayNeedEscape(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }
 
 // textOf returns a string as it is, and any other value as JSON.
 func textOf(value any) string {
