@@ -11,6 +11,7 @@ const (
 	maxWaitTime = 10 * time.Minute
 
 	maxItems       = 500_000
+	maxItemsEver   = 1_000_000 // however large the body
 	maxOutputBytes = 128 << 20
 	maxMatches     = 2_000_000
 	maxJSONObjects = 1_000_000
@@ -38,7 +39,7 @@ func (l Limits) scaled(limit int) int { return limit * (1 + l.extra) }
 
 // CheckItems returns an error if a page may not have n items.
 func (l Limits) CheckItems(n int) error {
-	if limit := l.scaled(maxItems); n > limit {
+	if limit := min(l.scaled(maxItems), maxItemsEver); n > limit {
 		return &LimitError{"too many items", fmt.Sprintf("over %d from one page", limit)}
 	}
 	return nil
