@@ -44,6 +44,9 @@ type Response struct {
 	// File may be set by a fetcher that has saved the body, to the file's path. An
 	// incremental run fetches the page again if that file is gone.
 	File string
+	// Private is set by a fetcher that got the response from a private address. The
+	// page's links and redirects may then lead to such addresses too.
+	Private bool
 
 	text     []byte
 	encoding string
