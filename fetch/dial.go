@@ -50,15 +50,14 @@ func newDialer(sources []netip.Addr, sweep func()) (*dialer, error) {
 	return d, nil
 }
 
+// resolveFunc returns the addresses of a host that may be dialled: at least one, or an error.
+type resolveFunc func(ctx context.Context, host string) ([]netip.Addr, error)
+
 // dial connects to a host and port, from the numbered source if there are any.
-func (d *dialer) dial(ctx context.Context, source int, hostPort string, publicOnly bool) (net.Conn, error) {
+func (d *dialer) dial(ctx context.Context, source int, hostPort string, resolve resolveFunc) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(hostPort)
 	if err != nil {
 		return nil, err
-	}
-	resolve := d.resolver.resolve
-	if publicOnly {
-		resolve = d.resolver.resolvePublic
 	}
 	addrs, err := resolve(ctx, host)
 	if err != nil {
@@ -70,13 +69,18 @@ func (d *dialer) dial(ctx context.Context, source int, hostPort string, publicOn
 	}
 	d.sweeping.Unlock()
 	conn, err := firstToConnect(ctx, addrs, func(ctx context.Context, addr netip.Addr) (net.Conn, error) {
-		return d.connect(ctx, source, addr, port)
+		conn, err := d.connect(ctx, source, addr, port)
+		if err != nil {
+			return nil, err
+		}
+		return &countedConn{Conn: conn, private: leadsToPrivate(host, addrs, addr)}, nil
 	})
 	if err != nil {
 		d.count(-1)
 		return nil, err
 	}
-	return &countedConn{Conn: conn, closed: sync.OnceFunc(func() { d.count(-1) })}, nil
+	conn.(*countedConn).closed = sync.OnceFunc(func() { d.count(-1) })
+	return conn, nil
 }
 
 func (d *dialer) connect(ctx context.Context, source int, to netip.Addr, port string) (net.Conn, error) {
@@ -111,11 +115,14 @@ func (d *dialer) count(n int) bool {
 
 type countedConn struct {
 	net.Conn
-	closed func()
+	closed  func() // nil unless it was the first to connect
+	private bool   // it leads to a private address
 }
 
 func (c *countedConn) Close() error {
-	c.closed()
+	if c.closed != nil {
+		c.closed()
+	}
 	return c.Conn.Close()
 }
 

@@ -36,24 +36,34 @@ type Config struct {
 	// that are dialled. A proxy may have any address; the hosts that are asked of it are
 	// checked as this machine resolves them, so it needs rules of its own as well.
 	PublicOnly bool
+	// AllowPrivate lets every request connect to a private address, whatever its
+	// [trawl.Request.Private] says. Without it, a crawl reaches such an address only
+	// for a start URL's host, or from a page that is private too. PublicOnly overrides it.
+	AllowPrivate bool
 }
 
 // Client is a [trawl.Fetcher] over HTTP.
 type Client struct {
-	publicOnly bool
+	publicOnly, allowPrivate bool
+	proxied                  *proxiedHosts
+	// proxyHidesNames says that a proxy is socks5h, whose user wants no DNS query from here.
+	proxyHidesNames bool
 
 	dialer   *dialer
 	tls      *tls.Config
 	verifier *certs.Verifier
 	direct   *route
-	routes   []*route // the direct one and each proxy's
+	// guarded is the direct route for requests that must stay public. It has connections
+	// of its own, so none that leads to a private address is ever reused for them.
+	guarded *route
+	routes  []*route // the direct ones and each proxy's
 	// proxiesFor returns the proxies for a URL, or nil for none.
 	proxiesFor func(*url.URL) *proxyPool
 }
 
 // New returns a client. Close it when it is no longer needed.
 func New(cfg Config) (*Client, error) {
-	c := &Client{publicOnly: cfg.PublicOnly}
+	c := &Client{publicOnly: cfg.PublicOnly, allowPrivate: cfg.AllowPrivate, proxied: newProxiedHosts()}
 	var err error
 	if c.dialer, err = newDialer(cfg.Sources, c.closeIdle); err != nil {
 		return nil, err
@@ -62,7 +72,13 @@ func New(cfg Config) (*Client, error) {
 		return nil, err
 	}
 	c.verifier = certs.NewVerifier(c.tls.RootCAs)
-	c.direct = c.newRoute(nil)
+	if cfg.PublicOnly {
+		c.direct = c.newRoute(nil, c.dialer.resolver.resolvePublic)
+		c.guarded = c.direct
+	} else {
+		c.direct = c.newRoute(nil, c.dialer.resolver.resolve)
+		c.guarded = c.newRoute(nil, c.dialer.resolver.resolveGuarded)
+	}
 	if len(cfg.Proxies) > 0 {
 		err = c.useProxies(cfg.Proxies)
 	} else {
@@ -95,6 +111,7 @@ func (c *Client) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response
 }
 
 func fetchWith(ctx context.Context, send func(*http.Request) (*http.Response, error), req *trawl.Request) (*trawl.Response, error) {
+	ctx, access := withAccess(ctx, req.Private)
 	out, err := newRequest(ctx, req)
 	if err != nil {
 		return nil, &trawl.Error{Reason: "bad request", Err: err}
@@ -108,11 +125,17 @@ func fetchWith(ctx context.Context, send func(*http.Request) (*http.Response, er
 	if err != nil {
 		return nil, err
 	}
-	return &trawl.Response{Request: req, URL: req.URL, Status: in.StatusCode, Header: in.Header, Body: body, FetchedAt: time.Now()}, nil
+	return &trawl.Response{
+		Request: req, URL: req.URL, Status: in.StatusCode, Header: in.Header, Body: body, FetchedAt: time.Now(),
+		Private: access.dialledPrivate || access.proxiedPrivate,
+	}, nil
 }
 
 func (c *Client) send(req *http.Request) (*http.Response, error) {
 	proxies := c.proxiesFor(req.URL)
+	if proxies == nil && c.allowed(req) == trawl.PrivateNone {
+		return c.guarded.send(req)
+	}
 	if proxies == nil {
 		return c.direct.send(req)
 	}
@@ -120,15 +143,6 @@ func (c *Client) send(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	return proxies.send(req)
-}
-
-// checkProxied applies PublicOnly to a host that a proxy will dial.
-func (c *Client) checkProxied(req *http.Request) error {
-	if !c.publicOnly {
-		return nil
-	}
-	_, err := c.dialer.resolver.resolvePublic(req.Context(), req.URL.Hostname())
-	return err
 }
 
 var defaultHeader = http.Header{

@@ -47,12 +47,60 @@ func isPublic(addr netip.Addr) bool {
 		!slices.ContainsFunc(notPublic, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
-// resolvePublic is resolve for a host that must have public addresses only. Its
-// error names none, since that would tell a stranger about the network.
+func publicAmong(addrs []netip.Addr) []netip.Addr {
+	return slices.DeleteFunc(slices.Clone(addrs), func(a netip.Addr) bool { return !isPublic(a) })
+}
+
+// fakeIPs is the range from which proxy tools such as Clash, sing-box and Surge answer
+// every DNS query. They take the connections to it, and pass them on by name.
+var fakeIPs = netip.MustParsePrefix("198.18.0.0/15")
+
+// hasFakeIP reports whether a host's addresses are from such a tool, and so say nothing
+// about where it is.
+func hasFakeIP(host string, addrs []netip.Addr) bool {
+	return slices.ContainsFunc(addrs, fakeIPs.Contains) && !isIP(host)
+}
+
+func isIP(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil
+}
+
+// leadsToPrivate reports whether dialled, one of a host's addresses, is a private one.
+func leadsToPrivate(host string, addrs []netip.Addr, dialled netip.Addr) bool {
+	if hasFakeIP(host, addrs) { // its IPv6 address is fake too, and looks private
+		return isLocalName(host)
+	}
+	return !isPublic(dialled)
+}
+
+// resolveGuarded is resolve without the private addresses. Some public sites have a
+// stray private record, so only a host that has no others is refused.
+func (r *resolver) resolveGuarded(ctx context.Context, host string) ([]netip.Addr, error) {
+	addrs, err := r.resolve(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	allowFake := hasFakeIP(host, addrs) && !isLocalName(host)
+	addrs = slices.DeleteFunc(slices.Clone(addrs), func(a netip.Addr) bool {
+		return !isPublic(a) && (!allowFake || !fakeIPs.Contains(a))
+	})
+	if len(addrs) == 0 {
+		return nil, refusal(host)
+	}
+	return addrs, nil
+}
+
+// refusal names no address, since that would tell a stranger about the network.
+func refusal(host string) error {
+	return &trawl.Error{Reason: trawl.ReasonPrivateAddress, Err: fmt.Errorf("%s is not on the public internet; --allow-private allows it", host)}
+}
+
+// resolvePublic is resolve for a host that must have public addresses only.
 func (r *resolver) resolvePublic(ctx context.Context, host string) ([]netip.Addr, error) {
 	addrs, err := r.resolve(ctx, host)
 	if slices.ContainsFunc(addrs, func(a netip.Addr) bool { return !isPublic(a) }) {
-		return nil, &trawl.Error{Reason: "private address", Err: fmt.Errorf("%s is not on the public internet", host)}
+		return nil, refusal(host)
 	}
 	return addrs, err
 }

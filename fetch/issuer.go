@@ -18,14 +18,30 @@ const maxIssuerRedirects = 3
 // issuerDownloader fetches the intermediate certificates that servers leave out. Its
 // requests carry no header or cookie of the page's.
 type issuerDownloader struct {
-	send func(*http.Request) (*http.Response, error)
+	send    func(*http.Request) (*http.Response, error)
+	allowed trawl.PrivateAccess
+}
+
+// forSite returns the downloader for the site that a request is connecting to. Only a
+// private site's certificate may name a private address.
+func (d issuerDownloader) forSite(ctx context.Context, dialledPrivate bool) issuerDownloader {
+	page := accessOf(ctx)
+	switch {
+	case page.allowed == trawl.PrivateAny:
+		d.allowed = trawl.PrivateAny
+	case dialledPrivate || page.proxiedPrivate:
+		d.allowed = trawl.PrivateHost
+	default:
+		d.allowed = trawl.PrivateNone
+	}
+	return d
 }
 
 // download is a [certs.Download]. ctx has the values of the page's request.
 func (d issuerDownloader) download(ctx context.Context, url string) ([]byte, error) {
 	ctx = sideRequestContext{ctx}
 	for range maxIssuerRedirects + 1 {
-		resp, err := fetchWith(ctx, d.send, &trawl.Request{URL: url, MaxBody: certs.MaxSize})
+		resp, err := fetchWith(ctx, d.send, &trawl.Request{URL: url, MaxBody: certs.MaxSize, Private: d.allowed})
 		if err != nil {
 			return nil, err
 		}

@@ -69,7 +69,7 @@ func (c *Client) useProxies(urls []string) error {
 		if err != nil {
 			return fmt.Errorf("proxy %d of %d: %w", i+1, len(urls), err)
 		}
-		pool.proxies = append(pool.proxies, &proxy{route: c.newRoute(u), url: u})
+		pool.proxies = append(pool.proxies, &proxy{route: c.newRoute(u, c.dialer.resolver.resolve), url: u})
 	}
 	c.proxiesFor = func(*url.URL) *proxyPool { return pool }
 	return nil
@@ -86,7 +86,7 @@ func (c *Client) useEnvironment() error {
 		if err != nil {
 			return fmt.Errorf("the proxy in %s: %w", name, err)
 		}
-		pools[scheme] = newProxyPool(&proxy{route: c.newRoute(u), url: u})
+		pools[scheme] = newProxyPool(&proxy{route: c.newRoute(u, c.dialer.resolver.resolve), url: u})
 	}
 	// The library is asked only which hosts are exempt.
 	_, exempt := firstSet("no_proxy")

@@ -27,11 +27,15 @@ type route struct {
 	turn       atomic.Uint32
 }
 
-func (c *Client) newRoute(proxy *url.URL) *route {
+// newRoute returns a route that dials the addresses that resolve gives.
+func (c *Client) newRoute(proxy *url.URL, resolve resolveFunc) *route {
 	r := &route{}
+	onConn := noteConnection
 	timeout, issuers := connectTimeout, issuerDownloader{send: c.send}
 	if proxy != nil {
 		timeout = proxyConnectTimeout
+		c.proxyHidesNames = c.proxyHidesNames || proxy.Scheme == "socks5h"
+		onConn = nil // the proxy's address says nothing about the site's
 		// Not c.send, which would go direct if only https has a proxy.
 		issuers.send = func(req *http.Request) (*http.Response, error) {
 			if err := c.checkProxied(req); err != nil {
@@ -45,11 +49,13 @@ func (c *Client) newRoute(proxy *url.URL) *route {
 			Dial: func(ctx context.Context, addr string) (net.Conn, error) {
 				ctx, cancel := context.WithTimeout(ctx, timeout)
 				defer cancel()
-				return c.dialer.dial(ctx, source, addr, c.publicOnly && proxy == nil)
+				return c.dialer.dial(ctx, source, addr, resolve)
 			},
-			Proxy: proxy,
-			TLS:   c.tls,
-			Verify: func(ctx context.Context, host string, chain []*x509.Certificate) error {
+			OnConn: onConn,
+			Proxy:  proxy,
+			TLS:    c.tls,
+			Verify: func(ctx context.Context, conn net.Conn, host string, chain []*x509.Certificate) error {
+				issuers := issuers.forSite(ctx, proxy == nil && isPrivateConn(conn))
 				return c.verifier.Verify(ctx, host, chain, issuers.download)
 			},
 		}))

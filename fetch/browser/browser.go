@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/trawl/trawl"
@@ -37,8 +38,8 @@ type Config struct {
 	Path string
 	// Tabs is the most pages rendered at once: twice the number of cores, up to 16.
 	Tabs int
-	// Logger is warned if the browser has to run without its sandbox. If it is
-	// nil, the default logger is.
+	// Logger is warned if the browser has to run without its sandbox, and the first time
+	// that a page is refused a private address. If it is nil, the default logger is.
 	Logger *slog.Logger
 }
 
@@ -46,6 +47,9 @@ type Config struct {
 type Fetcher struct {
 	next trawl.Fetcher
 	pool *pool
+	log  *slog.Logger
+
+	warnedOfRefusal atomic.Bool
 }
 
 // New returns a fetcher that gets everything from next. Chromium starts when it
@@ -55,7 +59,7 @@ func New(next trawl.Fetcher, cfg Config) *Fetcher {
 		cfg.Tabs = min(2*runtime.GOMAXPROCS(0), 16)
 	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
-	return &Fetcher{next: next, pool: newPool(cfg)}
+	return &Fetcher{next: next, pool: newPool(cfg), log: cfg.Logger}
 }
 
 // Check starts Chromium now, so that a crawl that needs it can fail before its
@@ -104,7 +108,7 @@ func (f *Fetcher) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Respons
 }
 
 func (f *Fetcher) render(ctx context.Context, req *trawl.Request, document *trawl.Response, allowed time.Duration, alone bool) (*trawl.Response, error) {
-	v, err := newVisit(f.next, req, document)
+	v, err := newVisit(f.subresourceFetcher(req, document), req, document)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ func (c *cache) put(url string, resp *trawl.Response) {
 			c.kept = map[string]*trawl.Response{}
 		}
 		// The engine reuses the body's memory.
-		c.kept[url] = &trawl.Response{Status: resp.Status, Header: resp.Header.Clone(), Body: bytes.Clone(resp.Body)}
+		c.kept[url] = &trawl.Response{Status: resp.Status, Header: resp.Header.Clone(), Body: bytes.Clone(resp.Body), Private: resp.Private}
 		c.bytes += size
 	}
 }

@@ -168,7 +168,7 @@ func (v *visit) missingPart() error {
 }
 
 func (v *visit) get(req *trawl.Request, static bool) (resp *trawl.Response, err error) {
-	if resp = v.tab.cache.get(req.URL); resp != nil && static {
+	if resp = v.tab.cache.get(req.URL); resp != nil && static && (!resp.Private || v.document.Private) {
 		return resp, nil
 	}
 	select {

@@ -153,7 +153,7 @@ func (v *visit) respond(ctx context.Context, status int, header http.Header, bod
 	return &trawl.Response{
 		Request: v.req, URL: v.req.URL, Status: status, Header: header, Body: body,
 		Charset:   "utf-8", // or a spider's charset, which is that of the source, would apply
-		FetchedAt: v.document.FetchedAt, Took: v.document.Took,
+		FetchedAt: v.document.FetchedAt, Took: v.document.Took, Private: v.document.Private,
 	}, nil
 }
 
@@ -178,7 +178,7 @@ func (v *visit) load(deadline time.Time) ([]byte, error) {
 		return nil, err
 	}
 	if err := v.missingPart(); err != nil && v.req.WaitFor == "" {
-		return nil, &trawl.Error{Reason: "incomplete page", Err: fmt.Errorf("%w; if the page can do without it, give a selector to wait for", err), Retry: true}
+		return nil, &trawl.Error{Reason: "incomplete page", Err: fmt.Errorf("%w; if the page can do without it, give a selector to wait for", err), Retry: !isRefusal(err)}
 	}
 	var taken snapshot
 	switch err := evaluate(v.ctx, session, world.ExecutionContextID, &taken, snapshotScript, v.maxBody); {

@@ -80,7 +80,7 @@ func (d *directory) fetch(ctx context.Context, next trawl.Fetcher, req *trawl.Re
 	body, err := json.Marshal(file)
 	return &trawl.Response{
 		Request: req, URL: req.URL, Status: resp.Status, Header: header, Body: body,
-		Charset: "utf-8", FetchedAt: resp.FetchedAt, Took: resp.Took, File: file.Path,
+		Charset: "utf-8", FetchedAt: resp.FetchedAt, Took: resp.Took, File: file.Path, Private: resp.Private,
 	}, err
 }
 

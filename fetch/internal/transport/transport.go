@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"time"
@@ -30,13 +31,15 @@ type Config struct {
 	// Dial makes every connection: to the proxy if there is one, or else to the site.
 	// Its context has the values of the request that needs the connection.
 	Dial func(ctx context.Context, addr string) (net.Conn, error)
+	// OnConn, if set, is told which of Dial's connections a request is about to use.
+	OnConn func(ctx context.Context, conn net.Conn)
 	// Proxy is nil, or has the scheme http, https, socks5 or socks5h.
 	Proxy *url.URL
 	// TLS is the base of each handshake's configuration.
 	TLS *tls.Config
 	// Verify checks a site's certificates in place of crypto/tls, unless TLS has
-	// InsecureSkipVerify. A proxy's are checked by crypto/tls.
-	Verify func(ctx context.Context, host string, chain []*x509.Certificate) error
+	// InsecureSkipVerify. A proxy's are checked by crypto/tls. conn is from Dial.
+	Verify func(ctx context.Context, conn net.Conn, host string, chain []*x509.Certificate) error
 }
 
 // Transport is an [http.RoundTripper]. A request with a body must have GetBody.
@@ -124,21 +127,52 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 // attempt uses one connection. again is set if the request should be sent on another.
 func (t *Transport) attempt(req *http.Request, to endpoint) (_ *http.Response, again bool, _ error) {
 	if c := t.idle.take(to); c != nil {
-		return c.exchange(req)
+		return t.exchange(c, req)
 	}
 	if !to.secure || t.needsHTTP1.has(to.addr) {
 		c, err := t.connect(req.Context(), to, "http/1.1")
 		if err != nil {
 			return nil, false, err
 		}
-		return t.idle.newConn(c, to).exchange(req)
+		return t.exchange(t.idle.newConn(c, to), req)
 	}
-	resp, err := t.http2.RoundTrip(req)
+	resp, err := t.http2.RoundTrip(t.withConnTrace(req))
 	if err != nil && requiresHTTP1(err) {
 		t.needsHTTP1.add(to.addr)
 		return nil, true, err
 	}
 	return resp, errors.Is(err, errChoseHTTP1), err
+}
+
+func (t *Transport) exchange(c *conn, req *http.Request) (_ *http.Response, again bool, _ error) {
+	if t.cfg.OnConn != nil {
+		t.cfg.OnConn(req.Context(), c.socket.Conn)
+	}
+	return c.exchange(req)
+}
+
+// withConnTrace has net/http report the HTTP/2 connection that it picks for a request.
+func (t *Transport) withConnTrace(req *http.Request) *http.Request {
+	if t.cfg.OnConn == nil {
+		return req
+	}
+	ctx := req.Context()
+	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { t.cfg.OnConn(ctx, dialled(info.Conn)) }}
+	return req.WithContext(httptrace.WithClientTrace(ctx, trace))
+}
+
+// dialled returns the connection from Config.Dial that lies under c.
+func dialled(c net.Conn) net.Conn {
+	for {
+		switch layer := c.(type) {
+		case *tls.Conn:
+			c = layer.NetConn()
+		case *socket:
+			return layer.Conn
+		default:
+			return c
+		}
+	}
 }
 
 // requiresHTTP1 recognizes the HTTP/2 error code that asks for a retry over HTTP/1.1.
