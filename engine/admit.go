@@ -31,6 +31,9 @@ func (c *crawl) admit(ctx context.Context, turn frontier.Turn, s *site, r *route
 		return errNotYet
 	}
 	s.mu.Lock()
+	if r.Trusted {
+		s.trust()
+	}
 	now := time.Now()
 	feedback := frontier.Feedback{Unused: true, Pace: s.pace()}
 	var refusal error

@@ -28,6 +28,9 @@ const (
 
 func robotsKey(s *site) string { return "robots/" + s.origin }
 
+// privateRobotsKey has a value if the site's robots.txt came from a private address.
+func privateRobotsKey(s *site) string { return "private robots/" + s.origin }
+
 // recallRules takes a site's robots.txt from the store, where an earlier process
 // or another node may have left it.
 func (c *crawl) recallRules(ctx context.Context, s *site) error {
@@ -60,9 +63,10 @@ func (c *crawl) setRules(s *site, file []byte, until time.Time) {
 func (c *crawl) check(ctx context.Context, turn frontier.Turn, s *site, worker string) (answered bool) {
 	s.mu.Lock()
 	s.worker = worker
+	trusted := s.trusted
 	s.mu.Unlock()
 	home, _ := weburl.Parse(s.origin + "/robots.txt") // the origin is from a URL
-	r := route{url: home, Request: trawl.Request{URL: home.String(), MaxBody: robots.MaxSize + 1, CutBody: true, Worker: worker}}
+	r := route{url: home, Trusted: trusted, Request: trawl.Request{URL: home.String(), MaxBody: robots.MaxSize + 1, CutBody: true, Worker: worker}}
 	for {
 		at, a := r.url, c.ask(ctx, &r)
 		redirected := a.failure == nil && isRedirect(a.response.Status) && len(r.Chain) < maxRobotsRedirects && r.follow(a.response) == nil
@@ -136,10 +140,10 @@ func (c *crawl) checked(ctx context.Context, s *site, a answer) (_ frontier.Feed
 	if a.challenged {
 		reason = &trawl.Error{Reason: reasonChallenging, Err: fmt.Errorf("robots.txt: %w", failure.Err)}
 	}
-	if slices.Contains([]string{"bad certificate", "not a TLS server", "private address"}, failure.Reason) { // no path there would fare better
+	if slices.Contains([]string{"bad certificate", "not a TLS server", trawl.ReasonPrivateAddress}, failure.Reason) { // no path there would fare better
 		reason = failure
 	}
-	if !failure.Blameless {
+	if !failure.Blameless && failure.Reason != trawl.ReasonPrivateAddress {
 		s.failedChecks++
 	}
 	feedback := frontier.Feedback{PutBack: true, Pace: frontier.Pace{PerHost: 1, Delay: s.crawlDelay, Why: why}, HoldWhy: why}
@@ -164,5 +168,8 @@ func (c *crawl) keepRules(s *site, resp *trawl.Response) {
 	}
 	until := time.Now().Add(robotsLife)
 	c.setRules(s, file, until)
+	if resp.Private {
+		c.queue.Keep(privateRobotsKey(s), []byte("1"))
+	}
 	c.queue.Keep(robotsKey(s), append(binary.BigEndian.AppendUint64(nil, uint64(until.Unix())), file...))
 }

@@ -82,6 +82,7 @@ func (c *crawl) collectChildren(t *task, out *trawl.Output, links *linker) error
 			return err
 		}
 	}
+	c.private.Mark(t.result.Children, t.response.Private)
 	return t.response.Err()
 }
 

@@ -45,7 +45,7 @@ func (c *crawl) fetch(ctx context.Context, lease frontier.Lease) *task {
 		return t
 	}
 
-	if t.Request.Sitemap && c.listKnownSitemaps(t) {
+	if t.Request.Sitemap && c.listKnownSitemaps(ctx, t) {
 		return t
 	}
 	t.session = c.session.number.Load()
@@ -172,6 +172,7 @@ func (c *crawl) ask(ctx context.Context, r *route) answer {
 	a := answer{began: time.Now()}
 	req := r.Request
 	req.Timeout, req.Delay = c.plan.limits.timeout, max(c.plan.limits.Delay, s.currentPace().Delay)
+	req.Private = c.private.Access(r.url, r.Trusted)
 	if req.Sitemap { // these are for the pages that it lists
 		req.Render, req.WaitFor = false, ""
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/loginpage"
+	"github.com/trawl/trawl/engine/internal/private"
 	"github.com/trawl/trawl/internal/backoff"
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -90,7 +91,7 @@ func (c *crawl) logIn(ctx context.Context) (err error) {
 		}
 	}
 	defer recovered("login panic", &err)
-	recorder := &loginpage.Recorder{Next: trawl.FetcherFunc(c.browse)}
+	recorder := &loginpage.Recorder{Next: private.Login(c.browse)}
 	if err := c.plan.Login(ctx, recorder); err != nil {
 		return fmt.Errorf("logging in: %w", err)
 	}
@@ -132,12 +133,12 @@ func (c *crawl) loadLoginPages(ctx context.Context) error {
 
 // browse fetches what is not a page. It follows redirects and retries, with each
 // request in a turn of its own and subject to robots.txt.
-func (c *crawl) browse(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
+func (c *crawl) browse(ctx context.Context, req *trawl.Request, trusted bool) (*trawl.Response, error) {
 	u, err := weburl.Parse(req.URL)
 	if err != nil {
 		return nil, fmt.Errorf("%q: %w", req.URL, err)
 	}
-	r := route{Request: *req, url: u, login: true}
+	r := route{Request: *req, url: u, login: true, Trusted: trusted}
 	r.Request.URL, r.Request.Method = u.String(), strings.ToUpper(req.Method)
 	for failures := 0; ; {
 		a, err := c.visit(ctx, &r, failures)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/private"
 	"github.com/trawl/trawl/internal/budget"
 	"github.com/trawl/trawl/internal/cookies"
 	"github.com/trawl/trawl/internal/frontier"
@@ -34,6 +35,7 @@ type crawl struct {
 	store    frontier.Store
 	run      frontier.Run
 	unseeded bool
+	private  private.Rule
 	queue    frontier.Queue
 	peers    frontier.SharedQueue // the same queue, if other nodes may have the run open
 	outputs  *outputs

@@ -14,6 +14,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/gate"
+	"github.com/trawl/trawl/engine/internal/private"
 	"github.com/trawl/trawl/fetch"
 	"github.com/trawl/trawl/internal/budget"
 	"github.com/trawl/trawl/internal/cookies"
@@ -311,7 +312,10 @@ func (c *crawl) openQueue(ctx context.Context, cfg Config) (err error) {
 	return nil
 }
 
-func (c *crawl) openFetcher(_ context.Context, cfg Config) error {
+func (c *crawl) openFetcher(ctx context.Context, cfg Config) (err error) {
+	if c.private, err = private.Open(ctx, c.run, c.unseeded, c.plan.scope.IsHome); err != nil {
+		return err
+	}
 	if c.fetcher = cfg.Fetcher; c.fetcher == nil {
 		client, err := fetch.New(fetch.Config{})
 		if err != nil {

@@ -35,7 +35,7 @@ func (s *site) noteAnswer(r *route, a answer) {
 		s.outage.Failed(&r.Failures)
 		return
 	}
-	if a.failure != nil && a.failure.Blameless {
+	if a.failure != nil && (a.failure.Blameless || a.failure.Reason == trawl.ReasonPrivateAddress) {
 		return
 	}
 	r.Failures = outage.Failures{}
@@ -109,6 +109,7 @@ func (s *site) probeRoute() (r route) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	target := s.outage.Target()
+	r.Trusted = s.trusted
 	r.url, _ = weburl.Parse(target.URL) // it has been fetched
 	if s.probeRobots {
 		r.url, _ = r.url.Resolve("/robots.txt")

@@ -45,7 +45,8 @@ type memo struct {
 	Modified  string    `json:"modified,omitempty"`
 	Content   string    `json:"content,omitempty"` // a hash
 	NoFollow  bool      `json:"nofollow,omitempty"`
-	File      string    `json:"file,omitempty"` // where the body was saved
+	File      string    `json:"file,omitempty"`    // where the body was saved
+	Private   bool      `json:"private,omitempty"` // it came from a private address
 	// Checked is false in the memos of trawl 0.1.0, which kept those of empty pages and
 	// did not note files.
 	Checked bool `json:"checked,omitempty"`
@@ -130,7 +131,7 @@ func (c *crawl) doneOnce(ctx context.Context, t *task) bool {
 	if t.url, t.Request.URL = final, t.memo.URL; t.memo.URL != t.lease.URL {
 		t.result.Final = t.memo.URL
 	}
-	t.response = t.standIn(&trawl.Response{Request: &t.Request, URL: t.memo.URL, FetchedAt: t.memo.FetchedAt})
+	t.response = t.standIn(&trawl.Response{Request: &t.Request, URL: t.memo.URL, FetchedAt: t.memo.FetchedAt, Private: t.memo.Private})
 	t.result.Status = t.memo.Status
 	_, t.account = c.bodies.Open(ctx, c.plan.limits.timeout) // it has no body to hold
 	return true
@@ -181,7 +182,10 @@ func (t *task) standIn(resp *trawl.Response) *trawl.Response {
 	if t.memo.NoFollow {
 		header.Set("X-Robots-Tag", "nofollow")
 	}
-	return &trawl.Response{Request: resp.Request, URL: resp.URL, Status: t.memo.Status, Header: header, FetchedAt: resp.FetchedAt, Parser: t.memo, LinksListed: t.memo.NoFollow}
+	return &trawl.Response{
+		Request: resp.Request, URL: resp.URL, Status: t.memo.Status, Header: header, FetchedAt: resp.FetchedAt,
+		Parser: t.memo, LinksListed: t.memo.NoFollow, Private: resp.Private,
+	}
 }
 
 // contentHash returns "" if the body is elsewhere: with a worker, or in a file.
@@ -214,6 +218,7 @@ func (c *crawl) remember(t *task, out *trawl.Output) {
 		return
 	}
 	m.Checked = true
+	m.Private = t.response.Private
 	unchanged := t.response.Parser == trawl.Parser(m)
 	m.FetchedAt, m.NoFollow, m.Output = t.response.FetchedAt, nofollow.Asked(t.response), *out
 	for i := 0; i < len(out.Requests) && !unchanged; i++ {

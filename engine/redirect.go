@@ -21,9 +21,11 @@ type route struct {
 	Chain   []string      `json:"chain"` // the URLs before Request.URL
 	// Failures are the latest attempts that an outage may explain.
 	Failures outage.Failures `json:"failures,omitzero"`
-	url      weburl.URL
-	login    bool   // it is a request of the spider's Login
-	parent   string // the URL of the page that linked to it, if any
+	// Trusted says that the request may connect to a private address; see package private.
+	Trusted bool `json:"trusted"`
+	url     weburl.URL
+	login   bool   // it is a request of the spider's Login
+	parent  string // the URL of the page that linked to it, if any
 }
 
 func isRedirect(status int) bool {
@@ -70,6 +72,7 @@ func (r *route) follow(resp *trawl.Response) *trawl.Error {
 	}
 	req.ReferrerPolicy = referrer.Policy(req.ReferrerPolicy, resp.Header["Referrer-Policy"]...)
 	r.url, req.URL = to, to.String()
+	r.Trusted = resp.Private
 	return nil
 }
 

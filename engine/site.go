@@ -36,6 +36,8 @@ type site struct {
 	checking     bool
 	failedChecks int
 	worker       string // the label that the last check asked for
+	// trusted says that a trusted request is for the site, so its checks and probes are trusted too.
+	trusted bool
 	// While a site is given up, its pages fail with no request.
 	givenUp      *trawl.Error
 	givenUpUntil time.Time
@@ -48,6 +50,18 @@ func (s *site) clearTrouble(delay time.Duration) {
 	s.probeRobots = false
 	s.suspect = true // whatever the reason for the probe was
 	s.provedAlive(delay)
+}
+
+// trust notes that a trusted request is for the site. A check that was refused for the
+// site's private address is then made again. The caller holds s.mu.
+func (s *site) trust() {
+	if s.trusted || s.checking {
+		return
+	}
+	s.trusted = true
+	if s.givenUp != nil && s.givenUp.Reason == trawl.ReasonPrivateAddress {
+		s.givenUp = nil
+	}
 }
 
 // pace adds to the pacer's that robots.txt is failing. The caller holds s.mu.

@@ -63,7 +63,7 @@ func (m *entryMaker) sitemapSearch(s start) (frontier.Entry, error) {
 }
 
 // listKnownSitemaps ends a search, and its turn, if robots.txt has been read already.
-func (c *crawl) listKnownSitemaps(t *task) bool {
+func (c *crawl) listKnownSitemaps(ctx context.Context, t *task) bool {
 	if !t.isRobots() || len(t.Chain) > 0 || t.url.Target() != "/robots.txt" {
 		return false
 	}
@@ -74,14 +74,18 @@ func (c *crawl) listKnownSitemaps(t *task) bool {
 	if rules == nil || t.usedToList && len(rules.Sitemaps) == 0 { // the file may have been refused
 		return false
 	}
+	fromPrivate, err := c.queue.Load(ctx, privateRobotsKey(s))
+	if err != nil { // the file is fetched again, which gives the answer too
+		return false
+	}
 	c.queue.Release(t.lease.Turn, frontier.Feedback{Unused: true, Pace: pace})
-	c.listSitemaps(t, rules.Sitemaps)
+	c.listSitemaps(t, rules.Sitemaps, len(fromPrivate) > 0)
 	return true
 }
 
 // listSitemaps ends a search with the sitemaps that robots.txt names, wherever they
 // are, or else with /sitemap.xml.
-func (c *crawl) listSitemaps(t *task, named []string) {
+func (c *crawl) listSitemaps(t *task, named []string, fromPrivate bool) {
 	home, _ := weburl.Parse(t.lease.URL) // it has been requested
 	req := sitemapRequest{Request: t.listed()}
 	t.result = frontier.Result{Key: t.result.Key, Token: t.result.Token, State: frontier.PageDone}
@@ -99,6 +103,7 @@ func (c *crawl) listSitemaps(t *task, named []string) {
 	} else {
 		t.result.Memo = []byte(listedMemo)
 	}
+	c.private.Mark(t.result.Children, fromPrivate)
 }
 
 // listed returns what the requests for a sitemap's URLs have in common.
@@ -132,7 +137,7 @@ func (c *crawl) noteSitemap(t *task) {
 	}
 	switch {
 	case absent && t.isRobots():
-		c.listSitemaps(t, nil)
+		c.listSitemaps(t, nil, false)
 	case absent && t.sitemapRequest().Guessed:
 		c.noSitemap(t, why)
 	case r.State != frontier.PageFailed:
@@ -150,10 +155,11 @@ func (c *crawl) noSitemap(t *task, why string) {
 // readSitemap gives a fetched sitemap its result.
 func (c *crawl) readSitemap(ctx context.Context, t *task) {
 	if t.isRobots() {
-		c.listSitemaps(t, robots.Parse(t.response.Body, robotsToken).Sitemaps)
+		c.listSitemaps(t, robots.Parse(t.response.Body, robotsToken).Sitemaps, t.response.Private)
 		return
 	}
 	entries, err := c.sitemapEntries(t)
+	c.private.Mark(entries, t.response.Private)
 	if err == nil {
 		if t.result.State, t.result.Children = frontier.PageDone, entries; len(entries) == 0 {
 			c.log.Warn(fmt.Sprintf("the sitemap %s lists nothing", t.lease.URL))

@@ -38,6 +38,7 @@ type task struct {
 func (c *crawl) newTask(lease frontier.Lease) (*task, error) {
 	t := &task{lease: lease, result: frontier.Result{Key: lease.Key, Token: lease.Token, Attempts: lease.Attempts}}
 	var err error
+	t.Trusted = c.private.Trusts(lease.Request) // for a hop that trawl 0.1.0 stored
 	if lease.Hop != nil {
 		err = json.Unmarshal(lease.Hop, &t.route)
 	}
@@ -46,6 +47,7 @@ func (c *crawl) newTask(lease frontier.Lease) (*task, error) {
 	} else if err == nil {
 		err = c.requests.read(lease.Request, &t.Request)
 		t.Request.URL = lease.URL
+		t.Trusted = c.private.Trusts(lease.Request)
 	}
 	if err == nil {
 		t.url, err = weburl.Parse(t.Request.URL)
