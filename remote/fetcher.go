@@ -27,6 +27,8 @@ type Job struct {
 	Bodies bool
 	// PublicOnly has the workers refuse private addresses.
 	PublicOnly bool
+	// AllowPrivate lets every request connect to a private address. PublicOnly overrides it.
+	AllowPrivate bool
 }
 
 type fetcher struct {
@@ -78,7 +80,7 @@ func (f *fetcher) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Respons
 	got := reply.Response
 	resp := &trawl.Response{
 		Request: req, URL: req.URL, Status: got.Status, Header: got.Headers.HTTP(), Body: got.Body,
-		Charset: got.Charset, FetchedAt: time.Now(), Took: max(got.Took(), time.Nanosecond),
+		Charset: got.Charset, FetchedAt: time.Now(), Took: max(got.Took(), time.Nanosecond), Private: got.Private,
 	}
 	if apart {
 		resp.Parser = trawl.ParserFunc(f.parse)
@@ -108,10 +110,14 @@ func (f *fetcher) request(req *trawl.Request) wire.Request {
 	for name, values := range wire.HeaderOf(req.Header) {
 		headers[http.CanonicalHeaderKey(name)] = values
 	}
+	access := req.Private
+	if f.job.AllowPrivate {
+		access = trawl.PrivateAny
+	}
 	return wire.Request{
 		URL: req.URL, Method: cmp.Or(req.Method, http.MethodGet), Headers: headers, Body: req.Body,
 		TimeoutMS: max(cmp.Or(req.Timeout, 30*time.Second).Milliseconds(), 1), MaxBody: cmp.Or(req.MaxBody, 32<<20),
-		CutBody: req.CutBody, HTMLOnly: req.HTMLOnly, PublicOnly: f.job.PublicOnly,
+		CutBody: req.CutBody, HTMLOnly: req.HTMLOnly, PublicOnly: f.job.PublicOnly, Private: wire.PrivateName(access),
 		Render: req.Render && !req.Sitemap, WaitFor: req.WaitFor,
 	}
 }

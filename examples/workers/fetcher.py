@@ -1,8 +1,11 @@
 """A fetcher on RabbitMQ: python fetcher.py amqp://HOST/%2F [PREFIX]"""
 
 import base64
+import contextlib
 import gzip
+import ipaddress
 import json
+import socket
 import sys
 import time
 from datetime import UTC, datetime
@@ -22,13 +25,41 @@ def error(kind: str, reason: str, detail: str = "") -> Message:
     return {"error": {"kind": kind, "reason": reason, "detail": detail}}
 
 
+def is_public(address: str) -> bool:
+    ip = ipaddress.ip_address(address)
+    if isinstance(ip, ipaddress.IPv6Address):
+        if ip in ipaddress.IPv6Network("64:ff9b::/96"):  # NAT64
+            ip = ipaddress.IPv4Address(ip.packed[12:])
+        else:
+            ip = ip.ipv4_mapped or ip.sixtofour or ip
+    return ip.is_global and not ip.is_multicast and not ip.is_reserved
+
+
 def fetch(request: Message) -> Message:
+    """Tries the host's addresses that the task allows. Each is dialled as it was checked."""
+    url = urllib3.util.parse_url(request["url"])
+    host = (url.host or "").strip("[]")
+    addresses = [str(info[4][0]) for info in socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)]
+    if request.get("public_only") or request.get("private", "any") != "any":
+        addresses = [address for address in addresses if is_public(address)]
+    if not addresses:
+        detail = f"{host} is not on the public internet; --allow-private allows it"
+        return error("failed", "private address", detail)
+    for address in addresses[:-1]:
+        with contextlib.suppress(urllib3.exceptions.ConnectTimeoutError):  # or refused
+            return fetch_from(address, host, url, request)
+    return fetch_from(addresses[-1], host, url, request)
+
+
+def fetch_from(address: str, host: str, url: urllib3.util.Url, request: Message) -> Message:
     """Makes one request, and follows no redirect."""
     began, timeout, limit = time.monotonic(), request["timeout_ms"] / 1000, request["max_body"]
-    answer = http.request(
+    tls = {"server_hostname": host} if url.scheme == "https" else None
+    headers = {name: ", ".join(values) for name, values in request["headers"].items()}
+    answer = http.connection_from_host(address, url.port, url.scheme, tls).urlopen(
         request["method"],
-        request["url"],
-        headers={name: ", ".join(values) for name, values in request["headers"].items()},
+        url.request_uri,
+        headers={"Host": url.netloc or host} | headers,
         body=base64.b64decode(request.get("body", "")) or None,
         timeout=timeout,
         redirect=False,
@@ -47,6 +78,7 @@ def fetch(request: Message) -> Message:
         "headers": {name: answer.headers.getlist(name) for name in answer.headers},
         "body": base64.b64encode(body[:limit]).decode(),
         "took_ms": (time.monotonic() - began) * 1000,
+        "private": not is_public(address),
     }
     return {"response": response}
 
@@ -57,11 +89,11 @@ def work(task: Message, redelivered: bool) -> Message:
         return error("fault", "task lost", "an earlier fetcher left it unfinished")
     if datetime.now(UTC) > datetime.fromisoformat(task["start_by"]):
         return error("expired", "task expired")
-    if request.get("public_only") or request.get("render"):
-        return error("failed", "unsupported", "this fetcher has no address guard and no browser")
+    if request.get("render"):
+        return error("failed", "unsupported", "this fetcher has no browser")
     try:
         return fetch(request)
-    except urllib3.exceptions.HTTPError as e:
+    except (urllib3.exceptions.HTTPError, socket.gaierror, UnicodeError) as e:
         return error("retry", "network error", str(e))
 
 

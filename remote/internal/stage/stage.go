@@ -117,7 +117,7 @@ func (r *Runner) Fetch(ctx context.Context, task *wire.Task, parse bool, started
 	r.logTask(ctx, "fetched", task, fmt.Sprint("HTTP ", page.Status))
 
 	reply := r.Reply(task.Envelope, nil)
-	reply.Response = &wire.Response{Status: page.Status, Headers: wire.HeaderOf(page.Header), Charset: page.Charset, TookMS: float64(took.Microseconds()) / 1000}
+	reply.Response = &wire.Response{Status: page.Status, Headers: wire.HeaderOf(page.Header), Charset: page.Charset, TookMS: float64(took.Microseconds()) / 1000, Private: page.Private}
 	if parse && task.Wants(reply) {
 		reply.Output, reply.Error = r.parse(ctx, task, page)
 	} else {
@@ -162,7 +162,7 @@ func request(task *wire.Task) *trawl.Request {
 	req := &trawl.Request{
 		URL: w.URL, Method: w.Method, Header: w.Headers.HTTP(), Body: w.Body, Render: w.Render, WaitFor: w.WaitFor,
 		Timeout: time.Duration(cmp.Or(min(max(w.TimeoutMS, 0), 1<<40), 30_000)) * time.Millisecond,
-		MaxBody: min(w.MaxBody, 1<<40), CutBody: w.CutBody, HTMLOnly: w.HTMLOnly,
+		MaxBody: min(w.MaxBody, 1<<40), CutBody: w.CutBody, HTMLOnly: w.HTMLOnly, Private: w.PrivateAccess(),
 	}
 	if p := task.Parse; p != nil {
 		req.Parser, req.Args, req.Depth = p.Parser, p.Args, p.Depth

@@ -53,13 +53,37 @@ type Request struct {
 	Headers Header `json:"headers,omitempty"`
 	Body    []byte `json:"body,omitempty"`
 
-	TimeoutMS  int64  `json:"timeout_ms,omitempty"`
-	MaxBody    int64  `json:"max_body,omitempty"`
-	CutBody    bool   `json:"cut_body,omitempty"`
-	HTMLOnly   bool   `json:"html_only,omitempty"`
-	PublicOnly bool   `json:"public_only,omitempty"`
-	Render     bool   `json:"render,omitempty"`
-	WaitFor    string `json:"wait_for,omitempty"`
+	TimeoutMS  int64 `json:"timeout_ms,omitempty"`
+	MaxBody    int64 `json:"max_body,omitempty"`
+	CutBody    bool  `json:"cut_body,omitempty"`
+	HTMLOnly   bool  `json:"html_only,omitempty"`
+	PublicOnly bool  `json:"public_only,omitempty"`
+	// Private is a value of PrivateName. Unlike PublicOnly, a worker may pass it over.
+	Private string `json:"private,omitempty"`
+	Render  bool   `json:"render,omitempty"`
+	WaitFor string `json:"wait_for,omitempty"`
+}
+
+// PrivateName returns how an access is spelled in a Request.
+func PrivateName(access trawl.PrivateAccess) string {
+	switch access {
+	case trawl.PrivateHost:
+		return ""
+	case trawl.PrivateAny:
+		return "any"
+	}
+	return "none"
+}
+
+// PrivateAccess reads r.Private. A value that it does not know allows no private address.
+func (r *Request) PrivateAccess() trawl.PrivateAccess {
+	switch r.Private {
+	case "":
+		return trawl.PrivateHost
+	case "any":
+		return trawl.PrivateAny
+	}
+	return trawl.PrivateNone
 }
 
 // Parse says how to read a 2xx response.
@@ -78,6 +102,7 @@ type Response struct {
 	Body    []byte  `json:"body,omitempty"`
 	Charset string  `json:"charset,omitempty"`
 	TookMS  float64 `json:"took_ms,omitempty"`
+	Private bool    `json:"private,omitempty"` // it came from a private address
 }
 
 // Took returns how long the host took.

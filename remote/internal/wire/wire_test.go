@@ -153,7 +153,7 @@ func TestLinkHasAllOfARequest(t *testing.T) {
 		URL: "http://a.test/", Method: "POST", Header: http.Header{"A": {"b"}}, Body: []byte{1}, Parser: "p", Args: json.RawMessage("1"),
 		Distinct: []string{"d"}, Priority: 1, Sitemap: true, Render: true, WaitFor: "w", Worker: "cn", Secrets: []string{"s"},
 	}
-	setByTheEngine := []string{"Depth", "Timeout", "Delay", "MaxBody", "CutBody", "HTMLOnly", "BodyTo"}
+	setByTheEngine := []string{"Depth", "Timeout", "Delay", "MaxBody", "CutBody", "HTMLOnly", "Private", "BodyTo"}
 	for field, value := range reflect.ValueOf(want).Fields() {
 		if value.IsZero() && !slices.Contains(setByTheEngine, field.Name) {
 			t.Errorf("Request.%s is not tested", field.Name)
