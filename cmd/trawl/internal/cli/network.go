@@ -16,6 +16,7 @@ func networkFlags(flags *pflag.FlagSet, cfg *fetch.Config) {
 	value(flags, "source", "connect from this machine's address `IP`; repeatable, in rotation", address, func(a netip.Addr) { cfg.Sources = append(cfg.Sources, a) })
 	flags.StringArrayVar(&cfg.CACerts, "ca-cert", nil, "also trust the certificates in `FILE`; repeatable")
 	flags.BoolVar(&cfg.Insecure, "insecure", false, "accept any TLS certificate")
+	flags.BoolVar(&cfg.AllowPrivate, "allow-private", false, "let public pages lead to loopback and private addresses")
 }
 
 func address(s string) (netip.Addr, error) {

@@ -66,6 +66,7 @@ On a terminal, the server prints a link that signs a browser in.`,
 			}
 			defer closeWorkers()
 			cfg.Hosting.Options, cfg.Hosting.Files = run.Options, args
+			cfg.Hosting.AllowPrivate = run.Network.AllowPrivate
 			srv, err := server.Listen(cfg)
 			if err != nil {
 				return err
@@ -83,13 +84,13 @@ On a terminal, the server prints a link that signs a browser in.`,
 	flags.StringVar(&cfg.CertFile, "tls-cert", "", "speak TLS, with the certificate in `FILE`")
 	flags.StringVar(&cfg.KeyFile, "tls-key", "", "the `FILE` with the certificate's key")
 	flags.StringArrayVar(&cfg.Hosts, "allow-host", nil, "answer to `NAME` besides localhost and IP addresses; repeatable")
-	flags.BoolVar(&cfg.Hosting.AllowPrivate, "allow-private", false, "let jobs from the API reach loopback and private addresses")
 	allowEnvFlag(flags, &run.Options)
 	flags.StringArrayVarP(&outputs, "output", "o", nil, "offer jobs from the API the output `NAME=DEST`, in which {job} is the job's name; repeatable")
 	value(flags, "concurrency", "let a job have at most `N` requests in flight (default 64)", atLeast(1), func(n int) { cfg.Hosting.Concurrency = n })
 	nightlyFlags(flags, &run.Options)
 	run.register(flags)
 	flags.StringVar(&logFormat, "log-format", "text", "write the log in the `FORMAT` text or json")
+	flags.Lookup("allow-private").Usage = "let jobs from the API, and public pages, reach loopback and private addresses"
 	flags.Lookup("verbose").Usage = "log each fetch, and each request to the server"
 	flags.Lookup("log-file").Usage = "also append the log to `FILE`"
 	return cmd

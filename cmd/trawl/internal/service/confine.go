@@ -1,6 +1,6 @@
 package service
 
-// Confinement is what a job that came over the network may not do. It is part of
+// Confinement is what a job may and may not do on a machine. It is part of
 // the recipe, so it holds in every process that works on the run.
 type Confinement struct {
 	// Submitted says that the spider is not the user's own. It may not read files,
@@ -8,11 +8,14 @@ type Confinement struct {
 	Submitted bool `json:"submitted,omitempty"`
 	// PublicOnly keeps every request away from private addresses.
 	PublicOnly bool `json:"public_only,omitempty"`
+	// AllowPrivate lets any page lead to a private address. PublicOnly overrides it.
+	AllowPrivate bool `json:"allow_private,omitempty"`
 }
 
 // confine returns a process's options as they apply to the job.
 func (c Confinement) confine(opts Options) Options {
 	opts.Network.PublicOnly = opts.Network.PublicOnly || c.PublicOnly
+	opts.Network.AllowPrivate = opts.Network.AllowPrivate || c.AllowPrivate
 	if c.Submitted { // they are for the operator's own spiders
 		opts.NightlyOptions = NightlyOptions{}
 	}

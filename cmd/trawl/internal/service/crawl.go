@@ -173,6 +173,7 @@ func (s *Service) start(ctx context.Context, recipe Recipe, opts Options, retry 
 		Lease: opts.Lease, Trim: opts.Trim,
 	}
 	forNodes := recipe
+	forNodes.AllowPrivate = opts.Network.AllowPrivate
 	forNodes.Limits.Concurrency = 0 // each has its own, and need not hear of a change
 	if cfg.Recipe, err = json.Marshal(forNodes); err != nil {
 		return nil, err

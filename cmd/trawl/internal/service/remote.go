@@ -30,7 +30,7 @@ func (r *Recipe) fetcher(spider *trawl.Spider, opts Options, opened *closers) (t
 		}
 		return openFetcher(spider, opts, opened)
 	}
-	job := remote.Job{Spider: spider, PublicOnly: opts.Network.PublicOnly, Bodies: r.Archive != ""}
+	job := remote.Job{Spider: spider, PublicOnly: opts.Network.PublicOnly, AllowPrivate: opts.Network.AllowPrivate, Bodies: r.Archive != ""}
 	// A parser takes the spider's secrets out of what a page echoes, so it must run
 	// where they are known.
 	if text, ok := r.textForParsers(); ok && !job.Bodies {
