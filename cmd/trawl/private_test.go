@@ -105,7 +105,13 @@ func TestANodeKeepsTheRuleOfItsJob(t *testing.T) {
 			// The crawl's own fetcher is never there, so the pages are left to the node.
 			crawl := sh.start("crawl", publicURL, "--job", "a", "--scope", "any", "--ignore-robots", "--store", store, "--lease", "5s",
 				"--workers", "http://"+testserver.FreeAddr(t), fmt.Sprint("--allow-private=", allowed))
-			testsite.Eventually(t, "the crawl to miss its worker", func() bool { return strings.Contains(crawl.stderr.String(), "worker") })
+			testsite.Eventually(t, "the job", func() bool {
+				return strings.Contains(sh.run(0, "jobs", "--store", store).stdout.String(), "running")
+			})
+			testsite.Eventually(t, "a lease", func() bool {
+				status := sh.status("a", "--store", store)
+				return status.Counts.Active+status.Counts.Done > 0
+			})
 			crawl.kill()
 			testsite.Eventually(t, "both pages", func() bool {
 				counts := sh.status("a", "--store", store).Counts
