@@ -20,8 +20,13 @@ func frame(resp *http.Response, r *bufio.Reader) error {
 	}
 	transferCoded := header["Transfer-Encoding"] != nil
 	chunked := takeTransferCodings(resp)
-	if transferCoded && (!chunked || header["Content-Length"] != nil) {
+	if transferCoded && (!chunked || resp.ProtoMinor == 0 || header["Content-Length"] != nil) {
 		resp.Close = true
+	}
+	if chunked && resp.ProtoMinor == 0 {
+		// HTTP/1.0 has no chunks, so Chromium ignores the header. Where chunks do come,
+		// that would put their sizes in the page and hide a cut.
+		chunked = header["Content-Length"] == nil && mayHaveBody(resp) && startsWithChunk(r)
 	}
 	if chunked {
 		delete(header, "Content-Length")
@@ -59,6 +64,30 @@ func frame(resp *http.Response, r *bufio.Reader) error {
 	return nil
 }
 
+func mayHaveBody(resp *http.Response) bool {
+	switch resp.StatusCode {
+	case http.StatusNoContent, http.StatusResetContent, http.StatusNotModified:
+		return false
+	}
+	return resp.Request.Method != http.MethodHead && resp.Request.Method != http.MethodConnect
+}
+
+// startsWithChunk reports whether the next bytes are the size of a chunk.
+func startsWithChunk(r *bufio.Reader) bool {
+	const maxDigits = 16
+	for digits := range maxDigits + 1 {
+		start, err := r.Peek(digits + 1)
+		if err != nil {
+			return true // it is cut, which the reader of chunks reports
+		}
+		next := start[digits]
+		if strings.IndexByte("0123456789abcdefABCDEF", next) < 0 {
+			return digits > 0 && (next == '\r' || next == ';')
+		}
+	}
+	return false
+}
+
 // elements yields the comma-separated parts of a header's values.
 func elements(values []string) iter.Seq[string] {
 	return func(yield func(string) bool) {
@@ -92,7 +121,7 @@ func takeTransferCodings(resp *http.Response) (chunked bool) {
 	for coding := range elements(resp.Header["Transfer-Encoding"]) {
 		switch coding = strings.ToLower(coding); coding {
 		case "chunked":
-			chunked = resp.ProtoMinor > 0
+			chunked = true
 		case "gzip", "x-gzip", "deflate":
 			if resp.Header["Content-Encoding"] == nil {
 				resp.Header.Set("Content-Encoding", coding)
