@@ -34,6 +34,7 @@ var (
 		regexp.MustCompile(`\b` + dayPattern + `,? (?i:tháng|thg) (?P<month>\d{1,2}),? (?:năm )?` + yearPattern),
 	}
 	dateSigns     = strings.NewReplacer(dateMark, " ", timeMark, " ", "−", "-")
+	kanaPeriods   = strings.NewReplacer("ごぜん", "午前", "ごご", "午後", "あさ", "朝", "ひる", "昼", "による", "による", "よる", "夜")
 	otherCalendar = regexp.MustCompile(`\bB\.?C\.?E?\b|\bA\.?H\b|公元前|紀元前|[农農阴陰旧舊][历曆暦]|음력|[vav]\. ?(?:Chr|J\.-C|C)\.|до н\. ?э`)
 	eras          = map[string]int{"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "明治": 1867, "民國": 1911, "民国": 1911}
 )
@@ -49,7 +50,7 @@ func Date(text string, locale Locale) (string, error) {
 			return t.Format(time.RFC3339Nano), nil
 		}
 	}
-	text = dateSigns.Replace(fold(text))
+	text = kanaPeriods.Replace(dateSigns.Replace(fold(text)))
 	if p := compactDate.FindStringSubmatch(text); p != nil {
 		text = p[1] + "-" + p[2] + "-" + p[3]
 		if p[4] != "" {
@@ -76,7 +77,10 @@ func Date(text string, locale Locale) (string, error) {
 		}
 		return day.Format(time.DateOnly), nil
 	}
-	zone, rest, err := cutZone(rest, day.Year(), at.isTechnical)
+	zone, rest := cutRegionalZone(rest, locale)
+	if zone == nil {
+		zone, rest, err = cutZone(rest, day.Year(), at.isTechnical)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -87,7 +91,11 @@ func Date(text string, locale Locale) (string, error) {
 	if zone == nil {
 		zone, layout = time.UTC, localTime
 	}
-	return time.Date(day.Year(), day.Month(), day.Day(), at.hour, at.minute, at.second, at.nanos, zone).Format(layout), nil
+	t := time.Date(day.Year(), day.Month(), day.Day(), at.hour, at.minute, at.second, at.nanos, zone)
+	if isNearClockChange(t) {
+		return "", errors.New("the clocks of its zone change at about that time, so its offset is not certain")
+	}
+	return t.Format(layout), nil
 }
 
 var errOtherCalendar = errors.New("its year is not of the Gregorian calendar")
@@ -235,7 +243,7 @@ var (
 	unreadTime = regexp.MustCompile(`\d ?[:hH] ?\d|\d ?(?:[时時点點시]|(?i:h|uhr|[ap]\.?m)\b)|[零一二两三四五六七八九十][时時点點]|` +
 		`(?i:\b(?:o'clock|half past|quarter (?:past|to)|(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve) [ap]\.?m)\b)`)
 	// countAfter and countBefore show that a number counts something else.
-	countAfter  = regexp.MustCompile(`^ ?(?:(?i:comments?|views?|likes?|repl(?:y|ies)|reviews?|shares?|votes?|min(?:ute)?s? read)\b|[条次人件]|评论|阅读|浏览)`)
+	countAfter  = regexp.MustCompile(`^ ?(?:(?i:comments?|views?|likes?|repl(?:y|ies)|reviews?|shares?|votes?|min(?:ute)?s? read|(?:minute|hour|day|week|month|year)s? ago)\b|[条次人件楼樓期版]|(?:分钟|小时|天)前|评论|阅读|浏览)`)
 	countBefore = regexp.MustCompile(`(?:\pL ?: ?|\pL{3}|评论|阅读|浏览|点击|回复|[#№])[ (]?$`)
 )
 

@@ -3,6 +3,8 @@ package values
 import (
 	"strings"
 	"testing"
+
+	"github.com/trawl/trawl/internal/dom"
 )
 
 func TestSigns(t *testing.T) {
@@ -53,7 +55,8 @@ func TestFractionsAndOtherSigns(t *testing.T) {
 		"1½": "1.5", "1 ⅛ in": "1.125", "-¾": "-0.75", "2½ million": "2500000", "1e-3": "0.001", "1E+3": "1000", "Save 40%": "40",
 		"1⅓": refused, "10²": refused, "10⁻³": refused, "2^": refused, "√2": refused, "3 and a half": refused, "5 ②": refused,
 		"#DIV/0!": refused, "40% OFF": refused, "5‰": refused, "July, 2004": refused, "1e99999999999999999999": refused,
-		strings.Repeat("a", maxText) + "1": refused,
+		strings.Repeat("年", maxText) + " -1.5万 " + strings.Repeat("年", maxText): "-15000",
+		"1" + strings.Repeat(" a", maxText) + " 2":                              refused, strings.Repeat("a", maxText+1): none,
 	})
 	check(t, Float, "de", map[string]string{"1½": "1.5"})
 }
@@ -86,8 +89,8 @@ func TestZones(t *testing.T) {
 		"4 Dec 2026 9:30 Pacific Standard Time": at + "-08:00", "4 декабря 2026, 09:30 мск": at + "+03:00", "2026-12-04 09:30 UTC−3": at + "-03:00",
 		"Fri Dec 04 2026 09:30:00 GMT+0800 (China Standard Time)": at + "+08:00", "2026-12-04T09:30:00+0545": at + "+05:45", "4 Dec 2026 9:30 local time": at,
 		"4 déc. 2026 9:30 heure de Paris": refused, "4 Dec 2026 9:30 (London)": refused, "4 Dec 2026 10:30:00-11:30": refused,
-		"4 Dec 2026 9:30 CST": refused, "4 Dec 2026 9:30 IST": refused, "4 Dec 2026 9:30 ET": refused, "4 Dec 2026 9:30 XYT": refused,
-		"4 Dec 2026 9:30 Europe/Berlin": refused, "4 Dec 2026 9:30 London time": refused, "美东时间2026年12月4日9:30": refused, "2026-12-04 09:30 +99:00": refused,
+		"4 Dec 2026 9:30 CST": refused, "4 Dec 2026 9:30 IST": refused, "4 Dec 2026 9:30 ET": at + "-05:00", "4 Dec 2026 9:30 XYT": refused,
+		"4 Dec 2026 9:30 Europe/Berlin": at + "+01:00", "4 Dec 2026 9:30 London time": refused, "美东时间2026年12月4日9:30": refused, "2026-12-04 09:30 +99:00": refused,
 	})
 	format, err := ParseFormat("%Y-%m-%d %H:%M %Z")
 	if err != nil {
@@ -110,4 +113,50 @@ func TestDaysAndRanges(t *testing.T) {
 	})
 	check(t, Date, "pl", map[string]string{"4 listopad 2026": "2026-11-04"})
 	check(t, Date, "en-GB", map[string]string{"04/03/2026": day})
+}
+
+func TestRegionalZones(t *testing.T) {
+	const at = "2026-07-04T15:30:00"
+	check(t, Date, "", map[string]string{
+		"July 4, 2026 3:30 PM ET": at + "-04:00", "July 4, 2026 3:30 p.m. (PT)": at + "-07:00", "2026-07-04 15:30 Asia/Tokyo": at + "+09:00",
+		"2026-07-04 15:30 Asia/Nowhere": refused, "2026-07-04 15:30 CT": refused, "2026-11-01 1:30 ET": refused, "2026-03-08 2:30 ET": refused,
+		"July 4, 2026 3:30 pm et": refused, "2026年7月4日 美东 15:30": refused, "July 4, 2026 3:30 PM ET / 12:30 PM PT": refused,
+	})
+	for tag, want := range map[string]string{"zh": at + "+08:00", "zh-TW": at + "+08:00", "en-US": at + "-06:00", "en": refused, "de": refused} {
+		check(t, Date, tag, map[string]string{"2026-07-04 15:30 CST": want})
+	}
+	check(t, Date, "en-IN", map[string]string{"Jul 4, 2026, 15:30 IST": at + "+05:30"})
+}
+
+func TestWordsBesideADate(t *testing.T) {
+	const day = "2026-03-04"
+	check(t, Date, "", map[string]string{
+		"2026年3月4日 よる8:00": day + "T20:00:00", "2026年3月4日 ごご3:00": day + "T15:00:00", "2026年3月4日 8:00 編集部による": day + "T08:00:00",
+		"2026-03-04 10:00 更新时间": day + "T10:00:00", "2026-03-04 10:00 1楼": day + "T10:00:00", "2026-03-04 第12期": day,
+		"March 4, 2026 (2 hours ago)": day,
+	})
+}
+
+func TestWordsBesideANumber(t *testing.T) {
+	check(t, Int, "", map[string]string{"(12)": "12", "（345）": "345", "(1,200)": refused, "($12)": "-12"})
+	check(t, Float, "", map[string]string{
+		"(0)": "0", "¥1,280-": "1280", "￥1,280－": "1280", "¥12.50-": refused, "$1,280-": refused,
+		"双十一 99元": "99", "周一 25℃": "25", "三万5": refused, "二十5": refused,
+		"20百科": refused, "3조각": refused, "3百元": "300", "3조원": "3000000000000", "$1.2 trn": refused, "2 tỷ": "2000000000",
+	})
+	check(t, Float, "en", map[string]string{"12 mi": "12", "2 t": "2", "$2 t": refused})
+}
+
+func TestASavingDoesNotReplaceAPrice(t *testing.T) {
+	read := func(markup string, locale Locale) (string, error) {
+		doc, err := dom.Parse([]byte(markup))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return Float(NumberText(doc), locale)
+	}
+	check(t, read, "", map[string]string{
+		"<del>$299</del> Save $100": refused, "<s>¥299</s> 省100": refused, "<s>299 €</s> Sie sparen 100 €": refused, "<s>$299</s> -$100": refused,
+		"<del>$299</del> Now $199": "199", "<s>¥299</s> 优惠价199": "199",
+	})
 }

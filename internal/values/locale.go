@@ -24,6 +24,7 @@ var (
 // Locale is how a place writes numbers and dates. The zero value says nothing.
 type Locale struct {
 	language string
+	region   string // the stated one, or else the language's usual one
 	decimal  rune   // '.' or ','
 	order    string // of a date in digits: "dmy", "mdy", "ymd", or "" if the place has several
 }
@@ -43,7 +44,11 @@ func ParseLocale(name string) (Locale, error) {
 		l.decimal = ','
 	}
 	region, stated := tag.Region()
-	if l.language == "en" && stated != language.Exact || region.String() == "CA" {
+	if l.language == "en" && stated != language.Exact {
+		return l, nil
+	}
+	l.region = region.String()
+	if l.region == "CA" {
 		return l, nil
 	}
 	orders := cldr().Orders

@@ -16,6 +16,9 @@ var (
 	centsClass    = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:cents?|fraction|decimals?)(?:$|[^a-z])`)
 	unitPower     = regexp.MustCompile(`[A-Za-z][` + superscripts + subscripts + `]`)
 	obsoleteStyle = regexp.MustCompile(`(?i)line-through|display\s*:\s*none`)
+	// discount marks an amount that is taken off a struck price, and does not replace it.
+	discount = regexp.MustCompile(`[%％省减減降引]|优惠\PL|優惠\PL|할인\PL|^[-−–] ?\p{Sc}?\d|(?i:\b(?:sav(?:e|ings?)|off|discount|spar(?:en?|st)?|ersparnis|rabatt|` +
+		`remise|ahorr\pL+|descuento|desconto|risparmi\pL*|sconto|bespaar|korting|hemat)\b|[eé]conomi[sz]?e|скидка|экономия|выгода)`)
 )
 
 // NumberText returns the text of an element for [Int] and [Float]. It keeps what the
@@ -39,7 +42,7 @@ func NumberText(n dom.Node) string {
 		replaced = replaced || strings.ContainsFunc(r.text, unicode.IsLetter) // as by "Free"
 	}
 	text := joinRuns(current, " | ")
-	if (hasNumber || replaced) && !strings.ContainsAny(text, "%％") { // a discount does not replace a price
+	if (hasNumber || replaced) && !discount.MatchString(text) {
 		return text
 	}
 	return joinRuns(all, " | ")

@@ -101,6 +101,7 @@ func (u multiplierUse) zeros(locale Locale) (int, error) {
 	next := firstRune(u.tail)
 	short := utf8.RuneCountInString(key) <= 2 && unicode.In(firstRune(key), unicode.Latin, unicode.Cyrillic, unicode.Greek)
 	spelling := strings.TrimSuffix(u.name, ".")
+	mayBeginWord := !u.attached || key == "百" || key == "조" // "3 千葉", "20百科", "3조각"
 	switch {
 	case short && (next == '²' || next == '³' || next == '/' && !u.money && key != "k"):
 		return 0, nil
@@ -113,10 +114,11 @@ func (u multiplierUse) zeros(locale Locale) (int, error) {
 			return 0, errOpenMultiplier(u.name)
 		}
 		return 0, nil
-	case !u.attached && isUnspaced(firstRune(key)) && utf8.RuneCountInString(key) == 1 && isLetter(next):
-		// After a space it may begin a word, as in "3 千葉".
+	case mayBeginWord && isUnspaced(firstRune(key)) && utf8.RuneCountInString(key) == 1 && isLetter(next):
 		certain = certain && (u.money || isMultiplier(string(next)) || strings.ContainsRune(counters, next))
-	case local:
+	case local, key == "tỷ":
+	case locale.language != "" && !u.money && (spelling == "mi" || spelling == "t"): // miles and tonnes
+		return 0, nil
 	case short:
 		certain = certain && u.money && utf8.RuneCountInString(key) == 2
 	case slices.Contains(ordinaryWords, key):

@@ -65,6 +65,9 @@ func Machine(text string) (string, error) {
 
 func readNumber(text string, locale Locale, whole bool) (string, error) {
 	if len(text) > maxText {
+		text = aroundDigits(text)
+	}
+	if len(text) > maxText {
 		return "", errTooLong
 	}
 	if text != "" && strings.Trim(text, "0123456789") == "" {
@@ -175,9 +178,12 @@ func (a amount) read(locale Locale, whole bool) (string, error) {
 	if err := checkSurroundings(a, after, money != nil); err != nil {
 		return "", err
 	}
-	negative, err := isNegative(a.before, after)
-	if err != nil {
-		return "", err
+	var negative bool
+	if !a.hasNoSign(whole) {
+		negative, err = isNegative(a.before, after)
+		if err != nil {
+			return "", err
+		}
 	}
 	enclosed := strings.HasSuffix(a.before, "(") && strings.HasPrefix(after, ")")
 	if enclosed && !negative && strings.ContainsAny(digits, ".,") {
@@ -214,9 +220,9 @@ func (a amount) read(locale Locale, whole bool) (string, error) {
 var (
 	// changesBefore and changesAfter are the signs and words beside a number that make
 	// it part of another value.
-	changesBefore = regexp.MustCompile(`(?:[<>≤≥≦≧√∛^⁄π]|#DIV/|分之|[一二两三四五六七八九十][百千万萬亿億]?|(?i:\bErr:|\bhalf of)) ?$`)
+	changesBefore = regexp.MustCompile(`(?:[<>≤≥≦≧√∛^⁄π]|#DIV/|分之|[一二两三四五六七八九十][百千万萬亿億]|(?:^|\P{L})[一二两三四五六七八九十]+|(?i:\bErr:|\bhalf of)) ?$`)
 	changesAfter  = regexp.MustCompile(`^ ?(?:[\^⁄π¢‰‱角]|p\b|[个個点块元岁歲年]?半|[点块]?[一二两三四五六七八九](?:$|[\P{L}百千万元])|分之|[割成折](?:$|[\P{L}引])|` +
-		`(?i:(?:dozens?|grand|cents?|ct|pence|half|and (?:a|one|three) (?:half|third|quarters?))\b|% ?(?:off\b|オフ|引)))`)
+		`(?i:(?:dozens?|grand|trn|tln|trill?|cents?|ct|pence|half|and (?:a|one|three) (?:half|third|quarters?))\b|% ?(?:off\b|オフ|引)))`)
 )
 
 // checkSurroundings refuses a number whose value the text around it may change.

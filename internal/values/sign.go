@@ -18,6 +18,15 @@ var (
 	signAfter = regexp.MustCompile(`^ ?(?:[▲△▼▽▴▾↓⬇↘🔻]|\(-\)|(?:CR|DR|Dr)\b|below zero|[-−]+ ?(?:$|[^\pL ]))`)
 )
 
+// hasNoSign recognizes two forms whose marks look like a sign: a count in parentheses,
+// as in "(12)", and a price in yen that a dash closes, as in "¥1,280-".
+func (a amount) hasNoSign(whole bool) bool {
+	if a.before == "(" && a.after == ")" {
+		return a.digits == "0" || whole && !strings.ContainsAny(a.digits, "., '")
+	}
+	return a.before == "¥" && a.after == "-" && !strings.Contains(a.digits, ".")
+}
+
 // isNegative reads the sign of a number from the text on each side of it.
 func isNegative(before, after string) (bool, error) {
 	before, left := cutCurrencyBefore(before)

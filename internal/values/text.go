@@ -15,6 +15,19 @@ const maxText = 4 << 10
 
 var errTooLong = fmt.Errorf("it is longer than %d KiB; pick the value with a regex", maxText>>10)
 
+// aroundDigits returns the part of a long text that has all its digits, with enough on
+// each side to hold their sign, currency and multiplier.
+func aroundDigits(text string) string {
+	const margin = maxText / 4
+	text = strings.Join(strings.Fields(text), " ")
+	first := strings.IndexFunc(text, unicode.IsNumber)
+	if first < 0 {
+		return ""
+	}
+	last := strings.LastIndexFunc(text, unicode.IsNumber)
+	return strings.ToValidUTF8(text[max(0, first-margin):min(len(text), last+margin)], "")
+}
+
 // fold gives every digit, sign and space its ASCII form, and collapses white space.
 // It keeps the minus sign, which unlike a dash is never punctuation.
 func fold(text string) string {

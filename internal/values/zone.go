@@ -16,8 +16,9 @@ var (
 	utc    = regexp.MustCompile(`\b(?i:gmt|utc)\b|` + timeMark + ` ?(?:[Zz]|UT)\b`)
 	// unknownZone looks like a zone that the tables lack.
 	unknownZone = regexp.MustCompile(timeMark + ` ?[(\[]?(?:[A-Z]{1,4}T|[A-Z]{2}[SKZ]|[A-Z])(?:$|[^\pL])|\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US|Etc)/[A-Z]\w+|` +
-		timeMark + `[^:|]*(?:(?i:\btime\b|zeit\b|\bheure d|\bhor(?:a|ário) d|врем)|时间|時間|시간)(?:$|[^:])|[东西][一二三四五六七八九十]+区`)
-	localZone = regexp.MustCompile(`(?i:local time|ortszeit|heure locale|hora local)|[当當本][地][时時][间間]|現地時間|현지 ?시간`)
+		timeMark + `[^:|]*(?:(?i:\btime\b|zeit\b|\bheure d|\bhor(?:a|ário) d|врем)|时间|時間|시간)(?:$|[^:])|[东西][一二三四五六七八九十]+区|美[东東西]|` + timeMark + ` ?[ecmp]t$`)
+	// notZone looks like the name of a zone, but is a label or means local time.
+	notZone = regexp.MustCompile(`(?:更新|发布|發[布佈]|发表|修改|编辑|阅读|閱讀|投稿|読了)[时時][间間]|(?i:read(?:ing)? time|lesezeit|local time|ortszeit|heure locale|hora local)|[当當本][地][时時][间間]|現地時間|현지 ?시간`)
 )
 
 // cutZone returns the zone in a text that has a timeMark, or nil, and the text without it.
@@ -41,7 +42,7 @@ func cutZone(text string, year int, isTechnical bool) (*time.Location, string, e
 	if utc.MatchString(text) {
 		return time.UTC, text, nil
 	}
-	text = localZone.ReplaceAllString(text, " ")
+	text = notZone.ReplaceAllString(text, " ")
 	if name := findZoneName(text); name != "" {
 		zone, err := zoneNamed(name, year)
 		return zone, text, err
