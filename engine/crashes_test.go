@@ -15,7 +15,12 @@ import (
 	"github.com/trawl/trawl/store/sqlite"
 )
 
-func overflowStack(n int) int { return overflowStack(n+1) + 1 }
+func overflowStack(n int) {
+	if n < 0 {
+		panic("the stack did not overflow")
+	}
+	overflowStack(n + 1)
+}
 
 // crawlWithFatalPage is the child process. No recover stops a stack overflow.
 func crawlWithFatalPage(t *testing.T, path, site string) {

@@ -192,7 +192,7 @@ func (n node) values(t *testing.T) {
 		`{"range":{"data.new":{"gt":1e19}}}`: 3, `{"term":{"url":"http://localhost/4"}}`: 4,
 	} {
 		if found := n.search(t, destination, query); len(found) != 1 || string(found[0].Data) != string(items[i].Data) {
-			t.Errorf("%s finds %s, want %s", query, found, items[i].Data)
+			t.Errorf("%v finds %v, want %v", query, found, items[i].Data)
 		}
 	}
 }
