@@ -96,7 +96,7 @@ func readDecoded(ctx context.Context, in *http.Response, limit int64, cut, sniff
 	if size > limit && !cut {
 		return nil, tooLarge(limit)
 	}
-	buf, err := readUpTo(ctx, body, size, limit+1)
+	buf, err := budget.ReadAll(ctx, body, size, limit+1)
 	switch {
 	case err != nil:
 		return nil, wire.blame(err)
@@ -110,34 +110,6 @@ func readDecoded(ctx context.Context, in *http.Response, limit int64, cut, sniff
 
 func tooLarge(limit int64) error {
 	return &trawl.Error{Reason: "too large", Err: fmt.Errorf("the body is over %d bytes", limit)}
-}
-
-// readUpTo reads r to its end or to limit bytes, into the fetch's budget. size
-// is how long r claims to be, or negative.
-func readUpTo(ctx context.Context, r io.Reader, size, limit int64) (buf []byte, err error) {
-	account := budget.From(ctx)
-	for int64(len(buf)) < limit && err == nil {
-		if len(buf) == cap(buf) {
-			next := max(2*int64(cap(buf)), 32<<10)
-			if size >= int64(len(buf)) { // one byte more, to see the end without growing
-				next = size + 1
-			}
-			if buf == nil { // a claim alone gets no share of the pool
-				next = min(next, budget.FreeBuffer)
-			}
-			if buf, err = account.Grow(ctx, buf, int(min(next, limit))); err != nil {
-				return nil, err
-			}
-		}
-		var n int
-		n, err = r.Read(buf[len(buf):cap(buf)])
-		buf = buf[:len(buf)+n]
-	}
-	account.Hold(buf)
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a cut stream
-		err = nil
-	}
-	return buf, err
 }
 
 // wireReader remembers an error from the network, to tell it from a decoder's.

@@ -25,6 +25,10 @@ const (
 // Pool is the memory that bodies over FreeBuffer share.
 type Pool struct {
 	buffers [7]sync.Pool // of *[]byte, by size
+	clock   clock
+	// reserve is kept for bodies that have arrived whole. Those wait only for a
+	// parser, so no slow server can keep the reserve from others.
+	reserve int64
 
 	mu   sync.Mutex
 	free int64
@@ -35,7 +39,9 @@ type Pool struct {
 }
 
 // NewPool returns a pool of so many bytes.
-func NewPool(bytes int64) *Pool { return &Pool{free: bytes, freed: make(chan struct{})} }
+func NewPool(bytes int64) *Pool {
+	return &Pool{free: bytes, reserve: bytes / 2, freed: make(chan struct{})}
+}
 
 // Account is what one fetch has used. A nil Account has no bounds.
 type Account struct {
@@ -43,21 +49,29 @@ type Account struct {
 	cancel  context.CancelCauseFunc
 	charged int64 // guarded by pool.mu
 
-	mu       sync.Mutex
-	timer    *time.Timer
-	deadline time.Time
-	pauses   int
-	left     time.Duration // while paused
-	bodies   [][]byte
+	timeout time.Duration
+
+	mu      sync.Mutex
+	timer   *time.Timer
+	opened  reading
+	resumed reading       // when the clock last started
+	used    time.Duration // before that
+	pauses  int
+	fetched bool
+	stall   Stall // set by Fetched
+	bodies  [][]byte
 }
 
 type accountKey struct{}
 
 // Open starts the clock for a fetch, and returns its context.
 func (p *Pool) Open(ctx context.Context, timeout time.Duration) (context.Context, *Account) {
-	a := &Account{pool: p, deadline: time.Now().Add(timeout)}
+	now := p.clock.start()
+	a := &Account{pool: p, timeout: timeout, opened: now, resumed: now}
 	ctx, a.cancel = context.WithCancelCause(ctx)
-	a.timer = time.AfterFunc(timeout, func() { a.cancel(ErrTimeout) })
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.timer = time.AfterFunc(timeout, a.checkTimeout)
 	return context.WithValue(ctx, accountKey{}, a), a
 }
 
@@ -67,38 +81,38 @@ func From(ctx context.Context) *Account {
 	return a
 }
 
-// Pause stops the clock for a wait that is not the server's doing.
-func (a *Account) Pause() (resume func()) {
-	if a == nil {
-		return func() {}
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.pauses++; a.pauses == 1 {
-		a.timer.Stop()
-		a.left = time.Until(a.deadline)
-	}
-	return func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		if a.pauses--; a.pauses == 0 {
-			a.deadline = time.Now().Add(a.left)
-			a.timer.Reset(a.left)
-		}
-	}
-}
-
 // Grow returns buf's contents in a buffer that has room for size bytes, waiting
 // for the pool if it must. buf is nil or from Grow, and must not be used again.
 func (a *Account) Grow(ctx context.Context, buf []byte, size int) ([]byte, error) {
 	if a == nil {
 		return append(make([]byte, 0, size), buf...), nil
 	}
-	var grown []byte
 	if size > FreeBuffer {
-		if err := a.charge(ctx, int64(size-max(cap(buf), FreeBuffer))); err != nil {
+		if err := a.charge(ctx, growth(buf, size)); err != nil {
 			return nil, err
 		}
+	}
+	return a.move(buf, size), nil
+}
+
+// tryGrow is Grow for a body that is still arriving. It neither waits nor uses
+// the pool's reserve, and returns buf itself if there is no room.
+func (a *Account) tryGrow(buf []byte, size int) (_ []byte, ok bool) {
+	if a == nil {
+		return append(make([]byte, 0, size), buf...), true
+	}
+	if size > FreeBuffer && !a.tryCharge(growth(buf, size)) {
+		return buf, false
+	}
+	return a.move(buf, size), true
+}
+
+// growth returns what the pool is charged for growing buf to size.
+func growth(buf []byte, size int) int64 { return int64(size - max(cap(buf), FreeBuffer)) }
+
+func (a *Account) move(buf []byte, size int) []byte {
+	var grown []byte
+	if size > FreeBuffer {
 		grown = make([]byte, 0, size)
 	} else if reused, ok := a.pool.buffers[class(size)].Get().(*[]byte); ok {
 		grown = (*reused)[:0]
@@ -107,7 +121,7 @@ func (a *Account) Grow(ctx context.Context, buf []byte, size int) ([]byte, error
 	}
 	grown = append(grown, buf...)
 	a.pool.recycle(buf)
-	return grown, nil
+	return grown
 }
 
 func class(size int) int { return bits.Len(uint(max(size-1, 0) / minBuffer)) }
@@ -116,6 +130,18 @@ func (p *Pool) recycle(buf []byte) {
 	if cap(buf) >= minBuffer && cap(buf) <= FreeBuffer {
 		p.buffers[class(cap(buf))].Put(&buf)
 	}
+}
+
+func (a *Account) tryCharge(n int64) bool {
+	p := a.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.free-n < p.reserve {
+		return false
+	}
+	p.free -= n
+	a.charged += n
+	return true
 }
 
 func (a *Account) charge(ctx context.Context, n int64) error {
@@ -141,19 +167,13 @@ func (a *Account) charge(ctx context.Context, n int64) error {
 	return context.Cause(ctx)
 }
 
-// Hold takes over a finished body from Grow, to reuse it after Close.
-func (a *Account) Hold(body []byte) {
+// hold takes over a finished body from Grow, to reuse it after Close.
+func (a *Account) hold(body []byte) {
 	if a != nil {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.bodies = append(a.bodies, body)
 	}
-}
-
-// Fetched stops the clock and ends the fetch's context. Bodies stay valid.
-func (a *Account) Fetched() {
-	a.timer.Stop()
-	a.cancel(context.Canceled)
 }
 
 // Close gives back the account's memory, once nothing reads its bodies.
