@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/trawl/trawl/internal/openfiles"
 )
 
 const (
@@ -29,6 +30,7 @@ type dialer struct {
 	// It is the only bound on idle connections, for all transports together.
 	sweep    func()
 	sweeping sync.Mutex // new connections wait for it
+	pressure pressure
 
 	mu   sync.Mutex
 	open int // those being made included
@@ -79,7 +81,8 @@ func (d *dialer) dial(ctx context.Context, source int, hostPort string, resolve 
 		d.count(-1)
 		return nil, err
 	}
-	conn.(*countedConn).closed = sync.OnceFunc(func() { d.count(-1) })
+	untrack := d.pressure.track(conn)
+	conn.(*countedConn).closed = sync.OnceFunc(func() { d.count(-1); untrack() })
 	return conn, nil
 }
 
@@ -98,7 +101,7 @@ func (d *dialer) connect(ctx context.Context, source int, to netip.Addr, port st
 }
 
 func dialTCP(ctx context.Context, from *net.Dialer, addr string) (net.Conn, error) {
-	return from.DialContext(ctx, "tcp", addr)
+	return openfiles.Dial(ctx, *from, "tcp", addr)
 }
 
 // count adds to the open connections, and reports whether a sweep is due.
@@ -170,7 +173,9 @@ func firstToConnect(ctx context.Context, addrs []netip.Addr, connect func(contex
 			if pending--; o.err == nil {
 				return o.conn, nil
 			}
-			firstErr = cmp.Or(firstErr, o.err)
+			if firstErr == nil || openfiles.Exhausted(o.err) { // that address may have worked
+				firstErr = o.err
+			}
 		}
 	}
 	return nil, firstErr

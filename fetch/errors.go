@@ -9,6 +9,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/internal/transport"
+	"github.com/trawl/trawl/internal/openfiles"
 )
 
 // explain gives the error of a request that got no response a reason, and says
@@ -16,6 +17,8 @@ import (
 func explain(err error) error {
 	reason := "network error"
 	switch {
+	case openfiles.Exhausted(err):
+		return &trawl.Error{Reason: openfiles.Reason, Err: err, Blameless: true}
 	case isBadCertificate(err):
 		// The download of a missing intermediate may work the next time.
 		download, _ := errors.AsType[*trawl.Error](err)

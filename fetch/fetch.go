@@ -16,6 +16,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/internal/certs"
+	"github.com/trawl/trawl/internal/openfiles"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -107,7 +108,11 @@ func (c *Client) closeIdle() {
 // Fetch makes the request. The body of a response that is not 2xx is cut at
 // 64 KiB, since it is only a message.
 func (c *Client) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
-	return fetchWith(ctx, c.send, req)
+	resp, err := fetchWith(ctx, c.send, req)
+	if c.dialer.pressure.high() || openfiles.Exhausted(err) {
+		c.closeIdle()
+	}
+	return resp, err
 }
 
 func fetchWith(ctx context.Context, send func(*http.Request) (*http.Response, error), req *trawl.Request) (*trawl.Response, error) {

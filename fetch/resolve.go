@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/openfiles"
 )
 
 const (
@@ -40,7 +41,7 @@ type answer struct {
 }
 
 func newResolver() *resolver {
-	return &resolver{lookup: net.DefaultResolver.LookupNetIP, answers: cache.New[answer](cachedNames)}
+	return &resolver{lookup: openfiles.LookupNetIP, answers: cache.New[answer](cachedNames)}
 }
 
 // resolve returns at least one address, or an error.

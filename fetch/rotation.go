@@ -12,6 +12,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/internal/transport"
 	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/openfiles"
 )
 
 // errNoProxy reports that every proxy has failed, and that none has worked lately.
@@ -58,7 +59,7 @@ func (pool *proxyPool) send(req *http.Request) (*http.Response, error) {
 			break
 		}
 		resp, verdict, err := p.try(req, proven)
-		if err != nil && errors.Is(context.Cause(ctx), context.Canceled) {
+		if err != nil && errors.Is(context.Cause(ctx), context.Canceled) || openfiles.Exhausted(err) {
 			return nil, err
 		}
 		if verdict == broken {

@@ -88,12 +88,16 @@ func (f *Fetcher) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Respons
 	plain.Header.Del("If-None-Match")
 	plain.Header.Del("If-Modified-Since")
 	document, err := f.next.Fetch(ctx, &plain)
+	took := time.Since(began)
+	if account := budget.From(ctx); account != nil {
+		took = min(took, account.Used())
+	}
 	if err != nil || document.Status/100 != 2 || document.Status == http.StatusResetContent || len(document.Body) == 0 || !document.IsHTML() {
 		return document, err
 	}
-	document.Took = cmp.Or(document.Took, time.Since(began)) // rendering is not the server's slowness
+	document.Took = cmp.Or(document.Took, took) // rendering is not the server's slowness
 	// The clock runs only while the page is in a tab, and anew after a crash.
-	allowed := cmp.Or(req.Timeout, defaultTimeout) - time.Since(began)
+	allowed := cmp.Or(req.Timeout, defaultTimeout) - took
 	defer budget.From(ctx).Pause()()
 
 	// A crash takes down every tab. Each of those pages is then rendered alone,
