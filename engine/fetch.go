@@ -15,6 +15,7 @@ import (
 	"github.com/trawl/trawl/internal/budget"
 	"github.com/trawl/trawl/internal/challenge"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/openfiles"
 	"github.com/trawl/trawl/internal/robots"
 	"github.com/trawl/trawl/internal/scope"
 	"github.com/trawl/trawl/internal/sitemap"
@@ -156,9 +157,10 @@ type answer struct {
 	failure  *trawl.Error
 	account  *budget.Account // holds the body
 	began    time.Time
-	sent     time.Time // when it left, if the fetcher goes by net/http
-	took     time.Duration
-	again    bool // the page has failed before
+	sent     time.Time     // when it left, if the fetcher goes by net/http
+	took     time.Duration // without our own waits
+	stalled  bool          // this process was frozen meanwhile, so took says nothing about the host
+	again    bool          // the page has failed before
 
 	retryAfter time.Duration
 	challenged bool // the failure is a firewall's challenge
@@ -186,7 +188,10 @@ func (c *crawl) ask(ctx context.Context, r *route) answer {
 	a.sent = sent()
 	timedOut := errors.Is(context.Cause(fetching), budget.ErrTimeout)
 	a.account.Fetched()
-	a.took = time.Since(a.began)
+	a.took, a.stalled = a.account.Used(), a.account.Stall().Any
+	if err == nil {
+		c.shortage.end()
+	}
 
 	switch {
 	case err == nil:
@@ -202,6 +207,11 @@ func (c *crawl) ask(ctx context.Context, r *route) answer {
 		if resp.FetchedAt.IsZero() {
 			resp.FetchedAt = time.Now()
 		}
+	case openfiles.Exhausted(err):
+		a.failure = &trawl.Error{Reason: openfiles.Reason, Err: err, Blameless: true}
+		if lasting := c.shortage.note(c.log, err); lasting != nil {
+			c.halt(lasting)
+		}
 	case explain(err, trawl.Error{}).Halt:
 		a.failure = &trawl.Error{Reason: "halted", Err: err, Blameless: true}
 		c.halt(err)
@@ -214,6 +224,7 @@ func (c *crawl) ask(ctx context.Context, r *route) answer {
 	default:
 		a.failure = explain(err, trawl.Error{Reason: "network error", Retry: true})
 	}
+	s.freezes.excuse(&a)
 	if c.log.Enabled(ctx, slog.LevelDebug) {
 		c.log.Debug("fetched", "url", r.Request.URL, "result", a.String(), "took", a.took.Round(10*time.Microsecond))
 	}

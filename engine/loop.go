@@ -12,6 +12,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/private"
+	"github.com/trawl/trawl/engine/internal/workers"
 	"github.com/trawl/trawl/internal/budget"
 	"github.com/trawl/trawl/internal/cookies"
 	"github.com/trawl/trawl/internal/frontier"
@@ -52,8 +53,10 @@ type crawl struct {
 
 	requests requestReader
 
-	barrier barrier
-	slots   *slots
+	barrier  barrier
+	slots    *slots
+	share    *share // of Config.Pool, or nil
+	shortage shortage
 	// halt cuts the run short. The first cause wins.
 	halt context.CancelCauseFunc
 }
@@ -79,45 +82,47 @@ func (c *crawl) loop(ctx context.Context, giveUp func()) error {
 	requesting, cutOff := c.handBackOn(interrupt, working)
 	defer cutOff()
 
-	parsers := runtime.GOMAXPROCS(0)
-	leased := make(chan frontier.Lease, c.plan.limits.concurrency)
-	fetched := make(chan *task, 2*parsers)
 	results := newResults()
 	crawled := make(chan struct{})
 
-	var watching, fetching, committing, delivering sync.WaitGroup
+	var watching, committing, delivering sync.WaitGroup
 	watching.Go(func() { c.obey(ctx) })
 	watching.Go(func() { c.watchSinks(ctx) })
-	for range c.plan.limits.concurrency {
-		fetching.Go(func() {
-			for lease := range leased {
-				switch t := c.fetch(requesting, lease); {
-				case t == nil: // put back
-					c.slots.settled(1)
-				case t.response != nil:
-					fetched <- t
-				default:
-					results.add(t.result)
-				}
-				c.slots.fetched()
-			}
-		})
-	}
+	// A page keeps its slot in the pool until it is parsed, so the pool bounds bodies too.
+	cores := runtime.GOMAXPROCS(0)
+	fetched := make(chan *task, 2*cores)
 	parsing := &parserPool{crawl: c, fetched: fetched, done: func(t *task) { results.add(t.result) }}
-	parsing.start(working, parsers)
+	parsing.start(working, cores)
+	fetch := func(lease frontier.Lease) {
+		switch t := c.fetch(requesting, lease); {
+		case t == nil: // put back
+			c.share.release()
+			c.slots.settled(1)
+		case t.response != nil:
+			fetched <- t
+		default:
+			results.add(t.result)
+			c.share.release()
+		}
+		c.slots.fetched()
+	}
+	concurrency := c.plan.limits.concurrency
+	fetchers := workers.New(concurrency, min(concurrency, defaultConcurrency), func() func(frontier.Lease) { return fetch })
 	committing.Go(func() { c.commit(context.WithoutCancel(ctx), results) })
 	for _, feed := range c.outputs.streaming() {
 		delivering.Go(func() { c.deliver(ctx, feed, crawled) })
 	}
 
-	end := c.leaseAll(leasing, leased)
+	end := c.leaseAll(leasing, func(lease frontier.Lease) {
+		c.slots.take(1)
+		fetchers.Submit(lease)
+	})
 	if !reachedEnd(end) {
 		c.halt(end)
 	}
 
 	// Each stage ends when the one before it has.
-	close(leased)
-	fetching.Wait()
+	fetchers.Close()
 	close(fetched)
 	parsing.wait()
 	results.close()
@@ -137,7 +142,7 @@ func reachedEnd(err error) bool {
 }
 
 // lease hands pages to free fetchers, and returns why it has stopped.
-func (c *crawl) lease(ctx context.Context, leased chan<- frontier.Lease) error {
+func (c *crawl) lease(ctx context.Context, start func(frontier.Lease)) error {
 	for ctx.Err() == nil {
 		open := c.barrier.pass(ctx) // it ends if the barrier closes meanwhile
 		if err := c.logIn(open); err != nil && open.Err() == nil {
@@ -147,13 +152,9 @@ func (c *crawl) lease(ctx context.Context, leased chan<- frontier.Lease) error {
 		if free == 0 {
 			continue
 		}
-		leases, err := c.queue.Lease(open, free)
+		err := c.share.lease(open, c.queue, free, start)
 		if err != nil && open.Err() == nil {
 			return err
-		}
-		c.slots.take(len(leases))
-		for _, lease := range leases {
-			leased <- lease
 		}
 	}
 	return context.Cause(ctx)

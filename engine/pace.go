@@ -89,6 +89,9 @@ func isGatewayError(a answer) bool {
 
 // observe learns from an answer. delay is the user's.
 func (p *pacer) observe(a answer, delay time.Duration) {
+	if a.failure != nil && a.failure.Blameless && !a.failure.Blocked {
+		return
+	}
 	p.maybeDown = isOutage(a)
 	switch {
 	case isRefusal(a):
@@ -107,12 +110,14 @@ func (p *pacer) observe(a answer, delay time.Duration) {
 	case isGatewayError(a):
 		p.failed(true)
 	case a.failure != nil:
-		if a.failure.Retry && !a.failure.Blameless {
+		if a.failure.Retry {
 			p.failed(false)
 		}
 	default:
 		p.failures, p.acquitted, p.shutOut = 0, 0, 0
-		p.answered(a)
+		if !a.stalled {
+			p.answered(a)
+		}
 	}
 }
 

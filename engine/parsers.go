@@ -45,6 +45,7 @@ func (p *parserPool) parse(ctx context.Context, t *task, state *parseState) (aba
 		p.done(t)
 	}
 	if end == nil {
+		p.crawl.share.release()
 		return false
 	}
 	finish := func(state *parseState, err error) {
@@ -53,6 +54,7 @@ func (p *parserPool) parse(ctx context.Context, t *task, state *parseState) (aba
 		if hasResult {
 			p.done(t)
 		}
+		p.crawl.share.release()
 	}
 	if t.Request.Sitemap {
 		finish(state, nil)

@@ -1,114 +1,131 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
-	"sync"
 	"time"
+
+	"github.com/trawl/trawl/engine/internal/fairshare"
+	"github.com/trawl/trawl/internal/frontier"
 )
 
-// dealEvery is how soon a job gets the fetchers that another has no use for.
-const dealEvery = 100 * time.Millisecond
+// A job that has waited for a slot keeps it this long while it leases its page again.
+// The time doubles while that is too short, as it may be for a distant store.
+const (
+	minReservation = 50 * time.Millisecond
+	maxReservation = 2 * time.Second
+)
 
-// shares divides a node's concurrency among its jobs. A job gets what it has
-// shown that it can use, up to an equal share of what the others leave.
-type shares struct {
-	total   int64
-	changed chan struct{}
+// share is a job's use of a Pool. A nil share has no bound.
+//
+// A job leases first and takes a slot afterwards, so it holds none while it waits for
+// a host. If no slot comes at once it puts the page back, so it holds no turn at a host
+// while it waits for a slot: by then the turn could break the host's delay.
+type share struct {
+	user    *fairshare.User
+	putBack func(context.Context, frontier.Lease)
 
-	mu     sync.Mutex
-	crawls []*crawl
+	// These are for the leasing goroutine only.
+	reservation time.Duration
+	reserved    *time.Timer // releases the slot that was waited for, or is nil
 }
 
-func newShares(concurrency int) *shares {
-	return &shares{total: int64(concurrency), changed: make(chan struct{}, 1)}
-}
-
-// add gives a crawl a share until leave is called.
-func (sh *shares) add(c *crawl) (leave func()) {
-	c.slots.limit.Store(0)
-	sh.change(func() { sh.crawls = append(sh.crawls, c) })
-	return func() {
-		sh.change(func() { sh.crawls = slices.DeleteFunc(sh.crawls, func(other *crawl) bool { return other == c }) })
-	}
-}
-
-func (sh *shares) change(f func()) {
-	sh.mu.Lock()
-	defer sh.mu.Unlock()
-	f()
-	nudge(sh.changed)
-}
-
-// run deals until ctx ends. With one job or none, it sleeps.
-func (sh *shares) run(ctx context.Context) {
-	for ctx.Err() == nil {
-		var again <-chan time.Time
-		if sh.deal() > 1 {
-			again = time.After(dealEvery)
+// lease calls start for up to limit pages, each with a slot that must be released.
+func (s *share) lease(ctx context.Context, queue frontier.Queue, limit int, start func(frontier.Lease)) error {
+	if s == nil {
+		leases, err := queue.Lease(ctx, limit)
+		for _, lease := range leases {
+			start(lease)
 		}
-		select {
-		case <-again:
-		case <-sh.changed:
-		case <-ctx.Done():
+		return err
+	}
+	leases, err := queue.Lease(ctx, min(limit, s.user.Expected()))
+	if len(leases) > 0 && s.takeReserved() {
+		start(leases[0])
+		leases = leases[1:]
+	}
+	waiting := s.startAll(ctx, leases, start)
+	if waiting == nil {
+		return err
+	}
+	if err := awaitSlot(ctx, waiting); err != nil {
+		return err
+	}
+	s.reservation = min(max(2*s.reservation, minReservation), maxReservation)
+	s.reserved = time.AfterFunc(s.reservation, s.release)
+	return err
+}
+
+// takeReserved reports whether the job still has the slot that it waited for.
+func (s *share) takeReserved() bool {
+	kept := s.reserved != nil && s.reserved.Stop()
+	s.reserved = nil
+	if kept {
+		s.reservation = 0
+	}
+	return kept
+}
+
+// startAll starts the pages that get a slot within frontier.Leeway. If any are left,
+// it puts them back and returns the job's place in the queue for a slot.
+func (s *share) startAll(ctx context.Context, leases []frontier.Lease, start func(frontier.Lease)) *fairshare.Request {
+	var late <-chan time.Time
+	for i, lease := range leases {
+		if request := s.user.Acquire(); request != nil {
+			if late == nil {
+				late = time.After(frontier.Leeway)
+			}
+			select {
+			case <-request.Granted:
+			case <-late:
+				for _, unused := range slices.Backward(leases[i:]) {
+					s.putBack(ctx, unused)
+				}
+				return request
+			}
 		}
+		start(lease)
+	}
+	return nil
+}
+
+// acquire waits for a slot, for a request that is no page.
+func (s *share) acquire(ctx context.Context) error {
+	if s == nil {
+		return nil
+	}
+	request := s.user.Acquire()
+	if request == nil {
+		return nil
+	}
+	return awaitSlot(ctx, request)
+}
+
+func (s *share) release() {
+	if s != nil {
+		s.user.Release()
 	}
 }
 
-// deal moves each job's limit towards its share, and returns how many jobs there
-// are. A limit grows only by what the others have really given up.
-func (sh *shares) deal() int {
-	sh.mu.Lock()
-	defer sh.mu.Unlock()
-	demands := make([]int64, len(sh.crawls))
-	for i, c := range sh.crawls {
-		demands[i] = math.MaxInt64
-		if peak := c.slots.peak.Swap(c.slots.fetching.Load()); peak < c.slots.limit.Load() {
-			demands[i] = peak + 1
-		}
+func awaitSlot(ctx context.Context, request *fairshare.Request) error {
+	select {
+	case <-request.Granted:
+		return nil
+	case <-ctx.Done():
+		request.Cancel()
+		return ctx.Err()
 	}
-	due, spare := fairShares(sh.total, demands), sh.total
-	for i, c := range sh.crawls {
-		s := c.slots
-		limit := min(s.limit.Load(), due[i])
-		s.limit.Store(limit)
-		asked := s.asked.Load()
-		held := s.fetching.Load() + asked
-		if asked > 0 && held > limit {
-			c.barrier.interrupt()
-		}
-		spare -= max(limit, held)
-	}
-	for i, c := range sh.crawls {
-		limit := c.slots.limit.Load()
-		more := max(0, min(due[i]-limit, spare))
-		if limit == 0 && int64(len(sh.crawls)) > sh.total {
-			more = 1 // no job starves
-		}
-		spare -= more
-		c.slots.limit.Add(more)
-		nudge(c.slots.freed)
-	}
-	return len(sh.crawls)
 }
 
-// fairShares is max-min fairness, with at least one for each and nothing left over.
-func fairShares(total int64, demands []int64) []int64 {
-	order := make([]int, len(demands))
-	for i := range order {
-		order[i] = i
+// putBack returns a page for which no request was made, and leaves its host's pace as it is.
+func (c *crawl) putBack(ctx context.Context, lease frontier.Lease) {
+	feedback := frontier.Feedback{Unused: true, PutBack: true}
+	if t, err := c.newTask(lease); err == nil { // otherwise it fails when it is fetched
+		s := c.sites.get(t.url)
+		if err := c.loadSite(ctx, s); err != nil {
+			c.halt(err)
+		}
+		feedback.Pace = s.currentPace()
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(demands[a], demands[b]) })
-	due := make([]int64, len(demands))
-	for served, i := range order {
-		due[i] = max(1, min(demands[i], total/int64(len(order)-served)))
-		total -= due[i]
-	}
-	for served, i := range order {
-		extra := max(0, total/int64(len(order)-served))
-		due[i], total = due[i]+extra, total-extra
-	}
-	return due
+	c.queue.Release(lease.Turn, feedback)
 }

@@ -8,34 +8,25 @@ import (
 // slots bounds the pages between lease and commit. One goroutine takes them and
 // any may give them back.
 type slots struct {
-	// limit is the concurrency, or the job's share of it on a node with several.
-	limit    atomic.Int64
+	limit    int64 // the concurrency
 	fetching atomic.Int64
 	// uncommitted is at most limit + commitGroup, which is therefore all that a
 	// kill can cause to be fetched again.
 	uncommitted atomic.Int64
-	asked       atomic.Int64 // for, in a Lease that has not returned
-	peak        atomic.Int64 // of fetching, since the shares were last dealt
 	freed       chan struct{}
 }
 
 func newSlots(concurrency int) *slots {
-	s := &slots{freed: make(chan struct{}, 1)}
-	s.limit.Store(int64(concurrency))
-	return s
+	return &slots{limit: int64(concurrency), freed: make(chan struct{}, 1)}
 }
 
 // await returns how many pages may be leased, once any may, or zero if ctx ends
-// first. take must follow.
+// first.
 func (s *slots) await(ctx context.Context) int {
 	for ; ctx.Err() == nil; s.sleep(ctx) {
-		limit := s.limit.Load()
-		if free := min(limit-s.fetching.Load(), limit+commitGroup-s.uncommitted.Load()); free > 0 {
-			// A deal that came in between has not seen what is asked for.
-			if s.asked.Store(free); s.limit.Load() >= limit {
-				return int(free)
-			}
-			s.asked.Store(0)
+		free := min(s.limit-s.fetching.Load(), s.limit+commitGroup-s.uncommitted.Load())
+		if free > 0 {
+			return int(free)
 		}
 	}
 	return 0
@@ -57,9 +48,8 @@ func (s *slots) sleep(ctx context.Context) {
 }
 
 func (s *slots) take(n int) {
-	s.peak.Store(max(s.peak.Load(), s.fetching.Add(int64(n))))
+	s.fetching.Add(int64(n))
 	s.uncommitted.Add(int64(n))
-	s.asked.Store(0)
 }
 
 // fetched frees a fetcher.

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/budget"
 	"github.com/trawl/trawl/internal/deliver"
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -33,7 +32,7 @@ type Worker struct {
 	// The rest is for whoever starts a job.
 	Config
 	// Concurrency is the most requests in flight for all jobs together, which
-	// share it fairly: 64 if zero.
+	// share it fairly: 64 if zero. If the Config has a Pool, that decides instead.
 	Concurrency int
 
 	// Spiders are those that the node can run, each for the job with its Name. The
@@ -62,7 +61,6 @@ func Work(ctx context.Context, w Worker) error {
 	working, stop := context.WithCancel(ctx)
 	defer stop()
 	working = frontier.WithPatience(working, frontier.Patience{Until: working.Done(), Log: n.Logger})
-	n.working.Go(func() { n.shares.run(working) })
 	for first := true; ctx.Err() == nil; first = false {
 		changed, err := n.store.Watch(working)
 		if err == nil && first {
@@ -87,8 +85,6 @@ func Work(ctx context.Context, w Worker) error {
 type node struct {
 	Worker
 	store   frontier.Shared
-	shares  *shares
-	bodies  *budget.Pool
 	turns   map[string]*semaphore.Weighted // by sink, which takes one call at a time from all jobs
 	stints  map[string]*stint              // by job
 	left    chan struct{}
@@ -137,8 +133,13 @@ func newNode(w Worker) (*node, error) {
 		turns[deliver.Name(sink, i)] = semaphore.NewWeighted(1)
 	}
 	w.Concurrency, w.Logger = cmp.Or(w.Concurrency, defaultConcurrency), cmp.Or(w.Logger, slog.New(slog.DiscardHandler))
+	if w.Pool == nil {
+		w.Concurrency = fitOpenFiles(w.Concurrency, w.Logger)
+		w.Pool = NewPool(w.Concurrency)
+	}
+	w.Concurrency = w.Pool.Concurrency()
 	return &node{
-		Worker: w, store: store, shares: newShares(w.Concurrency), bodies: budget.NewPool(bodyBudget),
+		Worker: w, store: store,
 		turns: turns, stints: map[string]*stint{}, left: make(chan struct{}, 1),
 	}, checkLease(w.Lease)
 }
@@ -218,12 +219,9 @@ func (n *node) serve(ctx context.Context, job string, run frontier.Run, inv invi
 	if err != nil {
 		return err
 	}
-	c.bodies = n.bodies
 	n.Logger.Info("joined " + job)
 	defer n.Logger.Info("left " + job)
-	unshare := n.shares.add(c)
 	end := c.loop(ctx, giveUp)
-	unshare()
 	err = c.cleanUp()
 	if errors.Is(end, frontier.ErrDrained) { // a node may have died with a batch
 		end = cmp.Or(c.outputs.catchUp(ctx), end)

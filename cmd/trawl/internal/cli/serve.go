@@ -86,7 +86,7 @@ On a terminal, the server prints a link that signs a browser in.`,
 	flags.StringArrayVar(&cfg.Hosts, "allow-host", nil, "answer to `NAME` besides localhost and IP addresses; repeatable")
 	allowEnvFlag(flags, &run.Options)
 	flags.StringArrayVarP(&outputs, "output", "o", nil, "offer jobs from the API the output `NAME=DEST`, in which {job} is the job's name; repeatable")
-	value(flags, "concurrency", "let a job have at most `N` requests in flight (default 64)", atLeast(1), func(n int) { cfg.Hosting.Concurrency = n })
+	value(flags, "concurrency", "have at most `N` requests in flight for all jobs together (default 256, and 64 for one job)", atLeast(1), func(n int) { cfg.Hosting.Concurrency = n })
 	nightlyFlags(flags, &run.Options)
 	run.register(flags)
 	flags.StringVar(&logFormat, "log-format", "text", "write the log in the `FORMAT` text or json")

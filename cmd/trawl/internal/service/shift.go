@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"reflect"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/openfiles"
 )
 
 const (
@@ -61,6 +63,12 @@ func (s *Supervisor) launch(ctx context.Context, run frontier.Run, t *terms, mod
 	if err := s.await(job); err != nil {
 		return err
 	}
+	s.mu.Lock()
+	running := len(s.shifts)
+	s.mu.Unlock()
+	if err := checkOpenFiles(running); err != nil {
+		return err
+	}
 	before, err := s.Service.Status(ctx, job)
 	if err != nil {
 		return err
@@ -109,6 +117,16 @@ func (s *Supervisor) launch(ctx context.Context, run frontier.Run, t *terms, mod
 	s.shifts[job] = sh
 	s.working.Go(func() { s.attend(job, sh) })
 	return nil
+}
+
+// checkOpenFiles refuses another job if the locks and outputs of so many could
+// leave no descriptors for requests. No job would then ever end.
+func checkOpenFiles(running int) error {
+	limit := openfiles.Limit()
+	if running < limit/3 {
+		return nil
+	}
+	return &ConflictError{Text: fmt.Sprintf("%d jobs are running, which is the most that a limit of %d open files allows; wait for one to end, or %s", running, limit, openfiles.Advice)}
 }
 
 // attend keeps a shift's journal until it is over.

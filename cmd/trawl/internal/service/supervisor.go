@@ -15,10 +15,16 @@ import (
 	"github.com/trawl/trawl/fetch"
 	"github.com/trawl/trawl/internal/backoff"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/openfiles"
 )
 
 // sweepEvery is the least time between two looks for runs that need a server.
 const sweepEvery = time.Second
+
+const (
+	defaultServerConcurrency = 256
+	defaultJobConcurrency    = 64
+)
 
 // ErrClosing reports that the server is shutting down.
 var ErrClosing = errors.New("the server is shutting down")
@@ -32,7 +38,8 @@ type Hosting struct {
 	Outputs map[string]string
 	// AllowPrivate lets submitted jobs reach private addresses.
 	AllowPrivate bool
-	// Concurrency is the most requests that one job has in flight: 64 if zero.
+	// Concurrency is the most requests in flight for all jobs together. If it is
+	// zero they have 256, of which one job may have 64.
 	Concurrency int
 	// Meter, if set, hears what the jobs do.
 	Meter Meter
@@ -108,7 +115,12 @@ func (s *Service) Supervise(ctx context.Context, cfg Hosting) (*Supervisor, erro
 	if err := cfg.check(ctx); err != nil {
 		return nil, err
 	}
-	cfg.Concurrency = cmp.Or(cfg.Concurrency, 64)
+	total := cmp.Or(cfg.Concurrency, defaultServerConcurrency)
+	cfg.Options.Pool = engine.NewPool(total)
+	if allowed := cfg.Options.Pool.Concurrency(); allowed < total {
+		openfiles.WarnLowered(cfg.Options.log(), total, allowed)
+	}
+	cfg.Concurrency = cmp.Or(cfg.Concurrency, defaultJobConcurrency)
 	sup := &Supervisor{
 		Service: s, cfg: cfg, log: cfg.Options.log(),
 		busy: map[string]chan struct{}{}, shifts: map[string]*shift{}, halts: map[string]halt{}, fileJobs: map[string]string{},
