@@ -183,7 +183,7 @@ func TestJobsOnRedisShareANodeFairly(t *testing.T) {
 	if err := first.Pause(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	reaches(0, concurrency-1) // a job keeps one, to show that it wants more
+	reaches(0, concurrency)
 	mu.Lock()
 	defer mu.Unlock()
 	r.equal("the most in flight", most, concurrency)

@@ -30,6 +30,8 @@ type Config struct {
 	// Logger hears of each fetch at the level Debug, and of what slows or
 	// endangers a crawl at Info and Warn. If it is nil, nothing is logged.
 	Logger *slog.Logger
+	// Pool, if set, bounds the requests and body memory of all jobs that have it.
+	Pool *Pool
 
 	// Restart abandons the job's unfinished run, which is otherwise continued.
 	Restart bool

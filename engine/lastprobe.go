@@ -35,10 +35,10 @@ type lastProbe struct {
 }
 
 // leaseAll is lease, repeated for as long as hosts come back. Only a run's owner probes them.
-func (c *crawl) leaseAll(ctx context.Context, leased chan<- frontier.Lease) error {
+func (c *crawl) leaseAll(ctx context.Context, start func(frontier.Lease)) error {
 	last := lastProbe{crawl: c, probed: map[string]bool{}}
 	for {
-		end := c.lease(ctx, leased)
+		end := c.lease(ctx, start)
 		if !errors.Is(end, frontier.ErrDrained) || c.plan.limits.Joined {
 			return end
 		}
@@ -132,6 +132,10 @@ func (l *lastProbe) probe(ctx context.Context, u weburl.URL) (answers bool, err 
 	if err := c.loadSite(ctx, s); err != nil {
 		return false, err
 	}
+	if err := c.share.acquire(ctx); err != nil {
+		return false, err
+	}
+	defer c.share.release()
 	turn, err := c.queue.Visit(ctx, s.host)
 	if err != nil {
 		return false, err

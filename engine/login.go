@@ -80,6 +80,10 @@ func (c *crawl) logIn(ctx context.Context) (err error) {
 	if err := c.slots.awaitIdle(ctx); err != nil {
 		return err
 	}
+	if err := c.share.acquire(ctx); err != nil {
+		return err
+	}
+	defer c.share.release()
 	if c.peers != nil {
 		unlock, err := c.peers.Lock(ctx, loginKey)
 		if err != nil {

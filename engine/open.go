@@ -16,7 +16,6 @@ import (
 	"github.com/trawl/trawl/engine/internal/gate"
 	"github.com/trawl/trawl/engine/internal/private"
 	"github.com/trawl/trawl/fetch"
-	"github.com/trawl/trawl/internal/budget"
 	"github.com/trawl/trawl/internal/cookies"
 	"github.com/trawl/trawl/internal/deliver"
 	"github.com/trawl/trawl/internal/frontier"
@@ -45,10 +44,12 @@ func open(ctx context.Context, spider *trawl.Spider, cfg Config) (*crawl, error)
 
 func newCrawl(p *plan, cfg Config) *crawl {
 	p.limits.Lease, p.limits.Retries = cfg.Lease, p.limits.retries
-	return &crawl{
+	c := &crawl{
 		plan: p, keepRuns: cmp.Or(cfg.KeepRuns, 3), log: cfg.Logger, after: cfg.After, beforePublish: cfg.BeforePublish,
-		bodies: budget.NewPool(bodyBudget), sites: newSites(), slots: newSlots(p.limits.concurrency),
+		sites: newSites(),
 	}
+	c.usePool(cfg.Pool)
+	return c
 }
 
 // prepare takes each step, or undoes them all.

@@ -19,6 +19,7 @@ const siteMemory = 64 << 20
 // site is what this process has learnt about an origin.
 type site struct {
 	sending
+	freezes      freezes
 	origin, host string
 
 	mu sync.Mutex

@@ -95,11 +95,11 @@ func (r *Runner) Fetch(ctx context.Context, task *wire.Task, parse bool, started
 		started()
 	}
 
-	req, began := request(task), time.Now()
+	req := request(task)
 	fetching, account := r.bodies.Open(ctx, req.Timeout)
 	defer account.Close()
 	page, err := guarded("fetcher panic", func() (*trawl.Response, error) { return fetcher.Fetch(fetching, req) })
-	took, timedOut := time.Since(began), errors.Is(context.Cause(fetching), budget.ErrTimeout)
+	took, timedOut := account.Used(), errors.Is(context.Cause(fetching), budget.ErrTimeout)
 	account.Fetched()
 	if err == nil && page == nil {
 		err = &trawl.Error{Reason: "fetcher gave no response"}
@@ -108,6 +108,8 @@ func (r *Runner) Fetch(ctx context.Context, task *wire.Task, parse bool, started
 		e := wire.ErrorOf(err, wire.Retry, "network error")
 		if ctx.Err() != nil {
 			e = stopped()
+		} else if account.Stall().Freeze != 0 && (timedOut || e.Kind == wire.Retry) {
+			e = &wire.Error{Kind: wire.Unavailable, Reason: "worker was frozen", Detail: err.Error()}
 		} else if timedOut && e.Kind != wire.Unavailable {
 			e = &wire.Error{Kind: wire.Retry, Reason: "timeout", Detail: fmt.Sprintf("no whole response in %v", req.Timeout)}
 		}

@@ -48,6 +48,8 @@ type Options struct {
 	Trim     bool
 	// Remote, if set, has workers fetch and parse. Its owner closes it.
 	Remote *remote.Client
+	// Pool, if set, is shared with the process's other jobs.
+	Pool *engine.Pool
 
 	NightlyOptions
 	// AfterOutput, if set, also gets what the command after a run prints.
@@ -170,7 +172,7 @@ func (s *Service) start(ctx context.Context, recipe Recipe, opts Options, retry 
 	cfg := engine.Config{
 		Store: s.handle, Logger: opts.Logger, Restart: opts.Restart, Continue: opts.Continue, Retry: retry, KeepRuns: opts.KeepRuns,
 		Hold: recipe.Hold, Stream: recipe.Stream, Changes: recipe.Changes, After: setting.Or(opts.After, opts.due),
-		Lease: opts.Lease, Trim: opts.Trim,
+		Lease: opts.Lease, Trim: opts.Trim, Pool: opts.Pool,
 	}
 	forNodes := recipe
 	forNodes.AllowPrivate = opts.Network.AllowPrivate
