@@ -2,15 +2,24 @@ package fetch
 
 import (
 	"net"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/trawl/trawl/internal/openfiles"
 )
 
-// pressure counts a client's connections that were made while descriptors were scarce.
-// While it has any, the client keeps no idle connection. So the idle connections of all
-// clients in the process together stay within half of the limit on open files.
-type pressure struct{ conns atomic.Int64 }
+// pressureCheckEvery is how often a client looks at the process's descriptors.
+const pressureCheckEvery = 250 * time.Millisecond
+
+// pressure tells a client to keep no idle connection while half of the process's
+// descriptors are in use, by this client or by anything else.
+type pressure struct {
+	conns atomic.Int64 // open ones that were made in that state
+
+	mu      sync.Mutex
+	checked time.Time
+}
 
 // track returns a function to call when conn is closed.
 func (p *pressure) track(conn net.Conn) (untrack func()) {
@@ -21,4 +30,16 @@ func (p *pressure) track(conn net.Conn) (untrack func()) {
 	return func() { p.conns.Add(-1) }
 }
 
-func (p *pressure) high() bool { return p.conns.Load() > 0 }
+// high reports whether idle connections should be closed now.
+func (p *pressure) high() bool {
+	if p.conns.Load() > 0 {
+		return true
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.checked) < pressureCheckEvery {
+		return false
+	}
+	p.checked = time.Now()
+	return openfiles.HalfUsed()
+}

@@ -51,10 +51,10 @@ func Exhausted(err error) bool {
 }
 
 // refuseReserved returns an error if a descriptor is among those that are kept free.
-func refuseReserved(raw syscall.RawConn) error {
+func refuseReserved(descriptor int) error {
 	limit := Limit()
 	reserved := min(max(limit/8, 32), limit/2)
-	if number(raw) >= limit-reserved {
+	if descriptor >= limit-reserved {
 		return errReserved
 	}
 	return nil
@@ -71,27 +71,33 @@ func IsHigh(conn net.Conn) bool {
 }
 
 // Check returns an Exhausted error if only reserved descriptors are left, or none.
-func Check() error {
+func Check() error { return refuseReserved(nextNumber()) }
+
+// HalfUsed reports whether half of all descriptors are in use.
+func HalfUsed() bool { return nextNumber() >= Limit()/2 }
+
+// nextNumber returns the number that a new descriptor gets, or zero if that is not known.
+func nextNumber() int {
 	file, err := os.Open(os.DevNull)
 	if Exhausted(err) {
-		return err
+		return Limit()
 	}
 	if err != nil {
-		return nil // nothing is known
+		return 0
 	}
 	defer file.Close()
 	raw, err := file.SyscallConn()
 	if err != nil {
-		return nil
+		return 0
 	}
-	return refuseReserved(raw)
+	return number(raw)
 }
 
 // Dial is dialer.DialContext, but leaves the reserved descriptors free.
 func Dial(ctx context.Context, dialer net.Dialer, network, addr string) (net.Conn, error) {
 	guarded := dialer
 	guarded.Control = func(network, addr string, raw syscall.RawConn) error {
-		if err := refuseReserved(raw); err != nil || dialer.Control == nil {
+		if err := refuseReserved(number(raw)); err != nil || dialer.Control == nil {
 			return err
 		}
 		return dialer.Control(network, addr, raw)

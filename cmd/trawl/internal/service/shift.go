@@ -123,10 +123,10 @@ func (s *Supervisor) launch(ctx context.Context, run frontier.Run, t *terms, mod
 // leave no descriptors for requests. No job would then ever end.
 func checkOpenFiles(running int) error {
 	limit := openfiles.Limit()
-	if running < limit/3 {
+	if running < limit/4 && openfiles.Check() == nil {
 		return nil
 	}
-	return &ConflictError{Text: fmt.Sprintf("%d jobs are running, which is the most that a limit of %d open files allows; wait for one to end, or %s", running, limit, openfiles.Advice)}
+	return &ConflictError{Text: fmt.Sprintf("%d jobs are running, and a limit of %d open files has no room for another; wait for one to end, or %s", running, limit, openfiles.Advice)}
 }
 
 // attend keeps a shift's journal until it is over.
