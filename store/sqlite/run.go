@@ -87,7 +87,7 @@ func (r *run) Info(ctx context.Context) (frontier.Info, error) {
 }
 
 func (r *run) Move(_ context.Context, from []frontier.State, to frontier.State, reason string) (found frontier.State, err error) {
-	defer r.store.moved.Raise()
+	defer r.store.watchers.signal(r.id).Raise()
 	w := r.store.w
 	err = w.transact(func() error {
 		if err := w.each(into(&found), "SELECT state FROM runs WHERE id = ?", r.id); err != nil {
@@ -114,10 +114,10 @@ func (r *run) setState(to frontier.State, reason string) error {
 }
 
 func (r *run) Await(ctx context.Context, known frontier.State) (frontier.State, error) {
-	poll := time.NewTicker(statePoll)
-	defer poll.Stop()
+	r.store.watchers.count.Add(1)
+	defer r.store.watchers.count.Add(-1)
 	for {
-		moved := r.store.moved.Next()
+		moved := r.store.watchers.signal(r.id).Next()
 		var state frontier.State
 		if err := r.store.each(ctx, into(&state), "SELECT state FROM runs WHERE id = ?", r.id); err != nil {
 			return "", err
@@ -130,7 +130,7 @@ func (r *run) Await(ctx context.Context, known frontier.State) (frontier.State, 
 		}
 		select {
 		case <-moved:
-		case <-poll.C:
+		case <-time.After(r.store.watchers.interval()):
 		case <-ctx.Done():
 			return "", ctx.Err()
 		}
@@ -149,7 +149,7 @@ func (r *run) Put(_ context.Context, key string, value []byte) error {
 }
 
 func (r *run) Reopen(context.Context) (reopened int64, err error) {
-	defer r.store.moved.Raise()
+	defer r.store.watchers.signal(r.id).Raise()
 	w := r.store.w
 	low, high := r.ids()
 	err = w.transact(func() error {
@@ -190,7 +190,7 @@ func (r *run) Delete(ctx context.Context) error {
 	if err := w.write("DELETE FROM runs WHERE id = ?", r.id); err != nil {
 		return err
 	}
-	r.store.moved.Raise()
+	r.store.watchers.signal(r.id).Raise()
 	for _, table := range []string{"vals", "cursors", "notes"} {
 		if err := w.write("DELETE FROM " + table + " WHERE run NOT IN (SELECT id FROM runs)"); err != nil {
 			return err

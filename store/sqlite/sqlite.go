@@ -38,7 +38,8 @@ type store struct {
 	db    *sql.DB // for reading
 	w     *writer
 	hosts *hosts
-	moved frontier.Signal // some run's state was changed through this store
+
+	watchers stateWatchers
 
 	coordinator *coordinator
 	parsing     crashlog.Gate
