@@ -76,17 +76,18 @@ func TestAFreezeIsNotChargedToTheHost(t *testing.T) {
 			if store == "Redis" {
 				sh.env = []string{"TRAWL_STORE=" + testserver.Redis(t).URL()}
 			}
-			// Five requests are in flight during the freeze. The site gives up on two of them.
+			// Four requests are in flight during the freeze. The site gives up on two of them.
+			// /1 is answered, since a host may get one request at a time until then.
 			var held atomic.Int64
 			frozen := make(chan struct{})
 			site := testsite.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if len(r.URL.Path) == 2 && r.URL.Path >= "/1" && r.URL.Path <= "/5" && held.Add(1) <= 5 {
+				if len(r.URL.Path) == 2 && r.URL.Path >= "/2" && r.URL.Path <= "/5" && held.Add(1) <= 4 {
 					select {
 					case <-frozen:
 					case <-r.Context().Done():
 					}
 					switch r.URL.Path {
-					case "/1":
+					case "/3":
 						testsite.Raw("HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 99\r\n\r\ncut")(w, r)
 						return
 					case "/2":
@@ -96,9 +97,9 @@ func TestAFreezeIsNotChargedToTheHost(t *testing.T) {
 				}
 				testsite.Tree(12)(w, r)
 			}))
-			crawl := sh.start("crawl", site.URL+"/0", "--job", "tree", "--delay", "0", "--per-host", "5",
+			crawl := sh.start("crawl", site.URL+"/0", "--job", "tree", "--delay", "0", "--per-host", "16",
 				"--retries", "0", "--max-outage", "0", "--timeout", "4s", "-o", "out.jsonl")
-			testsite.Eventually(t, "five requests in flight", func() bool { return held.Load() == 5 })
+			testsite.Eventually(t, "four requests in flight", func() bool { return held.Load() == 4 })
 			crawl.signal(syscall.SIGSTOP)
 			time.Sleep(5 * time.Second) // the length of the freeze, which is past the timeout
 			close(frozen)
