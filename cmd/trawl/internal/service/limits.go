@@ -78,7 +78,7 @@ func LimitsOf(l trawl.Limits) Limits {
 	var all Limits
 	raw, _ := json.Marshal(l) // numbers alone
 	_ = json.Unmarshal(raw, &all)
-	for _, name := range []string{"max_time", "delay", "timeout"} {
+	for _, name := range []string{"max_time", "delay", "timeout", "max_outage"} {
 		if n, err := strconv.ParseInt(string(all[name]), 10, 64); err == nil {
 			all[name] = strconv.AppendQuote(nil, time.Duration(n).String())
 		}
