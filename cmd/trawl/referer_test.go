@@ -13,6 +13,7 @@ func TestAFollowedLinkHasAReferer(t *testing.T) {
 	var mu sync.Mutex
 	got := map[string]string{}
 	var web *recordedWeb
+	mu.Lock() // until web is set
 	web = newRecordedWeb(t, func(w http.ResponseWriter, r *http.Request, _ string) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -31,6 +32,7 @@ func TestAFollowedLinkHasAReferer(t *testing.T) {
 		}
 		fmt.Fprint(w, "<title>x</title>")
 	})
+	mu.Unlock()
 	own := "https://" + web.own
 	list := own + "/list?p=1"
 	want := map[string]string{

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,6 +47,8 @@ type Link struct {
 	WaitFor  string          `json:"wait_for,omitempty"`
 	Worker   string          `json:"worker,omitempty"`
 	Secrets  []string        `json:"secrets,omitempty"`
+
+	ReferrerPolicy string `json:"referrer_policy,omitempty"`
 }
 
 // OutputOf puts a page's output on the wire. It does what takes the page's body,
@@ -62,6 +65,10 @@ func OutputOf(page *trawl.Response, out *trawl.Output) *Output {
 		}
 		o.Items = append(o.Items, Item{Type: item.Type, Data: data, Key: key, KeepFirst: item.KeepFirst})
 	}
+	var policy string
+	if len(out.Requests) > 0 {
+		policy = page.ReferrerPolicy()
+	}
 	for i, r := range out.Requests {
 		if !strings.HasPrefix(r.URL, "http://") && !strings.HasPrefix(r.URL, "https://") {
 			if absolute, err := page.Resolve(r.URL); err == nil { // else the engine accounts for it
@@ -72,6 +79,7 @@ func OutputOf(page *trawl.Response, out *trawl.Output) *Output {
 			URL: r.URL, Method: r.Method, Headers: HeaderOf(r.Header), Body: r.Body,
 			Parser: r.Parser, Args: r.Args, Distinct: r.Distinct, Priority: r.Priority,
 			Sitemap: r.Sitemap, Render: r.Render, WaitFor: r.WaitFor, Worker: r.Worker, Secrets: r.Secrets,
+			ReferrerPolicy: cmp.Or(r.ReferrerPolicy, policy),
 		}
 	}
 	o.NoFollow = len(o.Requests) > 0 && nofollow.Asked(page)
@@ -90,7 +98,7 @@ func (o *Output) AddTo(out *trawl.Output) error {
 	for _, l := range o.Requests {
 		r := trawl.Request{
 			URL: l.URL, Method: l.Method, Body: l.Body, Parser: l.Parser, Args: l.Args, Distinct: l.Distinct, Priority: l.Priority,
-			Sitemap: l.Sitemap, Render: l.Render, WaitFor: l.WaitFor, Worker: l.Worker, Secrets: l.Secrets,
+			Sitemap: l.Sitemap, Render: l.Render, WaitFor: l.WaitFor, Worker: l.Worker, Secrets: l.Secrets, ReferrerPolicy: l.ReferrerPolicy,
 		}
 		if len(l.Headers) > 0 {
 			r.Header = l.Headers.HTTP()

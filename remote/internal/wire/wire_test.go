@@ -152,6 +152,7 @@ func TestLinkHasAllOfARequest(t *testing.T) {
 	want := trawl.Request{
 		URL: "http://a.test/", Method: "POST", Header: http.Header{"A": {"b"}}, Body: []byte{1}, Parser: "p", Args: json.RawMessage("1"),
 		Distinct: []string{"d"}, Priority: 1, Sitemap: true, Render: true, WaitFor: "w", Worker: "cn", Secrets: []string{"s"},
+		ReferrerPolicy: "no-referrer",
 	}
 	setByTheEngine := []string{"Depth", "Timeout", "Delay", "MaxBody", "CutBody", "HTMLOnly", "Private", "BodyTo"}
 	for field, value := range reflect.ValueOf(want).Fields() {

@@ -159,7 +159,7 @@ func TestSubmittedJobsKeepOffPrivateAddresses(t *testing.T) {
 // publicPage stands in for a page on the internet, and leaves all else to a real client.
 func publicPage(t *testing.T, guarded bool, status int, header http.Header, body string) (string, trawl.Fetcher) {
 	const url = "http://public.test/"
-	client, err := fetch.New(fetch.Config{PublicOnly: guarded})
+	client, err := fetch.New(fetch.Config{PublicOnly: guarded, AllowPrivate: !guarded})
 	must(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return url, trawl.FetcherFunc(func(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
