@@ -31,6 +31,7 @@ type Sink struct {
 	queue, queueType     string
 	exchange, routingKey string
 	confirmed            bool // the queue has been given something to lose
+	made                 bool // the queue was made by Open, and no run has begun since
 }
 
 // Open returns the sink for amqp(s)://user:password@host:port/vhost?queue=NAME, or
@@ -74,6 +75,17 @@ func parse(destination string) (*Sink, error) {
 	}
 	return s, nil
 }
+
+// Begin implements [trawl.Resumer]. If the queue had to be made again, it has lost the
+// items that were not read, so it gets them all again.
+func (s *Sink) Begin(_ context.Context, d trawl.Delivery) (resumed bool, err error) {
+	lost := s.made && len(d.Checkpoint) > 0
+	s.made = false
+	return !lost, nil
+}
+
+// Checkpoint implements [trawl.Resumer].
+func (s *Sink) Checkpoint() []byte { return []byte("sent") }
 
 // Write returns once the broker has confirmed the items. One that is too large,
 // or that the exchange routes to no queue, is rejected.
@@ -138,6 +150,7 @@ func (s *Sink) prepare() error {
 			s.confirmed = false
 			return errLost
 		}
+		s.made = s.made || made
 	}
 	return s.conn.WithChannel(func(ch *amqp.Channel) error {
 		if err := ch.Tx(); err != nil {

@@ -39,6 +39,7 @@ func TestRabbitMQ(t *testing.T) {
 	t.Run("sign-in", b.signIn)
 	t.Run("an exchange", b.exchange)
 	t.Run("a queue that is deleted", b.deleted)
+	t.Run("a queue that is deleted between two processes", b.deletedMeanwhile)
 	t.Run("a queue that is full", b.full)
 	t.Run("an item that is too large", b.tooLarge)
 	t.Run("frozen", func(t *testing.T) { outboxtest.Frozen(t, open, b.fresh(t)+"&timeout=3s", b.Pid()) })
@@ -191,4 +192,19 @@ func TestBrokerThatIsShortOfMemory(t *testing.T) {
 
 func BenchmarkWrite(b *testing.B) {
 	sinktest.Benchmark(b, open, "amqp://"+testserver.RabbitMQ(b).Addr+"?queue=items")
+}
+
+func (b broker) deletedMeanwhile(t *testing.T) {
+	destination := b.fresh(t)
+	first := outboxtest.Open(t, open, destination)
+	outboxtest.Deliver(t, first, sinktest.Items(0, 1), nil)
+	delivery := trawl.Delivery{Checkpoint: first.(trawl.Resumer).Checkpoint()}
+	for _, want := range []bool{true, false} {
+		resumed, err := outboxtest.Open(t, open, destination).(trawl.Resumer).Begin(t.Context(), delivery)
+		if resumed != want || err != nil {
+			t.Errorf("resumed: %v, %v; want %v", resumed, err, want)
+		}
+		_, err = b.channel(t).QueueDelete(queueOf(destination), false, false, false)
+		check(t, err)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
@@ -57,7 +58,7 @@ func (s *Sink) lookUp(ctx context.Context, messages []*outbox.Message) ([]stored
 	reply, err := s.call(ctx, http.MethodPost, s.index+"/_mget?_source_excludes="+ownFields, object{"ids": ids})
 	switch {
 	case httppost.Status(err) == http.StatusForbidden:
-		s.writeOnly = true
+		s.becomeWriteOnly()
 		return unknown, nil
 	case err != nil:
 		return nil, err
@@ -72,7 +73,7 @@ func (s *Sink) lookUp(ctx context.Context, messages []*outbox.Message) ([]stored
 		switch doc.Error.Type {
 		case "", "index_not_found_exception":
 		case "security_exception":
-			s.writeOnly = true
+			s.becomeWriteOnly()
 		case "index_closed_exception", "cluster_block_exception", "illegal_argument_exception", "routing_missing_exception":
 			return nil, doc.Error
 		default:
@@ -128,4 +129,13 @@ func (s *Sink) dropPipelineFields(ctx context.Context, messages []*outbox.Messag
 		}
 	}
 	return nil
+}
+
+// becomeWriteOnly notes that the user may not read, so that documents are replaced whole.
+func (s *Sink) becomeWriteOnly() {
+	if !s.writeOnly {
+		slog.Warn("the user may not read the index, so fields that you have added to its documents are replaced; grant the read privilege",
+			slog.String("output", s.String()))
+	}
+	s.writeOnly = true
 }

@@ -92,12 +92,29 @@ func (d dialect) Widen(ctx context.Context, conn *sql.Conn, name string, column 
 	for _, d := range dependents {
 		steps = slices.Concat([]string{"DROP " + d.kind + " IF EXISTS " + g.Quote(d.name)}, steps, []string{d.definition})
 	}
+	before, err := countConstraints(ctx, conn, name)
+	if err != nil {
+		return err
+	}
 	for _, step := range steps {
 		if _, err := conn.ExecContext(ctx, step); err != nil {
 			return err
 		}
 	}
-	return nil
+	after, err := countConstraints(ctx, conn, name)
+	if err == nil && after < before { // the error rolls the steps back
+		err = fmt.Errorf("that would drop its CHECK, COLLATE or REFERENCES; change its type to %s yourself", g.Types[to])
+	}
+	return err
+}
+
+var constraintWord = regexp.MustCompile(`(?i)\b(check|collate|references)\b`)
+
+// countConstraints counts the clauses of a table that no pragma describes by column.
+func countConstraints(ctx context.Context, conn *sql.Conn, table string) (int, error) {
+	var definition string
+	err := conn.QueryRowContext(ctx, "SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE", table).Scan(&definition)
+	return len(constraintWord.FindAllStringIndex(definition, -1)), err
 }
 
 func (d dialect) Upsert(ctx context.Context, conn *sql.Conn, rows sqlsink.Rows) error {

@@ -3,6 +3,7 @@ package sqlite_test
 import (
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -49,6 +50,20 @@ func TestWideningKeepsIndexesViewsAndUntypedColumns(t *testing.T) {
 	err := db.QueryRow("SELECT (SELECT group_concat(n ORDER BY n) FROM numbers) || ' ' || code FROM page INDEXED BY by_n WHERE n = '0'").Scan(&got)
 	if got != "0,007 007" {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestWideningNeverDropsAConstraint(t *testing.T) {
+	path, items := database.Fresh(t), sinktest.Items(0, 1)
+	sink, _ := database.Begin(t, path, nil)
+	database.Exec(t, path, "CREATE TABLE page (id TEXT PRIMARY KEY, url TEXT, job TEXT, fetched_at TEXT, n INTEGER CHECK (n != 13))")
+	items[0].Data = json.RawMessage(`{"n":"007"}`)
+	if err := sink.Write(t.Context(), items); !strings.Contains(fmt.Sprint(err), "change its type to TEXT yourself") {
+		t.Errorf("got %v", err)
+	}
+	items[0].Data = json.RawMessage(`{"n":13}`)
+	if err := sink.Write(t.Context(), items); !errors.As(err, new(trawl.Rejections)) {
+		t.Errorf("the constraint is gone: %v", err)
 	}
 }
 
