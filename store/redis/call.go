@@ -2,7 +2,6 @@ package redis
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
 	"strings"
@@ -24,29 +23,6 @@ const (
 	maxRetryGap  = 500 * time.Millisecond
 	replicaWait  = 2 * time.Second
 )
-
-//go:embed lua
-var lua embed.FS
-
-// scripts are the files in lua, by name.
-type scripts map[string]*goredis.Script
-
-func newScripts() scripts {
-	read := func(name string) string {
-		source, _ := lua.ReadFile("lua/" + name) // it is embedded
-		return string(source)
-	}
-	files, _ := lua.ReadDir("lua")
-	all := scripts{}
-	for _, file := range files {
-		shebang, body, _ := strings.Cut(read(file.Name()), "\n")
-		if strings.Contains(body, "as in partition.lua") {
-			body = read("partition.lua") + body
-		}
-		all[strings.TrimSuffix(file.Name(), ".lua")] = goredis.NewScript(shebang + "\n" + body)
-	}
-	return all
-}
 
 // eval runs a script once. Like every single call to the server, it belongs
 // inside persist.

@@ -1,4 +1,5 @@
 #!lua
+#include partition.lua
 -- Adds pages and items, and stores results. If any result's lease is not current
 -- it stores only the commit's number, so a call can be repeated after a lost reply.
 --

@@ -1,4 +1,5 @@
 #!lua flags=allow-oom
+#include partition.lua
 -- Takes back turns, extends leases, does what time has made due, and leases pages.
 --
 -- KEYS:   as in partition.lua

@@ -1,4 +1,5 @@
 #!lua flags=allow-oom
+#include partition.lua
 -- Leases the next page of a lane abroad, whose host has given the caller a turn;
 -- or puts the lane off, if it has not.
 --

@@ -1,4 +1,5 @@
 #!lua flags=allow-oom
+#include partition.lua
 -- Opens a partition for crawling, under the policy of the job's owner.
 --
 -- KEYS:   as in partition.lua

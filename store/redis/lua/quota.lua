@@ -1,4 +1,5 @@
 #!lua flags=allow-oom
+#include partition.lua
 -- One half of moving allowance (see partition.lua) from one partition to another.
 -- Both keep the sum ever moved between them, so any node can complete a move that
 -- another began, and a repeat changes nothing.

@@ -1,4 +1,5 @@
 #!lua
+#include partition.lua
 -- Queues failed pages again, as if never tried.
 --
 -- KEYS:   as in partition.lua

@@ -1,4 +1,5 @@
 #!lua flags=allow-oom
+#include partition.lua
 -- Stops all leasing. Given a reason, it also skips or fails a batch of the pages that
 -- have no outcome, leased or not. frontier.Queue.SkipRest says which fail.
 --

@@ -1,4 +1,5 @@
 #!lua flags=allow-oom
+#include partition.lua
 -- Takes a run that is being deleted off a batch of its hosts. Once it is off them
 -- all, it removes the run's keys.
 --

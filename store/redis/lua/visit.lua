@@ -1,4 +1,5 @@
 #!lua flags=allow-oom
+#include partition.lua
 -- Takes a turn at a host with no page of this partition. If there is none to be
 -- had, it keeps leases away from the next one for a moment.
 --

@@ -1,4 +1,5 @@
 #!lua flags=no-writes
+#include partition.lua
 -- Says why hosts with queued pages may not be asked now.
 --
 -- KEYS:   as in partition.lua
