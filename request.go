@@ -52,6 +52,8 @@ type Request struct {
 
 	// The engine sets the rest for the fetcher and the parser.
 
+	Purpose Purpose `json:"-"`
+
 	Depth    int           `json:"depth,omitempty"`     // links from a start URL
 	Timeout  time.Duration `json:"timeout,omitempty"`   // the engine ends the fetch's context after this long
 	Delay    time.Duration `json:"delay,omitempty"`     // the host's, which a fetcher that queues requests must keep
@@ -61,6 +63,17 @@ type Request struct {
 	// Private says which addresses the fetcher may connect to.
 	Private PrivateAccess `json:"-"`
 }
+
+// Purpose says why a request is made, for fetchers and middleware that treat some differently.
+type Purpose int
+
+// The purposes of a request.
+const (
+	ForPage   Purpose = iota // a page or a sitemap
+	ForRobots                // a site's robots.txt, or where it redirects to
+	ForLogin                 // a request of [Spider.Login]
+	ForProbe                 // to see whether a host is up
+)
 
 // A Fetcher makes one request, within the life of ctx, and follows no
 // redirect: the engine checks each hop. A response of any status is no error.

@@ -41,6 +41,9 @@ type Response struct {
 	// LinksListed says that the parser took all of the page's links, so that NoFollow
 	// applies to them. Links sets it, and so does a Parser that stands in for one which did.
 	LinksListed bool
+	// KnownNoFollow may be set by a Parser that stands in for another, if the page had
+	// asked that its links not be followed. NoFollow then reports true.
+	KnownNoFollow bool
 	// File may be set by a fetcher that has saved the body, to the file's path. An
 	// incremental run fetches the page again if that file is gone.
 	File string
@@ -172,7 +175,7 @@ func (r *Response) encodeQuery(ref string) string {
 // X-Robots-Tag header, that its links not be followed. The engine obeys it for
 // a parser that calls Links, in the requests that lead to that parser again.
 func (r *Response) NoFollow() bool {
-	return slices.ContainsFunc(r.Header["X-Robots-Tag"], dom.SaysNoFollow) || r.directives().NoFollow
+	return r.KnownNoFollow || slices.ContainsFunc(r.Header["X-Robots-Tag"], dom.SaysNoFollow) || r.directives().NoFollow
 }
 
 // ReferrerPolicy returns the [Request.ReferrerPolicy] that the page asks for, in a

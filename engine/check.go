@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/backoff"
+	failures "github.com/trawl/trawl/internal/failure"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/robots"
 	"github.com/trawl/trawl/internal/weburl"
@@ -50,6 +50,9 @@ func (c *crawl) recallRules(ctx context.Context, s *site) error {
 func (c *crawl) setRules(s *site, file []byte, until time.Time) {
 	s.rules, s.rulesUntil = robots.Parse(file, robotsToken), until
 	c.sites.reweigh(s, len(file))
+	if c.plan.identity.Replay != "" { // a replay makes no request to the site
+		return
+	}
 	delay := s.rules.CrawlDelay
 	if delay != s.crawlDelay && delay > c.plan.limits.Delay && delay >= time.Second {
 		c.log.Info(fmt.Sprintf("robots.txt of %s sets a Crawl-delay of %v, so every 100 pages there take %v", s.origin, delay, 100*delay))
@@ -66,7 +69,7 @@ func (c *crawl) check(ctx context.Context, turn frontier.Turn, s *site, worker s
 	trusted := s.trusted
 	s.mu.Unlock()
 	home, _ := weburl.Parse(s.origin + "/robots.txt") // the origin is from a URL
-	r := route{url: home, Trusted: trusted, Request: trawl.Request{URL: home.String(), MaxBody: robots.MaxSize + 1, CutBody: true, Worker: worker}}
+	r := route{url: home, Trusted: trusted, Request: trawl.Request{URL: home.String(), Purpose: trawl.ForRobots, MaxBody: robots.MaxSize + 1, CutBody: true, Worker: worker}}
 	for {
 		at, a := r.url, c.ask(ctx, &r)
 		redirected := a.failure == nil && isRedirect(a.response.Status) && len(r.Chain) < maxRobotsRedirects && r.follow(a.response) == nil
@@ -140,7 +143,7 @@ func (c *crawl) checked(ctx context.Context, s *site, a answer) (_ frontier.Feed
 	if a.challenged {
 		reason = &trawl.Error{Reason: reasonChallenging, Err: fmt.Errorf("robots.txt: %w", failure.Err)}
 	}
-	if slices.Contains([]string{"bad certificate", "not a TLS server", trawl.ReasonPrivateAddress}, failure.Reason) { // no path there would fare better
+	if failures.AffectsHost(failure) {
 		reason = failure
 	}
 	if !failure.Blameless && failure.Reason != trawl.ReasonPrivateAddress {

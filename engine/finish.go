@@ -37,13 +37,14 @@ func (c *crawl) endRun(ctx context.Context) error {
 	}
 	state, reason, result := frontier.Stopped, "", ErrStopped
 	if run.State != frontier.Stopped {
-		if reason, err = c.applyGate(ctx, run); err != nil {
+		problem, err := c.applyGate(ctx, run)
+		if err != nil {
 			return c.halted(ctx, err)
 		}
 		state, result = frontier.Finished, nil
-	}
-	if reason != "" {
-		state, result = frontier.Failed, fmt.Errorf("%w: %s", ErrNotGood, reason)
+		if problem != nil {
+			state, reason, result = frontier.Failed, problem.Error(), fmt.Errorf("%w: %w", ErrNotGood, problem)
+		}
 	}
 	if reason != "" && run.StartsDone > 0 && !c.outputs.trial {
 		reason += "\nIf this result is right, accept it with: trawl publish " + c.plan.name
@@ -61,34 +62,34 @@ func (c *crawl) endRun(ctx context.Context) error {
 	return result
 }
 
-// applyGate returns why the run is not good, or "", and delivers what follows from that.
-func (c *crawl) applyGate(ctx context.Context, run *gate.Run) (reason string, err error) {
+// applyGate returns why the run is not good, or nil, and delivers what follows from that.
+func (c *crawl) applyGate(ctx context.Context, run *gate.Run) (problem, err error) {
 	if err := frontier.CheckComplete(ctx, c.run); err != nil {
-		return "", err
+		return nil, err
 	}
 	accepted, err := isAccepted(ctx, c.run)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	v := newVerdict(c.plan, run, c.outputs.history)
 	if !accepted {
-		if reason, err = v.failureReason(ctx); err != nil {
-			return "", err
+		if problem, err = v.problem(ctx); err != nil {
+			return nil, err
 		}
 	}
-	if reason == "" && c.beforePublish != nil {
+	if problem == nil && c.beforePublish != nil {
 		if err := c.beforePublish(); err != nil {
-			return "", err
+			return nil, err
 		}
 	}
 	if err := v.saveEmptyHosts(ctx, c.outputs.history); err != nil {
-		return "", err
+		return nil, err
 	}
-	if err := (release{c.outputs, run.Number, c.plan.scope}).deliver(ctx, reason == ""); err != nil {
-		return "", err
+	if err := (release{c.outputs, run.Number, c.plan.scope}).deliver(ctx, problem == nil); err != nil {
+		return nil, err
 	}
 	// The store may have lost items while the outputs were reading them.
-	return reason, frontier.CheckComplete(ctx, c.run)
+	return problem, frontier.CheckComplete(ctx, c.run)
 }
 
 // publish tells the sinks how the run ends. With a run that is to be published it stores

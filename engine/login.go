@@ -142,7 +142,8 @@ func (c *crawl) browse(ctx context.Context, req *trawl.Request, trusted bool) (*
 	if err != nil {
 		return nil, fmt.Errorf("%q: %w", req.URL, err)
 	}
-	r := route{Request: *req, url: u, login: true, Trusted: trusted}
+	r := route{Request: *req, url: u, Trusted: trusted}
+	r.Request.Purpose = trawl.ForLogin
 	r.Request.URL, r.Request.Method = u.String(), strings.ToUpper(req.Method)
 	for failures := 0; ; {
 		a, err := c.visit(ctx, &r, failures)

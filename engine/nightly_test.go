@@ -352,3 +352,21 @@ func TestHold(t *testing.T) {
 	n.night(nil)
 	n.delivered("a=1", "b=1", "c=1", "d=1", "x=1", "y=1")
 }
+
+type replayer struct{ trawl.Fetcher }
+
+func (replayer) Replays() string { return "archive" }
+
+func TestAReplayDisregardsCrawlDelay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, "http://site.test/").inMemory(testsite.Routes{
+			"/robots.txt": testsite.Body("text/plain", "User-agent: *\nCrawl-delay: 60\nDisallow: /private"),
+			"/":           testsite.Page("home", "/a", "/private"),
+			"/a":          testsite.Page("a"),
+		})
+		r.cfg.Fetcher = replayer{r.cfg.Fetcher}
+		began := time.Now()
+		r.equal("skips", r.run(nil).Skips, map[string]int64{"robots.txt": 1})
+		r.equal("it did not wait", time.Since(began) < time.Minute, true)
+	})
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/outage"
 	"github.com/trawl/trawl/internal/backoff"
+	"github.com/trawl/trawl/internal/failure"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -21,7 +22,7 @@ import (
 // isOutage reports whether an answer is one that a host gives while it is down.
 func isOutage(a answer) bool {
 	if a.failure != nil {
-		answered := a.failure.Blocked || a.failure.Reason == "cut body" || a.failure.Reason == "damaged body"
+		answered := a.failure.Blocked || failure.InBody(a.failure)
 		return a.failure.Retry && !a.failure.Blameless && !answered
 	}
 	return outage.IsStatus(a.response.Status)
@@ -39,7 +40,7 @@ func (s *site) noteAnswer(r *route, a answer) {
 		return
 	}
 	r.Failures = outage.Failures{}
-	if a.failure == nil && !statusError(a.response.Status).Retry && !r.login {
+	if a.failure == nil && !statusError(a.response.Status).Retry && r.Request.Purpose != trawl.ForLogin {
 		target := outage.Target{URL: r.Request.URL, Secrets: r.Request.Secrets, Worker: r.Request.Worker}
 		livePage := a.response.File == "" && outage.IsLivePage(a.response.Status, a.response.Header)
 		s.outage.Answered(target, a.began, livePage)
@@ -124,7 +125,7 @@ func (s *site) probeRoute() (r route) {
 		}
 	}
 	r.Request = trawl.Request{
-		URL: r.url.String(), Secrets: target.Secrets, Worker: target.Worker,
+		URL: r.url.String(), Purpose: trawl.ForProbe, Secrets: target.Secrets, Worker: target.Worker,
 		Header: http.Header{"Cache-Control": {"no-cache"}}, HTMLOnly: true,
 	}
 	return r

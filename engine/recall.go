@@ -179,12 +179,9 @@ func (c *crawl) compare(t *task, resp *trawl.Response) *trawl.Response {
 
 func (t *task) standIn(resp *trawl.Response) *trawl.Response {
 	header := http.Header{}
-	if t.memo.NoFollow {
-		header.Set("X-Robots-Tag", "nofollow")
-	}
 	return &trawl.Response{
 		Request: resp.Request, URL: resp.URL, Status: t.memo.Status, Header: header, FetchedAt: resp.FetchedAt,
-		Parser: t.memo, LinksListed: t.memo.NoFollow, Private: resp.Private,
+		Parser: t.memo, LinksListed: t.memo.NoFollow, KnownNoFollow: t.memo.NoFollow, Private: resp.Private,
 	}
 }
 

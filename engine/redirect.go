@@ -24,7 +24,6 @@ type route struct {
 	// Trusted says that the request may connect to a private address; see package private.
 	Trusted bool `json:"trusted"`
 	url     weburl.URL
-	login   bool   // it is a request of the spider's Login
 	parent  string // the URL of the page that linked to it, if any
 }
 
@@ -84,7 +83,7 @@ func (r *route) withholdCredentials(to weburl.URL) error {
 		return nil
 	}
 	req := &r.Request
-	if len(req.Body) > 0 && (r.login || credential.Downgrade(givenFor, to)) {
+	if len(req.Body) > 0 && (req.Purpose == trawl.ForLogin || credential.Downgrade(givenFor, to)) {
 		return fmt.Errorf("would send the request's body to %s; if that is right, give the URL there", to.Origin())
 	}
 	req.Header = keepHeaders(req.Header, credential.Harmless)

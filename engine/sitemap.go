@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/failure"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/robots"
 	"github.com/trawl/trawl/internal/scope"
@@ -142,7 +143,7 @@ func (c *crawl) noteSitemap(t *task) {
 		c.noSitemap(t, why)
 	case r.State != frontier.PageFailed:
 		c.log.Warn(fmt.Sprintf("the sitemap %s is %s (%s)", t.lease.URL, r.State, why))
-	case r.Reason == "too large": // which the limit on pages' bodies would not mend
+	case r.Reason == failure.TooLarge: // which the limit on pages' bodies would not mend
 		r.Reason = sitemap.ErrTooLarge.Error()
 	}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ const (
 	maxEmptyHosts = 100
 )
 
+var errNoStartPage = errors.New("no start URL gave a page")
+
 // verdict decides whether a run that has reached its end is good.
 type verdict struct {
 	plan    *plan
@@ -35,14 +38,14 @@ func newVerdict(p *plan, run *gate.Run, h *history) verdict {
 	return v
 }
 
-// failureReason returns why the run is not good, or "".
-func (v verdict) failureReason(ctx context.Context) (string, error) {
+// problem returns why the run is not good, or nil.
+func (v verdict) problem(ctx context.Context) (problem, err error) {
 	if v.run.StartsDone == 0 {
 		first, _, err := v.run.Stored.Pages(ctx, "", "", 1)
 		if err != nil || len(first) == 0 {
-			return "no start URL gave a page", err
+			return errNoStartPage, err
 		}
-		return "no start URL gave a page: " + describePage(first[0]), nil
+		return fmt.Errorf("%w: %w", errNoStartPage, &frontier.PageError{Page: first[0]}), nil
 	}
 	failed := v.run.Pages[frontier.PageFailed]
 	tried := failed + v.run.Pages[frontier.PageDone] + v.run.Pages[frontier.PageMissing]
@@ -52,10 +55,14 @@ func (v verdict) failureReason(ctx context.Context) (string, error) {
 	}
 	own, err := v.spiderCheck(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	broken, err := gate.Check(ctx, v.run, v.history, gate.Rules{Gate: v.plan.Gate, MaxDrop: v.plan.Limits.MaxDrop})
-	return strings.Join(slices.Concat(problems, own, broken), "\n"), err
+	problems = slices.Concat(problems, own, broken)
+	if len(problems) == 0 {
+		return nil, err
+	}
+	return errors.New(strings.Join(problems, "\n")), err
 }
 
 // spiderCheck returns the message of the spider's Check, if that fails.
@@ -100,12 +107,4 @@ func (v verdict) saveEmptyHosts(ctx context.Context, h *history) error {
 		return err
 	}
 	return frontier.PutJSON(ctx, v.run.Stored, emptyHostsKey, hosts[:min(len(hosts), maxEmptyHosts)])
-}
-
-func describePage(p frontier.Page) string {
-	if p.State == frontier.PageMissing {
-		p.Reason = fmt.Sprintf("HTTP %d", p.Status)
-	}
-	why := slices.DeleteFunc([]string{p.Reason, p.Detail}, func(s string) bool { return s == "" })
-	return fmt.Sprintf("%s is %s (%s)", p.URL, p.State, strings.Join(why, ": "))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/budget"
 	"github.com/trawl/trawl/internal/dom"
+	"github.com/trawl/trawl/internal/failure"
 )
 
 const (
@@ -31,7 +32,7 @@ func readBody(ctx context.Context, req *trawl.Request, in *http.Response) ([]byt
 		return body, nil
 	}
 	if in.StatusCode == http.StatusPartialContent && req.Header.Get("Range") == "" {
-		return nil, &trawl.Error{Reason: "cut body", Err: errors.New("the server sent a range that was not asked for"), Retry: true}
+		return nil, &trawl.Error{Reason: failure.CutBody, Err: errors.New("the server sent a range that was not asked for"), Retry: true}
 	}
 	declared := dom.MediaType(in.Header.Get("Content-Type"), nil)
 	if req.HTMLOnly && req.BodyTo == nil && declared != "" && !dom.IsHTML(declared) {
@@ -109,7 +110,7 @@ func readDecoded(ctx context.Context, in *http.Response, limit int64, cut, sniff
 }
 
 func tooLarge(limit int64) error {
-	return &trawl.Error{Reason: "too large", Err: fmt.Errorf("the body is over %d bytes", limit)}
+	return &trawl.Error{Reason: failure.TooLarge, Err: fmt.Errorf("the body is over %d bytes", limit)}
 }
 
 // wireReader remembers an error from the network, to tell it from a decoder's.
@@ -132,7 +133,7 @@ func (w *wireReader) blame(err error) error {
 		return err
 	}
 	if w.err != nil || errors.Is(err, io.ErrUnexpectedEOF) {
-		return &trawl.Error{Reason: "cut body", Err: err, Retry: true}
+		return &trawl.Error{Reason: failure.CutBody, Err: err, Retry: true}
 	}
-	return &trawl.Error{Reason: "damaged body", Err: err, Retry: true}
+	return &trawl.Error{Reason: failure.DamagedBody, Err: err, Retry: true}
 }

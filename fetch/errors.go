@@ -9,6 +9,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/internal/transport"
+	"github.com/trawl/trawl/internal/failure"
 	"github.com/trawl/trawl/internal/openfiles"
 )
 
@@ -23,11 +24,11 @@ func explain(err error) error {
 		// The download of a missing intermediate may work the next time.
 		download, _ := errors.AsType[*trawl.Error](err)
 		temporary := download != nil && (download.Retry || download.Blameless) || errors.Is(err, context.DeadlineExceeded)
-		return &trawl.Error{Reason: "bad certificate", Err: err, Retry: temporary}
+		return &trawl.Error{Reason: failure.BadCertificate, Err: err, Retry: temporary}
 	case is[*trawl.Error](err):
 		return err
 	case is[tls.RecordHeaderError](err):
-		return &trawl.Error{Reason: "not a TLS server", Err: err}
+		return &trawl.Error{Reason: failure.NotTLS, Err: err}
 	case is[*transport.TunnelError](err):
 		reason = "proxy did not connect"
 	case is[*net.DNSError](err):

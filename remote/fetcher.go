@@ -67,7 +67,7 @@ func (f *fetcher) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Respons
 		call.Task.Parse, call.Needs = parse, append(call.Needs, parser)
 	}
 	reply, failure := f.client.Fetch(ctx, call, req.Delay)
-	if failure != nil && failure.Reason == wire.ReasonUnknownLabel && req.Parser == "" && req.CutBody {
+	if failure != nil && failure.Reason == wire.ReasonUnknownLabel && req.Purpose == trawl.ForRobots {
 		// One page's misspelt label must not cost the whole host its robots.txt.
 		anywhere := *req
 		anywhere.Worker = ""
@@ -144,7 +144,7 @@ func (p parsed) Parse(_ context.Context, page *trawl.Response, out *trawl.Output
 	case p.reply.Output == nil: // middleware has made a page of what was none
 		return fmt.Errorf("the worker did not parse the page, which answered %d", p.reply.Response.Status)
 	case p.reply.Output.NoFollow:
-		page.Header.Add("X-Robots-Tag", "nofollow")
+		page.KnownNoFollow = true
 		page.LinksListed = true
 	}
 	return p.reply.Output.AddTo(out)

@@ -13,6 +13,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/charset"
 	"github.com/trawl/trawl/internal/credential"
+	"github.com/trawl/trawl/internal/failure"
 	"github.com/trawl/trawl/internal/referrer"
 	"github.com/trawl/trawl/internal/weburl"
 )
@@ -192,7 +193,7 @@ func (v *visit) get(req *trawl.Request, static bool) (resp *trawl.Response, err 
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.traffic.bytes += int64(len(resp.Body)); v.traffic.bytes/maxBodies > v.maxBody {
-		v.end(&trawl.Error{Reason: "too large", Err: fmt.Errorf("the page loads over %d bytes", maxBodies*v.maxBody)})
+		v.end(&trawl.Error{Reason: failure.TooLarge, Err: fmt.Errorf("the page loads over %d bytes", maxBodies*v.maxBody)})
 	}
 	return resp, nil
 }

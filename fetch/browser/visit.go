@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/failure"
 	"github.com/trawl/trawl/internal/weburl"
 )
 
@@ -185,7 +186,7 @@ func (v *visit) load(deadline time.Time) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case taken.TooLarge || int64(len(taken.HTML)) > v.maxBody:
-		return nil, &trawl.Error{Reason: "too large", Err: fmt.Errorf("the rendered page is over %d bytes", v.maxBody)}
+		return nil, &trawl.Error{Reason: failure.TooLarge, Err: fmt.Errorf("the rendered page is over %d bytes", v.maxBody)}
 	case taken.Protocol != v.url.Scheme()+":":
 		return nil, &trawl.Error{Reason: "bad redirect", Err: fmt.Errorf("a script goes to a URL that starts with %q", taken.Protocol)}
 	}

@@ -66,7 +66,7 @@ func (w *Writer) Wrap(next trawl.Fetcher) trawl.Fetcher {
 		return nil, &trawl.Error{Reason: "the archive " + w.index.dir, Err: err, Halt: true}
 	}
 	return trawl.FetcherFunc(func(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
-		if req.Parser == "" && !isRobots(req) { // a login
+		if req.Purpose == trawl.ForLogin || req.Purpose == trawl.ForProbe {
 			return next.Fetch(ctx, req)
 		}
 		storing := context.WithoutCancel(ctx)
@@ -92,9 +92,6 @@ func (w *Writer) Wrap(next trawl.Fetcher) trawl.Fetcher {
 		return resp, nil
 	})
 }
-
-// isRobots reports whether the engine asks for a site's rules, or where they redirect to.
-func isRobots(req *trawl.Request) bool { return req.Parser == "" && req.CutBody }
 
 func isConditional(req *trawl.Request) bool {
 	return req.Header.Get("If-None-Match") != "" || req.Header.Get("If-Modified-Since") != ""

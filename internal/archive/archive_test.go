@@ -171,7 +171,7 @@ func TestWhatIsKept(t *testing.T) {
 	post := func(body, parser string) *trawl.Request {
 		return &trawl.Request{URL: s.site.URL + "/search", Method: "POST", Body: []byte(body), Parser: parser}
 	}
-	robots := &trawl.Request{URL: s.site.URL + "/robots.txt", CutBody: true}
+	robots := &trawl.Request{URL: s.site.URL + "/robots.txt", Purpose: trawl.ForRobots, CutBody: true}
 	photo := s.request("/photo")
 	photo.HTMLOnly = true
 	s.night(post("q=1", "page"), post("q=2", "page"), post("password=hush", ""), robots, photo, s.request("/down"),
@@ -183,7 +183,7 @@ func TestWhatIsKept(t *testing.T) {
 	s.replays(post("q=2", "page"), "q=2")
 	s.replays(post("q=3", "page"), "not in the archive")
 	s.replays(s.request("/private"), "\x00\xff\r\n\r\nWARC/1.1")
-	s.replays(robots, "crawl-delay: 0 # 9\nDisallow: /x")
+	s.replays(robots, "Crawl-delay: 9\nDisallow: /x")
 	s.replays(photo, "")
 	s.replays(s.request("/photo"), "not in the archive")
 	s.replays(s.request("/down"), "HTTP 503")

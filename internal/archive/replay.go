@@ -9,9 +9,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/failure"
 )
 
 // Player is a [trawl.Fetcher] that gives each request the archive's last answer
@@ -36,13 +36,11 @@ func Replay(ctx context.Context, dir string) (*Player, error) {
 }
 
 // Replays returns the archive's folder. The engine continues an unfinished run
-// only from the same one.
+// only from the same one, and disregards Crawl-delay.
 func (p *Player) Replays() string { return p.index.dir }
 
 // Close frees the archive.
 func (p *Player) Close() error { return p.index.close() }
-
-var crawlDelay = regexp.MustCompile(`(?i)crawl-?\s*delay\s*:`)
 
 // Fetch implements [trawl.Fetcher].
 func (p *Player) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
@@ -60,7 +58,7 @@ func (p *Player) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response
 	switch {
 	case err != nil:
 		return nil, &trawl.Error{Reason: "unreadable archive", Err: err}
-	case c.File == "" && isRobots(req): // the crawl disregarded it
+	case c.File == "" && req.Purpose == trawl.ForRobots: // the crawl disregarded it
 		return &trawl.Response{Status: http.StatusNotFound}, nil
 	case c.File == "":
 		return nil, absent
@@ -69,13 +67,12 @@ func (p *Player) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response
 		return nil, absent
 	case s.status >= 500 || s.status == http.StatusRequestTimeout || s.status == http.StatusTooManyRequests:
 		return nil, &trawl.Error{Reason: fmt.Sprintf("HTTP %d", s.status)}
-	case isRobots(req):
-		s.body = crawlDelay.ReplaceAll(s.body, []byte("crawl-delay: 0 #"))
+	case req.Purpose == trawl.ForRobots: // it may be cut, as it was
 	case s.status/100 == 2 && s.fields.Get(fieldTruncated) != "" && !req.HTMLOnly:
 		absent.Err = errors.New("its body was not downloaded")
 		return nil, absent
 	case req.MaxBody > 0 && int64(len(s.body)) > req.MaxBody:
-		return nil, &trawl.Error{Reason: "too large", Err: fmt.Errorf("the body is over %d bytes", req.MaxBody)}
+		return nil, &trawl.Error{Reason: failure.TooLarge, Err: fmt.Errorf("the body is over %d bytes", req.MaxBody)}
 	}
 	s.header.Del("Retry-After")
 	// A constant time keeps the engine from taking a slow disk for a slow host.

@@ -4,6 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -93,4 +96,16 @@ type Item struct {
 	// KeepFirst says that a different item may have the ID already: this one is then
 	// left out, and is no Collision. It is not stored.
 	KeepFirst bool `json:"-"`
+}
+
+// PageError is a page that is not done, as an error.
+type PageError struct{ Page Page }
+
+func (e *PageError) Error() string {
+	p := e.Page
+	if p.State == PageMissing {
+		p.Reason = fmt.Sprintf("HTTP %d", p.Status)
+	}
+	why := slices.DeleteFunc([]string{p.Reason, p.Detail}, func(s string) bool { return s == "" })
+	return fmt.Sprintf("%s is %s (%s)", p.URL, p.State, strings.Join(why, ": "))
 }

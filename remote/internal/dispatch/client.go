@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/failure"
 	"github.com/trawl/trawl/internal/weburl"
 	"github.com/trawl/trawl/remote/internal/wire"
 )
@@ -162,7 +163,7 @@ func failureOf(task *wire.Task, r *wire.Reply) *wire.Error {
 		return r.Error
 	case limit > 0 && int64(len(r.Response.Body)) > limit:
 		if !task.Request.CutBody && r.Response.Status/100 == 2 {
-			return &wire.Error{Kind: wire.Failed, Reason: "too large", Detail: fmt.Sprintf("the body is over %d bytes", limit)}
+			return &wire.Error{Kind: wire.Failed, Reason: failure.TooLarge, Detail: fmt.Sprintf("the body is over %d bytes", limit)}
 		}
 		r.Response.Body = r.Response.Body[:limit]
 	}

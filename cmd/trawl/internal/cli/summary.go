@@ -14,6 +14,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/failure"
 	"github.com/trawl/trawl/internal/filename"
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -28,15 +29,15 @@ const (
 
 // remedies names the flags that bear on a reason for a failure or a skip.
 var remedies = map[string]string{
-	frontier.OutOfScope: "--scope, --include, --exclude",
-	frontier.TooDeep:    "--depth",
-	"robots.txt":        "--ignore-robots",
-	"max pages":         "--max-pages",
-	"max time":          "--max-time",
-	"too large":         "--max-body",
-	"timeout":           "--timeout",
-	"bad certificate":   "--ca-cert, --insecure",
-	"HTTP 429":          "--delay, --per-host",
+	frontier.OutOfScope:    "--scope, --include, --exclude",
+	frontier.TooDeep:       "--depth",
+	"robots.txt":           "--ignore-robots",
+	"max pages":            "--max-pages",
+	"max time":             "--max-time",
+	failure.TooLarge:       "--max-body",
+	"timeout":              "--timeout",
+	failure.BadCertificate: "--ca-cert, --insecure",
+	"HTTP 429":             "--delay, --per-host",
 }
 
 // summarize prints what a run came to.

@@ -37,7 +37,7 @@ func renderPages(waitFor string, wrap func(trawl.Fetcher) trawl.Fetcher) func(tr
 			next = wrap(next)
 		}
 		return trawl.FetcherFunc(func(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
-			if req.Parser == "" || req.Sitemap { // robots.txt and a login have no parser
+			if req.Purpose != trawl.ForPage || req.Sitemap {
 				return next.Fetch(ctx, req)
 			}
 			page := *req

@@ -10,11 +10,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -103,9 +103,9 @@ func (r *Recipe) fetchOne(ctx context.Context, s trawl.Spider, req trawl.Request
 	if err := r.checkContent(ctx, &s, cfg.Fetcher); err != nil {
 		return page, err
 	}
-	status, err := engine.Run(ctx, &s, cfg)
-	if errors.Is(err, engine.ErrNotGood) {
-		err = errors.New(strings.TrimPrefix(status.Reason, "no start URL gave a page: "))
+	_, err = engine.Run(ctx, &s, cfg)
+	if start, ok := errors.AsType[*frontier.PageError](err); ok {
+		err = start
 	}
 	return page, err
 }
