@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/trawl/trawl/internal/dom"
-	"github.com/trawl/trawl/internal/work"
+	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/dom"
 )
 
 // Parse runs a parser as the engine does: within the limits on a page's output and CPU

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/trawl/trawl/internal/compact"
+	"github.com/trawl/trawl/internal/lib/compact"
 )
 
 // A Parser reads a page that answered 2xx. If it returns an error or panics,

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/trawl/trawl/internal/charset"
-	"github.com/trawl/trawl/internal/dom"
-	"github.com/trawl/trawl/internal/referrer"
-	"github.com/trawl/trawl/internal/weburl"
-	"github.com/trawl/trawl/internal/work"
+	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/charset"
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/referrer"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // maxResolved bounds the work and memory for one page's links, which a long

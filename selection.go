@@ -3,7 +3,7 @@ package trawl
 import (
 	"iter"
 
-	"github.com/trawl/trawl/internal/dom"
+	"github.com/trawl/trawl/internal/web/dom"
 )
 
 // Selection is the part of a page that a selector matched. Text, Attr and HTML

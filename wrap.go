@@ -5,7 +5,7 @@ import (
 	"io"
 )
 
-//go:generate go run ./internal/wrapgen wrap_gen.go
+//go:generate go run ./internal/lib/wrapgen wrap_gen.go
 
 // WrapSink returns a sink whose Write is write, which should pass the items on to
 // inner. The result is a [Resumer], a [Publisher], a [Sharer], a [Database] and a

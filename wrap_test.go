@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/sinktest"
+	"github.com/trawl/trawl/internal/testing/sinktest"
 	"github.com/trawl/trawl/sink/file"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/outage"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // checkPoll is how long a host rests when one of its pages finds a check under way.

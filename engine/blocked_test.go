@@ -14,7 +14,7 @@ import (
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/fetch/download"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestAChallengeIsNeverTakenForThePage(t *testing.T) {

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/backoff"
-	failures "github.com/trawl/trawl/internal/failure"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/robots"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/lib/backoff"
+	failures "github.com/trawl/trawl/internal/web/failure"
+	"github.com/trawl/trawl/internal/web/robots"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/nofollow"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/nofollow"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // A linker remembers so many links, each up to so long: under 3 MB.

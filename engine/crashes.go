@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/crashlog"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/frontier/crashlog"
 )
 
 // beginParse lists a page in the queue's crash log, if it has one, until end is called.

@@ -19,8 +19,8 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/leaktest"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/leaktest"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }

@@ -12,13 +12,13 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/headers"
 	"github.com/trawl/trawl/engine/internal/loginpage"
-	"github.com/trawl/trawl/internal/budget"
-	"github.com/trawl/trawl/internal/challenge"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/openfiles"
-	"github.com/trawl/trawl/internal/robots"
-	"github.com/trawl/trawl/internal/scope"
-	"github.com/trawl/trawl/internal/sitemap"
+	"github.com/trawl/trawl/internal/limits/budget"
+	"github.com/trawl/trawl/internal/limits/openfiles"
+	"github.com/trawl/trawl/internal/web/challenge"
+	"github.com/trawl/trawl/internal/web/robots"
+	"github.com/trawl/trawl/internal/web/scope"
+	"github.com/trawl/trawl/internal/web/sitemap"
 )
 
 // fetch spends a lease's turn. It returns nil if the page was put back, and

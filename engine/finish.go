@@ -9,7 +9,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/gate"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/setting"
+	"github.com/trawl/trawl/internal/lib/setting"
 )
 
 // finish ends a run whose loop has ended with end, and returns the run's error.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // FuzzHeaders gives one value to each header that the engine reads itself.

@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/compact"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/compact"
 )
 
 // collectItems gives each item its ID. One that is not valid is rejected alone.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // slowTree is a crawl of twenty pages, a second apart, on the fake clock.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // The reasons of pages that failed because their host was given up. A host that has asked

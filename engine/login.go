@@ -14,8 +14,8 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/loginpage"
 	"github.com/trawl/trawl/engine/internal/private"
-	"github.com/trawl/trawl/internal/backoff"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/lib/backoff"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // loginKey holds the number of the run's logins, so that its cookies serve after

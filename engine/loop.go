@@ -13,9 +13,9 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/private"
 	"github.com/trawl/trawl/engine/internal/workers"
-	"github.com/trawl/trawl/internal/budget"
-	"github.com/trawl/trawl/internal/cookies"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/limits/budget"
+	"github.com/trawl/trawl/internal/web/cookies"
 )
 
 // grace is how long requests in flight, and then sinks, get to finish when a

@@ -16,7 +16,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 var seeds = flag.Uint64("seeds", 8, "how many random sites to crawl")

@@ -17,7 +17,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // nights is a site that changes between runs, and a spider with an item for each <b>.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestNoFollowStopsOnlyAParserThatTakesEveryLink(t *testing.T) {

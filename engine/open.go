@@ -16,10 +16,10 @@ import (
 	"github.com/trawl/trawl/engine/internal/gate"
 	"github.com/trawl/trawl/engine/internal/private"
 	"github.com/trawl/trawl/fetch"
-	"github.com/trawl/trawl/internal/cookies"
 	"github.com/trawl/trawl/internal/deliver"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/scope"
+	"github.com/trawl/trawl/internal/web/cookies"
+	"github.com/trawl/trawl/internal/web/scope"
 	"github.com/trawl/trawl/store/sqlite"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/outage"
-	"github.com/trawl/trawl/internal/backoff"
-	"github.com/trawl/trawl/internal/failure"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/lib/backoff"
+	"github.com/trawl/trawl/internal/web/failure"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // isOutage reports whether an answer is one that a host gives while it is down.

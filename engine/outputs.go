@@ -11,8 +11,8 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/gate"
 	"github.com/trawl/trawl/engine/internal/positions"
-	"github.com/trawl/trawl/internal/changes"
 	"github.com/trawl/trawl/internal/deliver"
+	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/openfiles"
+	"github.com/trawl/trawl/internal/limits/openfiles"
 )
 
 const (

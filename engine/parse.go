@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/fill"
+	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/frontier"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/trawl/trawl/internal/parsing"
-	"github.com/trawl/trawl/internal/work"
+	"github.com/trawl/trawl/internal/limits/parsing"
+	"github.com/trawl/trawl/internal/limits/work"
 )
 
 // parserPool is the goroutines that parse fetched pages. One whose parser does not

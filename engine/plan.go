@@ -18,9 +18,9 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/headers"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/scope"
-	"github.com/trawl/trawl/internal/setting"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/lib/setting"
+	"github.com/trawl/trawl/internal/web/scope"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // plan is a spider that has been checked, with its defaults filled in.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // timeline notes when each request came, on the fake clock.

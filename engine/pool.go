@@ -4,8 +4,8 @@ import (
 	"log/slog"
 
 	"github.com/trawl/trawl/engine/internal/fairshare"
-	"github.com/trawl/trawl/internal/budget"
-	"github.com/trawl/trawl/internal/openfiles"
+	"github.com/trawl/trawl/internal/limits/budget"
+	"github.com/trawl/trawl/internal/limits/openfiles"
 )
 
 // Pool is one bound on requests and on body memory for several jobs. Give the same

@@ -16,8 +16,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/budget"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/limits/budget"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // slowWeb has endless sites that answer in a second, and counts what they are asked.

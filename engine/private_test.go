@@ -12,7 +12,7 @@ import (
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/fetch"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // withPublic gives the rig the real fetcher, except that some loopback sites count as public.

@@ -15,12 +15,12 @@ import (
 	"github.com/klauspost/compress/snappy"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/compact"
 	"github.com/trawl/trawl/internal/coverage"
-	"github.com/trawl/trawl/internal/fill"
+	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/nofollow"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/lib/compact"
+	"github.com/trawl/trawl/internal/web/nofollow"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // An incremental run commits a memo with each page that it has parsed. The next

@@ -7,9 +7,9 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/outage"
-	"github.com/trawl/trawl/internal/credential"
-	"github.com/trawl/trawl/internal/referrer"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/credential"
+	"github.com/trawl/trawl/internal/web/referrer"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // maxRedirects is the limit of the Fetch Standard.

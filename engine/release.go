@@ -8,9 +8,9 @@ import (
 
 	"github.com/trawl/trawl/engine/internal/gate"
 	"github.com/trawl/trawl/engine/internal/positions"
-	"github.com/trawl/trawl/internal/changes"
+	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/scope"
+	"github.com/trawl/trawl/internal/web/scope"
 )
 
 // release delivers what has waited for the end of a run, and moves each output's position.

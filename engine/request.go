@@ -15,8 +15,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/scope"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/scope"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // checkRequest refuses a request that could not be stored, sent or parsed.

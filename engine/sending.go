@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/trawl/trawl/internal/backoff"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/backoff"
 )
 
 // sending knows when requests really leave for a site. The store spaces turns, but

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestTheDelayHoldsAfterARequestThatLeftLate(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/outage"
-	"github.com/trawl/trawl/internal/cache"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/robots"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/lib/cache"
+	"github.com/trawl/trawl/internal/web/robots"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // siteMemory bounds what is remembered of sites. One that is forgotten has its

@@ -11,12 +11,12 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/failure"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/robots"
-	"github.com/trawl/trawl/internal/scope"
-	"github.com/trawl/trawl/internal/sitemap"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/failure"
+	"github.com/trawl/trawl/internal/web/robots"
+	"github.com/trawl/trawl/internal/web/scope"
+	"github.com/trawl/trawl/internal/web/sitemap"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // A sitemap is an auxiliary page in the store, so it is fetched politely, retried

@@ -3,9 +3,9 @@ package engine
 import (
 	"context"
 
-	"github.com/trawl/trawl/internal/credential"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/credential"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // startHostsKey holds the start URLs' hosts and schemes, for a process that has not read them.

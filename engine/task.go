@@ -10,10 +10,10 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/outage"
-	"github.com/trawl/trawl/internal/backoff"
-	"github.com/trawl/trawl/internal/budget"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/lib/backoff"
+	"github.com/trawl/trawl/internal/limits/budget"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // maxDetail bounds what is stored of an error, which may quote a page.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/lib/cache"
 )
 
 // access goes with a request in its context, so that the layers below need not know it.

@@ -9,9 +9,9 @@ import (
 	"net/http"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/budget"
-	"github.com/trawl/trawl/internal/dom"
-	"github.com/trawl/trawl/internal/failure"
+	"github.com/trawl/trawl/internal/limits/budget"
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/failure"
 )
 
 const (

@@ -22,8 +22,8 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 const (

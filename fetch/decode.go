@@ -15,7 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/gunzip"
+	"github.com/trawl/trawl/internal/web/gunzip"
 )
 
 const (

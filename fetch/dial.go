@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/trawl/trawl/internal/openfiles"
+	"github.com/trawl/trawl/internal/limits/openfiles"
 )
 
 const (

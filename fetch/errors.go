@@ -9,8 +9,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/internal/transport"
-	"github.com/trawl/trawl/internal/failure"
-	"github.com/trawl/trawl/internal/openfiles"
+	"github.com/trawl/trawl/internal/limits/openfiles"
+	"github.com/trawl/trawl/internal/web/failure"
 )
 
 // explain gives the error of a request that got no response a reason, and says

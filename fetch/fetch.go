@@ -16,8 +16,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/internal/certs"
-	"github.com/trawl/trawl/internal/openfiles"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/limits/openfiles"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // Config sets up a Client. The zero value is ready.

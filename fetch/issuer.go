@@ -9,8 +9,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/internal/certs"
-	"github.com/trawl/trawl/internal/budget"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/limits/budget"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 const maxIssuerRedirects = 3

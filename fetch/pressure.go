@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/trawl/trawl/internal/openfiles"
+	"github.com/trawl/trawl/internal/limits/openfiles"
 )
 
 // pressureCheckEvery is how often a client looks at the process's descriptors.

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/trawl/trawl/internal/cache"
-	"github.com/trawl/trawl/internal/openfiles"
+	"github.com/trawl/trawl/internal/lib/cache"
+	"github.com/trawl/trawl/internal/limits/openfiles"
 )
 
 const (

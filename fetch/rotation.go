@@ -11,8 +11,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/internal/transport"
-	"github.com/trawl/trawl/internal/cache"
-	"github.com/trawl/trawl/internal/openfiles"
+	"github.com/trawl/trawl/internal/lib/cache"
+	"github.com/trawl/trawl/internal/limits/openfiles"
 )
 
 // errNoProxy reports that every proxy has failed, and that none has worked lately.

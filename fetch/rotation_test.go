@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 const proxyA, proxyB = "192.0.2.1:1", "192.0.2.2:2"

@@ -38,8 +38,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/internal/certs"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func must[T any](value T, err error) T {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/budget"
+	"github.com/trawl/trawl/internal/limits/budget"
 	"github.com/trawl/trawl/remote/internal/dispatch"
 	"github.com/trawl/trawl/remote/internal/wire"
 )

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/fill"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/coverage/fill"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestHTMLFailsAParserThatReadsOnlyJSON(t *testing.T) {

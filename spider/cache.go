@@ -1,7 +1,7 @@
 package spider
 
 import (
-	"github.com/trawl/trawl/internal/dom"
+	"github.com/trawl/trawl/internal/web/dom"
 )
 
 // A dependence is what a source's matches depend on, besides the page.

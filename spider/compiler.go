@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/text/encoding"
 
-	"github.com/trawl/trawl/internal/values"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/spider/internal/values"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 type node = yamltree.Node

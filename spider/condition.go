@@ -11,7 +11,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/download"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // condition recognises a kind of response. All of its parts must hold.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/trawl/trawl/internal/weburl"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/internal/web/weburl"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 func (c *compiler) cookies(n *node) []*http.Cookie {

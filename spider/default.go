@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net/url"
 
-	"github.com/trawl/trawl/internal/values"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/spider/internal/values"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // defaultValue reads a field's default as the field's type.

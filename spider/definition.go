@@ -15,10 +15,10 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/quantity"
-	"github.com/trawl/trawl/internal/timetable"
-	"github.com/trawl/trawl/internal/values"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/internal/lib/timetable"
+	"github.com/trawl/trawl/internal/limits/quantity"
+	"github.com/trawl/trawl/spider/internal/values"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 var (

@@ -3,7 +3,7 @@ package spider
 import (
 	"slices"
 
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // downloadItems reads a parser's download key, and returns its items with the

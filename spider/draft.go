@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 const formType = "application/x-www-form-urlencoded"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
-	"github.com/trawl/trawl/internal/quantity"
+	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
 // maxHostFaults is how many hosts a message names for one type of item.

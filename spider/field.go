@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/trawl/trawl/internal/dom"
-	"github.com/trawl/trawl/internal/markdown"
-	"github.com/trawl/trawl/internal/values"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/markdown"
+	"github.com/trawl/trawl/spider/internal/values"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // field is a value to extract: the first of its ways that matches.

@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/trawl/trawl/internal/dom"
-	"github.com/trawl/trawl/internal/weburl"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/weburl"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // ownValue is the name that a rule's templates have for its match.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/credential"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/credential"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // maxOwnHosts bounds the hosts that ranges in the start URLs may give a spider's headers.

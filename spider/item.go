@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/trawl/trawl/internal/coverage"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // itemRule says which items of one type a page has.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 	"github.com/trawl/trawl/store/sqlite"
 )
 

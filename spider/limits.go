@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"maps"
 
-	"github.com/trawl/trawl/internal/dom"
-	"github.com/trawl/trawl/internal/parsing"
-	"github.com/trawl/trawl/internal/work"
+	"github.com/trawl/trawl/internal/limits/parsing"
+	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/dom"
 )
 
 // valueOverhead is what a value counts for besides its text, so that empty ones add up too.

@@ -13,7 +13,7 @@ import (
 	"github.com/theory/jsonpath"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/work"
+	"github.com/trawl/trawl/internal/limits/work"
 )
 
 // parseWithin is parse as the engine does it, with a limit on CPU time unless that is 0.

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/charset"
-	"github.com/trawl/trawl/internal/dom"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/charset"
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/weburl"
 	"github.com/trawl/trawl/spider/internal/form"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 const loginPage = `<form action=/search><input name=q></form>

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/weburl"
 	"github.com/trawl/trawl/spider/internal/form"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
 // A formCase is a page at /dir/login?from=1, and the request that its first form makes once

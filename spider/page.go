@@ -7,8 +7,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
-	"github.com/trawl/trawl/internal/dom"
-	"github.com/trawl/trawl/internal/work"
+	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/dom"
 )
 
 // page is a response that a parser is reading. It builds a tree, or reads JSON,

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/yamltree"
 	"github.com/trawl/trawl/remote"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // parser is a trawl.Parser made of rules.

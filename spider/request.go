@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/dom"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // requestForm is all of a request but its URL and args, with templates in it.

@@ -19,7 +19,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/coverage"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 	"github.com/trawl/trawl/store/sqlite"
 )
 

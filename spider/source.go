@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/trawl/trawl/internal/dom"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // source finds the matches of a field, an "each" or a follow rule.

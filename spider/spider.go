@@ -14,7 +14,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/download"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // Options say how a spider is read. The zero value is ready.

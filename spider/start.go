@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/weburl"
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/internal/web/weburl"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 const (

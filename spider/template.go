@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trawl/trawl/internal/yamltree"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // A template is text with places for args and secrets. Its vars are filled in.

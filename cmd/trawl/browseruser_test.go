@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // browserProcess is an entry of the process table.

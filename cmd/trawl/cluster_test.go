@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // cluster is a shell whose commands share a store on Redis.

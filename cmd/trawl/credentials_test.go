@@ -25,8 +25,8 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 	"github.com/trawl/trawl/store/sqlite"
 )
 

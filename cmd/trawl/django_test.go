@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
 // Every page of Django's admin has <meta name=robots content=NONE,NOARCHIVE>.

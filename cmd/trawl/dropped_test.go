@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // sharedKeysSpider returns a spider for a page whose 50 items share 5 keys.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // titleSpider has no name, and reads one page.

@@ -17,8 +17,8 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/connect"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 var nightSeeds = flag.Uint64("night-seeds", 2, "how many seeds TestRandomNights plays on SQLite")

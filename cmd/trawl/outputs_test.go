@@ -17,8 +17,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // csvColumn returns a column of a CSV file, which may be compressed, in sorted order.

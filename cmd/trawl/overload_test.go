@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // withOpenFiles makes a process that has not been started run under a limit.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // publicURL counts as public. Nothing dials it: publicProxy answers for it.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestFiveProcessesOnOneStoreKeepTheDefaultLimits(t *testing.T) {

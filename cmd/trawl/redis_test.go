@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // outage is a crawl on two nodes that has been brought half way.

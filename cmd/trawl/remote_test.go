@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/internal/demosite"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // stageWorker starts a worker, and waits until it takes work.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
 // browserShell returns a shell with a temporary folder of its own, and a function

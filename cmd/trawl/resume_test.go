@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // gatedTree is a tree that answers only so many requests until it is let go on,

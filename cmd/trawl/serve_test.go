@@ -15,8 +15,8 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // served is a process of trawl serve.

@@ -5,7 +5,7 @@ package main
 import (
 	"testing"
 
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestTextAndLinksInShadowRoots(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
 func TestRealSitesComeWhole(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/demosite"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestSpiderEditLoop(t *testing.T) {

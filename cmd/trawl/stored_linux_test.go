@@ -16,8 +16,8 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // A fixture, VERSION-KIND.zip, is the working folder that a release left when it was

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // The engine's own test has more seeds; this one has sockets and kill -9.

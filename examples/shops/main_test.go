@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl/internal/demosite"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestEveryShopComesWithItsCity(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/trawl/trawl/fetch"
 	"github.com/trawl/trawl/fetch/browser"
 	"github.com/trawl/trawl/internal/demosite"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 	"github.com/trawl/trawl/sink/file"
 	"github.com/trawl/trawl/spider"
 )

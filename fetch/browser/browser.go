@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/budget"
+	"github.com/trawl/trawl/internal/limits/budget"
 )
 
 const (

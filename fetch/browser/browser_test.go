@@ -17,7 +17,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
 // site serves pages and records the requests for them.

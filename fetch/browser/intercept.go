@@ -11,11 +11,11 @@ import (
 	"github.com/chromedp/cdproto/network"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/charset"
-	"github.com/trawl/trawl/internal/credential"
-	"github.com/trawl/trawl/internal/failure"
-	"github.com/trawl/trawl/internal/referrer"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/charset"
+	"github.com/trawl/trawl/internal/web/credential"
+	"github.com/trawl/trawl/internal/web/failure"
+	"github.com/trawl/trawl/internal/web/referrer"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // What one page may load.

@@ -15,8 +15,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/budget"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/limits/budget"
+	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
 func TestTabsAreBoundedAndReused(t *testing.T) {

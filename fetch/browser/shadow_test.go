@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
 func TestShadowRootsAreReadAsTheFlatTree(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/failure"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/failure"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // A page is ready once it has loaded and been quiet, with no request and no

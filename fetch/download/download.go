@@ -14,7 +14,7 @@ import (
 	"net/http"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/challenge"
+	"github.com/trawl/trawl/internal/web/challenge"
 )
 
 // File is a body that has been saved.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func filesIn(dir string) (names []string) {

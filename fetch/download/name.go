@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trawl/trawl/internal/dom"
+	"github.com/trawl/trawl/internal/web/dom"
 )
 
 // maxStem keeps a name within the 255 bytes that file systems allow.

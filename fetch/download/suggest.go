@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/trawl/trawl/internal/charset"
-	"github.com/trawl/trawl/internal/dom"
+	"github.com/trawl/trawl/internal/web/charset"
+	"github.com/trawl/trawl/internal/web/dom"
 )
 
 var (

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/changes"
-	"github.com/trawl/trawl/internal/fill"
+	"github.com/trawl/trawl/internal/coverage/fill"
+	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
 )
 

@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/backoff"
-	"github.com/trawl/trawl/internal/changes"
+	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/backoff"
 )
 
 const (

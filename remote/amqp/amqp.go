@@ -11,8 +11,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/amqpconn"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/amqpconn"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/relay"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/carriertest"
 	"github.com/trawl/trawl/remote/internal/relay"

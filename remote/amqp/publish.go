@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/trawl/trawl/internal/amqpconn"
+	"github.com/trawl/trawl/internal/conn/amqpconn"
 	"github.com/trawl/trawl/remote/internal/relay"
 	"github.com/trawl/trawl/remote/internal/wire"
 )

@@ -10,8 +10,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/carriertest"
 	"github.com/trawl/trawl/remote/jsonrpc"

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/sinktest"
+	"github.com/trawl/trawl/internal/testing/sinktest"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/jsonrpc"
 	"github.com/trawl/trawl/sink/sqlite"

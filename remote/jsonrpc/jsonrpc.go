@@ -21,7 +21,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/trawl/trawl/internal/address"
+	"github.com/trawl/trawl/internal/conn/address"
 	"github.com/trawl/trawl/remote/internal/wire"
 )
 

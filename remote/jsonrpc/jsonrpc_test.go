@@ -16,8 +16,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/carriertest"
 	"github.com/trawl/trawl/remote/jsonrpc"

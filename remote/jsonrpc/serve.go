@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/trawl/trawl/internal/guard"
+	"github.com/trawl/trawl/internal/conn/guard"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/stage"
 	"github.com/trawl/trawl/remote/internal/wire"

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/jsonl"
-	"github.com/trawl/trawl/internal/redact"
+	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/internal/lib/jsonl"
 	"github.com/trawl/trawl/remote/internal/wire"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/trawl/trawl/internal/backoff"
+	"github.com/trawl/trawl/internal/lib/backoff"
 	"github.com/trawl/trawl/remote/internal/relay"
 )
 

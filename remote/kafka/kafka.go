@@ -22,9 +22,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/backoff"
-	"github.com/trawl/trawl/internal/kafkaconn"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/kafkaconn"
+	"github.com/trawl/trawl/internal/lib/backoff"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/relay"
 	"github.com/trawl/trawl/remote/internal/wire"

@@ -12,8 +12,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/redisconn"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/redisconn"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/relay"
 )

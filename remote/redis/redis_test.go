@@ -3,7 +3,7 @@ package redis
 import (
 	"testing"
 
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 	"github.com/trawl/trawl/remote/internal/carriertest"
 )
 

@@ -12,10 +12,10 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/amqpconn"
-	"github.com/trawl/trawl/internal/outbox"
-	"github.com/trawl/trawl/internal/redact"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/amqpconn"
+	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/sink/internal/outbox"
 )
 
 // maxName is the longest name, routing key or message-id in AMQP.

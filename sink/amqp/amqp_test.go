@@ -8,10 +8,10 @@ import (
 	client "github.com/rabbitmq/amqp091-go"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/outbox/outboxtest"
-	"github.com/trawl/trawl/internal/sinktest"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/sinktest"
+	"github.com/trawl/trawl/internal/testing/testserver"
 	"github.com/trawl/trawl/sink/amqp"
+	"github.com/trawl/trawl/sink/internal/outbox/outboxtest"
 )
 
 var open = outboxtest.Opener(amqp.Open)

@@ -9,8 +9,8 @@ import (
 	"strconv"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/httppost"
-	"github.com/trawl/trawl/internal/outbox"
+	"github.com/trawl/trawl/sink/internal/httppost"
+	"github.com/trawl/trawl/sink/internal/outbox"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/trawl/trawl/internal/httppost"
-	"github.com/trawl/trawl/internal/outbox"
+	"github.com/trawl/trawl/sink/internal/httppost"
+	"github.com/trawl/trawl/sink/internal/outbox"
 )
 
 // mapping keeps the first item from deciding too much. By default a title that

@@ -10,8 +10,8 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/trawl/trawl/internal/httppost"
-	"github.com/trawl/trawl/internal/outbox"
+	"github.com/trawl/trawl/sink/internal/httppost"
+	"github.com/trawl/trawl/sink/internal/outbox"
 )
 
 // ownFields are the fields of a document that trawl writes. The others are the user's.

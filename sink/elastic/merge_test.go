@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/outbox/outboxtest"
-	"github.com/trawl/trawl/internal/sinktest"
+	"github.com/trawl/trawl/internal/testing/sinktest"
+	"github.com/trawl/trawl/sink/internal/outbox/outboxtest"
 )
 
 // annotateAndRewrite adds a field to an item's document, writes the item again with

@@ -3,8 +3,8 @@ package file
 import (
 	"strings"
 
-	"github.com/trawl/trawl/internal/filesink"
-	"github.com/trawl/trawl/internal/table"
+	"github.com/trawl/trawl/sink/internal/filesink"
+	"github.com/trawl/trawl/sink/internal/table"
 )
 
 const (

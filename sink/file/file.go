@@ -9,7 +9,7 @@ import (
 	"context"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/filesink"
+	"github.com/trawl/trawl/sink/internal/filesink"
 )
 
 // Config has a file's options. The zero value is ready.

@@ -20,7 +20,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/sinktest"
+	"github.com/trawl/trawl/internal/testing/sinktest"
 	"github.com/trawl/trawl/sink/file"
 )
 

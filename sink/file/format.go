@@ -9,9 +9,9 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/filesink"
-	"github.com/trawl/trawl/internal/table"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/sink/internal/filesink"
+	"github.com/trawl/trawl/sink/internal/table"
 )
 
 // syntax is how a text format frames its records.

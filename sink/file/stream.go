@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/jsonl"
+	"github.com/trawl/trawl/internal/lib/jsonl"
 )
 
 // Stream returns a sink that writes JSON Lines to w, such as standard output. A

@@ -12,9 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/kafkaconn"
-	"github.com/trawl/trawl/internal/outbox"
-	"github.com/trawl/trawl/internal/redact"
+	"github.com/trawl/trawl/internal/conn/kafkaconn"
+	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/sink/internal/outbox"
 )
 
 // Sink is a [trawl.Sink] for one topic.

@@ -11,7 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/outbox"
+	"github.com/trawl/trawl/sink/internal/outbox"
 )
 
 // listSize is the most documents that one call of List reads.

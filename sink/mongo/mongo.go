@@ -16,8 +16,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/outbox"
-	"github.com/trawl/trawl/internal/redact"
+	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/sink/internal/outbox"
 )
 
 // Sink is a [trawl.Sink] for one database.

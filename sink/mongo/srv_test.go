@@ -7,9 +7,9 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/dns"
 
-	"github.com/trawl/trawl/internal/outbox/outboxtest"
-	"github.com/trawl/trawl/internal/sinktest"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/sinktest"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/sink/internal/outbox/outboxtest"
 )
 
 // srv answers the driver's look-ups itself. A record must lie in the domain that

@@ -14,8 +14,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/connstring"
 
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/outbox"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/sink/internal/outbox"
 )
 
 // target is what a connection string says.

@@ -10,7 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/trawl/trawl/internal/outbox"
+	"github.com/trawl/trawl/sink/internal/outbox"
 )
 
 // entry is a message and its document, of which a deletion has none.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trawl/trawl/internal/outbox/outboxtest"
-	"github.com/trawl/trawl/internal/sinktest"
-	"github.com/trawl/trawl/internal/sqlsink/sqltest"
+	"github.com/trawl/trawl/internal/testing/sinktest"
+	"github.com/trawl/trawl/sink/internal/outbox/outboxtest"
+	"github.com/trawl/trawl/sink/internal/sqlsink/sqltest"
 )
 
 func widening(t *testing.T, d sqltest.Database) {

@@ -11,9 +11,9 @@ import (
 	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/redact"
-	"github.com/trawl/trawl/internal/sqlsink"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/sink/internal/sqlsink"
 )
 
 // Sink writes items to a MySQL or MariaDB database.

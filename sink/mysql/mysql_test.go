@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trawl/trawl/internal/outbox/outboxtest"
-	"github.com/trawl/trawl/internal/sinktest"
-	"github.com/trawl/trawl/internal/sqlsink/sqltest"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/sinktest"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/sink/internal/outbox/outboxtest"
+	"github.com/trawl/trawl/sink/internal/sqlsink/sqltest"
 	"github.com/trawl/trawl/sink/mysql"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	driver "github.com/go-sql-driver/mysql"
 
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/sqlsink"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/sink/internal/sqlsink"
 )
 
 func parse(destination string) (config *driver.Config, removing bool, err error) {

@@ -10,8 +10,8 @@ import (
 
 	driver "github.com/go-sql-driver/mysql"
 
-	"github.com/trawl/trawl/internal/sqlsink"
-	"github.com/trawl/trawl/internal/table"
+	"github.com/trawl/trawl/sink/internal/sqlsink"
+	"github.com/trawl/trawl/sink/internal/table"
 )
 
 // indexPrefix is how many characters of a text an index covers.

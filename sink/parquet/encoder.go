@@ -7,8 +7,8 @@ import (
 
 	pq "github.com/parquet-go/parquet-go"
 
-	"github.com/trawl/trawl/internal/filesink"
-	"github.com/trawl/trawl/internal/table"
+	"github.com/trawl/trawl/sink/internal/filesink"
+	"github.com/trawl/trawl/sink/internal/table"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/filesink"
-	"github.com/trawl/trawl/internal/table"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/sink/internal/filesink"
+	"github.com/trawl/trawl/sink/internal/table"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/sinktest"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/sinktest"
+	"github.com/trawl/trawl/internal/testing/testserver"
 	"github.com/trawl/trawl/sink/parquet"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/sinktest"
+	"github.com/trawl/trawl/internal/testing/sinktest"
 	"github.com/trawl/trawl/sink/parquet"
 )
 

@@ -3,7 +3,7 @@ package postgres_test
 import (
 	"testing"
 
-	"github.com/trawl/trawl/internal/sqlsink/sqltest"
+	"github.com/trawl/trawl/sink/internal/sqlsink/sqltest"
 )
 
 func moneyAndTimes(t *testing.T, d sqltest.Database) {

@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/trawl/trawl/internal/sqlsink"
-	"github.com/trawl/trawl/internal/table"
+	"github.com/trawl/trawl/sink/internal/sqlsink"
+	"github.com/trawl/trawl/sink/internal/table"
 )
 
 // keyIndex is how the server names a table's key, among the names of tables.

@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/outbox/outboxtest"
-	"github.com/trawl/trawl/internal/sinktest"
-	"github.com/trawl/trawl/internal/sqlsink/sqltest"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/sinktest"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/sink/internal/outbox/outboxtest"
+	"github.com/trawl/trawl/sink/internal/sqlsink/sqltest"
 )
 
 // behindPgBouncer starts many runs at once, in two schemas, over three sessions.

@@ -16,9 +16,9 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/redact"
-	"github.com/trawl/trawl/internal/sqlsink"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/sink/internal/sqlsink"
 )
 
 // Sink writes items to a PostgreSQL database.

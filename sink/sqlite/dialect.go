@@ -13,8 +13,8 @@ import (
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
-	"github.com/trawl/trawl/internal/sqlsink"
-	"github.com/trawl/trawl/internal/table"
+	"github.com/trawl/trawl/sink/internal/sqlsink"
+	"github.com/trawl/trawl/sink/internal/table"
 )
 
 var ownTables = regexp.MustCompile(`(?i)^sqlite_`)

@@ -13,10 +13,10 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/filename"
-	"github.com/trawl/trawl/internal/sqlitefile"
-	"github.com/trawl/trawl/internal/sqlsink"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/sqlitefile"
+	"github.com/trawl/trawl/internal/lib/filename"
+	"github.com/trawl/trawl/sink/internal/sqlsink"
 )
 
 // storeID is the application_id of a trawl store: "trwl".

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/outbox/outboxtest"
-	"github.com/trawl/trawl/internal/sinktest"
-	"github.com/trawl/trawl/internal/sqlsink/sqltest"
+	"github.com/trawl/trawl/internal/testing/sinktest"
+	"github.com/trawl/trawl/sink/internal/outbox/outboxtest"
+	"github.com/trawl/trawl/sink/internal/sqlsink/sqltest"
 	"github.com/trawl/trawl/sink/sqlite"
 	store "github.com/trawl/trawl/store/sqlite"
 )

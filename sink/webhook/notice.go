@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/jsonl"
-	"github.com/trawl/trawl/internal/redact"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/internal/lib/jsonl"
 )
 
 // events is what an endpoint is told of.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/outbox/outboxtest"
-	"github.com/trawl/trawl/internal/sinktest"
+	"github.com/trawl/trawl/internal/testing/sinktest"
+	"github.com/trawl/trawl/sink/internal/outbox/outboxtest"
 )
 
 func TestNotices(t *testing.T) {

@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/httppost"
-	"github.com/trawl/trawl/internal/outbox"
-	"github.com/trawl/trawl/internal/redact"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/sink/internal/httppost"
+	"github.com/trawl/trawl/sink/internal/outbox"
 )
 
 // Sink is a [trawl.Sink] for one endpoint.

@@ -24,9 +24,9 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/outbox/outboxtest"
-	"github.com/trawl/trawl/internal/sinktest"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/sinktest"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/sink/internal/outbox/outboxtest"
 	"github.com/trawl/trawl/sink/webhook"
 )
 

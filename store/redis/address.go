@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"regexp"
 
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/redisconn"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/redisconn"
 )
 
 const maxPartitions = 1024

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
 // twoMasters is a store with one partition on each master of a Cluster.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
 // BenchmarkPage reports the server's CPU time for a page with one new link and one

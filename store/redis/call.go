@@ -10,8 +10,8 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
+	"github.com/trawl/trawl/internal/conn/redisconn"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/redisconn"
 )
 
 // How long a call waits for a server that is away or full.

@@ -11,7 +11,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/trawl/trawl/internal/address"
+	"github.com/trawl/trawl/internal/conn/address"
 )
 
 // The keys, with "trawl" for the prefix:

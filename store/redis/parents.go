@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/trawl/trawl/internal/cache"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/cache"
 )
 
 // parentCacheSize is the bytes that a node spends on the URLs of parents.

@@ -23,8 +23,8 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/conn/redact"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/redact"
 )
 
 // Open connects to the store at an address:

@@ -12,9 +12,9 @@ import (
 
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/frontier/frontiertest"
-	"github.com/trawl/trawl/internal/leaktest"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/leaktest"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // rivals returns two nodes on a busy host, which is known to be quick and has no

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/trawl/trawl/internal/cache"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/cache"
 )
 
 const valueMemory = 16 << 20

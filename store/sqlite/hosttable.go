@@ -7,7 +7,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/trawl/trawl/internal/sqlitefile"
+	"github.com/trawl/trawl/internal/conn/sqlitefile"
 )
 
 // unusedLife is how long the record of a host that nobody uses outlasts its hold.

@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/trawl/trawl/internal/cache"
-	"github.com/trawl/trawl/internal/crashlog"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/frontier/crashlog"
+	"github.com/trawl/trawl/internal/lib/cache"
 )
 
 // heartbeat is how often a queue with nothing to commit stores which pages are

@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/crashlog"
+	"github.com/trawl/trawl/internal/conn/sqlitefile"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/sqlitefile"
+	"github.com/trawl/trawl/internal/frontier/crashlog"
 )
 
 // Open opens the store at path, and makes it and its folder if need be. The

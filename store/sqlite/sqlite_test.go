@@ -17,7 +17,7 @@ import (
 
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/frontier/frontiertest"
-	"github.com/trawl/trawl/internal/leaktest"
+	"github.com/trawl/trawl/internal/testing/leaktest"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }

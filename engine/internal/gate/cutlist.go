@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"github.com/trawl/trawl/internal/coverage"
-	"github.com/trawl/trawl/internal/fill"
+	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/frontier"
 )
 

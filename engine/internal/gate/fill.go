@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl/internal/coverage"
-	"github.com/trawl/trawl/internal/fill"
+	"github.com/trawl/trawl/internal/coverage/fill"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
-	"github.com/trawl/trawl/internal/setting"
+	"github.com/trawl/trawl/internal/lib/setting"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/compact"
 	"github.com/trawl/trawl/internal/coverage"
-	"github.com/trawl/trawl/internal/fill"
+	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/scope"
+	"github.com/trawl/trawl/internal/lib/compact"
+	"github.com/trawl/trawl/internal/web/scope"
 )
 
 // EmptyHosts returns the start hosts that gave items in an earlier run, which may be nil,

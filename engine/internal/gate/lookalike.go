@@ -8,9 +8,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/trawl/trawl/internal/compact"
-	"github.com/trawl/trawl/internal/fill"
+	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/compact"
 )
 
 // A block page may match a spider's selectors, and it always gives an item to bare URLs.

@@ -6,9 +6,9 @@ import (
 	"net/http"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/credential"
-	"github.com/trawl/trawl/internal/referrer"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/credential"
+	"github.com/trawl/trawl/internal/web/referrer"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // Builder makes the headers of a run's requests.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // Match says how sure it is that a URL is for logging in.

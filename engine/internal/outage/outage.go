@@ -13,7 +13,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/trawl/trawl/internal/backoff"
+	"github.com/trawl/trawl/internal/lib/backoff"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/trawl/trawl/engine/internal/gate"
-	"github.com/trawl/trawl/internal/changes"
+	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 type values map[string][]byte

@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/lib/cache"
 )
 
 const (

@@ -3,7 +3,7 @@ package transport
 import (
 	"sync"
 
-	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/lib/cache"
 )
 
 // maxHosts bounds a hostSet. A host that is forgotten costs one failed attempt.

@@ -20,8 +20,8 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/fetch"
-	"github.com/trawl/trawl/internal/backoff"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/lib/backoff"
+	"github.com/trawl/trawl/internal/testing/testsite"
 	"github.com/trawl/trawl/remote"
 )
 

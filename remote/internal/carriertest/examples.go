@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/internal/demosite"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/spider"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/fetch"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 	"github.com/trawl/trawl/remote"
 )
 

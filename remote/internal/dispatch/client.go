@@ -15,9 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/trawl/trawl/internal/cache"
-	"github.com/trawl/trawl/internal/failure"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/lib/cache"
+	"github.com/trawl/trawl/internal/web/failure"
+	"github.com/trawl/trawl/internal/web/weburl"
 	"github.com/trawl/trawl/remote/internal/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/lib/cache"
 )
 
 // starts keeps a host's delay between the moments at which workers begin its

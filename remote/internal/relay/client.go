@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/trawl/trawl/internal/backoff"
+	"github.com/trawl/trawl/internal/lib/backoff"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/dispatch"
 	"github.com/trawl/trawl/remote/internal/wire"

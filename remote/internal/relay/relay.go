@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/backoff"
-	"github.com/trawl/trawl/internal/redact"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/internal/lib/backoff"
 	"github.com/trawl/trawl/remote/internal/wire"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/lib/cache"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/stage"
 	"github.com/trawl/trawl/remote/internal/wire"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/parsing"
+	"github.com/trawl/trawl/internal/limits/parsing"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/wire"
 )

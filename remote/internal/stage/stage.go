@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/budget"
-	"github.com/trawl/trawl/internal/cache"
+	"github.com/trawl/trawl/internal/lib/cache"
+	"github.com/trawl/trawl/internal/limits/budget"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/internal/wire"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/nofollow"
+	"github.com/trawl/trawl/internal/web/nofollow"
 )
 
 // Output is what a parser made of a page.

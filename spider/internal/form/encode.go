@@ -8,7 +8,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/trawl/trawl/internal/charset"
+	"github.com/trawl/trawl/internal/web/charset"
 )
 
 // The three values of enctype.

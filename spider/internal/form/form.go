@@ -11,7 +11,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
-	"github.com/trawl/trawl/internal/dom"
+	"github.com/trawl/trawl/internal/web/dom"
 )
 
 // Form is a <form> and the controls that it owns.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trawl/trawl/internal/dom"
+	"github.com/trawl/trawl/internal/web/dom"
 )
 
 // Package spider compares whole requests with Chromium's.

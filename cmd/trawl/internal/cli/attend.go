@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/archive"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/archive"
 	"github.com/trawl/trawl/internal/frontier"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
-	"github.com/trawl/trawl/internal/quantity"
+	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
 // A flag that is not given leaves its field at zero, so that the spider's own

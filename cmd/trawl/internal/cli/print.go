@@ -3,7 +3,7 @@ package cli
 import (
 	"strings"
 
-	"github.com/trawl/trawl/internal/jsonl"
+	"github.com/trawl/trawl/internal/lib/jsonl"
 )
 
 // printJSON prints each value as a line of JSON.

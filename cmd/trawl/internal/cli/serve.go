@@ -14,8 +14,8 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/server"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/internal/conn/redact"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/redact"
 )
 
 func (a *app) serveCommand() *cobra.Command {

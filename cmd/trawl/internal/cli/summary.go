@@ -14,9 +14,9 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/coverage"
-	"github.com/trawl/trawl/internal/failure"
-	"github.com/trawl/trawl/internal/filename"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/filename"
+	"github.com/trawl/trawl/internal/web/failure"
 )
 
 const (

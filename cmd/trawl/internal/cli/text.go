@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/trawl/trawl/internal/redact"
+	"github.com/trawl/trawl/internal/conn/redact"
 )
 
 // clean makes text from a page or a user inert on a terminal, on one line.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/token"
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/redact"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/redact"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/amqp"
 	"github.com/trawl/trawl/remote/jsonrpc"

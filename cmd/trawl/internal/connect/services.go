@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/address"
-	"github.com/trawl/trawl/internal/redact"
+	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/conn/redact"
 	"github.com/trawl/trawl/sink/amqp"
 	"github.com/trawl/trawl/sink/elastic"
 	"github.com/trawl/trawl/sink/kafka"

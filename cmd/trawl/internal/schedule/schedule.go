@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/timetable"
+	"github.com/trawl/trawl/internal/lib/timetable"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
 func TestAClientGeneratedInPython(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/leaktest"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/leaktest"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }

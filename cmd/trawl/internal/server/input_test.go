@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestBadInputNamesItsFieldAndChangesNothing(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // waitingJob runs for an hour without a request in flight.

@@ -13,7 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 // BenchmarkStatusOf100Jobs asks for a job's status 200 times a second while 100 jobs

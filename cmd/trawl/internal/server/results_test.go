@@ -8,7 +8,7 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestPaging(t *testing.T) {

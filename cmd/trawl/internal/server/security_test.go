@@ -21,8 +21,8 @@ import (
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/fetch"
 	"github.com/trawl/trawl/fetch/browser"
-	"github.com/trawl/trawl/internal/testserver"
-	"github.com/trawl/trawl/internal/testsite"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
 func TestEveryRouteWantsTheToken(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/server/rpc"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/web"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
-	"github.com/trawl/trawl/internal/guard"
+	"github.com/trawl/trawl/internal/conn/guard"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/setting"
+	"github.com/trawl/trawl/internal/lib/setting"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/trawl/trawl/fetch"
 	"github.com/trawl/trawl/fetch/browser"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/setting"
+	"github.com/trawl/trawl/internal/lib/setting"
 	"github.com/trawl/trawl/remote"
 )
 

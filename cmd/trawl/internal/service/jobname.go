@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // CheckJobName returns an InputError if the recipe's job is named only after its file,

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/quantity"
+	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
 // Limits are limits by name, as JSON has them. A value is a number, a text that

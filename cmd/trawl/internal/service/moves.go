@@ -8,8 +8,8 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/schedule"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/filesink"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/sink/file"
 )
 
 // Action is something that a user asks of a job.
@@ -67,7 +67,7 @@ func (e *ConflictError) Unwrap() error { return &frontier.StateError{Is: e.State
 func IsConflict(err error) bool {
 	_, forbidden := errors.AsType[*ConflictError](err)
 	return forbidden || overtaken(err) || errors.Is(err, engine.ErrUnfinished) || errors.Is(err, engine.ErrChanged) ||
-		errors.Is(err, schedule.ErrFromFile) || errors.Is(err, filesink.ErrBusy) || errors.Is(err, frontier.ErrTrimmed)
+		errors.Is(err, schedule.ErrFromFile) || errors.Is(err, file.ErrBusy) || errors.Is(err, frontier.ErrTrimmed)
 }
 
 // overtaken reports whether another process has just taken a job, or ended its run.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/archive"
-	"github.com/trawl/trawl/internal/setting"
+	"github.com/trawl/trawl/cmd/trawl/internal/archive"
+	"github.com/trawl/trawl/internal/lib/setting"
 	"github.com/trawl/trawl/spider"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/markdown"
-	"github.com/trawl/trawl/internal/work"
+	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/markdown"
 )
 
 // pageData is the item that bare URLs give for each page.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/trawl/trawl/internal/filename"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/filename"
 )
 
 // ProtectedFile is a file that a command needs, and that no output may replace.

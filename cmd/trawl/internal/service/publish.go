@@ -8,7 +8,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/connect"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/setting"
+	"github.com/trawl/trawl/internal/lib/setting"
 	"github.com/trawl/trawl/spider"
 )
 

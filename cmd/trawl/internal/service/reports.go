@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/backoff"
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/backoff"
 )
 
 // watchEvery is how often a watched job is looked at.

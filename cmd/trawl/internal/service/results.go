@@ -9,10 +9,10 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/changes"
 	"github.com/trawl/trawl/internal/deliver"
+	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // Pages returns up to limit of a job's pages in a state, or in any if it is "",

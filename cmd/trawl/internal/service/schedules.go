@@ -8,7 +8,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/schedule"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/timetable"
+	"github.com/trawl/trawl/internal/lib/timetable"
 	"github.com/trawl/trawl/spider"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/openfiles"
+	"github.com/trawl/trawl/internal/limits/openfiles"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/connect"
-	"github.com/trawl/trawl/internal/address"
+	"github.com/trawl/trawl/internal/conn/address"
 )
 
 func openSinks(ctx context.Context, destinations []string, stdout io.Writer, opened *closers) (sinks []trawl.Sink, err error) {

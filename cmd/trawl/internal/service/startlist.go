@@ -15,7 +15,7 @@ import (
 	"sync"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/startlist"
+	"github.com/trawl/trawl/cmd/trawl/internal/startlist"
 )
 
 // StartList is a file of start URLs. The engine reads it twice, so it is a private

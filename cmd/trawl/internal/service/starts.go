@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/redact"
-	"github.com/trawl/trawl/internal/weburl"
+	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // Starts is where a recipe begins, besides its spider's own starts.

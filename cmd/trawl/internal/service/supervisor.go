@@ -13,9 +13,9 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/schedule"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/fetch"
-	"github.com/trawl/trawl/internal/backoff"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/openfiles"
+	"github.com/trawl/trawl/internal/lib/backoff"
+	"github.com/trawl/trawl/internal/limits/openfiles"
 )
 
 // sweepEvery is the least time between two looks for runs that need a server.

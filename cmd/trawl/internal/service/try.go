@@ -18,11 +18,11 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
-	"github.com/trawl/trawl/internal/nofollow"
-	"github.com/trawl/trawl/internal/parsing"
-	"github.com/trawl/trawl/internal/scope"
-	"github.com/trawl/trawl/internal/weburl"
-	"github.com/trawl/trawl/internal/work"
+	"github.com/trawl/trawl/internal/limits/parsing"
+	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/nofollow"
+	"github.com/trawl/trawl/internal/web/scope"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // Trial asks what a spider makes of one page.

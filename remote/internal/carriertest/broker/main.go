@@ -11,7 +11,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/trawl/trawl/internal/testserver"
+	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
 func main() {

@@ -20,8 +20,8 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/cmd/trawl/internal/token"
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/conn/redact"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/redact"
 )
 
 // patience is how long a server has for an answer.

@@ -14,9 +14,9 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/schedule"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/conn/guard"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/guard"
-	"github.com/trawl/trawl/internal/jsonl"
+	"github.com/trawl/trawl/internal/lib/jsonl"
 	"github.com/trawl/trawl/spider"
 )
 

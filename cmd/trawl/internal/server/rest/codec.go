@@ -19,8 +19,8 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/server/problem"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
-	"github.com/trawl/trawl/internal/jsonl"
-	"github.com/trawl/trawl/internal/quantity"
+	"github.com/trawl/trawl/internal/lib/jsonl"
+	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
 // bodyTime is how long a client has to send a request's body.

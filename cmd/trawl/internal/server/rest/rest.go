@@ -16,8 +16,8 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/server/web"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/conn/guard"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/guard"
 )
 
 //go:embed openapi.yaml

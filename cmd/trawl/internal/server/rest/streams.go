@@ -9,7 +9,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/server/problem"
-	"github.com/trawl/trawl/internal/jsonl"
+	"github.com/trawl/trawl/internal/lib/jsonl"
 )
 
 // heartbeat is how often a quiet stream shows a proxy that it is alive.

@@ -1,0 +1,165 @@
+// Package dom reads HTML. Scan finds a page's title and links without building
+// a tree; Parse builds the tree that a browser would, for CSS and XPath, and
+// ParseXML builds one of XML.
+package dom
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/limits/work"
+)
+
+// Node is a document, an element, or a string that XPath selected.
+type Node struct {
+	n     *html.Node
+	tree  *slabTree // of a document that build made
+	meter *work.Meter
+}
+
+// Metered returns the node as the start of a search that the meter can stop.
+func (n Node) Metered(meter *work.Meter) Node {
+	n.meter = meter
+	return n
+}
+
+// Root returns the top of the node's tree.
+func (n Node) Root() Node {
+	root := n.n
+	for root.Parent != nil {
+		root = root.Parent
+	}
+	return Node{n: root}
+}
+
+// A Parser builds trees until its meter stops it.
+type Parser struct{ Meter *work.Meter }
+
+// meteredReader gives html.Parse a page in small parts, and ends it with an error once
+// the meter says so.
+type meteredReader struct {
+	bytes.Reader
+	meter *work.Meter
+}
+
+func (p Parser) reader(text []byte) *meteredReader {
+	return &meteredReader{*bytes.NewReader(text), p.Meter}
+}
+
+func (r *meteredReader) Read(buf []byte) (int, error) {
+	if err := r.meter.Err(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(buf[:min(len(buf), 4096)])
+}
+
+// fastHTML is the switch for the builder.
+var fastHTML = sync.OnceValue(func() bool { return os.Getenv("TRAWL_FAST_HTML") != "off" })
+
+// Parse builds the tree of a page's UTF-8 text, and shares no memory with it. As in
+// Scan, scripting is off. TRAWL_FAST_HTML=off leaves every page to html.Parse.
+func Parse(text []byte) (Node, error) { return Parser{}.Parse(text) }
+
+// Parse builds the tree of a page, as the function [Parse] does.
+func (p Parser) Parse(text []byte) (Node, error) {
+	if fastHTML() {
+		if root, declined := build(text); declined == "" {
+			return root, nil
+		}
+	}
+	if err := checkTree(text); err != nil {
+		return Node{}, fmt.Errorf("reading HTML: %w", err)
+	}
+	root, err := html.ParseWithOptions(p.reader(text), html.ParseOptionEnableScripting(false))
+	if err != nil {
+		return Node{}, fmt.Errorf("reading HTML: %w", err)
+	}
+	return Node{n: root}, nil
+}
+
+// Release lets later trees reuse the memory of the document that Parse returned.
+// None of its nodes may be used afterwards, but strings from them stay good. A tree
+// that is not released is collected as usual.
+func (n Node) Release() {
+	if n.tree != nil {
+		n.tree.release()
+	}
+}
+
+// Unwrap returns the node as x/net/html has it. Once the tree has been changed
+// through it, selectors must not be used.
+func (n Node) Unwrap() *html.Node { return n.n }
+
+// ParseFragment builds a document of a piece of HTML, as a <template> holds it:
+// nothing is put around it, and table rows need no table.
+func (p Parser) ParseFragment(markup []byte) (Node, error) {
+	if err := checkTree(markup); err != nil {
+		return Node{}, fmt.Errorf("reading HTML: %w", err)
+	}
+	context := &html.Node{Type: html.ElementNode, Data: "template", DataAtom: atom.Template}
+	nodes, err := html.ParseFragmentWithOptions(p.reader(markup), context, html.ParseOptionEnableScripting(false))
+	if err != nil {
+		return Node{}, fmt.Errorf("reading HTML: %w", err)
+	}
+	root := &html.Node{Type: html.DocumentNode}
+	for _, n := range nodes {
+		root.AppendChild(n)
+	}
+	return Node{n: root}, nil
+}
+
+func textNode(s string) Node { return Node{n: &html.Node{Type: html.TextNode, Data: s}} }
+
+// attrNode is the value of an attribute, as a text node.
+func attrNode(name, value string) Node {
+	return Node{n: &html.Node{Type: html.TextNode, Data: value, Attr: []html.Attribute{{Val: name}}}}
+}
+
+// AttrName returns the name of the attribute that a selector gave, or "" if the node is none.
+func (n Node) AttrName() string {
+	if n.n.Type != html.TextNode || n.n.Attr == nil {
+		return ""
+	}
+	return n.n.Attr[0].Val
+}
+
+// Name returns an element's name, or "" if the node is no element.
+func (n Node) Name() string {
+	if n.n.Type != html.ElementNode {
+		return ""
+	}
+	return n.n.Data
+}
+
+// IsDocument reports whether the node is the root of its tree.
+func (n Node) IsDocument() bool { return n.n.Type == html.DocumentNode }
+
+// IsXML reports whether the node is an element or the root of an XML document.
+func (n Node) IsXML() bool { return n.n.Namespace == xmlNamespace }
+
+// Attr returns the value of an attribute, and whether the node has it.
+func (n Node) Attr(name string) (string, bool) {
+	for _, a := range n.n.Attr {
+		if len(a.Key) == len(name) && (a.Key == name || strings.EqualFold(a.Key, name)) {
+			return a.Val, true
+		}
+	}
+	return "", false
+}
+
+// HTML returns the node's markup, its own tags included.
+func (n Node) HTML() string {
+	var markup strings.Builder
+	if n.IsXML() {
+		renderXML(&markup, n.n)
+		return markup.String()
+	}
+	_ = html.Render(&markup, n.n) // a parsed tree renders, and a Builder takes any write
+	return markup.String()
+}
