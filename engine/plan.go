@@ -19,6 +19,7 @@ import (
 	"github.com/trawl/trawl/engine/internal/headers"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/lib/setting"
+	"github.com/trawl/trawl/internal/limits"
 	"github.com/trawl/trawl/internal/web/scope"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
@@ -27,13 +28,14 @@ import (
 type plan struct {
 	*trawl.Spider
 	name     string
-	limits   limits
+	limits   runLimits
 	scope    *scope.Scope
 	identity identity
 	headers  *headers.Builder
 }
 
-type limits struct {
+// runLimits are a spider's limits, checked and with their defaults.
+type runLimits struct {
 	frontier.Policy
 	maxTime, timeout     time.Duration
 	maxOutage            time.Duration
@@ -42,7 +44,7 @@ type limits struct {
 	maxFailed            float64
 }
 
-func newLimits(l trawl.Limits) (limits, error) {
+func newLimits(l trawl.Limits) (runLimits, error) {
 	for name, negative := range map[string]bool{
 		"depth": setting.Or(l.Depth, 0) < 0, "max pages": l.MaxPages < 0, "max time": l.MaxTime < 0,
 		"concurrency": l.Concurrency < 0, "per-host": l.PerHost < 0, "delay": setting.Or(l.Delay, 0) < 0,
@@ -50,20 +52,17 @@ func newLimits(l trawl.Limits) (limits, error) {
 		"max outage": setting.Or(l.MaxOutage, 0) < 0,
 	} {
 		if negative {
-			return limits{}, fmt.Errorf("the %s limit is negative", name)
+			return runLimits{}, fmt.Errorf("the %s limit is negative", name)
 		}
 	}
-	out := limits{
-		Policy: frontier.Policy{
-			PerHost: cmp.Or(l.PerHost, 2), Delay: setting.Or(l.Delay, 250*time.Millisecond),
-			MaxDepth: setting.Or(l.Depth, -1), MaxPages: l.MaxPages,
-		},
-		maxTime: l.MaxTime, timeout: cmp.Or(l.Timeout, 30*time.Second),
-		concurrency: cmp.Or(l.Concurrency, defaultConcurrency), retries: setting.Or(l.Retries, 3),
-		maxBody: min(cmp.Or(l.MaxBody, 32<<20), 1<<40), maxFailed: setting.Or(l.MaxFailed, 0.1),
+	l = limits.WithDefaults(l)
+	out := runLimits{
+		Policy:  frontier.Policy{PerHost: l.PerHost, Delay: *l.Delay, MaxDepth: setting.Or(l.Depth, -1), MaxPages: l.MaxPages},
+		maxTime: l.MaxTime, timeout: l.Timeout, concurrency: l.Concurrency, retries: *l.Retries,
+		maxBody: min(l.MaxBody, 1<<40), maxFailed: *l.MaxFailed,
 	}
 	if out.retries > 0 {
-		out.maxOutage = setting.Or(l.MaxOutage, 10*time.Minute)
+		out.maxOutage = *l.MaxOutage
 	}
 	if out.concurrency > maxConcurrency {
 		return out, fmt.Errorf("the concurrency limit is over %d", maxConcurrency)

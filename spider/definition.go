@@ -16,7 +16,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/lib/timetable"
-	"github.com/trawl/trawl/internal/limits/quantity"
+	"github.com/trawl/trawl/internal/limits"
 	"github.com/trawl/trawl/spider/internal/values"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
@@ -233,19 +233,9 @@ func (c *compiler) scope(n *node) (s trawl.Scope) {
 
 func (c *compiler) limits(n *node) (l trawl.Limits) {
 	c.object(n, "limits", limitKeys)
-	pages, _ := read(c, n.Get("max_pages"), quantity.AtLeast(1))
-	l.MaxPages = int64(pages)
-	l.MaxTime, _ = read(c, n.Get("max_time"), quantity.PositiveDuration)
-	l.Concurrency, _ = read(c, n.Get("concurrency"), quantity.AtLeast(1))
-	l.PerHost, _ = read(c, n.Get("per_host"), quantity.AtLeast(1))
-	l.Timeout, _ = read(c, n.Get("timeout"), quantity.PositiveDuration)
-	l.MaxBody, _ = read(c, n.Get("max_body"), quantity.Size)
-	l.Depth = optional(c, n.Get("depth"), quantity.AtLeast(0))
-	l.Delay = optional(c, n.Get("delay"), quantity.Duration)
-	l.MaxOutage = optional(c, n.Get("max_outage"), quantity.Duration)
-	l.Retries = optional(c, n.Get("retries"), quantity.AtLeast(0))
-	l.MaxFailed = optional(c, n.Get("max_failed"), quantity.Share)
-	l.MaxDrop = optional(c, n.Get("max_drop"), quantity.Share)
+	for _, limit := range limits.All() {
+		read(c, n.Get(limit.Name), func(text string) (struct{}, error) { return struct{}{}, limit.Set(&l, text) })
+	}
 	return l
 }
 

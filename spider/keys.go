@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/trawl/trawl/internal/limits"
 )
 
 // The keys that each part of a spider takes. A test holds schema.json and the
@@ -12,7 +14,6 @@ const (
 	spiderKeys = "version name vars start sitemaps scope limits headers secret_hosts user_agent ignore_robots cookies charset locale " +
 		"login retry_if parsers expect output schedule incremental changes hold archive after"
 	scopeKeys     = "mode include exclude drop_params"
-	limitKeys     = "depth max_pages max_time concurrency per_host delay timeout retries max_outage max_body max_failed max_drop"
 	scheduleKeys  = "cron timezone on_start"
 	expectKeys    = "min filled max_drop each_host"
 	loginKeys     = "url form select body headers success"
@@ -31,6 +32,8 @@ const (
 	pageFacts  = "url status body"
 	scopeModes = "host domain prefix any"
 )
+
+var limitKeys = strings.Join(limits.Names(), " ")
 
 // ourWord gives our word for what other tools call otherwise.
 func ourWord(theirs string) string {

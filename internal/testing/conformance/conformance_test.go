@@ -4,10 +4,11 @@
 package conformance_test
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/trawl/trawl/internal/testing/suites"
 )
 
 // files returns the contents of a suite's files by name, or skips the test.

@@ -2,13 +2,14 @@ package values
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"math"
 	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
+
+	"github.com/trawl/trawl/internal/testing/suites"
 )
 
 // TestPrices scores Float on the examples of scrapinghub/price-parser. A refusal is

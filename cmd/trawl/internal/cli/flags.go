@@ -10,6 +10,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/internal/limits"
 	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
@@ -36,22 +37,28 @@ func scopeFlags(flags *pflag.FlagSet, r *service.Recipe) {
 	flags.StringVar(&r.Scope.Mode, "scope", "", "the `SCOPE` of links to follow: host, domain, prefix or any (default host)")
 	flags.StringArrayVar(&r.Scope.Include, "include", nil, "follow only URLs that match `RE`; repeatable")
 	flags.StringArrayVar(&r.Scope.Exclude, "exclude", nil, "follow no URL that matches `RE`; repeatable")
-	value(flags, "depth", "go at most `N` links from a start URL", atLeast(0), func(n int) { r.Limits.Depth = &n })
+	for _, limit := range limits.All() {
+		if limit.Fixed {
+			limitFlag(flags, limit, &r.Limits)
+		}
+	}
 }
 
 // limitFlags are the limits that may change while a run is unfinished.
 func limitFlags(flags *pflag.FlagSet, l *trawl.Limits) {
-	value(flags, "max-pages", "try `N` pages, then end", atLeast(1), func(n int) { l.MaxPages = int64(n) })
-	value(flags, "max-time", "end after the time `D`", positiveDuration, func(d time.Duration) { l.MaxTime = d })
-	value(flags, "concurrency", "have at most `N` requests in flight (default 64)", atLeast(1), func(n int) { l.Concurrency = n })
-	value(flags, "per-host", "have at most `N` requests in flight to one host (default 2)", atLeast(1), func(n int) { l.PerHost = n })
-	value(flags, "delay", "start requests to one host at least the time `D` apart; 0 for no delay (default 250ms)", quantity.Duration, func(d time.Duration) { l.Delay = &d })
-	value(flags, "timeout", "allow the time `D` for a whole response (default 30s)", positiveDuration, func(d time.Duration) { l.Timeout = d })
-	value(flags, "retries", "try `N` more times after a network error, 408, 429 or 5xx (default 3)", atLeast(0), func(n int) { l.Retries = &n })
-	value(flags, "max-outage", "wait up to the time `D` for a host that goes down; 0 for no wait (default 10m)", quantity.Duration, func(d time.Duration) { l.MaxOutage = &d })
-	value(flags, "max-body", "fail a page whose decoded body is over `SIZE` (default 32MiB)", quantity.Size, func(n int64) { l.MaxBody = n })
-	value(flags, "max-failed", "do not publish if more than 10 pages and this `SHARE` of them failed (default 10%)", quantity.Share, func(f float64) { l.MaxFailed = &f })
-	value(flags, "max-drop", "do not publish if the count of an item type fell by more than this `SHARE` (default 50%, or 10% if something may be hiding items)", quantity.Share, func(f float64) { l.MaxDrop = &f })
+	for _, limit := range limits.All() {
+		if !limit.Fixed {
+			limitFlag(flags, limit, l)
+		}
+	}
+}
+
+func limitFlag(flags *pflag.FlagSet, limit limits.Limit, l *trawl.Limits) {
+	help := limit.Help
+	if limit.Default != "" {
+		help += " (default " + limit.Default + ")"
+	}
+	flags.Func(limit.Flag(), help, func(text string) error { return limit.Set(l, text) })
 }
 
 // requestFlags are the flags that say how requests look.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/internal/limits"
 )
 
 func (a *app) retryCommand() *cobra.Command {
@@ -52,7 +53,7 @@ as they are.`,
 
 // amend changes a run's recipe by what retry was given.
 func amend(r, given *service.Recipe, mended []string) error {
-	r.Limits = service.Overlay(given.Limits, r.Limits)
+	r.Limits = limits.Overlay(given.Limits, r.Limits)
 	r.Header = service.OverlayHeader(given.Header, r.Header)
 	r.UserAgent = cmp.Or(given.UserAgent, r.UserAgent)
 	r.IgnoreRobots = r.IgnoreRobots || given.IgnoreRobots

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/limits"
 )
 
 // Recipe is all that makes a job's spider, as plain data. It is kept with each
@@ -76,28 +77,10 @@ func (r *Recipe) override(s *trawl.Spider) {
 	if len(r.Scope.DropParams) > 0 {
 		s.Scope.DropParams = r.Scope.DropParams
 	}
-	s.Limits = Overlay(r.Limits, s.Limits)
+	s.Limits = limits.Overlay(r.Limits, s.Limits)
 	s.Header = OverlayHeader(r.Header, s.Header)
 	s.UserAgent = cmp.Or(r.UserAgent, s.UserAgent)
 	s.IgnoreRobots = s.IgnoreRobots || r.IgnoreRobots
-}
-
-// Overlay returns the limits that are set in top, and the others from under.
-func Overlay(top, under trawl.Limits) trawl.Limits {
-	return trawl.Limits{
-		Depth:       cmp.Or(top.Depth, under.Depth),
-		MaxPages:    cmp.Or(top.MaxPages, under.MaxPages),
-		MaxTime:     cmp.Or(top.MaxTime, under.MaxTime),
-		Concurrency: cmp.Or(top.Concurrency, under.Concurrency),
-		PerHost:     cmp.Or(top.PerHost, under.PerHost),
-		Delay:       cmp.Or(top.Delay, under.Delay),
-		Timeout:     cmp.Or(top.Timeout, under.Timeout),
-		Retries:     cmp.Or(top.Retries, under.Retries),
-		MaxOutage:   cmp.Or(top.MaxOutage, under.MaxOutage),
-		MaxBody:     cmp.Or(top.MaxBody, under.MaxBody),
-		MaxFailed:   cmp.Or(top.MaxFailed, under.MaxFailed),
-		MaxDrop:     cmp.Or(top.MaxDrop, under.MaxDrop),
-	}
 }
 
 // OverlayHeader returns the fields of top, and the others from under.
