@@ -24,7 +24,7 @@ var (
 // admit returns nil if a turn may be spent on r. Otherwise it has released the
 // turn, perhaps after spending it on robots.txt or a probe, and returns errNotYet,
 // errDisallowed or the reason why the site was given up. r has failed so many attempts.
-func (c *crawl) admit(ctx context.Context, turn frontier.Turn, s *site, r *route, attempts int) error {
+func (c *crawl) admit(ctx context.Context, turn frontier.Slot, s *site, r *route, attempts int) error {
 	if err := c.loadSite(ctx, s); err != nil {
 		c.halt(err)
 		c.queue.Release(turn, frontier.Feedback{Unused: true, PutBack: true})
@@ -87,7 +87,7 @@ func (c *crawl) loadOutage(ctx context.Context, s *site) error {
 // conclude releases a turn that was spent on u, with what its answer says about
 // the host. If the crawl itself cut the request off, it puts the page back,
 // closes the answer and reports false.
-func (c *crawl) conclude(ctx context.Context, turn frontier.Turn, u weburl.URL, a answer) bool {
+func (c *crawl) conclude(ctx context.Context, turn frontier.Slot, u weburl.URL, a answer) bool {
 	cutOff := a.failure != nil && ctx.Err() != nil && !a.outOfTime
 	s := c.sites.get(u)
 	s.mu.Lock()
@@ -115,7 +115,7 @@ func (c *crawl) retryAfter(s *site, a answer) time.Duration {
 	if wait > maxRetryAfter {
 		c.giveUp(s, &trawl.Error{Reason: longWait, Err: fmt.Errorf("%v with a Retry-After of %v", a, wait.Round(time.Second))}, wait)
 		if c.peers != nil {
-			c.queue.Keep(longWaitKey(s), s.givenUpUntil.AppendFormat(nil, time.RFC3339))
+			c.queue.Save(longWaitKey(s), s.givenUpUntil.AppendFormat(nil, time.RFC3339))
 		}
 		return 0
 	}

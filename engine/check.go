@@ -63,7 +63,7 @@ func (c *crawl) setRules(s *site, file []byte, until time.Time) {
 // check spends a turn on the site's robots.txt, and puts the turn's page back.
 // Each redirect waits for a turn of its own. It asks for the same worker as the
 // page does, since others may not reach the site. It reports whether the site answered.
-func (c *crawl) check(ctx context.Context, turn frontier.Turn, s *site, worker string) (answered bool) {
+func (c *crawl) check(ctx context.Context, turn frontier.Slot, s *site, worker string) (answered bool) {
 	s.mu.Lock()
 	s.worker = worker
 	trusted := s.trusted
@@ -85,11 +85,11 @@ func (c *crawl) check(ctx context.Context, turn frontier.Turn, s *site, worker s
 		}
 		c.queue.Release(turn, frontier.Feedback{PutBack: true, Pace: c.sites.get(at).currentPace(), Sent: a.sent})
 		if !redirected {
-			c.queue.Release(frontier.Turn{Host: home.HostPort()}, feedback)
+			c.queue.Release(frontier.Slot{Host: home.HostPort()}, feedback)
 			return answered
 		}
 		var err error
-		if turn, err = c.queue.Visit(ctx, r.url.HostPort()); err != nil {
+		if turn, err = c.queue.AcquireSlot(ctx, r.url.HostPort()); err != nil {
 			if ctx.Err() == nil {
 				c.halt(err)
 			}
@@ -172,7 +172,7 @@ func (c *crawl) keepRules(s *site, resp *trawl.Response) {
 	until := time.Now().Add(robotsLife)
 	c.setRules(s, file, until)
 	if resp.Private {
-		c.queue.Keep(privateRobotsKey(s), []byte("1"))
+		c.queue.Save(privateRobotsKey(s), []byte("1"))
 	}
-	c.queue.Keep(robotsKey(s), append(binary.BigEndian.AppendUint64(nil, uint64(until.Unix())), file...))
+	c.queue.Save(robotsKey(s), append(binary.BigEndian.AppendUint64(nil, uint64(until.Unix())), file...))
 }

@@ -108,6 +108,6 @@ func (c *crawl) gather(group []frontier.Result, ch <-chan frontier.Result) []fro
 // hurried reports whether the crawl may be waiting for a result: for its next hop,
 // for its memory, or for its links, if its host had few other pages or they go first.
 func (c *crawl) hurried(r *frontier.Result) bool {
-	return c.peers == nil || !c.peers.Unhurried(r.Token) || r.State == frontier.PageQueued || weight(r) > commitBytes/commitGroup ||
+	return c.peers == nil || !c.peers.HasBacklog(r.Token) || r.State == frontier.PageQueued || weight(r) > commitBytes/commitGroup ||
 		slices.ContainsFunc(r.Children, func(e frontier.Entry) bool { return e.Priority > 0 })
 }

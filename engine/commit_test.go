@@ -11,7 +11,7 @@ import (
 // oddsBusy says of the odd tokens that their hosts have many pages queued.
 type oddsBusy struct{ frontier.SharedQueue }
 
-func (oddsBusy) Unhurried(token uint64) bool { return token%2 == 1 }
+func (oddsBusy) HasBacklog(token uint64) bool { return token%2 == 1 }
 
 func TestOnlyResultsThatNothingWaitsForAreHeldLong(t *testing.T) {
 	busy := frontier.Result{Token: 1, State: frontier.PageDone}

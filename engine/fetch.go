@@ -26,7 +26,7 @@ import (
 func (c *crawl) fetch(ctx context.Context, lease frontier.Lease) *task {
 	t, err := c.newTask(lease)
 	if err != nil {
-		c.queue.Release(lease.Turn, frontier.Feedback{Unused: true})
+		c.queue.Release(lease.Slot, frontier.Feedback{Unused: true})
 		t.fail(&trawl.Error{Reason: "damaged request", Err: err}, 0)
 		return t
 	}
@@ -34,7 +34,7 @@ func (c *crawl) fetch(ctx context.Context, lease frontier.Lease) *task {
 		return t
 	}
 	s := c.sites.get(t.url)
-	switch refusal := c.admit(ctx, lease.Turn, s, &t.route, lease.Attempts); {
+	switch refusal := c.admit(ctx, lease.Slot, s, &t.route, lease.Attempts); {
 	case errors.Is(refusal, errNotYet):
 		return nil
 	case errors.Is(refusal, errDisallowed):
@@ -54,7 +54,7 @@ func (c *crawl) fetch(ctx context.Context, lease frontier.Lease) *task {
 	s.refund(t)
 	a := c.ask(ctx, t.conditional())
 	a.again = lease.Attempts > 0
-	if !c.conclude(ctx, lease.Turn, t.url, a) {
+	if !c.conclude(ctx, lease.Slot, t.url, a) {
 		return nil
 	}
 	s.noteAnswer(&t.route, a)

@@ -77,7 +77,7 @@ func (j *Job) steer(ctx context.Context, to frontier.State) error {
 		}
 		return nil
 	}
-	err := frontier.Steer(ctx, j.crawl.run, to)
+	err := frontier.SetState(ctx, j.crawl.run, to)
 	if err == nil && to != frontier.Stopped {
 		err = j.crawl.syncPause(ctx)
 	}

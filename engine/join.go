@@ -175,7 +175,7 @@ func (c *crawl) watchSinks(ctx context.Context) {
 		if errInfo != nil || err != nil {
 			continue // the loop meets it too
 		}
-		c.peers.HoldBack(slices.ContainsFunc(c.outputs.streaming(), func(f *feed) bool {
+		c.peers.SetBackpressure(slices.ContainsFunc(c.outputs.streaming(), func(f *feed) bool {
 			cursor, _ := f.State()
 			if i := slices.IndexFunc(stored, func(s frontier.Cursor) bool { return s.Sink == f.name }); i >= 0 && f.Shared() {
 				cursor = stored[i] // other nodes may have moved it

@@ -136,7 +136,7 @@ func (l *lastProbe) probe(ctx context.Context, u weburl.URL) (answers bool, err 
 		return false, err
 	}
 	defer c.share.release()
-	turn, err := c.queue.Visit(ctx, s.host)
+	turn, err := c.queue.AcquireSlot(ctx, s.host)
 	if err != nil {
 		return false, err
 	}

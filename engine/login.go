@@ -102,8 +102,8 @@ func (c *crawl) logIn(ctx context.Context) (err error) {
 	pages := recorder.Pages()
 	c.session.pages.Store(&pages)
 	stored, _ := json.Marshal(pages) // it has only text and numbers
-	c.queue.Keep(loginPagesKey, stored)
-	c.queue.Keep(loginKey, binary.AppendVarint(nil, c.session.number.Add(1)))
+	c.queue.Save(loginPagesKey, stored)
+	c.queue.Save(loginKey, binary.AppendVarint(nil, c.session.number.Add(1)))
 	c.log.Info("logged in")
 	return nil
 }
@@ -176,7 +176,7 @@ func (c *crawl) browse(ctx context.Context, req *trawl.Request, trusted bool) (*
 // visit makes one request outside the queue. The answer's body is its own.
 func (c *crawl) visit(ctx context.Context, r *route, attempts int) (answer, error) {
 	for {
-		turn, err := c.queue.Visit(ctx, r.url.HostPort())
+		turn, err := c.queue.AcquireSlot(ctx, r.url.HostPort())
 		if err != nil {
 			return answer{}, err
 		}

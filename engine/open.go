@@ -66,7 +66,7 @@ func (c *crawl) prepare(ctx context.Context, cfg Config, steps ...func(context.C
 // ctx ends or giveUp is called.
 func patiently(ctx context.Context, log *slog.Logger) (_ context.Context, giveUp func()) {
 	waiting, giveUp := context.WithCancel(ctx)
-	return frontier.WithPatience(ctx, frontier.Patience{Until: waiting.Done(), Log: log}), giveUp
+	return frontier.WithRetryPolicy(ctx, frontier.RetryPolicy{Until: waiting.Done(), Log: log}), giveUp
 }
 
 func checkLease(lease time.Duration) error {

@@ -68,7 +68,7 @@ func (s *site) needsProbe(r *route, lastAttempt bool) bool {
 
 // probe spends a turn on a URL that the site has answered before, and puts the turn's page
 // back. It reports whether the site serves pages. The caller has set s.checking.
-func (c *crawl) probe(ctx context.Context, turn frontier.Turn, s *site) bool {
+func (c *crawl) probe(ctx context.Context, turn frontier.Slot, s *site) bool {
 	r := s.probeRoute()
 	a := c.ask(ctx, &r)
 	defer a.account.Close()

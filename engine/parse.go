@@ -56,7 +56,7 @@ func (c *crawl) parse(ctx context.Context, t *task, state *parseState, err error
 	}
 	e := explain(err, trawl.Error{Reason: "parser error"})
 	if e.Blocked {
-		c.conclude(ctx, frontier.Turn{Host: t.lease.Host}, t.url, answer{failure: e, began: t.response.FetchedAt, again: t.lease.Attempts > 0, account: t.account})
+		c.conclude(ctx, frontier.Slot{Host: t.lease.Host}, t.url, answer{failure: e, began: t.response.FetchedAt, again: t.lease.Attempts > 0, account: t.account})
 	}
 	c.failTask(t, e)
 	return true

@@ -127,7 +127,7 @@ func (c *crawl) doneOnce(ctx context.Context, t *task) bool {
 	if err != nil {
 		return false
 	}
-	c.queue.Release(t.lease.Turn, frontier.Feedback{Unused: true, Pace: c.sites.get(t.url).currentPace()})
+	c.queue.Release(t.lease.Slot, frontier.Feedback{Unused: true, Pace: c.sites.get(t.url).currentPace()})
 	if t.url, t.Request.URL = final, t.memo.URL; t.memo.URL != t.lease.URL {
 		t.result.Final = t.memo.URL
 	}

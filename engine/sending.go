@@ -35,7 +35,7 @@ func (s *sending) watchSending(ctx context.Context) (context.Context, func() tim
 // request was late. So the wait is never longer than that lateness.
 func (s *sending) keepDistance(ctx context.Context, delay time.Duration) {
 	if last := s.last.Load(); last != nil {
-		if rest := time.Until(last.Add(delay)); rest > frontier.Leeway {
+		if rest := time.Until(last.Add(delay)); rest > frontier.LateTolerance {
 			_ = backoff.Sleep(ctx, rest) // the fetch reports a context that has ended
 		}
 	}

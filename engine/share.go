@@ -66,14 +66,14 @@ func (s *share) takeReserved() bool {
 	return kept
 }
 
-// startAll starts the pages that get a slot within frontier.Leeway. If any are left,
+// startAll starts the pages that get a slot within frontier.LateTolerance. If any are left,
 // it puts them back and returns the job's place in the queue for a slot.
 func (s *share) startAll(ctx context.Context, leases []frontier.Lease, start func(frontier.Lease)) *fairshare.Request {
 	var late <-chan time.Time
 	for i, lease := range leases {
 		if request := s.user.Acquire(); request != nil {
 			if late == nil {
-				late = time.After(frontier.Leeway)
+				late = time.After(frontier.LateTolerance)
 			}
 			select {
 			case <-request.Granted:
@@ -127,5 +127,5 @@ func (c *crawl) putBack(ctx context.Context, lease frontier.Lease) {
 		}
 		feedback.Pace = s.currentPace()
 	}
-	c.queue.Release(lease.Turn, feedback)
+	c.queue.Release(lease.Slot, feedback)
 }

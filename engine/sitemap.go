@@ -79,7 +79,7 @@ func (c *crawl) listKnownSitemaps(ctx context.Context, t *task) bool {
 	if err != nil { // the file is fetched again, which gives the answer too
 		return false
 	}
-	c.queue.Release(t.lease.Turn, frontier.Feedback{Unused: true, Pace: pace})
+	c.queue.Release(t.lease.Slot, frontier.Feedback{Unused: true, Pace: pace})
 	c.listSitemaps(t, rules.Sitemaps, len(fromPrivate) > 0)
 	return true
 }

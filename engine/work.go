@@ -60,7 +60,7 @@ func Work(ctx context.Context, w Worker) error {
 	defer n.working.Wait()
 	working, stop := context.WithCancel(ctx)
 	defer stop()
-	working = frontier.WithPatience(working, frontier.Patience{Until: working.Done(), Log: n.Logger})
+	working = frontier.WithRetryPolicy(working, frontier.RetryPolicy{Until: working.Done(), Log: n.Logger})
 	for first := true; ctx.Err() == nil; first = false {
 		changed, err := n.store.Watch(working)
 		if err == nil && first {

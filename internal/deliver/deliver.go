@@ -45,7 +45,7 @@ type Feed struct {
 	// save stores the sink's place. An export has none to store.
 	save func(context.Context, frontier.Cursor, []frontier.Note) error
 	// loans stands in for the log and for save, if other nodes may feed the sink too.
-	loans frontier.Borrower
+	loans frontier.CursorLeaser
 	// turn, if set, is held while a sink that other feeds have as well is in use.
 	turn *semaphore.Weighted
 
@@ -199,7 +199,7 @@ type batch struct {
 func (f *Feed) read(ctx context.Context) (batch, error) {
 	switch {
 	case f.loans != nil:
-		cursor, stored, err := f.loans.Borrow(ctx, batchSize)
+		cursor, stored, err := f.loans.LeaseBatch(ctx, batchSize)
 		if err == nil {
 			f.setCursor(cursor)
 		}
@@ -303,7 +303,7 @@ func (f *Feed) persist(ctx context.Context, call func() error) error {
 			return fmt.Errorf("given up after %v: %w", patience, err)
 		}
 		if f.setTrouble(err); f.loans != nil && time.Since(since) > handOver {
-			f.loans.LetLapse()
+			f.loans.StopRenewing()
 		}
 		wait := backoff.After(failures)
 		if f.Retrying != nil {

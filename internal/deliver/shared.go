@@ -32,7 +32,7 @@ func Shareable(sink trawl.Sink) bool {
 
 // Share lets other nodes take part in a feed of the item log.
 func (f *Feed) Share(run frontier.SharedRun, lease time.Duration) {
-	f.loans = run.Borrower(f.cursor.Sink, lease)
+	f.loans = run.CursorLeaser(f.cursor.Sink, lease)
 }
 
 // Shared reports whether other nodes may take part in the feed. The cursor that

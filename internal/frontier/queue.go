@@ -47,13 +47,13 @@ type Queue interface {
 	// ErrDrained. Hosts take turns. Within a host, pages under way come first,
 	// then priority decides, then the order of adding.
 	Lease(ctx context.Context, limit int) ([]Lease, error)
-	// Visit waits for a turn at a host, ahead of any lease, for a request that
+	// AcquireSlot waits for a turn at a host, ahead of any lease, for a request that
 	// is no page: a login, say.
-	Visit(ctx context.Context, host string) (Turn, error)
-	// Release ends a turn as soon as its request is over. A Turn with no token
+	AcquireSlot(ctx context.Context, host string) (Slot, error)
+	// Release ends a turn as soon as its request is over. A Slot with no token
 	// only passes on the feedback. Release does not block; if it cannot reach the
 	// store, the turn lapses by itself.
-	Release(turn Turn, feedback Feedback)
+	Release(turn Slot, feedback Feedback)
 	// Commit stores each result whole or not at all, and ends its lease. A result
 	// whose lease is not current is passed over, so a commit can be repeated.
 	Commit(ctx context.Context, results []Result) error
@@ -74,12 +74,12 @@ type Queue interface {
 	// Load returns a value that the run's workers share, such as a site's
 	// cookies, or nil. It is cheap enough to call for every request.
 	Load(ctx context.Context, key string) ([]byte, error)
-	// Keep sets a value for Load at once. It is durable by the time the next
+	// Save sets a value for Load at once. It is durable by the time the next
 	// Commit or Close returns.
-	Keep(key string, value []byte)
-	// Amend keeps what change makes of a value, unless that is nil, and loses no
+	Save(key string, value []byte)
+	// Update keeps what change makes of a value, unless that is nil, and loses no
 	// change that is made meanwhile. It may call change more than once.
-	Amend(ctx context.Context, key string, change func(old []byte) ([]byte, error)) error
+	Update(ctx context.Context, key string, change func(old []byte) ([]byte, error)) error
 
 	// Waits returns up to limit of the hosts that have pages ready but may not be
 	// asked now, those with the longest pace first, and how many there are.
@@ -89,15 +89,15 @@ type Queue interface {
 	Close() error
 }
 
-// Turn is leave to make one request to a host, now.
-type Turn struct {
+// Slot is leave to make one request to a host, now.
+type Slot struct {
 	Host  string
 	Token uint64
 }
 
 // Lease is a page to work on, with a turn at its host.
 type Lease struct {
-	Turn
+	Slot
 	Key      Key
 	URL      string
 	Parent   string // where the first page to link to it ended; empty if that is none or Aux
@@ -128,13 +128,13 @@ type Feedback struct {
 	Sent time.Time
 }
 
-// Leeway is the lateness that is let pass. To count every little would slow a crawl.
-const Leeway = 25 * time.Millisecond
+// LateTolerance is the lateness that is let pass. To count every little would slow a crawl.
+const LateTolerance = 25 * time.Millisecond
 
 // Late reports whether the request left well after its turn began, as it does on a
 // new connection. The host's delay then counts from Sent, or the host would see the
 // next request too soon.
-func (f Feedback) Late(began time.Time) bool { return f.Sent.Sub(began) > Leeway }
+func (f Feedback) Late(began time.Time) bool { return f.Sent.Sub(began) > LateTolerance }
 
 // Pace is a host's own limits. The zero value adds nothing to the policy.
 type Pace struct {

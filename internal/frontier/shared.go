@@ -25,9 +25,9 @@ type Shared interface {
 // SharedRun is a run of a Shared store. Its item log is in parts.
 type SharedRun interface {
 	Run
-	// Borrower returns one node's means to deliver to a sink that other nodes
+	// CursorLeaser returns one node's means to deliver to a sink that other nodes
 	// write to as well. A dead node's loan lasts for lease, or DefaultLease if zero.
-	Borrower(sink string, lease time.Duration) Borrower
+	CursorLeaser(sink string, lease time.Duration) CursorLeaser
 	// Trim removes the items that are before the cursors of all these sinks, though
 	// it still knows their IDs. To read or find one is then an ErrTrimmed.
 	Trim(ctx context.Context, sinks []string) error
@@ -40,18 +40,18 @@ type SharedRun interface {
 	CheckComplete(ctx context.Context) error
 }
 
-// A Borrower leases a sink's cursor in some parts of the item log, for one batch at
+// A CursorLeaser leases a sink's cursor in some parts of the item log, for one batch at
 // a time. It is for one goroutine. Run.SaveCursor ends all of that sink's loans.
-type Borrower interface {
-	// Borrow takes this node's share of the parts that no other has, and returns the
+type CursorLeaser interface {
+	// LeaseBatch takes this node's share of the parts that no other has, and returns the
 	// whole cursor and about limit of the items after it in those parts. No items
 	// need not mean that the sink has caught up. Return must follow.
-	Borrow(ctx context.Context, limit int) (Cursor, []Item, error)
+	LeaseBatch(ctx context.Context, limit int) (Cursor, []Item, error)
 	// Settle moves the cursor past the items, unless the loan has gone to another
 	// node, and returns it.
 	Settle(ctx context.Context, checkpoint []byte, rejected []Note) (Cursor, error)
-	// LetLapse stops renewing the loan, so that another node may take it in time.
-	LetLapse()
+	// StopRenewing stops renewing the loan, so that another node may take it in time.
+	StopRenewing()
 	// Return ends the loan, if Settle has not.
 	Return(ctx context.Context)
 }
@@ -62,11 +62,11 @@ type SharedQueue interface {
 	// Lock waits until the caller is the only node to hold a name. Load then has
 	// all that the last holder kept. The lock ends with unlock or with the node.
 	Lock(ctx context.Context, name string) (unlock func(), err error)
-	// Unhurried reports whether a lease's host had so many more pages queued that
+	// HasBacklog reports whether a lease's host had so many more pages queued that
 	// no fetcher will be idle for want of the links that this one leads to.
-	Unhurried(token uint64) bool
-	// HoldBack keeps every node from leasing, for as long as this one lives.
-	HoldBack(hold bool)
+	HasBacklog(token uint64) bool
+	// SetBackpressure keeps every node from leasing, for as long as this one lives.
+	SetBackpressure(hold bool)
 }
 
 // Node is a process that has a run's queue open on a Shared store.
@@ -79,24 +79,24 @@ type Node struct {
 	Trouble string  `json:"trouble,omitempty"`
 }
 
-// Patience is how long a caller waits for a store that is away or full. Without
+// RetryPolicy is how long a caller waits for a store that is away or full. Without
 // it, a call fails after a few seconds.
-type Patience struct {
+type RetryPolicy struct {
 	Until <-chan struct{} // once it is closed, a call is tried only once
 	Log   *slog.Logger    // hears when the waiting begins and ends
 }
 
-type patienceKey struct{}
+type retryPolicyKey struct{}
 
-// WithPatience returns a context whose calls to a store wait as p says. Unlike a
+// WithRetryPolicy returns a context whose calls to a store wait as p says. Unlike a
 // deadline, that outlives context.WithoutCancel: a call that must not be cut off
 // half way need still not wait for ever.
-func WithPatience(ctx context.Context, p Patience) context.Context {
-	return context.WithValue(ctx, patienceKey{}, p)
+func WithRetryPolicy(ctx context.Context, p RetryPolicy) context.Context {
+	return context.WithValue(ctx, retryPolicyKey{}, p)
 }
 
-// PatienceOf undoes WithPatience.
-func PatienceOf(ctx context.Context) (Patience, bool) {
-	p, ok := ctx.Value(patienceKey{}).(Patience)
+// RetryPolicyOf undoes WithRetryPolicy.
+func RetryPolicyOf(ctx context.Context) (RetryPolicy, bool) {
+	p, ok := ctx.Value(retryPolicyKey{}).(RetryPolicy)
 	return p, ok
 }

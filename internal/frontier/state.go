@@ -46,9 +46,9 @@ func (e *StateError) Error() string {
 	return fmt.Sprintf("the run is %s, so it cannot be %s", e.Is, verb)
 }
 
-// Steer makes one of the moves that users ask for: to Paused, Running or
+// SetState makes one of the moves that users ask for: to Paused, Running or
 // Stopped. Asking for the present state is harmless.
-func Steer(ctx context.Context, run Run, to State) error {
+func SetState(ctx context.Context, run Run, to State) error {
 	from := []State{Running, Paused}
 	if to == Stopped {
 		from = Unfinished()

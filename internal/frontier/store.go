@@ -78,9 +78,9 @@ type Run interface {
 	// start, and the next position, which is "" at the end. An empty state means
 	// all. Auxiliary pages are left out unless they failed.
 	Pages(ctx context.Context, state PageState, after string, limit int) ([]Page, string, error)
-	// Trails returns, for each page that has url as its own or its final URL,
+	// PathsTo returns, for each page that has url as its own or its final URL,
 	// the way there from a start page through first parents.
-	Trails(ctx context.Context, url string) ([][]Page, error)
+	PathsTo(ctx context.Context, url string) ([][]Page, error)
 	// Items returns up to limit items after a position, which is "" at the
 	// start, and the position after them. No items means that the reader has
 	// caught up. A batch may be cut short to bound its bytes.

@@ -179,7 +179,7 @@ func (s *store) checkLatest(ctx context.Context, job string) error {
 	}
 	err = r.CheckWrites(ctx)
 	if errors.Is(err, frontier.ErrLostWrites) {
-		if patience, _ := frontier.PatienceOf(ctx); patience.Log != nil {
+		if patience, _ := frontier.RetryPolicyOf(ctx); patience.Log != nil {
 			patience.Log.Warn("Redis lost some pages or items of the last run, so that run is stopped and will not be published", slog.String("job", job))
 		}
 		return nil

@@ -89,7 +89,7 @@ func (q *queue) attend(ctx context.Context, rate float64, presence time.Duration
 	return number(list(reply)[1]), nil
 }
 
-func (q *queue) HoldBack(hold bool) {
+func (q *queue) SetBackpressure(hold bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.holding = hold

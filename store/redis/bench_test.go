@@ -41,7 +41,7 @@ func BenchmarkPage(b *testing.B) {
 					}
 				}
 				for _, l := range leases {
-					q.Release(l.Turn, frontier.Feedback{})
+					q.Release(l.Slot, frontier.Feedback{})
 				}
 				ok(b, q.Commit(ctx, results))
 			}

@@ -16,7 +16,7 @@ import (
 
 // How long a call waits for a server that is away or full.
 const (
-	shortPatience = 5 * time.Second // without frontier.Patience
+	shortPatience = 5 * time.Second // without frontier.RetryPolicy
 	lastPatience  = time.Second     // once its Until has come
 	// longPatience ends an unattended crawl, so that someone hears of it.
 	longPatience = 30 * time.Minute
@@ -108,7 +108,7 @@ func (s *store) persist(ctx context.Context, try func(context.Context) error) er
 	if !transient(err) {
 		return err
 	}
-	patience, patient := frontier.PatienceOf(ctx)
+	patience, patient := frontier.RetryPolicyOf(ctx)
 	limit := shortPatience
 	if patient {
 		limit = longPatience
@@ -181,7 +181,7 @@ type trouble struct {
 	waiting map[string]int // by description
 }
 
-func (t *trouble) note(err error, patience frontier.Patience) (end func(mended bool)) {
+func (t *trouble) note(err error, patience frontier.RetryPolicy) (end func(mended bool)) {
 	if patience.Log == nil {
 		return func(bool) {}
 	}

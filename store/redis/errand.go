@@ -58,7 +58,7 @@ func (e *errand) pack() []byte {
 	return append(be.AppendUint16(buf, uint16(len(e.place))), e.place...)
 }
 
-func (q *queue) Release(turn frontier.Turn, feedback frontier.Feedback) {
+func (q *queue) Release(turn frontier.Slot, feedback frontier.Feedback) {
 	e := errand{flags: paced | flag(feedback.Unused)*unused | flag(feedback.PutBack)*putBack | flag(feedback.CutOff)*cutOff, feedback: feedback}
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -217,7 +217,7 @@ const (
 	spareBit = 0x4000 // it came with no turn
 )
 
-func (q *queue) Unhurried(token uint64) bool { return token&busyBit != 0 }
+func (q *queue) HasBacklog(token uint64) bool { return token&busyBit != 0 }
 
 func (q *queue) newCall() uint64 { return q.lastCall.Add(1<<(8*(8-callSize))) &^ 0xffff }
 

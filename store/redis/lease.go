@@ -130,7 +130,7 @@ func (q *queue) accept(home *part, r report, asked time.Time) (leases []frontier
 			continue
 		}
 		l := frontier.Lease{
-			Turn: frontier.Turn{Host: t.host, Token: token}, Key: t.key, URL: rec.URL, Request: bytesOrNil(rec.request), Hop: bytesOrNil(rec.hop),
+			Slot: frontier.Slot{Host: t.host, Token: token}, Key: t.key, URL: rec.URL, Request: bytesOrNil(rec.request), Hop: bytesOrNil(rec.hop),
 			Priority: rec.priority, Depth: rec.Depth, Attempts: rec.Attempts, Aux: rec.aux,
 		}
 		if token&spareBit == 0 {
@@ -176,8 +176,8 @@ func (q *queue) hop(ctx context.Context, home *part) ([]frontier.Lease, error) {
 }
 
 // tryVisit takes a turn at a host, or returns how long to wait before asking again.
-func (q *queue) tryVisit(ctx context.Context, host string) (frontier.Turn, time.Duration, error) {
-	p, turn := q.parts[q.partitionOf(host)], frontier.Turn{Host: host, Token: q.newCall()}
+func (q *queue) tryVisit(ctx context.Context, host string) (frontier.Slot, time.Duration, error) {
+	p, turn := q.parts[q.partitionOf(host)], frontier.Slot{Host: host, Token: q.newCall()}
 	if err := q.send(ctx, p); err != nil {
 		return turn, 0, err
 	}
@@ -194,7 +194,7 @@ func (q *queue) tryVisit(ctx context.Context, host string) (frontier.Turn, time.
 	return turn, wait, err
 }
 
-func (q *queue) Visit(ctx context.Context, host string) (turn frontier.Turn, err error) {
+func (q *queue) AcquireSlot(ctx context.Context, host string) (turn frontier.Slot, err error) {
 	for {
 		var wait time.Duration
 		err := q.store.persist(ctx, func(ctx context.Context) (err error) {
@@ -202,7 +202,7 @@ func (q *queue) Visit(ctx context.Context, host string) (turn frontier.Turn, err
 			return err
 		})
 		if err != nil {
-			return frontier.Turn{}, err
+			return frontier.Slot{}, err
 		} else if wait == 0 {
 			return turn, nil
 		}

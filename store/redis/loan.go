@@ -22,7 +22,7 @@ type borrower struct {
 	stopRenew func()
 }
 
-func (r *run) Borrower(sink string, lease time.Duration) frontier.Borrower {
+func (r *run) CursorLeaser(sink string, lease time.Duration) frontier.CursorLeaser {
 	return &borrower{run: r, sink: sink, node: randomID(), lease: cmp.Or(lease, frontier.DefaultLease), stopRenew: func() {}}
 }
 
@@ -55,7 +55,7 @@ func (b *borrower) insist(ctx context.Context, verb string, more ...any) (cursor
 	return cursor, parts, err
 }
 
-func (b *borrower) Borrow(ctx context.Context, limit int) (frontier.Cursor, []frontier.Item, error) {
+func (b *borrower) LeaseBatch(ctx context.Context, limit int) (frontier.Cursor, []frontier.Item, error) {
 	b.token = randomID()
 	cursor, parts, err := b.insist(ctx, "take")
 	if err != nil {
@@ -92,7 +92,7 @@ func (b *borrower) renew() {
 	b.stopRenew = func() { stop(); renewing.Wait() }
 }
 
-func (b *borrower) LetLapse() { b.stopRenew() }
+func (b *borrower) StopRenewing() { b.stopRenew() }
 
 func (b *borrower) Settle(ctx context.Context, checkpoint []byte, rejected []frontier.Note) (frontier.Cursor, error) {
 	defer b.stopRenew()

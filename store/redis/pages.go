@@ -143,9 +143,9 @@ func (r *run) Pages(ctx context.Context, state frontier.PageState, after string,
 	return pages, "", nil
 }
 
-// Trails scans the run's pages: an index on URLs would cost every page of every
+// PathsTo scans the run's pages: an index on URLs would cost every page of every
 // crawl more memory than this rare question is worth.
-func (r *run) Trails(ctx context.Context, url string) (trails [][]frontier.Page, err error) {
+func (r *run) PathsTo(ctx context.Context, url string) (trails [][]frontier.Page, err error) {
 	ends := make([][]scanned, len(r.tags))
 	err = r.everywhere(func(p int) error {
 		for from := int64(0); len(ends[p]) < maxTrails; from += scanStep {

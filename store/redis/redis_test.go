@@ -297,13 +297,13 @@ func TestDeleteFreesEveryKey(t *testing.T) {
 	leases, err := q.Lease(ctx, 3)
 	ok(t, err)
 	item := frontier.Item{Type: "thing", Data: []byte("1")}
-	q.Keep("cookies", []byte("secret"))
+	q.Save("cookies", []byte("secret"))
 	ok(t, errors.Join(q.Carry(ctx, []frontier.Item{item}), q.SaveCursor(ctx, frontier.Cursor{Sink: "out"}, []frontier.Note{{ID: "1"}}), q.Commit(ctx, []frontier.Result{
 		{Key: leases[0].Key, Token: leases[0].Token, State: frontier.PageDone, Items: []frontier.Item{item, {Type: "thing", Data: []byte("2")}}},
 		{Key: leases[1].Key, Token: leases[1].Token, State: frontier.PageQueued, Host: "elsewhere", After: time.Hour},
 	})))
-	db := q.Borrower("db", 0)
-	_, _, err = db.Borrow(ctx, 10)
+	db := q.CursorLeaser("db", 0)
+	_, _, err = db.LeaseBatch(ctx, 10)
 	db.Return(ctx)
 	ok(t, err)
 	ok(t, q.Delete(ctx)) // with a node still at work

@@ -40,7 +40,7 @@ func leaseSome(t *testing.T, q *queue, limit int) []frontier.Lease {
 }
 
 func complete(t *testing.T, q *queue, l frontier.Lease, children ...frontier.Entry) {
-	q.Release(l.Turn, frontier.Feedback{})
+	q.Release(l.Slot, frontier.Feedback{})
 	if err := q.Commit(t.Context(), []frontier.Result{{Key: l.Key, Token: l.Token, State: frontier.PageDone, Children: children}}); err != nil {
 		t.Error(err)
 	}
@@ -97,20 +97,20 @@ func TestSparesGoBackUncharged(t *testing.T) {
 		act    func(a, b *queue, l frontier.Lease)
 		active int64
 	}{
-		"on a hold": {func(a, _ *queue, l frontier.Lease) { a.Release(l.Turn, frontier.Feedback{Hold: time.Hour}) }, 1},
+		"on a hold": {func(a, _ *queue, l frontier.Lease) { a.Release(l.Slot, frontier.Feedback{Hold: time.Hour}) }, 1},
 		"on another node's hold": {func(_, b *queue, _ frontier.Lease) {
-			b.Release(frontier.Turn{Host: host}, frontier.Feedback{Hold: time.Hour})
+			b.Release(frontier.Slot{Host: host}, frontier.Feedback{Hold: time.Hour})
 		}, 1},
 		"on another node's pace": {func(_, b *queue, _ frontier.Lease) {
-			b.Release(frontier.Turn{Host: host}, frontier.Feedback{Pace: frontier.Pace{Delay: time.Hour}})
+			b.Release(frontier.Slot{Host: host}, frontier.Feedback{Pace: frontier.Pace{Delay: time.Hour}})
 		}, 1},
-		"with a turn, when the node leaves": {func(a, _ *queue, l frontier.Lease) { a.Release(l.Turn, frontier.Feedback{}); _ = a.Close() }, 0},
+		"with a turn, when the node leaves": {func(a, _ *queue, l frontier.Lease) { a.Release(l.Slot, frontier.Feedback{}); _ = a.Close() }, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			a, b := rivals(t, 300, frontier.Policy{PerHost: 1})
 			leases := leaseSome(t, a, 10)
-			if active := pagesIn(t, a, frontier.PageActive); len(leases) != 1 || active != 5 || !a.Unhurried(leases[0].Token) {
+			if active := pagesIn(t, a, frontier.PageActive); len(leases) != 1 || active != 5 || !a.HasBacklog(leases[0].Token) {
 				t.Fatalf("%d turns and %d leases, or the host is not busy", len(leases), active)
 			}
 			c.act(a, b, leases[0])

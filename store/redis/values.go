@@ -118,7 +118,7 @@ func (q *queue) Load(ctx context.Context, key string) ([]byte, error) {
 	return value, err
 }
 
-func (q *queue) Keep(key string, value []byte) {
+func (q *queue) Save(key string, value []byte) {
 	v := q.values
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -127,7 +127,7 @@ func (q *queue) Keep(key string, value []byte) {
 	v.drops++
 }
 
-func (q *queue) Amend(ctx context.Context, key string, change func([]byte) ([]byte, error)) error {
+func (q *queue) Update(ctx context.Context, key string, change func([]byte) ([]byte, error)) error {
 	v := q.values
 	amending := &v.amending[crc32.ChecksumIEEE([]byte(key))%uint32(len(v.amending))]
 	amending.Lock()

@@ -70,7 +70,7 @@ func (tr *traffic) crawl(ctx context.Context, took time.Duration, processes ...p
 				}
 				all.Go(func() {
 					tr.request(p.name, took)
-					p.Release(leases[0].Turn, frontier.Feedback{PutBack: true})
+					p.Release(leases[0].Slot, frontier.Feedback{PutBack: true})
 				})
 			}
 		})
@@ -137,7 +137,7 @@ func TestANewcomerWaitsForWhatALoneProcessHasStarted(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "trawl.db")
 		first := newProcess(t, path, "first", frontier.Policy{PerHost: 1})
 		out, began := first.lease(t), time.Now()
-		time.AfterFunc(time.Second, func() { first.Release(out.Turn, frontier.Feedback{Hold: 2 * time.Second}) })
+		time.AfterFunc(time.Second, func() { first.Release(out.Slot, frontier.Feedback{Hold: 2 * time.Second}) })
 		newProcess(t, path, "second", frontier.Policy{PerHost: 8}).lease(t)
 		if waited := time.Since(began); waited < 3*time.Second || waited > 3*time.Second+aloneInterval {
 			t.Errorf("it waited %v for a request of 1s and a hold of 2s", waited)
@@ -188,6 +188,6 @@ func BenchmarkLeaseAndRelease(b *testing.B) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		q.Release(leases[0].Turn, frontier.Feedback{PutBack: true})
+		q.Release(leases[0].Slot, frontier.Feedback{PutBack: true})
 	}
 }

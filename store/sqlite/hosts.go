@@ -109,11 +109,11 @@ func (h *host) nextStart() (at time.Time, ok bool) {
 	return at, h.active+h.share.active < perHost
 }
 
-func (hs *hosts) startTurn(h *host, now time.Time) frontier.Turn {
+func (hs *hosts) startTurn(h *host, now time.Time) frontier.Slot {
 	hs.lastToken++
 	h.active++
 	h.lastToken, h.lastStart, h.prevStart = hs.lastToken, now, h.lastStart
-	return frontier.Turn{Host: h.name, Token: hs.lastToken}
+	return frontier.Slot{Host: h.name, Token: hs.lastToken}
 }
 
 func (h *host) endTurn(token uint64, feedback frontier.Feedback) {

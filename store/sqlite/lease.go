@@ -86,7 +86,7 @@ func (q *queue) grant(limit int, now time.Time) (leases []frontier.Lease, unread
 		if !p.underway && !p.Aux {
 			q.tried++
 		}
-		p.Turn = q.hosts.startTurn(l.host, now)
+		p.Slot = q.hosts.startTurn(l.host, now)
 		q.leased[p.Token], q.turns[p.Token] = p, turn{lane: l}
 		l.users++
 		l.host.reschedule()
@@ -184,7 +184,7 @@ func (q *queue) findHosts() error {
 	}
 }
 
-func (q *queue) Visit(ctx context.Context, name string) (frontier.Turn, error) {
+func (q *queue) AcquireSlot(ctx context.Context, name string) (frontier.Slot, error) {
 	q.hosts.mu.Lock()
 	defer q.hosts.mu.Unlock()
 	l := q.lane(name, time.Now())
@@ -210,10 +210,10 @@ func (q *queue) Visit(ctx context.Context, name string) (frontier.Turn, error) {
 		q.hosts.mu.Lock()
 	}
 	l.users--
-	return frontier.Turn{}, cmp.Or(ctx.Err(), q.hosts.failure)
+	return frontier.Slot{}, cmp.Or(ctx.Err(), q.hosts.failure)
 }
 
-func (q *queue) Release(t frontier.Turn, feedback frontier.Feedback) {
+func (q *queue) Release(t frontier.Slot, feedback frontier.Feedback) {
 	q.hosts.mu.Lock()
 	defer q.hosts.mu.Unlock()
 	out, ok := q.turns[t.Token]

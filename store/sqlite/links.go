@@ -91,7 +91,7 @@ func (b *batch) writePage(o offer, e *frontier.Entry) error {
 // newPage copies the URL, which may be a part of a whole page's text.
 func newPage(id int64, depth int, e *frontier.Entry, parent string) *page {
 	return &page{id: id, Lease: frontier.Lease{
-		Turn: frontier.Turn{Host: e.Host}, Key: e.Key, URL: strings.Clone(e.URL), Parent: parent, Request: e.Request, Priority: e.Priority, Depth: depth, Aux: e.Aux,
+		Slot: frontier.Slot{Host: e.Host}, Key: e.Key, URL: strings.Clone(e.URL), Parent: parent, Request: e.Request, Priority: e.Priority, Depth: depth, Aux: e.Aux,
 	}}
 }
 

@@ -104,9 +104,9 @@ func (r *run) Pages(ctx context.Context, state frontier.PageState, after string,
 	return pages, next, err
 }
 
-// Trails scans the run's pages: an index on URLs would cost every page of
+// PathsTo scans the run's pages: an index on URLs would cost every page of
 // every crawl more than this costs the rare question.
-func (r *run) Trails(ctx context.Context, url string) (trails [][]frontier.Page, err error) {
+func (r *run) PathsTo(ctx context.Context, url string) (trails [][]frontier.Page, err error) {
 	low, high := r.ids()
 	ends, err := r.pagesWhere(ctx, "p.id > ? AND p.id < ? AND ? IN (p.url, p.final) ORDER BY p.id LIMIT 100", low, high, url)
 	if err != nil {

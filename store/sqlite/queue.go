@@ -270,14 +270,14 @@ func (q *queue) remembered(key string, stored []byte, learn bool) ([]byte, bool)
 
 func valueWeight(key string, value []byte) int { return 100 + len(key) + len(value) }
 
-func (q *queue) Keep(key string, value []byte) {
+func (q *queue) Save(key string, value []byte) {
 	q.hosts.mu.Lock()
 	defer q.hosts.mu.Unlock()
 	q.unsaved[key] = value
 	q.values.Put(key, value, valueWeight(key, value))
 }
 
-func (q *queue) Amend(ctx context.Context, key string, change func([]byte) ([]byte, error)) error {
+func (q *queue) Update(ctx context.Context, key string, change func([]byte) ([]byte, error)) error {
 	q.amending.Lock()
 	defer q.amending.Unlock()
 	value, err := q.Load(ctx, key)
@@ -285,7 +285,7 @@ func (q *queue) Amend(ctx context.Context, key string, change func([]byte) ([]by
 		value, err = change(value)
 	}
 	if err == nil && value != nil {
-		q.Keep(key, value)
+		q.Save(key, value)
 	}
 	return err
 }

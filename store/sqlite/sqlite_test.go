@@ -72,7 +72,7 @@ func TestEveryFailedWriteNamesTheStore(t *testing.T) {
 	ok(t, err)
 	large := make([]byte, 1<<20)
 	_, createErr := s.Create(t.Context(), "other", large)
-	q.Keep("key", large)
+	q.Save("key", large)
 	for name, err := range map[string]error{
 		"create": createErr,
 		"cursor": q.SaveCursor(t.Context(), frontier.Cursor{Sink: "a", Checkpoint: large}, nil),
@@ -114,7 +114,7 @@ func TestFileIsPrivateAndDeleteLeavesNoRows(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "trawl.db")
 	s, q := newQueue(t, path)
 	ok(t, q.Add(t.Context(), pagesOn(3, 10, "")))
-	q.Keep("cookies", []byte("secret"))
+	q.Save("cookies", []byte("secret"))
 	ok(t, q.Close())
 	for _, name := range []string{path, path + "-wal"} {
 		if info, err := os.Stat(name); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {

@@ -310,7 +310,7 @@ func (g *graph) hidingSitemap(ctx context.Context, types typeSet) (_ frontier.Pa
 			continue
 		}
 		lookups++
-		trails, err := g.run.Stored.Trails(ctx, url)
+		trails, err := g.run.Stored.PathsTo(ctx, url)
 		if err != nil {
 			return frontier.Page{}, 0, err
 		}

@@ -27,7 +27,7 @@ const (
 // Store has the values that a run's nodes share.
 type Store interface {
 	Load(ctx context.Context, key string) ([]byte, error)
-	Keep(key string, value []byte)
+	Save(key string, value []byte)
 }
 
 // Target is what a probe asks for. Its fields are those of the page's request.
@@ -87,7 +87,7 @@ func (h *Host) Load(ctx context.Context, shared bool) error {
 func (h *Host) save() {
 	h.stored.Target = h.Target()
 	h.raw, _ = json.Marshal(h.stored) // it has only text, numbers and times
-	h.store.Keep(h.key, h.raw)
+	h.store.Save(h.key, h.raw)
 }
 
 // Answered notes that the host answered a request that began at a time. See [IsLivePage].

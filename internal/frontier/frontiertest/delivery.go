@@ -19,20 +19,20 @@ func (c *crawl) logItems(url string, n int) (items []frontier.Item) {
 	return byData(items)
 }
 
-func (c *crawl) borrower(sink string, lease time.Duration) frontier.Borrower {
-	b := c.run.(frontier.SharedRun).Borrower(sink, lease)
+func (c *crawl) borrower(sink string, lease time.Duration) frontier.CursorLeaser {
+	b := c.run.(frontier.SharedRun).CursorLeaser(sink, lease)
 	c.Cleanup(func() { b.Return(c.ctx) })
 	return b
 }
 
-func (c *crawl) borrow(b frontier.Borrower, limit int) []frontier.Item {
+func (c *crawl) borrow(b frontier.CursorLeaser, limit int) []frontier.Item {
 	c.Helper()
-	_, items, err := b.Borrow(c.ctx, limit)
+	_, items, err := b.LeaseBatch(c.ctx, limit)
 	c.ok(err)
 	return items
 }
 
-func (c *crawl) settle(b frontier.Borrower, rejected ...frontier.Note) frontier.Cursor {
+func (c *crawl) settle(b frontier.CursorLeaser, rejected ...frontier.Note) frontier.Cursor {
 	c.Helper()
 	cursor, err := b.Settle(c.ctx, []byte{0, 255}, rejected)
 	c.ok(err)
@@ -41,9 +41,9 @@ func (c *crawl) settle(b frontier.Borrower, rejected ...frontier.Note) frontier.
 
 // deliver has borrowers hold loans at the same time, until the sink has had so many
 // items, and returns those that they got.
-func (c *crawl) deliver(total int64, borrowers ...frontier.Borrower) (all []frontier.Item) {
+func (c *crawl) deliver(total int64, borrowers ...frontier.CursorLeaser) (all []frontier.Item) {
 	c.eventually("all items to be delivered", func() (done bool) {
-		var holding []frontier.Borrower
+		var holding []frontier.CursorLeaser
 		for _, b := range borrowers {
 			if items := c.borrow(b, 30); len(items) > 0 {
 				all, holding = append(all, items...), append(holding, b)
@@ -77,7 +77,7 @@ var deliveryTests = map[string]func(*fixture){
 		want := c.logItems("a/1", 20)
 		frozen := c.borrower("db", quiet)
 		f.equal("the first loan", byData(c.borrow(frozen, 1000)), want)
-		frozen.LetLapse()
+		frozen.StopRenewing()
 		f.equal("the second", c.deliver(20, c.join().borrower("db", time.Hour)), want)
 		late := c.settle(frozen, frontier.Note{Sink: "db", ID: "1"})
 		f.equal("delivered and rejected", []int64{late.Delivered, late.Rejected}, []int64{20, 0})
@@ -117,7 +117,7 @@ var deliveryTests = map[string]func(*fixture){
 
 		_, _, errRead := c.run.Items(f.ctx, "", 1000)
 		_, errFind := c.run.Find(f.ctx, []frontier.Key{early[0].ID})
-		_, _, errBorrow := c.borrower("new", time.Hour).Borrow(f.ctx, 1000)
+		_, _, errBorrow := c.borrower("new", time.Hour).LeaseBatch(f.ctx, 1000)
 		for _, err := range []error{errRead, errFind, errBorrow} {
 			f.equal(fmt.Sprintf("%v is ErrTrimmed", err), errors.Is(err, frontier.ErrTrimmed), true)
 		}

@@ -186,7 +186,7 @@ func (c *crawl) drained() {
 
 func (c *crawl) commit(l frontier.Lease, r frontier.Result) {
 	c.Helper()
-	c.queue.Release(l.Turn, frontier.Feedback{})
+	c.queue.Release(l.Slot, frontier.Feedback{})
 	r.Key, r.Token = l.Key, l.Token
 	c.ok(c.queue.Commit(c.ctx, []frontier.Result{r}))
 }
@@ -207,7 +207,7 @@ func (c *crawl) drain(links func(url string) []string) (order []string) {
 		c.ok(err)
 		results := make([]frontier.Result, len(leases))
 		for i, l := range leases {
-			c.queue.Release(l.Turn, frontier.Feedback{})
+			c.queue.Release(l.Slot, frontier.Feedback{})
 			order = append(order, l.URL)
 			results[i] = frontier.Result{Key: l.Key, Token: l.Token, State: frontier.PageDone, Children: entries(links(l.URL)...)}
 		}

@@ -56,11 +56,11 @@ var jobTests = map[string]func(*fixture){
 		}()
 		run, err := frontier.Latest(f.ctx, f.open(), "job")
 		f.ok(err)
-		f.ok(frontier.Steer(f.ctx, run, frontier.Paused))
+		f.ok(frontier.SetState(f.ctx, run, frontier.Paused))
 		f.equal("awaited", <-seen, frontier.Paused)
-		f.ok(frontier.Steer(f.ctx, run, frontier.Paused))
-		f.ok(frontier.Steer(f.ctx, run, frontier.Stopped))
-		f.equal("resuming a stopped run", frontier.Steer(f.ctx, run, frontier.Running), &frontier.StateError{Is: frontier.Stopped, Wanted: frontier.Running})
+		f.ok(frontier.SetState(f.ctx, run, frontier.Paused))
+		f.ok(frontier.SetState(f.ctx, run, frontier.Stopped))
+		f.equal("resuming a stopped run", frontier.SetState(f.ctx, run, frontier.Running), &frontier.StateError{Is: frontier.Stopped, Wanted: frontier.Running})
 		f.equal("state and end", []any{c.info().State, c.info().Ended.IsZero()}, []any{frontier.Stopped, false})
 	},
 
@@ -101,13 +101,13 @@ var jobTests = map[string]func(*fixture){
 		var amending sync.WaitGroup
 		for range 20 {
 			amending.Go(func() {
-				if err := c.queue.Amend(f.ctx, "sum", func(old []byte) ([]byte, error) { return append(slices.Clip(old), '+'), nil }); err != nil {
+				if err := c.queue.Update(f.ctx, "sum", func(old []byte) ([]byte, error) { return append(slices.Clip(old), '+'), nil }); err != nil {
 					f.Error(err)
 				}
 			})
 		}
 		amending.Wait()
-		f.ok(c.queue.Amend(f.ctx, "sum", func([]byte) ([]byte, error) { return nil, nil }))
+		f.ok(c.queue.Update(f.ctx, "sum", func([]byte) ([]byte, error) { return nil, nil }))
 		c.restart()
 		sum, err := c.queue.Load(f.ctx, "sum")
 		f.ok(err)
@@ -123,13 +123,13 @@ var jobTests = map[string]func(*fixture){
 		}
 		f.ok(c.run.Put(f.ctx, "put", []byte("\x00\xff")))
 		f.equal("before Keep", load("kept"), "")
-		c.queue.Keep("kept", []byte("1"))
+		c.queue.Save("kept", []byte("1"))
 		f.equal("after Keep", load("kept"), "1")
 		c.done(c.lease("h/1"))
 		stored, err := c.run.Get(f.ctx, "kept")
 		f.ok(err)
 		f.equal("after Commit", string(stored), "1")
-		c.queue.Keep("kept", []byte("2"))
+		c.queue.Save("kept", []byte("2"))
 		c.restart()
 		f.equal("after a restart", []string{load("kept"), load("put")}, []string{"2", "\x00\xff"})
 	},

@@ -17,7 +17,7 @@ var politenessTests = map[string]func(*fixture){
 		c.lease("h/2")
 		waits, n := c.waitsFor()
 		f.equal("waits", []any{waits, n}, []any{[]frontier.Wait{{Host: "h", Why: frontier.WaitPerHost}}, 1})
-		c.queue.Release(first.Turn, frontier.Feedback{})
+		c.queue.Release(first.Slot, frontier.Feedback{})
 		c.lease("h/3")
 	},
 
@@ -37,14 +37,14 @@ var politenessTests = map[string]func(*fixture){
 		first := c.lease("h/1")
 		time.Sleep(quiet)
 		sent := time.Now()
-		c.queue.Release(first.Turn, frontier.Feedback{Sent: sent})
+		c.queue.Release(first.Slot, frontier.Feedback{Sent: sent})
 		c.lease("h/2")
 		f.notBefore(sent, pause)
 	},
 
 	"a slow host holds up no other, and an unused turn costs no delay": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 2, Delay: time.Hour, MaxDepth: -1}, numbered("slow/%d", 100)...)
-		c.queue.Release(c.lease("slow/0").Turn, frontier.Feedback{Unused: true, PutBack: true})
+		c.queue.Release(c.lease("slow/0").Slot, frontier.Feedback{Unused: true, PutBack: true})
 		c.done(c.lease("slow/0"), "other/1")
 		c.done(c.lease("other/1"))
 		waits, _ := c.waitsFor()
@@ -67,7 +67,7 @@ var politenessTests = map[string]func(*fixture){
 
 	"a hold outlasts a restart": func(f *fixture) {
 		c := f.start("job", unlimited, "h/1")
-		c.queue.Release(c.lease("h/1").Turn, frontier.Feedback{PutBack: true, Hold: time.Hour, HoldWhy: "Retry-After"})
+		c.queue.Release(c.lease("h/1").Slot, frontier.Feedback{PutBack: true, Hold: time.Hour, HoldWhy: "Retry-After"})
 		c.restart()
 		waits, _ := c.waitsFor()
 		if len(waits) != 1 || waits[0].Why != "Retry-After" || waits[0].Pace < 50*time.Minute {
@@ -80,7 +80,7 @@ var politenessTests = map[string]func(*fixture){
 		began := time.Now()
 		first := c.lease("h/1")
 		c.waits()
-		c.queue.Release(first.Turn, frontier.Feedback{Pace: frontier.Pace{Delay: pause, Why: "Crawl-delay"}})
+		c.queue.Release(first.Slot, frontier.Feedback{Pace: frontier.Pace{Delay: pause, Why: "Crawl-delay"}})
 		c.lease("h/2")
 		c.lease("h/3")
 		f.notBefore(began, 2*pause)
@@ -106,16 +106,16 @@ var politenessTests = map[string]func(*fixture){
 		l := c.lease("h/1")
 		impatient, cancel := context.WithTimeout(f.ctx, quiet)
 		defer cancel()
-		if _, err := c.queue.Visit(impatient, "h"); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := c.queue.AcquireSlot(impatient, "h"); !errors.Is(err, context.DeadlineExceeded) {
 			f.Fatalf("a visit to a busy host: %v", err)
 		}
 		c.done(l)
-		turn, err := c.queue.Visit(f.ctx, "h")
+		turn, err := c.queue.AcquireSlot(f.ctx, "h")
 		f.ok(err)
 		c.waits()
 		c.queue.Release(turn, frontier.Feedback{})
 		began := time.Now()
-		c.queue.Release(frontier.Turn{Host: "h"}, frontier.Feedback{Hold: pause})
+		c.queue.Release(frontier.Slot{Host: "h"}, frontier.Feedback{Hold: pause})
 		c.lease("h/2")
 		f.notBefore(began, pause)
 	},

@@ -66,7 +66,7 @@ var queueTests = map[string]func(*fixture){
 	"the run is not over while a page is leased": func(f *fixture) {
 		c := f.start("job", unlimited, "a/1")
 		l := c.lease("a/1")
-		c.queue.Release(l.Turn, frontier.Feedback{})
+		c.queue.Release(l.Slot, frontier.Feedback{})
 		c.waits()
 		f.eventually("the page to show as active", func() bool {
 			return c.info().Pages[frontier.PageActive] == 1 && len(c.pages(frontier.PageActive)) == 1
@@ -110,7 +110,7 @@ var queueTests = map[string]func(*fixture){
 			"c/child": {{old, {URL: "c/child", State: frontier.PageDone, Depth: 1, Parent: "a/old"}}},
 			"c/never": nil,
 		} {
-			trails, err := c.run.Trails(f.ctx, url)
+			trails, err := c.run.PathsTo(f.ctx, url)
 			f.ok(err)
 			f.equal("trails to "+url, trails, want)
 		}
@@ -167,9 +167,9 @@ var queueTests = map[string]func(*fixture){
 		c := f.start("job", frontier.Policy{PerHost: 1, MaxDepth: -1}, "a/retry", "a/hop", "a/fresh")
 		c.commit(c.lease("a/retry"), frontier.Result{State: frontier.PageQueued, Host: "a", Reason: "timeout", Detail: "d", Attempts: 1, After: time.Hour})
 		c.commit(c.lease("a/hop"), frontier.Result{State: frontier.PageQueued, Host: "a", Hop: []byte("hop"), After: time.Hour})
-		c.queue.Release(c.lease("a/fresh").Turn, frontier.Feedback{PutBack: true, Hold: time.Hour, HoldWhy: "Retry-After"})
+		c.queue.Release(c.lease("a/fresh").Slot, frontier.Feedback{PutBack: true, Hold: time.Hour, HoldWhy: "Retry-After"})
 		f.ok(c.queue.Add(f.ctx, entries("down/1", "down/2")))
-		c.queue.Release(c.lease("down/1").Turn, frontier.Feedback{PutBack: true, Hold: time.Hour, HoldWhy: frontier.WaitOutage})
+		c.queue.Release(c.lease("down/1").Slot, frontier.Feedback{PutBack: true, Hold: time.Hour, HoldWhy: frontier.WaitOutage})
 		c.waits()
 		f.ok(c.queue.SkipRest(f.ctx, frontier.MaxTime))
 		c.counts(counts{frontier.PageFailed: 3, frontier.PageSkipped: 2})
@@ -203,7 +203,7 @@ var queueTests = map[string]func(*fixture){
 
 	"exactly MaxPages are tried": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 10, MaxDepth: -1, MaxPages: 3}, numbered("h/%d", 10)...)
-		c.queue.Release(c.lease("h/0").Turn, frontier.Feedback{PutBack: true})
+		c.queue.Release(c.lease("h/0").Slot, frontier.Feedback{PutBack: true})
 		c.commit(c.lease("h/0"), frontier.Result{State: frontier.PageFailed, Reason: "x"})
 		c.restart()
 		retried, disallowed := c.lease("h/1"), c.lease("h/2")

@@ -36,7 +36,7 @@ func (c *crawl) drainTogether(links func(url string) []frontier.Entry) (leased [
 				mu.Lock()
 				for i, l := range leases {
 					leased = append(leased, l.URL)
-					node.queue.Release(l.Turn, frontier.Feedback{})
+					node.queue.Release(l.Slot, frontier.Feedback{})
 					results[i] = frontier.Result{Key: l.Key, Token: l.Token, State: frontier.PageDone, Children: links(l.URL)}
 				}
 				mu.Unlock()
@@ -79,7 +79,7 @@ var sharedTests = map[string]func(*fixture){
 			c.policy.MaxPages = step.limit
 			if c.restart(); step.limit == 1000 { // it leaves allowance all over the store
 				for range 20 {
-					c.queue.Release(c.lease("").Turn, frontier.Feedback{PutBack: true})
+					c.queue.Release(c.lease("").Slot, frontier.Feedback{PutBack: true})
 				}
 				continue
 			}
@@ -118,7 +118,7 @@ var sharedTests = map[string]func(*fixture){
 	"a request that is cut off gives back its page at once, and its turn later": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 1, MaxDepth: -1, Lease: time.Hour}, "h/1")
 		l, other, began := c.lease("h/1"), c.join(), time.Now()
-		c.queue.Release(l.Turn, frontier.Feedback{PutBack: true, CutOff: true})
+		c.queue.Release(l.Slot, frontier.Feedback{PutBack: true, CutOff: true})
 		f.ok(c.queue.Close())
 		f.equal("active pages", other.info().Pages[frontier.PageActive], int64(0))
 		other.lease("h/1")
@@ -136,13 +136,13 @@ var sharedTests = map[string]func(*fixture){
 			f.ok(err)
 			f.equal("value", value, kept)
 			kept = []byte(l.URL)
-			node.queue.Keep("robots", kept)
+			node.queue.Save("robots", kept)
 			if i > 0 {
 				node.done(l)
 				continue
 			}
-			node.queue.Release(l.Turn, frontier.Feedback{PutBack: true, Hold: pause})
-			nodes[1].queue.Release(nodes[1].lease("h/0").Turn, frontier.Feedback{PutBack: true})
+			node.queue.Release(l.Slot, frontier.Feedback{PutBack: true, Hold: pause})
+			nodes[1].queue.Release(nodes[1].lease("h/0").Slot, frontier.Feedback{PutBack: true})
 			f.notBefore(began, pause)
 		}
 	},
@@ -173,7 +173,7 @@ var sharedTests = map[string]func(*fixture){
 		if _, err := other.shared().Lock(impatient, "login"); !errors.Is(err, context.DeadlineExceeded) {
 			f.Fatalf("a second lock: %v", err)
 		}
-		c.queue.Keep("login", []byte("1"))
+		c.queue.Save("login", []byte("1"))
 		unlock()
 		unlock, err = other.shared().Lock(f.ctx, "login")
 		f.ok(err)
@@ -186,13 +186,13 @@ var sharedTests = map[string]func(*fixture){
 	"a node holds the others back for as long as it is there": func(f *fixture) {
 		c := f.start("job", unlimited, "h/1")
 		other := c.join()
-		c.shared().HoldBack(true)
+		c.shared().SetBackpressure(true)
 		f.eventually("the other node to wait", func() bool {
 			ctx, cancel := context.WithTimeout(f.ctx, 5*quiet)
 			defer cancel()
 			leases, _ := other.queue.Lease(ctx, 1)
 			for _, l := range leases {
-				other.queue.Release(l.Turn, frontier.Feedback{PutBack: true})
+				other.queue.Release(l.Slot, frontier.Feedback{PutBack: true})
 			}
 			return len(leases) == 0
 		})

@@ -30,7 +30,7 @@ const (
 // Values is where a jar keeps its cookies.
 type Values interface {
 	Load(ctx context.Context, key string) ([]byte, error)
-	Amend(ctx context.Context, key string, change func(old []byte) ([]byte, error)) error
+	Update(ctx context.Context, key string, change func(old []byte) ([]byte, error)) error
 }
 
 // Jar holds a run's cookies.
@@ -134,7 +134,7 @@ func trustworthy(u weburl.URL) bool {
 // Set takes the Set-Cookie headers of a response from u.
 func (j *Jar) Set(ctx context.Context, u weburl.URL, lines []string) error {
 	key := keyOf(u)
-	return j.values.Amend(ctx, key, func(raw []byte) ([]byte, error) {
+	return j.values.Update(ctx, key, func(raw []byte) ([]byte, error) {
 		old, err := j.decode(key, raw)
 		if all := updated(old, u, lines); err == nil && !slices.Equal(all, old) {
 			return j.encode(key, all)

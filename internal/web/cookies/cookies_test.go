@@ -16,7 +16,7 @@ type values map[string][]byte
 
 func (v values) Load(_ context.Context, key string) ([]byte, error) { return v[key], nil }
 
-func (v values) Amend(_ context.Context, key string, change func([]byte) ([]byte, error)) error {
+func (v values) Update(_ context.Context, key string, change func([]byte) ([]byte, error)) error {
 	value, err := change(v[key])
 	if value != nil {
 		v[key] = value

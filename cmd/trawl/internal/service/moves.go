@@ -191,5 +191,5 @@ func (at standing) steer(ctx context.Context, action Action) error {
 	if needed, err := at.check(action); !needed {
 		return err
 	}
-	return frontier.Steer(ctx, at.run, moveFor(action).to)
+	return frontier.SetState(ctx, at.run, moveFor(action).to)
 }

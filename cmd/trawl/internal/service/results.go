@@ -45,7 +45,7 @@ func (s *Service) Why(ctx context.Context, job, url string) ([]Explanation, erro
 	if u, err := weburl.Typed(url); err == nil { // malformed links are recorded as written
 		url = u.Anonymous().String()
 	}
-	trails, err := run.Trails(ctx, url)
+	trails, err := run.PathsTo(ctx, url)
 	explanations := make([]Explanation, len(trails))
 	for i, trail := range trails {
 		last := len(trail) - 1
