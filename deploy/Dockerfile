@@ -1,4 +1,4 @@
-# In the top folder of a clone: docker build -f deploy/Dockerfile -t trawl .
+# Run in the top folder of a clone: docker build -f deploy/Dockerfile -t trawl .
 FROM --platform=$BUILDPLATFORM golang:1.26-alpine AS build
 WORKDIR /src
 COPY go.mod go.sum ./
@@ -7,15 +7,15 @@ COPY . .
 ARG TARGETARCH
 RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -tags=nomsgpack -pgo=cmd/trawl/release.pgo -ldflags='-s -w' -o /out/trawl ./cmd/trawl
 
-# Alpine brings root certificates, a shell for --after and wget for health checks.
+# Alpine provides root certificates, a shell for --after and wget for health checks.
 FROM alpine:3.22
 RUN adduser -D -u 10001 -h /data trawl
 COPY --from=build /out/trawl /usr/local/bin/trawl
 USER 10001
-# The default store and relative outputs are here.
+# The default store and outputs with relative paths go here.
 WORKDIR /data
 VOLUME /data
-# So is the token file, also with "docker run --user", which has no home folder.
+# Keep the token file in the volume too. A user from "docker run --user" has no home folder.
 ENV XDG_CONFIG_HOME=/data/.trawl/config
 EXPOSE 7070
 ENTRYPOINT ["trawl"]

@@ -10,7 +10,7 @@ x-node: &node
     store: {condition: service_healthy}
 
 services:
-  # It has no password, so its port stays unpublished.
+  # The store has no password, so do not publish its port.
   store:
     image: valkey/valkey:9-alpine
     command: [valkey-server, --appendonly, "yes", --maxmemory-policy, noeviction]
@@ -19,7 +19,7 @@ services:
     healthcheck:
       test: [CMD-SHELL, valkey-cli ping | grep -q PONG]
       interval: 5s
-      start_period: 5m # while it loads its data
+      start_period: 5m # time to load its data
 
   server:
     <<: *node

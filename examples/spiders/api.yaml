@@ -1,4 +1,4 @@
-# A JSON API with a cursor. First run: trawl demo --serve localhost:8000
+# A JSON API with a cursor. Start the demo site first: trawl demo --serve localhost:8000
 #   trawl crawl api.yaml
 vars: {site: "http://localhost:8000"}
 start: ${site}/api/shops
@@ -9,10 +9,10 @@ parsers:
         each: $.shops[*]
         key: [id]
         fields:
-          id: $.id # exact, however large
+          id: $.id # large integers keep all their digits
           name: $.name
           price: {json: $.price, as: float}
           tags: $.tags
     follow:
-      - json: $.next # null on the last page, which ends the chain
+      - json: $.next # null on the last page, so the crawl ends there
         url: /api/shops?cursor=${value}

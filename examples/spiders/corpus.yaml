@@ -13,9 +13,9 @@ parsers:
         fields:
           source: {page: url}
           title: title
-          text: {as: markdown} # of the whole page: its main content, without navigation
+          text: {as: markdown} # the page's main content, without navigation
     follow:
-      - pattern: . # every link; the scope decides
+      - pattern: . # follow every link that is in scope
 expect:
   document: {filled: {text: 0.9}, max_drop: 0.1}
 output: corpus.jsonl

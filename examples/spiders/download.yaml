@@ -1,4 +1,4 @@
-# Files, saved in a folder. First run: trawl demo --serve localhost:8000
+# Download files to a folder. Start the demo site first: trawl demo --serve localhost:8000
 #   trawl crawl download.yaml
 vars: {site: "http://localhost:8000"}
 start: ${site}/files/
@@ -11,7 +11,7 @@ parsers:
   prices:
     download: prices
     items:
-      - type: price_list # path, sha256 and size are added
+      - type: price_list # trawl adds path, sha256 and size
         key: [shop]
         fields:
           shop: {arg: shop}

@@ -1,4 +1,4 @@
-# A page behind a login form. First run: trawl demo --serve localhost:8000
+# A page behind a login form. Start the demo site first: trawl demo --serve localhost:8000
 #   SHOPS_PASSWORD='open sesame' trawl crawl login.yaml
 vars: {site: "http://localhost:8000"}
 login:
@@ -6,7 +6,7 @@ login:
   form: # the form's hidden fields are sent too
     user: demo
     password: ${env:SHOPS_PASSWORD}
-retry_if: input[type=password] # the login has lapsed: log in and try the page again
+retry_if: input[type=password] # if a page shows the login form, log in again and retry
 start: ${site}/members
 parsers:
   members:

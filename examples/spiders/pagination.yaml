@@ -1,9 +1,9 @@
-# A list in pages, with an item for each row. First run: trawl demo --serve localhost:8000
+# A paginated list, with one item per row. Start the demo site first: trawl demo --serve localhost:8000
 #   trawl crawl pagination.yaml --var city=hoshino
 vars:
   site: http://localhost:8000
   city: marrowby
-start: ${site}/city/${city} # with a known number of pages: ...?page={1..3}
+start: ${site}/city/${city} # if you know the number of pages: ...?page={1..3}
 parsers:
   list:
     items:
@@ -15,4 +15,4 @@ parsers:
           link: {css: a, as: url}
           id: {css: a, attr: href, regex: '\d+$', as: int}
     follow:
-      - css: a[rel=next] # no parser is named, so this one reads it
+      - css: a[rel=next] # without `parser`, the next page goes to this parser

@@ -1,4 +1,4 @@
-# A page that a script fills; it needs Chromium. First run: trawl demo --serve localhost:8000
+# A page built by JavaScript; needs Chromium. Start the demo site first: trawl demo --serve localhost:8000
 #   trawl crawl rendered.yaml
 vars: {site: "http://localhost:8000"}
 start:
