@@ -18,7 +18,7 @@ type settings struct {
 	replicas   int
 }
 
-var goodPrefix = regexp.MustCompile(`^[A-Za-z0-9._:-]+$`)
+var validPrefix = regexp.MustCompile(`^[A-Za-z0-9._:-]+$`)
 
 func parseAddress(text string) (s settings, err error) {
 	a, err := address.Parse(text, redisconn.Schemes()...)
@@ -32,7 +32,7 @@ func parseAddress(text string) (s settings, err error) {
 	case err != nil:
 	case s.partitions > maxPartitions:
 		err = address.Invalid("there may be at most %d partitions", maxPartitions)
-	case !goodPrefix.MatchString(s.prefix):
+	case !validPrefix.MatchString(s.prefix):
 		err = address.Invalid("a prefix is made of A-Z a-z 0-9 . _ : -")
 	}
 	return s, err

@@ -67,7 +67,7 @@ func (w writes) everything() (all []dependency) {
 func (r *run) readWrites(ctx context.Context) (writes, error) {
 	partitions := len(r.tags)
 	hashes := make([]map[string]string, partitions+1) // the run's own is last
-	err := r.everywhere(func(p int) (err error) {
+	err := r.eachPartition(func(p int) (err error) {
 		hashes[p], err = r.store.client.HGetAll(ctx, r.partKey(p, "writes")).Result()
 		return err
 	})
@@ -142,14 +142,14 @@ func (r *run) check(ctx context.Context) (frontier.State, []state, error) {
 }
 
 func (r *run) CheckWrites(ctx context.Context) error {
-	return r.store.persist(ctx, func(ctx context.Context) error {
+	return r.store.withRetry(ctx, func(ctx context.Context) error {
 		_, _, err := r.check(ctx)
 		return err
 	})
 }
 
 func (r *run) CheckComplete(ctx context.Context) error {
-	return r.store.persist(ctx, func(ctx context.Context) error {
+	return r.store.withRetry(ctx, func(ctx context.Context) error {
 		stored, states, err := r.check(ctx)
 		switch {
 		case err != nil:

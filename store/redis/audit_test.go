@@ -52,7 +52,7 @@ func (c *twoMasters) latest(job string) *run {
 }
 
 // stoppedForGood checks what a new owner finds of a run that has lost writes.
-func (c *twoMasters) stoppedForGood(job string) {
+func (c *twoMasters) staysStopped(job string) {
 	c.Helper()
 	r := c.latest(job)
 	release, err := r.store.Claim(c.Context(), job)
@@ -127,7 +127,7 @@ func TestAMasterThatGoesBackIsDetected(t *testing.T) {
 				}
 			}
 			for _, job := range []string{"running", "killed", "grown", "failed"} {
-				c.stoppedForGood(job)
+				c.staysStopped(job)
 			}
 			if err := crawlRest(t, queues["untouched"]); !errors.Is(err, frontier.ErrDrained) {
 				t.Errorf("a run that lost nothing ended with %v", err)
@@ -162,8 +162,8 @@ func TestLostStartPagesAndLostPartitionsAreDetected(t *testing.T) {
 	if err := crawlRest(t, later); !errors.Is(err, frontier.ErrLostWrites) {
 		t.Errorf("a run that is newer than the snapshot ended with %v", err)
 	}
-	c.stoppedForGood("starts")
-	c.stoppedForGood("later")
+	c.staysStopped("starts")
+	c.staysStopped("later")
 	if err := published.CheckWrites(t.Context()); !errors.Is(err, frontier.ErrLostWrites) {
 		t.Errorf("the published run: got %v", err)
 	}
@@ -220,7 +220,7 @@ func TestRestartsReshardingAndCleanFailoversAreNoLoss(t *testing.T) {
 			c.masters[1].Await(t, "INFO replication", "role:slave")
 		},
 		func() {
-			slot, from, to := slotOf(q.tags[0]), c.masters[0], replica
+			slot, from, to := hashSlot(q.tags[0]), c.masters[0], replica
 			fromID, toID := from.Do(t, "CLUSTER MYID"), to.Do(t, "CLUSTER MYID")
 			to.Do(t, fmt.Sprint("CLUSTER SETSLOT ", slot, " IMPORTING ", fromID))
 			from.Do(t, fmt.Sprint("CLUSTER SETSLOT ", slot, " MIGRATING ", toID))

@@ -55,7 +55,7 @@ func (q *queue) renew(ctx context.Context, after time.Duration, all ...errand) e
 		}
 	}
 	q.mu.Unlock()
-	return q.everywhere(func(p int) error {
+	return q.eachPartition(func(p int) error {
 		if more := append(errands[p], all...); len(more) > 0 {
 			return q.send(ctx, q.parts[p], more...)
 		}
@@ -64,11 +64,11 @@ func (q *queue) renew(ctx context.Context, after time.Duration, all ...errand) e
 }
 
 // presence is how long a node stays listed after its last heartbeat.
-func (q *queue) presence() time.Duration { return min(q.policy.Lease, claimLife) }
+func (q *queue) presence() time.Duration { return min(q.policy.Lease, claimTTL) }
 
 // attend lists the node for a while, or no longer, and returns how many are listed.
 func (q *queue) attend(ctx context.Context, rate float64, presence time.Duration) (nodes int64, err error) {
-	me := frontier.Node{Name: q.store.name, Owner: !q.policy.Joined, Rate: rate, Trouble: q.store.trouble.current()}
+	me := frontier.Node{Name: q.store.name, Owner: !q.policy.Joined, Rate: rate, Trouble: q.store.outages.current()}
 	q.mu.Lock()
 	for _, t := range q.out {
 		me.Active += int64(flag(t.home != nil && !t.aux))
@@ -76,7 +76,7 @@ func (q *queue) attend(ctx context.Context, rate float64, presence time.Duration
 	holding := q.holding
 	me.Pages = q.settled
 	q.mu.Unlock()
-	reply, err := q.store.eval(ctx, "attend", []string{q.key("run"), q.key("nodes")}, q.node, presence.Microseconds(), holding, mustJSON(me))
+	reply, err := q.store.eval(ctx, "heartbeat", []string{q.key("run"), q.key("nodes")}, q.node, presence.Microseconds(), holding, mustJSON(me))
 	if err != nil {
 		return 0, err
 	}

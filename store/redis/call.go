@@ -16,19 +16,19 @@ import (
 
 // How long a call waits for a server that is away or full.
 const (
-	shortPatience = 5 * time.Second // without frontier.RetryPolicy
-	lastPatience  = time.Second     // once its Until has come
+	shortRetryLimit = 5 * time.Second // without frontier.RetryPolicy
+	finalRetryLimit = time.Second     // once its Until has come
 	// longPatience ends an unattended crawl, so that someone hears of it.
-	longPatience = 30 * time.Minute
-	maxRetryGap  = 500 * time.Millisecond
-	replicaWait  = 2 * time.Second
+	longRetryLimit = 30 * time.Minute
+	maxRetryGap    = 500 * time.Millisecond
+	replicaWait    = 2 * time.Second
 )
 
 // eval runs a script once. Like every single call to the server, it belongs
 // inside persist.
 func (s *store) eval(ctx context.Context, script string, keys []string, args ...any) (any, error) {
 	reply, err := s.scripts[script].Run(ctx, s.client, keys, args...).Result()
-	return reply, explain(err)
+	return reply, scriptError(err)
 }
 
 var (
@@ -63,16 +63,16 @@ func (s *store) evalDurably(ctx context.Context, script string, keys []string, a
 			return nil, err
 		}
 		return s.evalDurably(ctx, script, keys, args...)
-	case clustered && transient(err):
+	case clustered && isTransient(err):
 		cluster.ReloadState(ctx)
 	case err == nil && number(confirmed.Val()) < int64(s.replicas):
 		err = errReplicas
 	}
-	return result.Val(), explain(err)
+	return result.Val(), scriptError(err)
 }
 
 // explain turns the errors that the scripts give into the contract's.
-func explain(err error) error {
+func scriptError(err error) error {
 	if _, ok := errors.AsType[goredis.Error](err); !ok {
 		return err
 	}
@@ -85,47 +85,47 @@ func explain(err error) error {
 		return frontier.ErrLostWrites
 	case "BEHIND":
 		return errBehind
-	case "OUSTED":
-		return errOusted(rest)
+	case "CLAIMED":
+		return errClaimLost(rest)
 	}
 	return err
 }
 
-func full(err error) bool { return goredis.HasErrorPrefix(err, "OOM") }
+func isOOM(err error) bool { return goredis.HasErrorPrefix(err, "OOM") }
 
-func transient(err error) bool {
+func isTransient(err error) bool {
 	return redisconn.Transient(err) || errors.Is(err, errReplicas) || errors.Is(err, errBehind)
 }
 
 // persist calls try until it succeeds, fails for good, or the caller's patience
 // ends. No try is cut off, since its reply may hold leases.
-func (s *store) persist(ctx context.Context, try func(context.Context) error) error {
+func (s *store) withRetry(ctx context.Context, try func(context.Context) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	whole := context.WithoutCancel(ctx)
 	err := try(whole)
-	if !transient(err) {
+	if !isTransient(err) {
 		return err
 	}
 	patience, patient := frontier.RetryPolicyOf(ctx)
-	limit := shortPatience
+	limit := shortRetryLimit
 	if patient {
-		limit = longPatience
+		limit = longRetryLimit
 	}
 	var noted func(mended bool)
-	for began, gap := time.Now(), 10*time.Millisecond; transient(err); gap = min(2*gap, maxRetryGap) {
+	for began, gap := time.Now(), 10*time.Millisecond; isTransient(err); gap = min(2*gap, maxRetryGap) {
 		select {
 		case <-patience.Until:
-			limit = lastPatience
+			limit = finalRetryLimit
 		default:
 		}
 		if time.Since(began) > limit {
-			err = fmt.Errorf("%s: %w", describeTrouble(err), err)
+			err = fmt.Errorf("%s: %w", describeOutage(err), err)
 			break
 		}
 		if noted == nil && time.Since(began) > maxRetryGap {
-			noted = s.trouble.note(err, patience)
+			noted = s.outages.note(err, patience)
 		}
 		if frontier.Sleep(ctx, nil, time.Now().Add(gap)); ctx.Err() != nil {
 			err = ctx.Err()
@@ -140,8 +140,8 @@ func (s *store) persist(ctx context.Context, try func(context.Context) error) er
 }
 
 // ask is persist for a call with a result.
-func ask[T any](ctx context.Context, s *store, try func(context.Context) (T, error)) (result T, err error) {
-	err = s.persist(ctx, func(ctx context.Context) (err error) {
+func withRetryValue[T any](ctx context.Context, s *store, try func(context.Context) (T, error)) (result T, err error) {
+	err = s.withRetry(ctx, func(ctx context.Context) (err error) {
 		result, err = try(ctx)
 		return err
 	})
@@ -150,7 +150,7 @@ func ask[T any](ctx context.Context, s *store, try func(context.Context) (T, err
 
 // field returns a field of a hash, or nil.
 func (s *store) field(ctx context.Context, key, name string) ([]byte, error) {
-	return ask(ctx, s, func(ctx context.Context) ([]byte, error) {
+	return withRetryValue(ctx, s, func(ctx context.Context) ([]byte, error) {
 		value, err := s.client.HGet(ctx, key, name).Result()
 		if errors.Is(err, goredis.Nil) {
 			err = nil
@@ -160,38 +160,38 @@ func (s *store) field(ctx context.Context, key, name string) ([]byte, error) {
 }
 
 const (
-	troubleFull     = "Redis is full"
-	troubleReplicas = "Redis is short of replicas"
-	troubleAway     = "Redis is not available"
+	outageFull     = "Redis is full"
+	outageReplicas = "Redis is short of replicas"
+	outageDown     = "Redis is not available"
 )
 
-func describeTrouble(err error) string {
+func describeOutage(err error) string {
 	switch {
-	case full(err):
-		return troubleFull
+	case isOOM(err):
+		return outageFull
 	case errors.Is(err, errReplicas) || goredis.HasErrorPrefix(err, "NOREPLICAS"):
-		return troubleReplicas
+		return outageReplicas
 	}
-	return troubleAway
+	return outageDown
 }
 
 // trouble counts the calls that wait, so that a process says so once.
-type trouble struct {
+type outages struct {
 	mu      sync.Mutex
 	waiting map[string]int // by description
 }
 
-func (t *trouble) note(err error, patience frontier.RetryPolicy) (end func(mended bool)) {
+func (t *outages) note(err error, patience frontier.RetryPolicy) (end func(mended bool)) {
 	if patience.Log == nil {
 		return func(bool) {}
 	}
-	what := describeTrouble(err)
+	what := describeOutage(err)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.waiting == nil {
 		t.waiting = map[string]int{}
 	}
-	if t.waiting[what]++; t.waiting[what] == 1 && what == troubleFull {
+	if t.waiting[what]++; t.waiting[what] == 1 && what == outageFull {
 		patience.Log.Warn(what + ", so the crawl is paused. It goes on once there is room: raise maxmemory, or delete a job. Its items can still be read.")
 	} else if t.waiting[what] == 1 {
 		patience.Log.Warn(fmt.Sprintf("%s, so the crawl waits: %v", what, err))
@@ -206,10 +206,10 @@ func (t *trouble) note(err error, patience frontier.RetryPolicy) (end func(mende
 }
 
 // current returns what calls are waiting for, if the server could be told.
-func (t *trouble) current() string {
+func (t *outages) current() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, what := range []string{troubleFull, troubleReplicas} {
+	for _, what := range []string{outageFull, outageReplicas} {
 		if t.waiting[what] > 0 {
 			return "waiting: " + what
 		}

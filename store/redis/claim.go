@@ -13,7 +13,7 @@ import (
 
 const (
 	// claimLife is how long a claim outlasts its holder.
-	claimLife    = 5 * time.Second
+	claimTTL     = 5 * time.Second
 	claimRenewal = 500 * time.Millisecond
 	claimPoll    = 100 * time.Millisecond
 )
@@ -27,7 +27,7 @@ type claim struct {
 	rival  atomic.Pointer[string]
 }
 
-func errOusted(rival string) error {
+func errClaimLost(rival string) error {
 	return fmt.Errorf("this process was out of touch with Redis for too long, and the job has been taken over by %s", describeHolder(rival))
 }
 
@@ -51,11 +51,11 @@ func (c *claim) set(ctx context.Context, life time.Duration) (rival string, unti
 
 // take waits for the claim. If ifDead is set, it returns the holder as soon as
 // that shows a sign of life.
-func (c *claim) take(ctx context.Context, ifDead bool) (rival string, err error) {
+func (c *claim) acquire(ctx context.Context, ifDead bool) (rival string, err error) {
 	for first := int64(0); ; frontier.Sleep(ctx, nil, time.Now().Add(claimPoll)) {
 		var until int64
-		err := c.store.persist(ctx, func(ctx context.Context) (err error) {
-			rival, until, err = c.set(ctx, claimLife)
+		err := c.store.withRetry(ctx, func(ctx context.Context) (err error) {
+			rival, until, err = c.set(ctx, claimTTL)
 			return err
 		})
 		if err != nil || rival == "" || ifDead && first != 0 && until != first {
@@ -66,7 +66,7 @@ func (c *claim) take(ctx context.Context, ifDead bool) (rival string, err error)
 }
 
 // keep renews the claim until release is called.
-func (c *claim) keep() (release func()) {
+func (c *claim) keepAlive() (release func()) {
 	ctx, stop := context.WithCancel(context.Background())
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
@@ -74,7 +74,7 @@ func (c *claim) keep() (release func()) {
 			if frontier.Sleep(ctx, nil, time.Now().Add(claimRenewal)); ctx.Err() != nil {
 				return
 			}
-			if rival, _, _ := c.set(ctx, claimLife); rival != "" { // after an error, the next one may do
+			if rival, _, _ := c.set(ctx, claimTTL); rival != "" { // after an error, the next one may do
 				c.rival.Store(&rival)
 				return
 			}
@@ -94,12 +94,12 @@ func (s *store) Claim(ctx context.Context, job string) (func(), error) {
 	if held := s.claimOn(job); held != nil {
 		return nil, &frontier.BusyError{Job: job, Owner: describeHolder(held.holder)}
 	}
-	if rival, err := c.take(ctx, true); err != nil {
+	if rival, err := c.acquire(ctx, true); err != nil {
 		return nil, err
 	} else if rival != "" {
 		return nil, &frontier.BusyError{Job: job, Owner: describeHolder(rival)}
 	}
-	release := c.keep()
+	release := c.keepAlive()
 	if err := s.checkLatest(ctx, job); err != nil {
 		release()
 		return nil, err
@@ -133,7 +133,7 @@ func (c *claim) id() string {
 // check fails if the claim has gone to someone else.
 func (c *claim) check() error {
 	if c != nil && c.rival.Load() != nil {
-		return errOusted(*c.rival.Load())
+		return errClaimLost(*c.rival.Load())
 	}
 	return nil
 }

@@ -112,7 +112,7 @@ func (s *shipment) deliver(ctx context.Context, last *part) (*bundle, error) {
 		all := s.bundles[last.index]
 		s.bundles[last.index], kept = all[:len(all)-1], all[len(all)-1]
 	}
-	return kept, s.everywhere(func(p int) error {
+	return kept, s.eachPartition(func(p int) error {
 		for _, b := range s.bundles[p] {
 			if _, err := s.commit(ctx, s.parts[p], b); err != nil {
 				return err
@@ -132,18 +132,18 @@ func (s *shipment) arrived() {
 // commit sends a bundle, and returns the places in it of the results that are not
 // current. If there are any, nothing has been written. The caller holds q.committing.
 func (q *queue) commit(ctx context.Context, p *part, b *bundle) (lost []any, err error) {
-	outside := int64(frontier.MaxOutOfScope)
+	outOfScope := int64(frontier.MaxOutOfScope)
 	q.mu.Lock()
 	for _, other := range q.parts {
 		if other != p {
-			outside -= other.outside
+			outOfScope -= other.outOfScope
 		}
 	}
 	q.mu.Unlock()
 	var counts []byte
 	for _, n := range []int{
 		len(b.results) / 4, len(b.pages) / 2, len(b.items) / 3, len(b.sums) / 2, len(b.offered) / 2,
-		q.policy.MaxDepth, int(outside), frontier.MaxCollisionNotes, frontier.MaxDropped,
+		q.policy.MaxDepth, int(outOfScope), frontier.MaxCollisionNotes, frontier.MaxDropped,
 	} {
 		counts = be.AppendUint32(counts, uint32(min(n, 1<<31-1)))
 	}
@@ -153,7 +153,7 @@ func (q *queue) commit(ctx context.Context, p *part, b *bundle) (lost []any, err
 	// wait must, since the leases may lapse meanwhile.
 	began := time.Now()
 	r, err := q.call(ctx, p, "commit", args...)
-	if transient(err) && !full(err) && time.Since(began) < q.policy.Lease/4 {
+	if isTransient(err) && !isOOM(err) && time.Since(began) < q.policy.Lease/4 {
 		r, err = q.call(ctx, p, "commit", args...)
 	}
 	if errors.Is(err, errBehind) {
@@ -171,7 +171,7 @@ func (q *queue) commit(ctx context.Context, p *part, b *bundle) (lost []any, err
 }
 
 func (q *queue) Add(ctx context.Context, entries []frontier.Entry) error {
-	return q.store.persist(ctx, func(ctx context.Context) error {
+	return q.store.withRetry(ctx, func(ctx context.Context) error {
 		q.committing.Lock()
 		defer q.committing.Unlock()
 		s, err := q.newShipment(ctx)
@@ -232,7 +232,7 @@ type ending struct {
 }
 
 func (q *queue) Commit(ctx context.Context, results []frontier.Result) error {
-	return q.store.persist(ctx, func(ctx context.Context) error {
+	return q.store.withRetry(ctx, func(ctx context.Context) error {
 		if err := q.values.save(ctx); err != nil {
 			return err
 		}
@@ -306,7 +306,7 @@ func (q *queue) tryCommit(ctx context.Context, endings []ending) (again bool, er
 	}
 	kept.dependency = q.writer.dependency().pack()
 	refused := make([]bool, len(q.parts))
-	err = q.everywhere(func(p int) error {
+	err = q.eachPartition(func(p int) error {
 		if len(byHome[p]) == 0 {
 			return nil
 		}

@@ -9,14 +9,14 @@ import (
 // Dropped reads one partition after another. A position is as in the item log, so
 // that a reader misses nothing that is dropped meanwhile.
 func (r *run) Dropped(ctx context.Context, after string, limit int) ([]frontier.Dropped, string, error) {
-	places, err := r.readPosition(after)
+	offsets, err := r.readPosition(after)
 	if err != nil {
 		return nil, "", err
 	}
 	var all []frontier.Dropped
-	for p, bytes := 0, 0; p < len(places) && len(all) < limit && bytes < maxBatchBytes; p++ {
-		reply, err := ask(ctx, r.store, func(ctx context.Context) (any, error) {
-			return r.store.eval(ctx, "dropped", r.ownKeys(p, "dropped"), places[p].lines, min(limit-len(all), maxBatch), maxBatchBytes-bytes)
+	for p, bytes := 0, 0; p < len(offsets) && len(all) < limit && bytes < maxBatchBytes; p++ {
+		reply, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
+			return r.store.eval(ctx, "dropped", r.ownKeys(p, "dropped"), offsets[p].lines, min(limit-len(all), maxBatch), maxBatchBytes-bytes)
 		})
 		if err != nil {
 			return nil, "", err
@@ -28,10 +28,10 @@ func (r *run) Dropped(ctx context.Context, after string, limit int) ([]frontier.
 			}
 			all = append(all, dropped)
 			bytes += len(text(raw))
-			places[p].lines++
+			offsets[p].lines++
 		}
 	}
-	return all, formatPosition(places), nil
+	return all, formatPosition(offsets), nil
 }
 
 func readDropped(raw string) (frontier.Dropped, error) {

@@ -36,7 +36,7 @@ type events struct {
 // listen subscribes, unless that has been done.
 func (s *store) listen(ctx context.Context) error {
 	e := &s.events
-	return s.persist(ctx, func(ctx context.Context) error {
+	return s.withRetry(ctx, func(ctx context.Context) error {
 		e.starting.Lock()
 		defer e.starting.Unlock()
 		if e.sub != nil {
@@ -45,7 +45,7 @@ func (s *store) listen(ctx context.Context) error {
 		sub := s.client.Subscribe(ctx, s.channel())
 		if _, err := sub.ReceiveTimeout(ctx, s.server.ReadTimeout); err != nil {
 			_ = sub.Close() // it holds nothing
-			if !transient(err) {
+			if !isTransient(err) {
 				err = fmt.Errorf("subscribing to the channel %s: %w", s.channel(), err)
 			}
 			return err

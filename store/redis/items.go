@@ -37,29 +37,29 @@ func (r *run) Carried(ctx context.Context, after string, limit int) ([]frontier.
 
 // place is how far a reader has come in one partition's log. The time of the last
 // line shows if the log has been cut short and has grown again.
-type place struct{ lines, logged uint64 }
+type offset struct{ lines, logged uint64 }
 
 // A position has each partition's place, as LINES-LOGGED, with "_" between them.
-func (r *run) readPosition(position string) ([]place, error) {
-	places, parts := make([]place, len(r.tags)), strings.Split(position, "_")
+func (r *run) readPosition(position string) ([]offset, error) {
+	offsets, parts := make([]offset, len(r.tags)), strings.Split(position, "_")
 	if position == "" {
-		return places, nil
+		return offsets, nil
 	}
-	for p := range places {
+	for p := range offsets {
 		lines, logged, _ := strings.Cut(parts[min(p, len(parts)-1)], "-")
 		var errLines, errLogged error
-		places[p].lines, errLines = strconv.ParseUint(lines, 10, 48)
-		places[p].logged, errLogged = strconv.ParseUint(logged, 36, 64)
-		if errLines != nil || errLogged != nil || len(parts) != len(places) {
+		offsets[p].lines, errLines = strconv.ParseUint(lines, 10, 48)
+		offsets[p].logged, errLogged = strconv.ParseUint(logged, 36, 64)
+		if errLines != nil || errLogged != nil || len(parts) != len(offsets) {
 			return nil, fmt.Errorf("%w: %q", frontier.ErrPosition, position)
 		}
 	}
-	return places, nil
+	return offsets, nil
 }
 
-func formatPosition(places []place) string {
-	parts := make([]string, len(places))
-	for p, at := range places {
+func formatPosition(offsets []offset) string {
+	parts := make([]string, len(offsets))
+	for p, at := range offsets {
 		parts[p] = fmt.Sprintf("%d-%s", at.lines, strconv.FormatUint(at.logged, 36))
 	}
 	return strings.Join(parts, "_")
@@ -68,36 +68,36 @@ func formatPosition(places []place) string {
 // readLog takes an equal share from each partition, or from only some, as far as
 // the limit allows.
 func (r *run) readLog(ctx context.Context, kind, after string, limit int, only []int) (items []frontier.Item, next string, err error) {
-	places, err := r.readPosition(after)
+	offsets, err := r.readPosition(after)
 	if err != nil {
 		return nil, "", err
 	}
-	read, times := make([][]frontier.Item, len(places)), make([][]uint64, len(places))
-	among := cmp.Or(len(only), len(places))
+	read, times := make([][]frontier.Item, len(offsets)), make([][]uint64, len(offsets))
+	among := cmp.Or(len(only), len(offsets))
 	share := min((limit+among-1)/among, maxBatch)
-	err = r.everywhere(func(p int) error {
+	err = r.eachPartition(func(p int) error {
 		if only != nil && !slices.Contains(only, p) {
 			return nil
 		}
-		return r.store.persist(ctx, func(ctx context.Context) (err error) {
-			read[p], times[p], err = r.readShare(ctx, kind, p, places[p], share)
+		return r.store.withRetry(ctx, func(ctx context.Context) (err error) {
+			read[p], times[p], err = r.readShare(ctx, kind, p, offsets[p], share)
 			return err
 		})
 	})
 	if err != nil {
 		return nil, "", err
 	}
-	for p, at := range places {
+	for p, at := range offsets {
 		if n := min(len(read[p]), limit-len(items)); n > 0 {
 			items = append(items, read[p][:n]...)
-			places[p] = place{at.lines + uint64(n), times[p][n-1]}
+			offsets[p] = offset{at.lines + uint64(n), times[p][n-1]}
 		}
 	}
-	return items, formatPosition(places), nil
+	return items, formatPosition(offsets), nil
 }
 
 // readShare returns the next items of a partition, and when each was logged.
-func (r *run) readShare(ctx context.Context, kind string, p int, at place, most int) (items []frontier.Item, times []uint64, err error) {
+func (r *run) readShare(ctx context.Context, kind string, p int, at offset, most int) (items []frontier.Item, times []uint64, err error) {
 	// Durably, so that no sink gets an item that a failover could take back.
 	reply, err := r.store.evalDurably(ctx, "log", r.ownKeys(p, "state", kind+"log"), at.lines, max(most, 1), kind+trimmedField)
 	if errors.Is(err, errGone) {
@@ -152,10 +152,10 @@ func (r *run) Find(ctx context.Context, ids []frontier.Key) ([]frontier.Item, er
 		}
 		missing[p][string(id[:])] = true
 	}
-	err := r.everywhere(func(p int) error {
+	err := r.eachPartition(func(p int) error {
 		for _, kind := range []string{"", carried} {
 			for chunk := range slices.Chunk(slices.Collect(maps.Keys(missing[p])), maxBatch/10) {
-				items, err := ask(ctx, r.store, func(ctx context.Context) ([]frontier.Item, error) { return r.entries(ctx, kind, p, chunk) })
+				items, err := withRetryValue(ctx, r.store, func(ctx context.Context) ([]frontier.Item, error) { return r.entries(ctx, kind, p, chunk) })
 				if err != nil {
 					return err
 				}
@@ -171,7 +171,7 @@ func (r *run) Find(ctx context.Context, ids []frontier.Key) ([]frontier.Item, er
 }
 
 func (r *run) Has(ctx context.Context, ids []frontier.Key) (map[frontier.Key]bool, error) {
-	exists, err := ask(ctx, r.store, func(ctx context.Context) ([]goredis.Cmder, error) {
+	exists, err := withRetryValue(ctx, r.store, func(ctx context.Context) ([]goredis.Cmder, error) {
 		return r.store.client.Pipelined(ctx, func(pipe goredis.Pipeliner) error {
 			for _, id := range ids {
 				pipe.HExists(ctx, r.partKey(r.partitionOfItem(id), "items"), string(id[:]))
@@ -197,9 +197,9 @@ func (r *run) Carry(ctx context.Context, items []frontier.Item) error {
 		p := r.partitionOfItem(items[i].ID)
 		entries[p] = append(entries[p], items[i].ID[:], newEntry(&items[i], frontier.Key{}))
 	}
-	return r.everywhere(func(p int) error {
+	return r.eachPartition(func(p int) error {
 		for chunk := range slices.Chunk(entries[p], maxBatch/10) {
-			_, err := ask(ctx, r.store, func(ctx context.Context) (any, error) {
+			_, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
 				return r.store.evalDurably(ctx, "carry", r.ownKeys(p, "state", carried+"log", carried+"items"), chunk...)
 			})
 			if err != nil {

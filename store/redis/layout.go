@@ -30,7 +30,7 @@ const (
 	clusterSlots      = 16384
 )
 
-var errNotMade = errors.New("the store's layout key is missing")
+var errNoLayout = errors.New("the store's layout key is missing")
 
 // layout is how a store is partitioned. It is fixed when the store is made.
 type layout struct {
@@ -43,7 +43,7 @@ func newLayout(partitions int) *layout {
 	l := &layout{tags: make([]string, partitions)}
 	for n, missing := 0, partitions; missing > 0; n++ {
 		tag := strconv.Itoa(n)
-		if p := slotOf(tag) * partitions / clusterSlots; l.tags[p] == "" {
+		if p := hashSlot(tag) * partitions / clusterSlots; l.tags[p] == "" {
 			l.tags[p] = tag
 			missing--
 		}
@@ -52,7 +52,7 @@ func newLayout(partitions int) *layout {
 }
 
 // slotOf is CRC-16/XMODEM modulo the slots, as the Cluster specification has it.
-func slotOf(tag string) int {
+func hashSlot(tag string) int {
 	var crc uint16
 	for i := range len(tag) {
 		crc ^= uint16(tag[i]) << 8
@@ -73,7 +73,7 @@ func (l *layout) partitionOf(name string) int {
 }
 
 // everywhere calls f for all partitions, several at a time.
-func (l *layout) everywhere(f func(p int) error) error {
+func (l *layout) eachPartition(f func(p int) error) error {
 	if len(l.tags) == 1 {
 		return f(0)
 	}
@@ -114,9 +114,9 @@ func (r *run) ownKeys(p int, names ...string) []string {
 
 // readLayout returns the store's layout, or errNotMade.
 func (s *store) readLayout(ctx context.Context) (*layout, error) {
-	stored, err := ask(ctx, s, func(ctx context.Context) (string, error) { return s.client.Get(ctx, s.key("layout")).Result() })
+	stored, err := withRetryValue(ctx, s, func(ctx context.Context) (string, error) { return s.client.Get(ctx, s.key("layout")).Result() })
 	if errors.Is(err, goredis.Nil) {
-		return nil, errNotMade
+		return nil, errNoLayout
 	} else if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (s *store) readLayout(ctx context.Context) (*layout, error) {
 }
 
 // make returns the store's layout, and fixes it if the store is new.
-func (s *store) make(ctx context.Context) (*layout, error) {
+func (s *store) ensureLayout(ctx context.Context) (*layout, error) {
 	partitions := 1
 	if _, ok := s.client.(*goredis.ClusterClient); ok {
 		partitions = clusterPartitions
@@ -147,7 +147,7 @@ func (s *store) make(ctx context.Context) (*layout, error) {
 		partitions = len(l.tags)
 	}
 	fixed := fmt.Sprint(layoutVersion, cmp.Or(s.partitions, partitions))
-	if err := s.persist(ctx, func(ctx context.Context) error { return s.client.SetNX(ctx, s.key("layout"), fixed, 0).Err() }); err != nil {
+	if err := s.withRetry(ctx, func(ctx context.Context) error { return s.client.SetNX(ctx, s.key("layout"), fixed, 0).Err() }); err != nil {
 		return nil, err
 	}
 	return s.readLayout(ctx)

@@ -23,7 +23,7 @@ func (q *queue) Lease(ctx context.Context, limit int) (leases []frontier.Lease, 
 	for err == nil && len(leases) == 0 {
 		changed := q.changed.Next()
 		var wakeAt time.Time
-		err = q.store.persist(ctx, func(ctx context.Context) (err error) {
+		err = q.store.withRetry(ctx, func(ctx context.Context) (err error) {
 			leases, wakeAt, err = q.step(ctx, min(limit, maxLeases))
 			return err
 		})
@@ -47,7 +47,7 @@ func (q *queue) step(ctx context.Context, limit int) (leases []frontier.Lease, w
 	}
 	closed := find(func(p *part) bool { return p.closed != 0 }) != nil
 	stale := find(func(p *part) bool { return p.stale > 0 })
-	abroad := find(func(p *part) bool { return p.abroad != "" })
+	crossLane := find(func(p *part) bool { return p.crossLane != "" })
 	hungry := find(func(p *part) bool { return p.hungry }) != nil
 	quiet := q.unsure && find(func(p *part) bool { return p.busy > 0 || p.open > 0 && q.policy.MaxPages == 0 }) == nil
 	held := q.held
@@ -68,8 +68,8 @@ func (q *queue) step(ctx context.Context, limit int) (leases []frontier.Lease, w
 		return nil, time.Now().Add(heartbeat), nil
 	case stale != nil:
 		err = q.offerAgain(ctx, stale)
-	case abroad != nil:
-		leases, err = q.hop(ctx, abroad)
+	case crossLane != nil:
+		leases, err = q.hop(ctx, crossLane)
 	case hungry || quiet && due == nil:
 		err = q.survey(ctx)
 	case due != nil:
@@ -147,7 +147,7 @@ func (q *queue) accept(home *part, r report, asked time.Time) (leases []frontier
 // waits for that host.
 func (q *queue) hop(ctx context.Context, home *part) ([]frontier.Lease, error) {
 	q.mu.Lock()
-	lane := home.abroad
+	lane := home.crossLane
 	q.mu.Unlock()
 	if lane == "" {
 		return nil, nil
@@ -181,7 +181,7 @@ func (q *queue) tryVisit(ctx context.Context, host string) (frontier.Slot, time.
 	if err := q.send(ctx, p); err != nil {
 		return turn, 0, err
 	}
-	r, err := q.call(ctx, p, "visit", host, be.AppendUint64(nil, turn.Token))
+	r, err := q.call(ctx, p, "slot", host, be.AppendUint64(nil, turn.Token))
 	wait := time.Duration(number(r.result)) * time.Microsecond
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -197,7 +197,7 @@ func (q *queue) tryVisit(ctx context.Context, host string) (frontier.Slot, time.
 func (q *queue) AcquireSlot(ctx context.Context, host string) (turn frontier.Slot, err error) {
 	for {
 		var wait time.Duration
-		err := q.store.persist(ctx, func(ctx context.Context) (err error) {
+		err := q.store.withRetry(ctx, func(ctx context.Context) (err error) {
 			turn, wait, err = q.tryVisit(ctx, host)
 			return err
 		})

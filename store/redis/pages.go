@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	scanStep  = 1000 // pages that one script looks at
-	maxTrails = 100
+	scanStep = 1000 // pages that one script looks at
+	maxPaths = 100
 )
 
 type scanned struct {
@@ -22,7 +22,7 @@ type scanned struct {
 // scan returns those of the next scanStep pages of a partition that are in a state,
 // if one is given, and have a text in their record.
 func (r *run) scan(ctx context.Context, p int, from int64, state frontier.PageState, holding string) (found []scanned, more bool, err error) {
-	reply, err := ask(ctx, r.store, func(ctx context.Context) (any, error) {
+	reply, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
 		return r.store.eval(ctx, "scan", r.ownKeys(p, "order", "pages"), from, scanStep, string(state[:min(1, len(state))]), holding)
 	})
 	if err != nil {
@@ -40,24 +40,24 @@ func (r *run) scan(ctx context.Context, p int, from int64, state frontier.PageSt
 }
 
 // browser reads pages as users see them, for one call.
-type browser struct {
+type pageReader struct {
 	*run
 	live   bool
 	leased map[int]map[string]bool // by partition
 	read   map[ref]record
 }
 
-func (r *run) browse(ctx context.Context) (*browser, error) {
+func (r *run) newPageReader(ctx context.Context) (*pageReader, error) {
 	info, err := r.Info(ctx)
-	return &browser{run: r, live: info.Live, leased: map[int]map[string]bool{}, read: map[ref]record{}}, err
+	return &pageReader{run: r, live: info.Live, leased: map[int]map[string]bool{}, read: map[ref]record{}}, err
 }
 
-func (b *browser) state(ctx context.Context, at ref, rec record) (frontier.PageState, error) {
+func (b *pageReader) state(ctx context.Context, at ref, rec record) (frontier.PageState, error) {
 	if rec.State != frontier.PageQueued || !b.live {
 		return rec.State, nil
 	}
 	if b.leased[at.partition] == nil {
-		leases, err := ask(ctx, b.store, func(ctx context.Context) ([]string, error) {
+		leases, err := withRetryValue(ctx, b.store, func(ctx context.Context) ([]string, error) {
 			return b.store.client.ZRange(ctx, b.partKey(at.partition, "leases"), 0, -1).Result()
 		})
 		if err != nil {
@@ -75,7 +75,7 @@ func (b *browser) state(ctx context.Context, at ref, rec record) (frontier.PageS
 }
 
 // parent returns the record of a page's first parent. It has no URL if there is none.
-func (b *browser) parent(ctx context.Context, of record) (rec record, err error) {
+func (b *pageReader) parent(ctx context.Context, of record) (rec record, err error) {
 	rec, ok := b.read[of.parent]
 	if ok || of.parent.key == "" {
 		return rec, nil
@@ -91,7 +91,7 @@ func (b *browser) parent(ctx context.Context, of record) (rec record, err error)
 	return rec, err
 }
 
-func (b *browser) page(ctx context.Context, at ref, rec record) (page frontier.Page, err error) {
+func (b *pageReader) page(ctx context.Context, at ref, rec record) (page frontier.Page, err error) {
 	page = rec.Page
 	if page.State, err = b.state(ctx, at, rec); err != nil {
 		return page, err
@@ -109,7 +109,7 @@ func (r *run) Pages(ctx context.Context, state frontier.PageState, after string,
 			return nil, "", fmt.Errorf("%w: %q", frontier.ErrPosition, after)
 		}
 	}
-	b, err := r.browse(ctx)
+	b, err := r.newPageReader(ctx)
 	if err != nil {
 		return nil, "", err
 	}
@@ -145,10 +145,10 @@ func (r *run) Pages(ctx context.Context, state frontier.PageState, after string,
 
 // PathsTo scans the run's pages: an index on URLs would cost every page of every
 // crawl more memory than this rare question is worth.
-func (r *run) PathsTo(ctx context.Context, url string) (trails [][]frontier.Page, err error) {
+func (r *run) PathsTo(ctx context.Context, url string) (paths [][]frontier.Page, err error) {
 	ends := make([][]scanned, len(r.tags))
-	err = r.everywhere(func(p int) error {
-		for from := int64(0); len(ends[p]) < maxTrails; from += scanStep {
+	err = r.eachPartition(func(p int) error {
+		for from := int64(0); len(ends[p]) < maxPaths; from += scanStep {
 			found, more, err := r.scan(ctx, p, from, "", string(appendText(nil, url)))
 			ends[p] = append(ends[p], slices.DeleteFunc(found, func(f scanned) bool { return f.URL != url && f.Final != url })...)
 			if err != nil || !more {
@@ -160,32 +160,32 @@ func (r *run) PathsTo(ctx context.Context, url string) (trails [][]frontier.Page
 	if err != nil {
 		return nil, err
 	}
-	b, err := r.browse(ctx)
+	b, err := r.newPageReader(ctx)
 	for p := range ends {
 		for _, end := range ends[p] {
-			if err != nil || len(trails) == maxTrails {
-				return trails, err
+			if err != nil || len(paths) == maxPaths {
+				return paths, err
 			}
-			var trail []frontier.Page
-			trail, err = b.trail(ctx, ref{p, end.key}, end.record)
-			trails = append(trails, trail)
+			var path []frontier.Page
+			path, err = b.path(ctx, ref{p, end.key}, end.record)
+			paths = append(paths, path)
 		}
 	}
-	return trails, err
+	return paths, err
 }
 
-func (b *browser) trail(ctx context.Context, at ref, rec record) (trail []frontier.Page, err error) {
+func (b *pageReader) path(ctx context.Context, at ref, rec record) (path []frontier.Page, err error) {
 	// A page that a failover lost may be added again by its own child.
 	for passed := map[ref]bool{}; rec.State != "" && !passed[at]; {
 		page, err := b.page(ctx, at, rec)
 		if err != nil {
 			return nil, err
 		}
-		trail, passed[at] = append(trail, page), true
+		path, passed[at] = append(path, page), true
 		at, rec = rec.parent, b.read[rec.parent]
 	}
-	slices.Reverse(trail)
-	return trail, nil
+	slices.Reverse(path)
+	return path, nil
 }
 
 func (r *run) Memo(ctx context.Context, key frontier.Key, host string) ([]byte, error) {

@@ -72,7 +72,7 @@ func (q *queue) addParents(ctx context.Context, leases []frontier.Lease) {
 		waiting[parent.key] = append(waiting[parent.key], &leases[i])
 	}
 	for partition, keys := range missing {
-		records, _ := ask(ctx, q.store, func(ctx context.Context) ([]any, error) {
+		records, _ := withRetryValue(ctx, q.store, func(ctx context.Context) ([]any, error) {
 			return q.store.client.HMGet(ctx, q.partKey(partition, "pages"), keys...).Result()
 		})
 		for i, raw := range records {

@@ -17,7 +17,7 @@ const (
 	// idlePoll is how often a node asks a partition although it has heard nothing.
 	idlePoll = 5 * time.Second
 	// minLapses is how many lapsed leases a page is always allowed.
-	minLapses = 3
+	minExpiries = 3
 	// skipGrace is how long SkipRest lets other nodes commit what they have.
 	skipGrace = 3 * time.Second
 )
@@ -73,14 +73,14 @@ type part struct {
 	heard int64  // how many of the partition's pages the node has been told of
 
 	// Guarded by queue.mu.
-	counters // as last reported
-	due      time.Time
-	abroad   string
-	hungry   bool // for allowance, and nothing has been done about it yet
-	turns    int  // that are out
-	errands  []errand
-	ripe     time.Time // when the errands should go
-	looks    []string  // hosts that another run has freed
+	counters  // as last reported
+	due       time.Time
+	crossLane string
+	hungry    bool // for allowance, and nothing has been done about it yet
+	turns     int  // that are out
+	errands   []errand
+	ripe      time.Time // when the errands should go
+	looks     []string  // hosts that another run has freed
 }
 
 // ticket is a turn, a lease, or both, that the node has.
@@ -117,7 +117,7 @@ func (r *run) Queue(ctx context.Context, policy frontier.Policy) (frontier.Queue
 		return nil, err
 	}
 	r.store.events.follow(q, true)
-	if err := r.store.persist(ctx, q.enter); err != nil {
+	if err := r.store.withRetry(ctx, q.enter); err != nil {
 		r.store.events.follow(q, false)
 		return nil, err
 	}
@@ -135,8 +135,8 @@ func (q *queue) enter(ctx context.Context) error {
 		return err
 	}
 	p := q.policy
-	policy := pack(int64(p.PerHost), p.Delay.Microseconds(), int64(flag(p.SlowStart)), p.MaxPages, int64(max(p.Retries, minLapses)))
-	err := q.everywhere(func(i int) (err error) {
+	policy := pack(int64(p.PerHost), p.Delay.Microseconds(), int64(flag(p.SlowStart)), p.MaxPages, int64(max(p.Retries, minExpiries)))
+	err := q.eachPartition(func(i int) (err error) {
 		if p.Joined {
 			return q.send(ctx, q.parts[i], errand{kind: stayAlive})
 		}
@@ -181,7 +181,7 @@ func (q *queue) call(ctx context.Context, p *part, script string, args ...any) (
 	if alone := p.reports.Add(1) == reports+1; alone || r.epoch >= p.epoch {
 		p.counters = r.counters
 	}
-	p.abroad, p.hungry, q.unsure = r.abroad, r.parked > 0 && q.allowance(p.index, r.counters) <= 0, true
+	p.crossLane, p.hungry, q.unsure = r.crossLane, r.parked > 0 && q.allowance(p.index, r.counters) <= 0, true
 	q.wakeLocked(p, r.wait)
 	q.changed.Raise()
 	return r, nil
@@ -228,9 +228,9 @@ func (q *queue) lookAt(host string) {
 func (q *queue) SkipRest(ctx context.Context, reason string) error {
 	patience := time.Now().Add(skipGrace)
 	for _, reason := range []string{"", reason} {
-		err := q.everywhere(func(p int) error {
+		err := q.eachPartition(func(p int) error {
 			for {
-				r, err := ask(ctx, q.store, func(ctx context.Context) (report, error) { return q.call(ctx, q.parts[p], "skip", reason) })
+				r, err := withRetryValue(ctx, q.store, func(ctx context.Context) (report, error) { return q.call(ctx, q.parts[p], "skip", reason) })
 				switch {
 				case err != nil || r.open == 0 || reason == "" && (r.active == 0 || time.Now().After(patience)):
 					return err
@@ -254,8 +254,8 @@ func (q *queue) Waits(ctx context.Context, limit int) (waits []frontier.Wait, to
 		return nil, 0, nil
 	}
 	replies := make([][]any, len(q.parts))
-	err = q.store.persist(ctx, func(ctx context.Context) error {
-		return q.everywhere(func(p int) error {
+	err = q.store.withRetry(ctx, func(ctx context.Context) error {
+		return q.eachPartition(func(p int) error {
 			reply, err := q.store.eval(ctx, "waits", q.parts[p].keys, q.arguments(q.parts[p], []any{limit})...)
 			replies[p] = list(reply)
 			return err
@@ -290,7 +290,7 @@ func (q *queue) Close() error {
 		q.releaseLocked(token, t, errand{flags: putBack})
 	}
 	q.mu.Unlock()
-	err := q.store.persist(q.background, func(ctx context.Context) error {
+	err := q.store.withRetry(q.background, func(ctx context.Context) error {
 		if err := q.values.save(ctx); err != nil {
 			return err
 		}
@@ -298,7 +298,7 @@ func (q *queue) Close() error {
 		if err != nil {
 			return err
 		}
-		return q.everywhere(func(p int) error { return q.send(ctx, q.parts[p], errand{kind: leave, flags: flag(others == 0)}) })
+		return q.eachPartition(func(p int) error { return q.send(ctx, q.parts[p], errand{kind: leave, flags: flag(others == 0)}) })
 	})
 	if errors.Is(err, frontier.ErrNoJob) || errors.Is(err, frontier.ErrLostWrites) {
 		return nil

@@ -50,7 +50,7 @@ type store struct {
 	scripts scripts
 	name    string // of this process, among the nodes
 	events  events
-	trouble trouble
+	outages outages
 	layout  atomic.Pointer[layout] // nil until the store is known to be made
 	// connections counts those ever made. A new one may lead to a server that has
 	// lost writes, so whatever was remembered before it is in doubt.
@@ -75,7 +75,7 @@ func open(text string) (*store, error) {
 	if s.client, err = s.server.Connect(ctx); err != nil {
 		return nil, err
 	}
-	if _, err := s.readLayout(ctx); err != nil && !errors.Is(err, errNotMade) {
+	if _, err := s.readLayout(ctx); err != nil && !errors.Is(err, errNoLayout) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -101,7 +101,7 @@ func (s *store) Check(ctx context.Context) (warnings []string, err error) {
 		}
 		return nil
 	}
-	err = s.persist(ctx, func(ctx context.Context) error {
+	err = s.withRetry(ctx, func(ctx context.Context) error {
 		if cluster, ok := s.client.(*goredis.ClusterClient); ok {
 			return s.eachMasterInUse(ctx, cluster, check)
 		}
@@ -134,7 +134,7 @@ func (s *store) eachMasterInUse(ctx context.Context, cluster *goredis.ClusterCli
 }
 
 func (s *store) Jobs(ctx context.Context) ([]string, error) {
-	jobs, err := ask(ctx, s, func(ctx context.Context) ([]string, error) { return s.client.HKeys(ctx, s.key("jobs")).Result() })
+	jobs, err := withRetryValue(ctx, s, func(ctx context.Context) ([]string, error) { return s.client.HKeys(ctx, s.key("jobs")).Result() })
 	slices.Sort(jobs)
 	return jobs, err
 }
@@ -159,15 +159,15 @@ func (s *store) Runs(ctx context.Context, job string) (runs []frontier.Run, err 
 }
 
 func (s *store) Create(ctx context.Context, job string, spec []byte) (frontier.Run, error) {
-	layout, err := s.make(ctx)
+	layout, err := s.ensureLayout(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// An id is random, so that no loss of data can give it out twice.
 	r := &run{store: s, layout: layout, id: randomID(), job: job}
-	return r, s.persist(ctx, func(ctx context.Context) error {
+	return r, s.withRetry(ctx, func(ctx context.Context) error {
 		// The partitions come first, so that a run that lacks one has lost it.
-		err := r.everywhere(func(p int) error {
+		err := r.eachPartition(func(p int) error {
 			return s.client.HSetNX(ctx, r.partKey(p, "state"), "n", make([]byte, countersSize)).Err()
 		})
 		if err == nil {
@@ -189,12 +189,12 @@ func (s *store) Value(ctx context.Context, key string) ([]byte, error) {
 
 func (s *store) Swap(ctx context.Context, key string, old, next []byte) (bool, error) {
 	keys := []string{s.key("values"), s.key("receipt:" + randomID())}
-	reply, err := ask(ctx, s, func(ctx context.Context) (any, error) { return s.evalDurably(ctx, "swap", keys, key, old, next) })
+	reply, err := withRetryValue(ctx, s, func(ctx context.Context) (any, error) { return s.evalDurably(ctx, "swap", keys, key, old, next) })
 	return number(reply) == 1, err
 }
 
 func (s *store) Keys(ctx context.Context, prefix string) ([]string, error) {
-	keys, err := ask(ctx, s, func(ctx context.Context) ([]string, error) { return s.client.HKeys(ctx, s.key("values")).Result() })
+	keys, err := withRetryValue(ctx, s, func(ctx context.Context) ([]string, error) { return s.client.HKeys(ctx, s.key("values")).Result() })
 	slices.Sort(keys)
 	return slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, prefix) }), err
 }

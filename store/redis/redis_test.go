@@ -162,13 +162,13 @@ func TestAStoreThatIsEmptiedIsMadeAgain(t *testing.T) {
 }
 
 func TestPartitionsAreSpreadOverTheSlots(t *testing.T) {
-	if got := slotOf("123456789"); got != 0x31c3 { // the check value in the Cluster specification
+	if got := hashSlot("123456789"); got != 0x31c3 { // the check value in the Cluster specification
 		t.Fatalf("slot %#x", got)
 	}
 	l, hosts := newLayout(16), make([]int, 16)
 	for p, tag := range l.tags {
-		if slotOf(tag)/1024 != p {
-			t.Errorf("partition %d is in slot %d", p, slotOf(tag))
+		if hashSlot(tag)/1024 != p {
+			t.Errorf("partition %d is in slot %d", p, hashSlot(tag))
 		}
 	}
 	for i := range 16000 {
@@ -212,7 +212,7 @@ func TestAPageThatKillsItsNodesEndsAsFailed(t *testing.T) {
 	server := testserver.Redis(t)
 	q := newRun(t, openAt(t, server.URL()), pagesOn(1, 1, ""), anyDepth)
 	brief := frontier.Policy{MaxDepth: -1, Joined: true, Lease: 300 * time.Millisecond}
-	for attempts := range minLapses + 1 {
+	for attempts := range minExpiries + 1 {
 		victim := queueOf(t, q.run, brief)
 		leases, err := victim.Lease(t.Context(), 1)
 		victim.stop() // it renews nothing, as if dead
@@ -228,7 +228,7 @@ func TestAPageThatKillsItsNodesEndsAsFailed(t *testing.T) {
 		t.Fatal(err)
 	}
 	pages, _, err := q.Pages(t.Context(), frontier.PageFailed, "", 10)
-	if ok(t, err); len(pages) != 1 || pages[0].Reason != "lease expired" || pages[0].Attempts != minLapses+1 {
+	if ok(t, err); len(pages) != 1 || pages[0].Reason != "lease expired" || pages[0].Attempts != minExpiries+1 {
 		t.Errorf("failed pages: %+v", pages)
 	}
 }
@@ -315,9 +315,9 @@ func TestOutOfScopeLinksAreCountedBeyondTheCap(t *testing.T) {
 	t.Parallel()
 	server := testserver.Redis(t)
 	q := newRun(t, openAt(t, server.URL()), nil, anyDepth)
-	const outsideAt = 11 * 8
+	const outOfScopeAt = 11 * 8
 	state := []byte(server.Do(t, "HGET "+q.partKey(0, "state")+" n"))
-	copy(state[outsideAt:], pack(frontier.MaxOutOfScope-3))
+	copy(state[outOfScopeAt:], pack(frontier.MaxOutOfScope-3))
 	ok(t, q.store.client.HSet(t.Context(), q.partKey(0, "state"), "n", state).Err())
 	ok(t, q.Add(t.Context(), pagesOn(1, 10, frontier.OutOfScope)))
 	info, err := q.Info(t.Context())

@@ -26,7 +26,7 @@ type run struct {
 }
 
 func (r *run) Info(ctx context.Context) (frontier.Info, error) {
-	return ask(ctx, r.store, func(ctx context.Context) (frontier.Info, error) {
+	return withRetryValue(ctx, r.store, func(ctx context.Context) (frontier.Info, error) {
 		reply, err := r.store.eval(ctx, "info", []string{r.key("run"), r.store.claimKey(r.job), r.key("nodes")})
 		if err != nil {
 			return frontier.Info{}, err
@@ -72,7 +72,7 @@ func decodeAll[T any, S any](texts []S) (all []T, err error) {
 }
 
 func (r *run) Move(ctx context.Context, from []frontier.State, to frontier.State, reason string) (frontier.State, error) {
-	found, err := ask(ctx, r.store, func(ctx context.Context) (any, error) {
+	found, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
 		dependencies, err := r.dependenciesOf(ctx, to)
 		if err != nil {
 			return nil, err
@@ -109,7 +109,7 @@ func (r *run) Await(ctx context.Context, known frontier.State) (frontier.State, 
 }
 
 func (r *run) Cursors(ctx context.Context) ([]frontier.Cursor, error) {
-	stored, err := ask(ctx, r.store, func(ctx context.Context) ([]string, error) {
+	stored, err := withRetryValue(ctx, r.store, func(ctx context.Context) ([]string, error) {
 		return r.store.client.HVals(ctx, r.key("cursors")).Result()
 	})
 	if err != nil {
@@ -121,7 +121,7 @@ func (r *run) Cursors(ctx context.Context) ([]frontier.Cursor, error) {
 }
 
 func (r *run) SaveCursor(ctx context.Context, cursor frontier.Cursor, rejected []frontier.Note) error {
-	return r.store.persist(ctx, func(ctx context.Context) error { return r.saveCursor(ctx, cursor, r.store.claimOn(r.job), rejected) })
+	return r.store.withRetry(ctx, func(ctx context.Context) error { return r.saveCursor(ctx, cursor, r.store.claimOn(r.job), rejected) })
 }
 
 // saveCursor stores notes alone if the cursor names no sink.
@@ -148,7 +148,7 @@ func mustJSON[T frontier.Cursor | frontier.Note | frontier.Node](value T) []byte
 
 func (r *run) Notes(ctx context.Context, kind frontier.NoteKind, limit int) ([]frontier.Note, error) {
 	first := func(key string) ([]string, error) {
-		return ask(ctx, r.store, func(ctx context.Context) ([]string, error) {
+		return withRetryValue(ctx, r.store, func(ctx context.Context) ([]string, error) {
 			return r.store.client.LRange(ctx, key, 0, int64(limit)-1).Result()
 		})
 	}
@@ -180,7 +180,7 @@ func (r *run) Notes(ctx context.Context, kind frontier.NoteKind, limit int) ([]f
 }
 
 // outside returns the arguments of partition.lua for a caller that is no node.
-func (r *run) outside(p int, more ...any) []any {
+func (r *run) scriptArgs(p int, more ...any) []any {
 	return append([]any{r.store.channel(), r.id, p, "-", pack(frontier.DefaultLease.Microseconds(), 0)}, more...)
 }
 
@@ -189,7 +189,7 @@ func (r *run) Reopen(ctx context.Context) (reopened int64, err error) {
 		return 0, err
 	}
 	var mu sync.Mutex
-	err = r.everywhere(func(p int) error {
+	err = r.eachPartition(func(p int) error {
 		for from, more := int64(0), true; more; from += scanStep {
 			var found []scanned
 			var err error
@@ -199,11 +199,11 @@ func (r *run) Reopen(ctx context.Context) (reopened int64, err error) {
 			if len(found) == 0 {
 				continue
 			}
-			args := r.outside(p)
+			args := r.scriptArgs(p)
 			for _, page := range found {
 				args = append(args, page.key)
 			}
-			if _, err := ask(ctx, r.store, func(ctx context.Context) (any, error) {
+			if _, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
 				return r.store.evalDurably(ctx, "reopen", r.partKeys(p), args...)
 			}); err != nil {
 				return err
@@ -224,22 +224,22 @@ func (r *run) Reopen(ctx context.Context) (reopened int64, err error) {
 // steps. What a kill leaves, the next Delete removes.
 func (r *run) Delete(ctx context.Context) error {
 	s := r.store
-	trash, err := ask(ctx, s, func(ctx context.Context) (any, error) {
-		return s.evalDurably(ctx, "forget", []string{s.key("jobs"), r.key("run"), s.key("trash")}, s.channel(), r.id, r.job)
+	trash, err := withRetryValue(ctx, s, func(ctx context.Context) (any, error) {
+		return s.evalDurably(ctx, "delete", []string{s.key("jobs"), r.key("run"), s.key("trash")}, s.channel(), r.id, r.job)
 	})
 	for _, id := range list(trash) {
 		gone := &run{store: s, layout: r.layout, id: text(id)}
-		err = cmp.Or(err, s.persist(ctx, gone.sweep))
+		err = cmp.Or(err, s.withRetry(ctx, gone.sweep))
 	}
 	return err
 }
 
 func (r *run) sweep(ctx context.Context) error {
 	s := r.store
-	err := r.everywhere(func(p int) error {
+	err := r.eachPartition(func(p int) error {
 		keys := r.partKeys(p, append(commitKeys(), "values", carried+"log", carried+"items")...)
 		for {
-			more, err := s.eval(ctx, "vacate", keys, r.outside(p)...)
+			more, err := s.eval(ctx, "sweep", keys, r.scriptArgs(p)...)
 			if errors.Is(err, frontier.ErrNoJob) { // swept already
 				return nil
 			} else if err != nil || number(more) == 0 {

@@ -14,7 +14,7 @@ import (
 
 // rivals returns two nodes on a busy host, which is known to be quick and has no
 // turn out. Their spares last, however slow the machine.
-func rivals(t *testing.T, pages int, policy frontier.Policy) (a, b *queue) {
+func twoNodes(t *testing.T, pages int, policy frontier.Policy) (a, b *queue) {
 	t.Helper()
 	policy.MaxDepth, policy.Lease = -1, time.Hour
 	address := testserver.Redis(t).URL()
@@ -56,7 +56,7 @@ func pagesIn(t *testing.T, q *queue, state frontier.PageState) int64 {
 func TestSparesKeepAHostsLimitAndMaxPages(t *testing.T) {
 	t.Parallel()
 	const perHost, maxPages = 3, 400
-	a, b := rivals(t, 500, frontier.Policy{PerHost: perHost, MaxPages: maxPages})
+	a, b := twoNodes(t, 500, frontier.Policy{PerHost: perHost, MaxPages: maxPages})
 	var inFlight, spares, fetched atomic.Int64
 	var working sync.WaitGroup
 	for _, q := range []*queue{a, b} {
@@ -108,7 +108,7 @@ func TestSparesGoBackUncharged(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			a, b := rivals(t, 300, frontier.Policy{PerHost: 1})
+			a, b := twoNodes(t, 300, frontier.Policy{PerHost: 1})
 			leases := leaseSome(t, a, 10)
 			if active := pagesIn(t, a, frontier.PageActive); len(leases) != 1 || active != 5 || !a.HasBacklog(leases[0].Token) {
 				t.Fatalf("%d turns and %d leases, or the host is not busy", len(leases), active)
@@ -124,7 +124,7 @@ func TestSparesGoBackUncharged(t *testing.T) {
 
 func TestSparesGoBackInTime(t *testing.T) {
 	t.Parallel()
-	a, _ := rivals(t, 300, frontier.Policy{PerHost: 1})
+	a, _ := twoNodes(t, 300, frontier.Policy{PerHost: 1})
 	epoch := func() int64 {
 		states, err := a.states(t.Context())
 		ok(t, err)
@@ -140,26 +140,26 @@ func TestOnlyABusyHostThatNothingElseLimitsHasSpares(t *testing.T) {
 	t.Parallel()
 	for name, prepare := range map[string]func(t *testing.T) *queue{
 		"few pages": func(t *testing.T) *queue {
-			a, _ := rivals(t, 100, frontier.Policy{PerHost: 1})
+			a, _ := twoNodes(t, 100, frontier.Policy{PerHost: 1})
 			return a
 		},
 		"a delay": func(t *testing.T) *queue {
-			a, _ := rivals(t, 300, frontier.Policy{PerHost: 1, Delay: time.Millisecond})
+			a, _ := twoNodes(t, 300, frontier.Policy{PerHost: 1, Delay: time.Millisecond})
 			return a
 		},
 		"one node": func(t *testing.T) *queue {
-			a, b := rivals(t, 300, frontier.Policy{PerHost: 1})
+			a, b := twoNodes(t, 300, frontier.Policy{PerHost: 1})
 			ok(t, b.Close())
 			return a
 		},
 		"slow answers": func(t *testing.T) *queue {
-			a, b := rivals(t, 300, frontier.Policy{PerHost: 1})
+			a, b := twoNodes(t, 300, frontier.Policy{PerHost: 1})
 			b.spareLife = 0
 			complete(t, b, leaseSome(t, b, 1)[0])
 			return a
 		},
 		"another job": func(t *testing.T) *queue {
-			a, _ := rivals(t, 300, frontier.Policy{PerHost: 1})
+			a, _ := twoNodes(t, 300, frontier.Policy{PerHost: 1})
 			newRun(t, a.store, pagesOn(1, 1, ""), anyDepth)
 			return a
 		},
@@ -177,7 +177,7 @@ func TestOnlyABusyHostThatNothingElseLimitsHasSpares(t *testing.T) {
 
 func TestANodeIsToldOfThePagesThatOthersHaveAdded(t *testing.T) {
 	t.Parallel()
-	a, b := rivals(t, 10, frontier.Policy{PerHost: 1})
+	a, b := twoNodes(t, 10, frontier.Policy{PerHost: 1})
 	links := pagesOn(1, 20, "")
 	complete(t, a, leaseSome(t, a, 1)[0], links...)
 	complete(t, b, leaseSome(t, b, 1)[0], links[:5]...)

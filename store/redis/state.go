@@ -10,20 +10,20 @@ import (
 
 // counters are a partition's running totals for a run: S in partition.lua.
 type counters struct {
-	epoch   int64 // grows with every change to the pages
-	open    int64 // pages with no outcome
-	busy    int64 // of those, the leased and the ones between hops or tries
-	tried   int64 // pages charged to MaxPages
-	stale   int64 // pages whose links must be offered again, at a lower depth
-	active  int64 // leased pages, but for auxiliary ones
-	seq     int64 // the last number given to a place in a queue
-	values  int64 // the latest version of the run's values that a caller had
-	chore   int64 // no retry, lapse or hop abroad is due before this time
-	told    int64 // no node sleeps beyond this time
-	parked  int64 // hosts that wait for allowance
-	outside int64 // out-of-scope pages recorded
-	quota   int64 // allowance taken from other partitions, less that given
-	closed  int64 // not zero once SkipRest has begun
+	epoch      int64 // grows with every change to the pages
+	open       int64 // pages with no outcome
+	busy       int64 // of those, the leased and the ones between hops or tries
+	tried      int64 // pages charged to MaxPages
+	stale      int64 // pages whose links must be offered again, at a lower depth
+	active     int64 // leased pages, but for auxiliary ones
+	seq        int64 // the last number given to a place in a queue
+	values     int64 // the latest version of the run's values that a caller had
+	timerAt    int64 // no retry, lapse or hop abroad is due before this time
+	wakeBy     int64 // no node sleeps beyond this time
+	parked     int64 // hosts that wait for allowance
+	outOfScope int64 // out-of-scope pages recorded
+	quota      int64 // allowance taken from other partitions, less that given
+	closed     int64 // not zero once SkipRest has begun
 }
 
 const countersSize = 14 * 8
@@ -31,7 +31,7 @@ const countersSize = 14 * 8
 func readCounters(raw string) (c counters) {
 	in := reader{rest: raw}
 	for _, n := range []*int64{
-		&c.epoch, &c.open, &c.busy, &c.tried, &c.stale, &c.active, &c.seq, &c.values, &c.chore, &c.told, &c.parked, &c.outside, &c.quota, &c.closed,
+		&c.epoch, &c.open, &c.busy, &c.tried, &c.stale, &c.active, &c.seq, &c.values, &c.timerAt, &c.wakeBy, &c.parked, &c.outOfScope, &c.quota, &c.closed,
 	} {
 		*n = int64(in.fixed(8))
 	}
@@ -41,10 +41,10 @@ func readCounters(raw string) (c counters) {
 // report is what every script on a partition returns; see finish in partition.lua.
 type report struct {
 	counters
-	wait   time.Duration
-	abroad string
-	result any
-	leases []any
+	wait      time.Duration
+	crossLane string
+	result    any
+	leases    []any
 }
 
 func readReport(reply any) report {
@@ -71,7 +71,7 @@ const (
 // it abandons the run, and returns the others with that error.
 func (r *run) states(ctx context.Context) ([]state, error) {
 	all := make([]state, len(r.tags))
-	err := r.everywhere(func(p int) error {
+	err := r.eachPartition(func(p int) error {
 		fields, err := r.store.client.HGetAll(ctx, r.partKey(p, "state")).Result()
 		all[p] = state{readCounters(fields["n"]), fields}
 		return err

@@ -11,21 +11,21 @@ import (
 const stubSize = 20
 
 func (r *run) Trim(ctx context.Context, sinks []string) error {
-	least, err := r.leastPlaces(ctx, sinks)
+	least, err := r.minOffsets(ctx, sinks)
 	if err != nil || least == nil {
 		return err
 	}
 	if r.store.replicas > 0 { // or a failover could put a cursor back before what is trimmed
-		_, err := ask(ctx, r.store, func(ctx context.Context) (any, error) {
+		_, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
 			return r.store.evalDurably(ctx, "mark", []string{r.store.key("mark")})
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return r.everywhere(func(p int) error {
+	return r.eachPartition(func(p int) error {
 		for more := least[p].lines > 0; more; {
-			reply, err := ask(ctx, r.store, func(ctx context.Context) (any, error) {
+			reply, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
 				return r.store.eval(ctx, "trim", r.ownKeys(p, "state", "log", "items"), least[p].lines, least[p].logged)
 			})
 			if more = number(reply) == 1; err != nil {
@@ -38,7 +38,7 @@ func (r *run) Trim(ctx context.Context, sinks []string) error {
 
 // leastPlaces returns how far all of the sinks have come in each partition, or nil
 // if one has not begun.
-func (r *run) leastPlaces(ctx context.Context, sinks []string) (least []place, err error) {
+func (r *run) minOffsets(ctx context.Context, sinks []string) (least []offset, err error) {
 	cursors, err := r.Cursors(ctx)
 	if err != nil {
 		return nil, err
@@ -48,16 +48,16 @@ func (r *run) leastPlaces(ctx context.Context, sinks []string) (least []place, e
 		if i < 0 {
 			return nil, nil
 		}
-		places, err := r.readPosition(cursors[i].Position)
+		offsets, err := r.readPosition(cursors[i].Position)
 		if err != nil { // it was given changes before, and none of the log yet
 			return nil, nil
 		}
 		for p := range least {
-			if least[p].lines < places[p].lines {
-				places[p] = least[p]
+			if least[p].lines < offsets[p].lines {
+				offsets[p] = least[p]
 			}
 		}
-		least = places
+		least = offsets
 	}
 	return least, nil
 }

@@ -19,7 +19,7 @@ func (r *run) Get(ctx context.Context, key string) ([]byte, error) {
 }
 
 func (r *run) Put(ctx context.Context, key string, value []byte) error {
-	return r.store.persist(ctx, func(ctx context.Context) error {
+	return r.store.withRetry(ctx, func(ctx context.Context) error {
 		_, _, err := r.setValue(ctx, key, value)
 		if err == nil {
 			_, err = r.changes(ctx, 1<<53, key)
@@ -34,7 +34,7 @@ func (r *run) Put(ctx context.Context, key string, value []byte) error {
 // setValue sets a value; if one is expected, only in its place. If it does not, it
 // returns the value that is there.
 func (r *run) setValue(ctx context.Context, key string, value []byte, expected ...any) (found []byte, set bool, err error) {
-	reply, err := r.store.evalDurably(ctx, "keep", r.ownKeys(r.partitionOf(key), "state", "values"), append([]any{key, value}, expected...)...)
+	reply, err := r.store.evalDurably(ctx, "setvalue", r.ownKeys(r.partitionOf(key), "state", "values"), append([]any{key, value}, expected...)...)
 	if other := list(reply); len(other) > 0 {
 		return bytesOrNil(text(other[0])), false, err
 	}
@@ -95,7 +95,7 @@ func (q *queue) Load(ctx context.Context, key string) ([]byte, error) {
 	v.mu.Lock()
 	if v.version < v.latest.Load() {
 		v.mu.Unlock()
-		if err := q.store.persist(ctx, func(ctx context.Context) error { return v.sync(ctx, false) }); err != nil {
+		if err := q.store.withRetry(ctx, func(ctx context.Context) error { return v.sync(ctx, false) }); err != nil {
 			return nil, err
 		}
 		v.mu.Lock()
@@ -139,7 +139,7 @@ func (q *queue) Update(ctx context.Context, key string, change func([]byte) ([]b
 			return err
 		}
 		expected := old
-		err = q.store.persist(ctx, func(ctx context.Context) (err error) {
+		err = q.store.withRetry(ctx, func(ctx context.Context) (err error) {
 			if err = v.save(ctx); err == nil {
 				old, set, err = q.setValue(ctx, key, next, expected)
 			}
@@ -220,16 +220,16 @@ func (v *values) sync(ctx context.Context, force bool) error {
 
 func (q *queue) Lock(ctx context.Context, name string) (func(), error) {
 	lock := q.store.newClaim(q.key("lock:" + name))
-	if _, err := lock.take(ctx, false); err != nil {
+	if _, err := lock.acquire(ctx, false); err != nil {
 		return nil, err
 	}
-	release := lock.keep()
-	if err := q.store.persist(ctx, func(ctx context.Context) error { return q.values.sync(ctx, true) }); err != nil {
+	release := lock.keepAlive()
+	if err := q.store.withRetry(ctx, func(ctx context.Context) error { return q.values.sync(ctx, true) }); err != nil {
 		release()
 		return nil, err
 	}
 	return func() {
-		_ = q.store.persist(context.WithoutCancel(ctx), q.values.save) // the next call to the queue meets the error too
+		_ = q.store.withRetry(context.WithoutCancel(ctx), q.values.save) // the next call to the queue meets the error too
 		release()
 	}, nil
 }

@@ -10,7 +10,7 @@
 local found, lost = unpack(redis.call('HMGET', KEYS[1], 'state', 'lost'))
 if not found then return redis.error_reply('GONE the run was deleted') end
 local holder = redis.call('GET', KEYS[2])
-if ARGV[6] ~= '' and holder and holder ~= ARGV[6] then return redis.error_reply('OUSTED ' .. holder) end
+if ARGV[6] ~= '' and holder and holder ~= ARGV[6] then return redis.error_reply('CLAIMED ' .. holder) end
 local from = 8 + 2 * ARGV[7]
 for i = from, #ARGV do
   if ARGV[i] == found then

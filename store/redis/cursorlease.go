@@ -10,8 +10,8 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// borrower is one node's hold on a sink's cursor; see loan.lua.
-type borrower struct {
+// borrower is one node's hold on a sink's cursor; see cursorlease.lua.
+type cursorLeaser struct {
 	*run
 	sink, node string
 	lease      time.Duration
@@ -23,17 +23,17 @@ type borrower struct {
 }
 
 func (r *run) CursorLeaser(sink string, lease time.Duration) frontier.CursorLeaser {
-	return &borrower{run: r, sink: sink, node: randomID(), lease: cmp.Or(lease, frontier.DefaultLease), stopRenew: func() {}}
+	return &cursorLeaser{run: r, sink: sink, node: randomID(), lease: cmp.Or(lease, frontier.DefaultLease), stopRenew: func() {}}
 }
 
-// call runs loan.lua once.
-func (b *borrower) call(ctx context.Context, token, verb string, more ...any) (cursor frontier.Cursor, parts []int, err error) {
+// call runs cursorlease.lua once.
+func (b *cursorLeaser) call(ctx context.Context, token, verb string, more ...any) (cursor frontier.Cursor, parts []int, err error) {
 	eval := b.store.eval
 	if verb == "settle" {
 		eval = b.store.evalDurably
 	}
 	keys := []string{b.key("run"), b.key("cursors"), b.key("noted"), b.key("notes"), b.key("loans")}
-	reply, err := eval(ctx, "loan", keys, append([]any{b.sink, b.node, token, b.lease.Microseconds(), len(b.tags), verb}, more...)...)
+	reply, err := eval(ctx, "cursorlease", keys, append([]any{b.sink, b.node, token, b.lease.Microseconds(), len(b.tags), verb}, more...)...)
 	if cursor.Sink = b.sink; err != nil {
 		return cursor, nil, err
 	}
@@ -47,17 +47,17 @@ func (b *borrower) call(ctx context.Context, token, verb string, more ...any) (c
 }
 
 // insist is call for as long as the caller's patience lasts.
-func (b *borrower) insist(ctx context.Context, verb string, more ...any) (cursor frontier.Cursor, parts []int, err error) {
-	err = b.store.persist(ctx, func(ctx context.Context) (err error) {
+func (b *cursorLeaser) callWithRetry(ctx context.Context, verb string, more ...any) (cursor frontier.Cursor, parts []int, err error) {
+	err = b.store.withRetry(ctx, func(ctx context.Context) (err error) {
 		cursor, parts, err = b.call(ctx, b.token, verb, more...)
 		return err
 	})
 	return cursor, parts, err
 }
 
-func (b *borrower) LeaseBatch(ctx context.Context, limit int) (frontier.Cursor, []frontier.Item, error) {
+func (b *cursorLeaser) LeaseBatch(ctx context.Context, limit int) (frontier.Cursor, []frontier.Item, error) {
 	b.token = randomID()
-	cursor, parts, err := b.insist(ctx, "take")
+	cursor, parts, err := b.callWithRetry(ctx, "take")
 	if err != nil {
 		return cursor, nil, err
 	} else if len(parts) == 0 {
@@ -68,7 +68,7 @@ func (b *borrower) LeaseBatch(ctx context.Context, limit int) (frontier.Cursor, 
 	items, reached, err := b.readLog(ctx, "", cursor.Position, limit, parts)
 	if err != nil {
 		// If the loan has lapsed, others may have delivered and trimmed its items.
-		if _, parts, errRenew := b.insist(ctx, "renew"); errRenew == nil && len(parts) == 0 {
+		if _, parts, errRenew := b.callWithRetry(ctx, "renew"); errRenew == nil && len(parts) == 0 {
 			err = nil
 		}
 	}
@@ -77,7 +77,7 @@ func (b *borrower) LeaseBatch(ctx context.Context, limit int) (frontier.Cursor, 
 }
 
 // renew keeps the loan until stopRenew is called.
-func (b *borrower) renew() {
+func (b *cursorLeaser) renew() {
 	ctx, stop := context.WithCancel(context.Background())
 	var renewing sync.WaitGroup
 	token := b.token
@@ -92,21 +92,21 @@ func (b *borrower) renew() {
 	b.stopRenew = func() { stop(); renewing.Wait() }
 }
 
-func (b *borrower) StopRenewing() { b.stopRenew() }
+func (b *cursorLeaser) StopRenewing() { b.stopRenew() }
 
-func (b *borrower) Settle(ctx context.Context, checkpoint []byte, rejected []frontier.Note) (frontier.Cursor, error) {
+func (b *cursorLeaser) Settle(ctx context.Context, checkpoint []byte, rejected []frontier.Note) (frontier.Cursor, error) {
 	defer b.stopRenew()
 	moved := frontier.Cursor{Sink: b.sink, Position: b.reached, Checkpoint: checkpoint, Delivered: int64(b.items), Rejected: int64(len(rejected))}
-	cursor, _, err := b.insist(ctx, "settle", appendNotes([]any{mustJSON(moved)}, rejected)...)
+	cursor, _, err := b.callWithRetry(ctx, "settle", appendNotes([]any{mustJSON(moved)}, rejected)...)
 	if err == nil {
 		b.token = ""
 	}
 	return cursor, err
 }
 
-func (b *borrower) Return(ctx context.Context) {
+func (b *cursorLeaser) Return(ctx context.Context) {
 	if b.stopRenew(); b.token != "" {
-		_, _, _ = b.insist(context.WithoutCancel(ctx), "return") // it lapses by itself
+		_, _, _ = b.callWithRetry(context.WithoutCancel(ctx), "return") // it lapses by itself
 		b.token = ""
 	}
 }
