@@ -107,7 +107,7 @@ func TestAMasterThatGoesBackIsDetected(t *testing.T) {
 			}
 			complete(t, queues["untouched"], leaseSome(t, queues["untouched"], 1)[0])
 			complete(t, queues["failed"], leaseSome(t, queues["failed"], 1)[0])
-			_, err := queues["failed"].Move(t.Context(), frontier.Unfinished(), frontier.Failed, "the gate")
+			_, err := queues["failed"].node.run.Move(t.Context(), frontier.Unfinished(), frontier.Failed, "the gate")
 			ok(t, err)
 			for _, job := range []string{"killed", "grown", "failed"} {
 				ok(t, queues[job].Close())
@@ -119,7 +119,7 @@ func TestAMasterThatGoesBackIsDetected(t *testing.T) {
 			}
 			// Another node writes more to the partition than it has lost.
 			other := queueOf(t, c.latest("grown"), frontier.Policy{MaxDepth: -1, Joined: true})
-			other.seenSince = other.store.connections.Load()
+			other.committer.seenSince = other.node.run.store.connections.Load()
 			for n := range 10 {
 				err := other.Add(t.Context(), []frontier.Entry{pageIn(lost, fmt.Sprint(n))})
 				if !errors.Is(err, frontier.ErrLostWrites) {
@@ -132,7 +132,7 @@ func TestAMasterThatGoesBackIsDetected(t *testing.T) {
 			if err := crawlRest(t, queues["untouched"]); !errors.Is(err, frontier.ErrDrained) {
 				t.Errorf("a run that lost nothing ended with %v", err)
 			}
-			ok(t, queues["untouched"].CheckComplete(t.Context()))
+			ok(t, queues["untouched"].node.run.CheckComplete(t.Context()))
 		})
 	}
 }
@@ -155,7 +155,7 @@ func TestLostStartPagesAndLostPartitionsAreDetected(t *testing.T) {
 	later := c.start("later", pageIn(1-lost, "start"))
 	published := c.start("published", pageIn(lost, "start"))
 	complete(t, published, leaseSome(t, published, 1)[0])
-	_, err = published.Move(t.Context(), frontier.Unfinished(), frontier.Finished, "")
+	_, err = published.node.run.Move(t.Context(), frontier.Unfinished(), frontier.Finished, "")
 	ok(t, err)
 	c.masters[lost].RestartInCluster(t)
 
@@ -164,10 +164,10 @@ func TestLostStartPagesAndLostPartitionsAreDetected(t *testing.T) {
 	}
 	c.staysStopped("starts")
 	c.staysStopped("later")
-	if err := published.CheckWrites(t.Context()); !errors.Is(err, frontier.ErrLostWrites) {
+	if err := published.node.run.CheckWrites(t.Context()); !errors.Is(err, frontier.ErrLostWrites) {
 		t.Errorf("the published run: got %v", err)
 	}
-	info, err := published.Info(t.Context())
+	info, err := published.node.run.Info(t.Context())
 	ok(t, err)
 	if info.State != frontier.Finished {
 		t.Errorf("the published run is %s", info.State)
@@ -183,13 +183,13 @@ func TestAServerThatGoesBackAsAWholeLosesNoPage(t *testing.T) {
 	for range 2 {
 		complete(t, q, leaseSome(t, q, 1)[0], pageIn(1, "child"))
 		complete(t, q, leaseSome(t, q, 1)[0])
-		ok(t, q.CheckComplete(t.Context()))
+		ok(t, q.node.run.CheckComplete(t.Context()))
 		server.Kill()
 		server.Start(t)
-		if err := q.CheckComplete(t.Context()); !errors.Is(err, frontier.ErrUnfinished) {
+		if err := q.node.run.CheckComplete(t.Context()); !errors.Is(err, frontier.ErrUnfinished) {
 			t.Fatalf("got %v", err)
 		}
-		q.wakeAll()
+		q.node.wakeAll()
 	}
 }
 
@@ -200,8 +200,8 @@ func TestAPartitionRefusesAWriterWhoseCommitsItLacks(t *testing.T) {
 	c := &twoMasters{T: t, address: server.URL() + "?partitions=2"}
 	q := c.start("job", pageIn(0, "root"))
 	complete(t, q, leaseSome(t, q, 1)[0], pageIn(1, "child"))
-	server.Do(t, "DEL "+q.partKey(1, "writes"))
-	q.seenSince = q.store.connections.Load()
+	server.Do(t, "DEL "+q.node.run.partKey(1, "writes"))
+	q.committer.seenSince = q.node.run.store.connections.Load()
 	if err := q.Add(t.Context(), []frontier.Entry{pageIn(1, "more")}); !errors.Is(err, frontier.ErrLostWrites) {
 		t.Errorf("got %v", err)
 	}
@@ -220,13 +220,13 @@ func TestRestartsReshardingAndCleanFailoversAreNoLoss(t *testing.T) {
 			c.masters[1].Await(t, "INFO replication", "role:slave")
 		},
 		func() {
-			slot, from, to := hashSlot(q.tags[0]), c.masters[0], replica
+			slot, from, to := hashSlot(q.node.run.tags[0]), c.masters[0], replica
 			fromID, toID := from.Do(t, "CLUSTER MYID"), to.Do(t, "CLUSTER MYID")
 			to.Do(t, fmt.Sprint("CLUSTER SETSLOT ", slot, " IMPORTING ", fromID))
 			from.Do(t, fmt.Sprint("CLUSTER SETSLOT ", slot, " MIGRATING ", toID))
 			for key := range strings.FieldsSeq(from.Do(t, fmt.Sprint("CLUSTER GETKEYSINSLOT ", slot, " 100"))) {
 				from.Do(t, fmt.Sprintf("MIGRATE 127.0.0.1 %s %s 0 60000", testserver.Port(to.Addr), key))
-				ok(t, q.CheckWrites(t.Context()))
+				ok(t, q.node.run.CheckWrites(t.Context()))
 			}
 			to.Do(t, fmt.Sprint("CLUSTER SETSLOT ", slot, " NODE ", toID))
 			from.Do(t, fmt.Sprint("CLUSTER SETSLOT ", slot, " NODE ", toID))
@@ -235,10 +235,10 @@ func TestRestartsReshardingAndCleanFailoversAreNoLoss(t *testing.T) {
 	for i, event := range events {
 		complete(t, q, leaseSome(t, q, 1)[0], pageIn((i+1)%2, fmt.Sprint(i+1)))
 		event()
-		ok(t, q.CheckWrites(t.Context()))
+		ok(t, q.node.run.CheckWrites(t.Context()))
 	}
 	if err := crawlRest(t, q); !errors.Is(err, frontier.ErrDrained) {
 		t.Fatal(err)
 	}
-	ok(t, q.CheckComplete(t.Context()))
+	ok(t, q.node.run.CheckComplete(t.Context()))
 }

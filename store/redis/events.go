@@ -75,16 +75,20 @@ func (e *events) close() {
 	}
 }
 
-// follow tells a queue of what concerns it, or no longer.
-func (e *events) follow(q *queue, on bool) {
+// add starts passing events to a queue.
+func (e *events) add(q *queue) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.queues == nil {
 		e.queues = map[*queue]bool{}
 	}
-	if e.queues[q] = true; !on {
-		delete(e.queues, q)
-	}
+	e.queues[q] = true
+}
+
+func (e *events) remove(q *queue) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.queues, q)
 }
 
 func (e *events) dispatch(event any) {
@@ -94,8 +98,8 @@ func (e *events) dispatch(event any) {
 	if !ok { // subscribed anew, so anything may have been missed
 		e.moved.Raise()
 		for q := range e.queues {
-			q.wakeAll()
-			q.slowed("")
+			q.node.wakeAll()
+			q.table.slowDown("")
 		}
 		return
 	}
@@ -107,16 +111,16 @@ func (e *events) dispatch(event any) {
 	for q := range e.queues {
 		switch {
 		case words[0] == "slow":
-			q.slowed(words[1])
-		case q.id != words[1]:
-		case words[0] == "wake" && words[2] != q.node:
-			if p := atoi(words[3]); p >= 0 && p < int64(len(q.parts)) {
-				q.wake(q.parts[p], time.Duration(atoi(words[4]))*time.Microsecond)
+			q.table.slowDown(words[1])
+		case q.node.run.id != words[1]:
+		case words[0] == "wake" && words[2] != q.node.id:
+			if p := atoi(words[3]); p >= 0 && p < int64(len(q.node.parts)) {
+				q.node.wake(q.node.parts[p], time.Duration(atoi(words[4]))*time.Microsecond)
 			}
 		case words[0] == "host":
-			q.lookAt(words[2])
+			q.node.hostFreed(words[2])
 		case words[0] == "values":
-			q.values.hear(atoi(words[2]))
+			q.values.noteVersion(atoi(words[2]))
 		}
 	}
 }

@@ -17,6 +17,8 @@ const parentCacheSize = 4 << 20
 // holds only its parent's key, and siblings are mostly leased together, so a node seldom
 // has to ask Redis.
 type parentCache struct {
+	run *run
+
 	mu   sync.Mutex
 	urls *cache.Map[string]
 }
@@ -44,25 +46,16 @@ func (c *parentCache) put(key, url string, aux bool) string {
 	return url
 }
 
-// addParents fills in the Parent of each lease. One that cannot be read stays empty: the
-// leases are out, and the next call reports the trouble.
-func (q *queue) addParents(ctx context.Context, leases []frontier.Lease) {
-	parents := make([]ref, len(leases))
-	q.mu.Lock()
-	for i := range leases {
-		if t := q.out[leases[i].Token]; t != nil {
-			parents[i] = t.parent
-		}
-	}
-	q.mu.Unlock()
-
+// fill sets the Parent of each lease. One that cannot be read stays empty: the leases
+// are already held, and the next call reports the error.
+func (c *parentCache) fill(ctx context.Context, leases []frontier.Lease, parents []ref) {
 	missing := map[int][]string{} // keys by partition
 	waiting := map[string][]*frontier.Lease{}
 	for i, parent := range parents {
-		if parent.key == "" || parent.partition >= len(q.parts) {
+		if parent.key == "" || parent.partition >= len(c.run.tags) {
 			continue
 		}
-		if url, ok := q.parents.get(parent.key); ok {
+		if url, ok := c.get(parent.key); ok {
 			leases[i].Parent = url
 			continue
 		}
@@ -72,15 +65,15 @@ func (q *queue) addParents(ctx context.Context, leases []frontier.Lease) {
 		waiting[parent.key] = append(waiting[parent.key], &leases[i])
 	}
 	for partition, keys := range missing {
-		records, _ := withRetryValue(ctx, q.store, func(ctx context.Context) ([]any, error) {
-			return q.store.client.HMGet(ctx, q.partKey(partition, "pages"), keys...).Result()
+		records, _ := withRetryValue(ctx, c.run.store, func(ctx context.Context) ([]any, error) {
+			return c.run.store.client.HMGet(ctx, c.run.partKey(partition, "pages"), keys...).Result()
 		})
 		for i, raw := range records {
 			rec, err := readRecord(text(raw))
 			if err != nil {
 				continue
 			}
-			url := q.parents.put(keys[i], cmp.Or(rec.Final, rec.URL), rec.aux)
+			url := c.put(keys[i], cmp.Or(rec.Final, rec.URL), rec.aux)
 			for _, lease := range waiting[keys[i]] {
 				lease.Parent = url
 			}

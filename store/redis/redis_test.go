@@ -109,7 +109,7 @@ func commitsAPage(t *testing.T, address string) {
 	leases, err := q.Lease(t.Context(), 1)
 	ok(t, err)
 	ok(t, q.Commit(t.Context(), []frontier.Result{{Key: leases[0].Key, Token: leases[0].Token, State: frontier.PageDone}}))
-	info, err := q.Info(t.Context())
+	info, err := q.node.run.Info(t.Context())
 	if ok(t, err); info.Pages[frontier.PageDone] != 1 || info.Pages[frontier.PageQueued] != 7 {
 		t.Errorf("pages: %v", info.Pages)
 	}
@@ -213,7 +213,7 @@ func TestAPageThatKillsItsNodesEndsAsFailed(t *testing.T) {
 	q := newRun(t, openAt(t, server.URL()), pagesOn(1, 1, ""), anyDepth)
 	brief := frontier.Policy{MaxDepth: -1, Joined: true, Lease: 300 * time.Millisecond}
 	for attempts := range minExpiries + 1 {
-		victim := queueOf(t, q.run, brief)
+		victim := queueOf(t, q.node.run, brief)
 		leases, err := victim.Lease(t.Context(), 1)
 		victim.stop() // it renews nothing, as if dead
 		if errors.Is(err, frontier.ErrDrained) {
@@ -223,11 +223,11 @@ func TestAPageThatKillsItsNodesEndsAsFailed(t *testing.T) {
 			t.Errorf("%d attempts after %d deaths", leases[0].Attempts, attempts)
 		}
 	}
-	q.wakeAll()
+	q.node.wakeAll()
 	if _, err := q.Lease(t.Context(), 1); !errors.Is(err, frontier.ErrDrained) {
 		t.Fatal(err)
 	}
-	pages, _, err := q.Pages(t.Context(), frontier.PageFailed, "", 10)
+	pages, _, err := q.node.run.Pages(t.Context(), frontier.PageFailed, "", 10)
 	if ok(t, err); len(pages) != 1 || pages[0].Reason != "lease expired" || pages[0].Attempts != minExpiries+1 {
 		t.Errorf("failed pages: %+v", pages)
 	}
@@ -242,7 +242,7 @@ func TestAShortLeaseIsKeptAlive(t *testing.T) {
 	leases, err := q.Lease(ctx, 1)
 	ok(t, err)
 	ends := func() time.Time {
-		stored, err := s.client.ZRangeWithScores(ctx, q.partKey(0, "leases"), 0, 0).Result()
+		stored, err := s.client.ZRangeWithScores(ctx, q.node.run.partKey(0, "leases"), 0, 0).Result()
 		if ok(t, err); len(stored) == 0 {
 			t.Fatal("the lease has lapsed")
 		}
@@ -251,7 +251,7 @@ func TestAShortLeaseIsKeptAlive(t *testing.T) {
 	first := ends()
 	testsite.Eventually(t, "the lease to be renewed", func() bool { return ends().After(first.Add(3 * lease)) })
 	ok(t, q.Commit(ctx, []frontier.Result{{Key: leases[0].Key, Token: leases[0].Token, State: frontier.PageDone}}))
-	pages, _, err := q.Pages(ctx, frontier.PageDone, "", 1)
+	pages, _, err := q.node.run.Pages(ctx, frontier.PageDone, "", 1)
 	if ok(t, err); len(pages) != 1 {
 		t.Error("the commit was refused")
 	}
@@ -262,7 +262,7 @@ func TestAShortLeaseDoesNotCutARunsLimitsShort(t *testing.T) {
 	const lease = 100 * time.Millisecond
 	s, ctx := openAt(t, testserver.Redis(t).URL()), t.Context()
 	strict := newRun(t, s, pagesOn(1, 2, ""), frontier.Policy{PerHost: 1, MaxDepth: -1, Lease: time.Hour})
-	queueOf(t, strict.run, frontier.Policy{MaxDepth: -1, Joined: true, Lease: lease}).stop() // as if dead
+	queueOf(t, strict.node.run, frontier.Policy{MaxDepth: -1, Joined: true, Lease: lease}).stop() // as if dead
 	time.Sleep(2 * lease)
 	leases, err := newRun(t, s, pagesOn(1, 5, ""), frontier.Policy{PerHost: 5, MaxDepth: -1}).Lease(ctx, 5)
 	if ok(t, err); len(leases) != 1 {
@@ -279,9 +279,9 @@ func TestAnOustedOwnerCanChangeNothing(t *testing.T) {
 	defer release()
 	q := newRun(t, s, pagesOn(1, 1, ""), anyDepth)
 	server.Do(t, `SET trawl:{jobs}:claim:job "id its rival"`)
-	_, errMove := q.Move(t.Context(), frontier.Unfinished(), frontier.Finished, "")
-	errCursor := q.SaveCursor(t.Context(), frontier.Cursor{Sink: "out"}, nil)
-	testsite.Eventually(t, "the owner to notice", func() bool { return q.owner.check() != nil })
+	_, errMove := q.node.run.Move(t.Context(), frontier.Unfinished(), frontier.Finished, "")
+	errCursor := q.node.run.SaveCursor(t.Context(), frontier.Cursor{Sink: "out"}, nil)
+	testsite.Eventually(t, "the owner to notice", func() bool { return q.node.claim.check() != nil })
 	_, errLease := q.Lease(t.Context(), 1)
 	for _, err := range []error{errMove, errCursor, errLease} {
 		if err == nil || !strings.Contains(err.Error(), "taken over by its rival") {
@@ -298,15 +298,15 @@ func TestDeleteFreesEveryKey(t *testing.T) {
 	ok(t, err)
 	item := frontier.Item{Type: "thing", Data: []byte("1")}
 	q.Save("cookies", []byte("secret"))
-	ok(t, errors.Join(q.Carry(ctx, []frontier.Item{item}), q.SaveCursor(ctx, frontier.Cursor{Sink: "out"}, []frontier.Note{{ID: "1"}}), q.Commit(ctx, []frontier.Result{
+	ok(t, errors.Join(q.node.run.Carry(ctx, []frontier.Item{item}), q.node.run.SaveCursor(ctx, frontier.Cursor{Sink: "out"}, []frontier.Note{{ID: "1"}}), q.Commit(ctx, []frontier.Result{
 		{Key: leases[0].Key, Token: leases[0].Token, State: frontier.PageDone, Items: []frontier.Item{item, {Type: "thing", Data: []byte("2")}}},
 		{Key: leases[1].Key, Token: leases[1].Token, State: frontier.PageQueued, Host: "elsewhere", After: time.Hour},
 	})))
-	db := q.CursorLeaser("db", 0)
+	db := q.node.run.CursorLeaser("db", 0)
 	_, _, err = db.LeaseBatch(ctx, 10)
 	db.Return(ctx)
 	ok(t, err)
-	ok(t, q.Delete(ctx)) // with a node still at work
+	ok(t, q.node.run.Delete(ctx)) // with a node still at work
 	ok(t, q.Close())
 	testsite.Eventually(t, "the hosts' delays to end", func() bool { return server.Do(t, "KEYS *") == "trawl:{jobs}:layout" })
 }
@@ -316,11 +316,11 @@ func TestOutOfScopeLinksAreCountedBeyondTheCap(t *testing.T) {
 	server := testserver.Redis(t)
 	q := newRun(t, openAt(t, server.URL()), nil, anyDepth)
 	const outOfScopeAt = 11 * 8
-	state := []byte(server.Do(t, "HGET "+q.partKey(0, "state")+" n"))
+	state := []byte(server.Do(t, "HGET "+q.node.run.partKey(0, "state")+" n"))
 	copy(state[outOfScopeAt:], pack(frontier.MaxOutOfScope-3))
-	ok(t, q.store.client.HSet(t.Context(), q.partKey(0, "state"), "n", state).Err())
+	ok(t, q.node.run.store.client.HSet(t.Context(), q.node.run.partKey(0, "state"), "n", state).Err())
 	ok(t, q.Add(t.Context(), pagesOn(1, 10, frontier.OutOfScope)))
-	info, err := q.Info(t.Context())
+	info, err := q.node.run.Info(t.Context())
 	if ok(t, err); info.Pages[frontier.PageSkipped] != 3 || info.Unlisted != 7 {
 		t.Errorf("%d recorded and %d counted", info.Pages[frontier.PageSkipped], info.Unlisted)
 	}

@@ -9,11 +9,11 @@ import (
 
 func (q *queue) Requeue(ctx context.Context, match func(frontier.Page) bool) (int64, error) {
 	var requeued atomic.Int64
-	err := q.eachPartition(func(p int) error {
+	err := q.node.run.eachPartition(func(p int) error {
 		for from, more := int64(0), true; more; from += scanStep {
 			var found []scanned
 			var err error
-			found, more, err = q.scan(ctx, p, from, frontier.PageFailed, "")
+			found, more, err = q.node.run.scan(ctx, p, from, frontier.PageFailed, "")
 			if err != nil {
 				return err
 			}
@@ -26,7 +26,7 @@ func (q *queue) Requeue(ctx context.Context, match func(frontier.Page) bool) (in
 			if len(keys) == 0 {
 				continue
 			}
-			_, err = withRetryValue(ctx, q.store, func(ctx context.Context) (report, error) { return q.call(ctx, q.parts[p], "reopen", keys...) })
+			_, err = q.node.callWithRetry(ctx, q.node.parts[p], "reopen", keys...)
 			if err != nil {
 				return err
 			}

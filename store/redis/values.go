@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/lib/cache"
 )
 
@@ -22,7 +21,7 @@ func (r *run) Put(ctx context.Context, key string, value []byte) error {
 	return r.store.withRetry(ctx, func(ctx context.Context) error {
 		_, _, err := r.setValue(ctx, key, value)
 		if err == nil {
-			_, err = r.changes(ctx, 1<<53, key)
+			_, err = r.logChanges(ctx, 1<<53, key)
 		}
 		if err == nil {
 			err = r.store.client.Publish(ctx, r.store.channel(), "state "+r.id).Err()
@@ -42,7 +41,7 @@ func (r *run) setValue(ctx context.Context, key string, value []byte, expected .
 }
 
 // changes notes that keys have changed, and returns the reply of changes.lua.
-func (r *run) changes(ctx context.Context, known int64, keys ...any) ([]any, error) {
+func (r *run) logChanges(ctx context.Context, known int64, keys ...any) ([]any, error) {
 	reply, err := r.store.eval(ctx, "changes", []string{r.key("run"), r.key("changes")}, append([]any{r.store.channel(), r.id, known}, keys...)...)
 	return list(reply), err
 }
@@ -57,26 +56,26 @@ type values struct {
 	latest atomic.Int64 // the latest version heard of
 
 	syncing  sync.Mutex
-	amending [16]sync.Mutex // by key, so that a node's own fetchers do not race
+	updating [16]sync.Mutex // by key, so that a node's own fetchers do not race
 
-	mu      sync.Mutex
-	version int64 // that the copy is good for
-	drops   int64 // grows whenever a value being read could be outdated
-	copied  *cache.Map[copied]
-	unsaved map[string][]byte
-	untold  map[string]bool // stored, but not yet in the log of changes
+	mu          sync.Mutex
+	version     int64 // that the copy is good for
+	generation  int64 // grows whenever a value being read could be outdated
+	cached      *cache.Map[cached]
+	unsaved     map[string][]byte
+	unannounced map[string]bool // stored, but not yet in the log of changes
 }
 
-type copied struct {
+type cached struct {
 	value []byte
-	good  bool
+	valid bool
 }
 
 func newValues(r *run) *values {
-	return &values{run: r, copied: cache.New[copied](valueMemory), unsaved: map[string][]byte{}, untold: map[string]bool{}}
+	return &values{run: r, cached: cache.New[cached](valueMemory), unsaved: map[string][]byte{}, unannounced: map[string]bool{}}
 }
 
-func (v *values) hear(version int64) {
+func (v *values) noteVersion(version int64) {
 	for {
 		latest := v.latest.Load()
 		if version <= latest || v.latest.CompareAndSwap(latest, version) {
@@ -86,70 +85,67 @@ func (v *values) hear(version int64) {
 }
 
 // remember changes the copy. The caller holds v.mu.
-func (v *values) remember(key string, value []byte) {
-	v.copied.Put(key, copied{value, true}, 100+len(key)+len(value))
+func (v *values) cacheLocked(key string, value []byte) {
+	v.cached.Put(key, cached{value, true}, 100+len(key)+len(value))
 }
 
-func (q *queue) Load(ctx context.Context, key string) ([]byte, error) {
-	v := q.values
+func (v *values) load(ctx context.Context, key string) ([]byte, error) {
 	v.mu.Lock()
 	if v.version < v.latest.Load() {
 		v.mu.Unlock()
-		if err := q.store.withRetry(ctx, func(ctx context.Context) error { return v.sync(ctx, false) }); err != nil {
+		if err := v.run.store.withRetry(ctx, func(ctx context.Context) error { return v.sync(ctx, false) }); err != nil {
 			return nil, err
 		}
 		v.mu.Lock()
 	}
 	value, unsaved := v.unsaved[key]
-	known, _ := v.copied.Get(key)
-	drops := v.drops
+	known, _ := v.cached.Get(key)
+	generation := v.generation
 	v.mu.Unlock()
 	if unsaved {
 		return value, nil
-	} else if known.good {
+	} else if known.valid {
 		return known.value, nil
 	}
-	value, err := q.Get(ctx, key)
+	value, err := v.run.Get(ctx, key)
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if err == nil && drops == v.drops {
-		v.remember(key, value)
+	if err == nil && generation == v.generation {
+		v.cacheLocked(key, value)
 	}
 	return value, err
 }
 
-func (q *queue) Save(key string, value []byte) {
-	v := q.values
+func (v *values) set(key string, value []byte) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.unsaved[key] = value
-	v.remember(key, value)
-	v.drops++
+	v.cacheLocked(key, value)
+	v.generation++
 }
 
-func (q *queue) Update(ctx context.Context, key string, change func([]byte) ([]byte, error)) error {
-	v := q.values
-	amending := &v.amending[crc32.ChecksumIEEE([]byte(key))%uint32(len(v.amending))]
-	amending.Lock()
-	defer amending.Unlock()
-	old, err := q.Load(ctx, key)
+func (v *values) update(ctx context.Context, key string, change func([]byte) ([]byte, error)) error {
+	updating := &v.updating[crc32.ChecksumIEEE([]byte(key))%uint32(len(v.updating))]
+	updating.Lock()
+	defer updating.Unlock()
+	old, err := v.load(ctx, key)
 	for set := false; err == nil && !set; {
 		var next []byte
 		if next, err = change(old); err != nil || next == nil {
 			return err
 		}
 		expected := old
-		err = q.store.withRetry(ctx, func(ctx context.Context) (err error) {
-			if err = v.save(ctx); err == nil {
-				old, set, err = q.setValue(ctx, key, next, expected)
+		err = v.run.store.withRetry(ctx, func(ctx context.Context) (err error) {
+			if err = v.flush(ctx); err == nil {
+				old, set, err = v.run.setValue(ctx, key, next, expected)
 			}
 			return err
 		})
 		if set {
 			v.mu.Lock()
-			v.remember(key, next)
-			v.untold[key] = true
-			v.drops++
+			v.cacheLocked(key, next)
+			v.unannounced[key] = true
+			v.generation++
 			v.mu.Unlock()
 		}
 	}
@@ -157,9 +153,9 @@ func (q *queue) Update(ctx context.Context, key string, change func([]byte) ([]b
 }
 
 // save stores what has been kept, if anything has.
-func (v *values) save(ctx context.Context) error {
+func (v *values) flush(ctx context.Context) error {
 	v.mu.Lock()
-	changed := len(v.unsaved) > 0 || len(v.untold) > 0
+	changed := len(v.unsaved) > 0 || len(v.unannounced) > 0
 	v.mu.Unlock()
 	if !changed {
 		return nil
@@ -175,10 +171,10 @@ func (v *values) sync(ctx context.Context, force bool) error {
 	v.mu.Lock()
 	unsaved, known, latest := maps.Clone(v.unsaved), v.version, v.latest.Load()
 	var keys []any
-	for key := range v.untold {
+	for key := range v.unannounced {
 		keys = append(keys, key)
 	}
-	drops := v.drops
+	generation := v.generation
 	v.mu.Unlock()
 	for key, value := range unsaved {
 		if _, _, err := v.run.setValue(ctx, key, value); err != nil {
@@ -189,7 +185,7 @@ func (v *values) sync(ctx context.Context, force bool) error {
 	if len(keys) == 0 && known >= latest && !force {
 		return nil
 	}
-	reply, err := v.run.changes(ctx, known, keys...)
+	reply, err := v.run.logChanges(ctx, known, keys...)
 	if err != nil {
 		return err
 	}
@@ -200,38 +196,36 @@ func (v *values) sync(ctx context.Context, force bool) error {
 		saved, ok := unsaved[key]
 		return ok && bytes.Equal(saved, value)
 	})
-	if drops == v.drops { // or else one of them may have been amended again
-		clear(v.untold)
+	if generation == v.generation { // or else one of them may have been amended again
+		clear(v.unannounced)
 	}
 	if number(reply[1]) == 1 {
-		v.copied = cache.New[copied](valueMemory)
-		v.drops++
+		v.cached = cache.New[cached](valueMemory)
+		v.generation++
 	}
 	for _, key := range list(reply[2]) {
-		if _, ok := v.copied.Get(text(key)); ok {
-			v.copied.Put(text(key), copied{}, 100)
+		if _, ok := v.cached.Get(text(key)); ok {
+			v.cached.Put(text(key), cached{}, 100)
 		}
-		v.drops++
+		v.generation++
 	}
 	v.version = max(number(reply[0]), latest) // a failover may have lost the latest
-	v.hear(v.version)
+	v.noteVersion(v.version)
 	return nil
 }
 
-func (q *queue) Lock(ctx context.Context, name string) (func(), error) {
-	lock := q.store.newClaim(q.key("lock:" + name))
+func (v *values) lock(ctx context.Context, name string) (func(), error) {
+	lock := v.run.store.newClaim(v.run.key("lock:" + name))
 	if _, err := lock.acquire(ctx, false); err != nil {
 		return nil, err
 	}
 	release := lock.keepAlive()
-	if err := q.store.withRetry(ctx, func(ctx context.Context) error { return q.values.sync(ctx, true) }); err != nil {
+	if err := v.run.store.withRetry(ctx, func(ctx context.Context) error { return v.sync(ctx, true) }); err != nil {
 		release()
 		return nil, err
 	}
 	return func() {
-		_ = q.store.withRetry(context.WithoutCancel(ctx), q.values.save) // the next call to the queue meets the error too
+		_ = v.run.store.withRetry(context.WithoutCancel(ctx), v.flush) // the next call to the queue meets the error too
 		release()
 	}, nil
 }
-
-var _ frontier.SharedQueue = (*queue)(nil)

@@ -1,14 +1,11 @@
 package redis
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"maps"
 	"slices"
 	"sync"
-
-	"github.com/trawl/trawl/internal/frontier"
 )
 
 // errBehind is a commit that a partition refused, because it lacks a write that it
@@ -16,7 +13,7 @@ import (
 var errBehind = errors.New("a partition has lost recent writes")
 
 // writer numbers one node's commits to each partition; see audit.go.
-// It is guarded by queue.committing, under which each partition has one call at a time.
+// It is guarded by committer.mu, under which each partition has one call at a time.
 type writer struct {
 	id        string
 	sent      []uint64 // by partition: the number of the last commit tried
@@ -65,29 +62,6 @@ func readDependency(writer, raw string, partitions int) (dependency, error) {
 		return d, errDamaged
 	}
 	return d, nil
-}
-
-// recheck drops what the node remembers having stored, if Redis may have lost some
-// of it. It fails if the run cannot go on. The caller holds q.committing.
-func (q *queue) recheck(ctx context.Context) error {
-	connections := q.store.connections.Load()
-	if connections == q.seenSince && !q.behind.Load() {
-		return nil
-	}
-	found, err := q.audit(ctx)
-	if err != nil {
-		return err
-	}
-	if !found.has(q.writer.dependency()) {
-		// The old writer's numbers must never grow again, or they would hide the loss.
-		q.writer = newWriter(len(q.parts))
-	}
-	q.seen, q.seenSince = frontier.Seen{}, connections
-	q.behind.Store(false)
-	for _, p := range q.parts {
-		p.news, p.heard = nil, 0
-	}
-	return nil
 }
 
 // startWrites remembers the commits that added start pages, until the run's move to

@@ -6,7 +6,7 @@
 --
 -- KEYS:   as in partition.lua
 -- ARGV:   'give', the other partition, the most to give; or
---         'lend', the same, but even if that leaves a debt; or
+--         'overdraw', the same, but even if that leaves a debt; or
 --         'take', the other partition, the sum that it has given
 -- Result: a report, whose own result is the sum
 

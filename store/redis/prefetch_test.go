@@ -24,16 +24,16 @@ func twoNodes(t *testing.T, pages int, policy frontier.Policy) (a, b *queue) {
 	policy.Joined = true
 	b = queueOf(t, r, policy)
 	for _, q := range []*queue{a, b} {
-		q.spareLife = time.Hour
+		q.table.prefetchTTL = time.Hour
 		complete(t, q, leaseSome(t, q, 1)[0])
-		ok(t, q.send(t.Context(), q.parts[0]))
+		ok(t, q.exchanger.flush(t.Context(), q.node.parts[0]))
 	}
 	return a, b
 }
 
 func leaseSome(t *testing.T, q *queue, limit int) []frontier.Lease {
 	t.Helper()
-	q.wakeAll()
+	q.node.wakeAll()
 	leases, err := q.Lease(t.Context(), limit)
 	ok(t, err)
 	return leases
@@ -48,7 +48,7 @@ func complete(t *testing.T, q *queue, l frontier.Lease, children ...frontier.Ent
 
 func pagesIn(t *testing.T, q *queue, state frontier.PageState) int64 {
 	t.Helper()
-	info, err := q.Info(t.Context())
+	info, err := q.node.run.Info(t.Context())
 	ok(t, err)
 	return info.Pages[state]
 }
@@ -74,7 +74,7 @@ func TestSparesKeepAHostsLimitAndMaxPages(t *testing.T) {
 				}
 				for _, l := range leases {
 					fetched.Add(1)
-					spares.Add(int64(flag(l.Token&spareBit != 0)))
+					spares.Add(int64(flag(l.Token&prefetchBit != 0)))
 					working.Go(func() {
 						time.Sleep(time.Millisecond)
 						inFlight.Add(-1)
@@ -126,12 +126,12 @@ func TestSparesGoBackInTime(t *testing.T) {
 	t.Parallel()
 	a, _ := twoNodes(t, 300, frontier.Policy{PerHost: 1})
 	epoch := func() int64 {
-		states, err := a.states(t.Context())
+		states, err := a.node.run.states(t.Context())
 		ok(t, err)
 		return states[0].epoch
 	}
 	before := epoch()
-	a.spareLife = time.Millisecond
+	a.table.prefetchTTL = time.Millisecond
 	leaseSome(t, a, 10)
 	testsite.Eventually(t, "five pages to be leased, and four put back", func() bool { return epoch() == before+5+4 })
 }
@@ -154,13 +154,13 @@ func TestOnlyABusyHostThatNothingElseLimitsHasSpares(t *testing.T) {
 		},
 		"slow answers": func(t *testing.T) *queue {
 			a, b := twoNodes(t, 300, frontier.Policy{PerHost: 1})
-			b.spareLife = 0
+			b.table.prefetchTTL = 0
 			complete(t, b, leaseSome(t, b, 1)[0])
 			return a
 		},
 		"another job": func(t *testing.T) *queue {
 			a, _ := twoNodes(t, 300, frontier.Policy{PerHost: 1})
-			newRun(t, a.store, pagesOn(1, 1, ""), anyDepth)
+			newRun(t, a.node.run.store, pagesOn(1, 1, ""), anyDepth)
 			return a
 		},
 	} {
@@ -181,12 +181,12 @@ func TestANodeIsToldOfThePagesThatOthersHaveAdded(t *testing.T) {
 	links := pagesOn(1, 20, "")
 	complete(t, a, leaseSome(t, a, 1)[0], links...)
 	complete(t, b, leaseSome(t, b, 1)[0], links[:5]...)
-	b.committing.Lock()
-	defer b.committing.Unlock()
-	b.seenSince = b.store.connections.Load() // a new connection would make it forget
-	s, err := b.newShipment(t.Context())
+	b.committer.mu.Lock()
+	defer b.committer.mu.Unlock()
+	b.committer.seenSince = b.node.run.store.connections.Load() // a new connection would make it forget
+	s, err := b.committer.newBatchLocked(t.Context())
 	ok(t, err)
-	if s.addPages(ref{}, 1, pagesOn(1, 21, "")); len(s.packed) != 1 {
-		t.Errorf("it would send %d links, of which one is new", len(s.packed))
+	if s.addPages(ref{}, 1, pagesOn(1, 21, "")); len(s.pages) != 1 {
+		t.Errorf("it would send %d links, of which one is new", len(s.pages))
 	}
 }
