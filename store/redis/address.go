@@ -10,7 +10,7 @@ import (
 
 const maxPartitions = 1024
 
-// settings are what an address says.
+// settings are the parts of a parsed address.
 type settings struct {
 	server     *redisconn.Server
 	prefix     string
@@ -28,7 +28,8 @@ func parseAddress(text string) (s settings, err error) {
 	options := a.Options()
 	s.prefix = cmp.Or(options.Text("prefix"), "trawl")
 	s.partitions, s.replicas = options.Count("partitions", 0), options.Count("replicas", 0)
-	switch s.server, err = redisconn.New(a, options); {
+	s.server, err = redisconn.New(a, options)
+	switch {
 	case err != nil:
 	case s.partitions > maxPartitions:
 		err = address.Invalid("there may be at most %d partitions", maxPartitions)

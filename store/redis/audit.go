@@ -11,7 +11,7 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// One master of a Cluster can go back in time while the others do not. A page may
+// One master of a Cluster can roll back to older data while the others do not. A page may
 // then stay done, although its links and items in other partitions are gone.
 //
 // To detect that, each writer numbers its commits, and each partition stores the last
@@ -20,8 +20,8 @@ import (
 // run's move to running, which depends on the start pages, and its move to finished
 // or failed, which depends on everything. A dependency that a partition does not meet
 // proves a loss. The proof stays however much is written later, because a partition
-// refuses a writer whose last commit it lacks. If all partitions go back to the same
-// moment, the dependencies go back too, and the run goes on.
+// refuses a writer whose last commit it lacks. If all partitions roll back to the same
+// moment, the dependencies roll back too, and the run continues.
 //
 // The hash "writes" of a partition, and that of the run, have these fields, each
 // followed by a writer's id.
@@ -103,8 +103,8 @@ func (r *run) audit(ctx context.Context) (writes, error) {
 	if err != nil || found.hasAll(found.dependencies) {
 		return found, err
 	}
-	// A dependency may be newer than the reading of its partition. It is not newer
-	// than a second reading.
+	// A dependency may be newer than the first read of its partition, but not newer
+	// than a second read.
 	again, err := r.readWrites(ctx)
 	if err != nil || again.hasAll(found.dependencies) {
 		return again, err
@@ -112,7 +112,7 @@ func (r *run) audit(ctx context.Context) (writes, error) {
 	return writes{}, r.abandon(ctx)
 }
 
-// abandon stops a run that has lost writes, for good, and returns
+// abandon permanently stops a run that has lost writes, and returns
 // frontier.ErrLostWrites. If the run was only deleted, it returns errGone.
 func (r *run) abandon(ctx context.Context) error {
 	_, err := r.store.evalDurably(ctx, "abandon", []string{r.key("run")}, r.store.channel(), r.id, frontier.LostWritesReason)
@@ -122,7 +122,7 @@ func (r *run) abandon(ctx context.Context) error {
 	return frontier.ErrLostWrites
 }
 
-// check is audit, and also finds a partition that went back to before the run was
+// check is audit, and also finds a partition that rolled back to before the run was
 // created. It returns the run's state and those of its partitions.
 func (r *run) check(ctx context.Context) (frontier.State, []state, error) {
 	own, err := r.store.client.HMGet(ctx, r.key("run"), "state", "lost").Result()
@@ -154,7 +154,7 @@ func (r *run) CheckComplete(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
-		case stored == frontier.Created: // it went back to before all its start pages were in
+		case stored == frontier.Created: // it rolled back to before all its start pages were added
 			return r.abandon(ctx)
 		case slices.ContainsFunc(states, func(s state) bool { return s.open > 0 }):
 			return frontier.ErrUnfinished
@@ -169,7 +169,8 @@ func (s *store) checkLatest(ctx context.Context, job string) error {
 	latest, err := frontier.Latest(ctx, s, job)
 	if errors.Is(err, frontier.ErrNoJob) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	r := latest.(*run)
@@ -179,11 +180,12 @@ func (s *store) checkLatest(ctx context.Context, job string) error {
 	}
 	err = r.CheckWrites(ctx)
 	if errors.Is(err, frontier.ErrLostWrites) {
-		if patience, _ := frontier.RetryPolicyOf(ctx); patience.Log != nil {
-			patience.Log.Warn("Redis lost some pages or items of the last run, so that run is stopped and will not be published", slog.String("job", job))
+		if policy, _ := frontier.RetryPolicyOf(ctx); policy.Log != nil {
+			policy.Log.Warn("Redis lost some pages or items of the last run, so that run is stopped and will not be published", slog.String("job", job))
 		}
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("checking the last run of %s: %w", job, err)
 	}
 	return nil

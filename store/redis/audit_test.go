@@ -51,7 +51,7 @@ func (c *twoMasters) latest(job string) *run {
 	return r.(*run)
 }
 
-// stoppedForGood checks what a new owner finds of a run that has lost writes.
+// staysStopped checks what a new owner finds of a run that has lost writes.
 func (c *twoMasters) staysStopped(job string) {
 	c.Helper()
 	r := c.latest(job)

@@ -5,27 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/trawl/trawl/internal/conn/redisconn"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// How long a call waits for a server that is away or full.
-const (
-	shortRetryLimit = 5 * time.Second // without frontier.RetryPolicy
-	finalRetryLimit = time.Second     // once its Until has come
-	// longPatience ends an unattended crawl, so that someone hears of it.
-	longRetryLimit = 30 * time.Minute
-	maxRetryGap    = 500 * time.Millisecond
-	replicaWait    = 2 * time.Second
-)
+// replicaWait is how long a write waits for the replicas to confirm it.
+const replicaWait = 2 * time.Second
 
-// eval runs a script once. Like every single call to the server, it belongs
-// inside persist.
+// eval runs a script once. Like every call to the server, it belongs inside withRetry.
 func (s *store) eval(ctx context.Context, script string, keys []string, args ...any) (any, error) {
 	reply, err := s.scripts[script].Run(ctx, s.client, keys, args...).Result()
 	return reply, scriptError(err)
@@ -36,8 +26,8 @@ var (
 	errGone     = fmt.Errorf("%w: the run was deleted, or Redis has lost it", frontier.ErrNoJob)
 )
 
-// evalDurably is eval, but with ?replicas=N it returns only once that many have
-// all that the script wrote or read.
+// evalDurably is eval, but with ?replicas=N it returns only after N replicas have
+// everything that the script wrote or read.
 func (s *store) evalDurably(ctx context.Context, script string, keys []string, args ...any) (any, error) {
 	if s.replicas == 0 {
 		return s.eval(ctx, script, keys, args...)
@@ -51,7 +41,7 @@ func (s *store) evalDurably(ctx context.Context, script string, keys []string, a
 		}
 		master = node
 	}
-	// WAIT answers for the writes of its own connection, so there must be one.
+	// WAIT covers only the writes of its own connection, so the pipeline must make one.
 	pipe := master.Pipeline()
 	result := s.scripts[script].EvalSha(ctx, pipe, keys, args...)
 	s.scripts["mark"].Eval(ctx, pipe, []string{keys[0][:strings.IndexByte(keys[0], '}')] + "}:mark"})
@@ -71,12 +61,13 @@ func (s *store) evalDurably(ctx context.Context, script string, keys []string, a
 	return result.Val(), scriptError(err)
 }
 
-// explain turns the errors that the scripts give into the contract's.
+// scriptError converts the error codes that the scripts return to Go errors.
 func scriptError(err error) error {
 	if _, ok := errors.AsType[goredis.Error](err); !ok {
 		return err
 	}
-	switch code, rest, _ := strings.Cut(err.Error(), " "); code {
+	code, rest, _ := strings.Cut(err.Error(), " ")
+	switch code {
 	case "GONE":
 		return errGone
 	case "TRIMMED":
@@ -91,63 +82,6 @@ func scriptError(err error) error {
 	return err
 }
 
-func isOOM(err error) bool { return goredis.HasErrorPrefix(err, "OOM") }
-
-func isTransient(err error) bool {
-	return redisconn.Transient(err) || errors.Is(err, errReplicas) || errors.Is(err, errBehind)
-}
-
-// persist calls try until it succeeds, fails for good, or the caller's patience
-// ends. No try is cut off, since its reply may hold leases.
-func (s *store) withRetry(ctx context.Context, try func(context.Context) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	whole := context.WithoutCancel(ctx)
-	err := try(whole)
-	if !isTransient(err) {
-		return err
-	}
-	patience, patient := frontier.RetryPolicyOf(ctx)
-	limit := shortRetryLimit
-	if patient {
-		limit = longRetryLimit
-	}
-	var noted func(mended bool)
-	for began, gap := time.Now(), 10*time.Millisecond; isTransient(err); gap = min(2*gap, maxRetryGap) {
-		select {
-		case <-patience.Until:
-			limit = finalRetryLimit
-		default:
-		}
-		if time.Since(began) > limit {
-			err = fmt.Errorf("%s: %w", describeOutage(err), err)
-			break
-		}
-		if noted == nil && time.Since(began) > maxRetryGap {
-			noted = s.outages.note(err, patience)
-		}
-		if frontier.Sleep(ctx, nil, time.Now().Add(gap)); ctx.Err() != nil {
-			err = ctx.Err()
-			break
-		}
-		err = try(whole)
-	}
-	if noted != nil {
-		noted(err == nil)
-	}
-	return err
-}
-
-// ask is persist for a call with a result.
-func withRetryValue[T any](ctx context.Context, s *store, try func(context.Context) (T, error)) (result T, err error) {
-	err = s.withRetry(ctx, func(ctx context.Context) (err error) {
-		result, err = try(ctx)
-		return err
-	})
-	return result, err
-}
-
 // field returns a field of a hash, or nil.
 func (s *store) field(ctx context.Context, key, name string) ([]byte, error) {
 	return withRetryValue(ctx, s, func(ctx context.Context) ([]byte, error) {
@@ -159,65 +93,7 @@ func (s *store) field(ctx context.Context, key, name string) ([]byte, error) {
 	})
 }
 
-const (
-	outageFull     = "Redis is full"
-	outageReplicas = "Redis is short of replicas"
-	outageDown     = "Redis is not available"
-)
-
-func describeOutage(err error) string {
-	switch {
-	case isOOM(err):
-		return outageFull
-	case errors.Is(err, errReplicas) || goredis.HasErrorPrefix(err, "NOREPLICAS"):
-		return outageReplicas
-	}
-	return outageDown
-}
-
-// trouble counts the calls that wait, so that a process says so once.
-type outages struct {
-	mu      sync.Mutex
-	waiting map[string]int // by description
-}
-
-func (t *outages) note(err error, patience frontier.RetryPolicy) (end func(mended bool)) {
-	if patience.Log == nil {
-		return func(bool) {}
-	}
-	what := describeOutage(err)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.waiting == nil {
-		t.waiting = map[string]int{}
-	}
-	if t.waiting[what]++; t.waiting[what] == 1 && what == outageFull {
-		patience.Log.Warn(what + ", so the crawl is paused. It goes on once there is room: raise maxmemory, or delete a job. Its items can still be read.")
-	} else if t.waiting[what] == 1 {
-		patience.Log.Warn(fmt.Sprintf("%s, so the crawl waits: %v", what, err))
-	}
-	return func(mended bool) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if t.waiting[what]--; t.waiting[what] == 0 && mended {
-			patience.Log.Info("Redis answers again, and the crawl goes on")
-		}
-	}
-}
-
-// current returns what calls are waiting for, if the server could be told.
-func (t *outages) current() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, what := range []string{outageFull, outageReplicas} {
-		if t.waiting[what] > 0 {
-			return "waiting: " + what
-		}
-	}
-	return ""
-}
-
-// The parts of a reply. What is absent reads as zero.
+// These read the parts of a reply. A missing part reads as zero.
 
 func list(reply any) []any   { all, _ := reply.([]any); return all }
 func text(reply any) string  { s, _ := reply.(string); return s }

@@ -12,23 +12,23 @@ import (
 )
 
 const (
-	// claimLife is how long a claim outlasts its holder.
+	// claimTTL is how long a claim lasts after its holder has died.
 	claimTTL     = 5 * time.Second
 	claimRenewal = 500 * time.Millisecond
 	claimPoll    = 100 * time.Millisecond
 )
 
-// claim is a key that its holder renews. One that has lapsed, while its holder was
-// frozen or cut off, is taken again unless someone else has been quicker.
+// claim is a lock: a key with a TTL that its holder renews. If it expires while its holder
+// is suspended or disconnected, the holder takes it again, unless another process has.
 type claim struct {
-	store  *store
-	key    string
-	holder string // an id, a space, and a description
-	rival  atomic.Pointer[string]
+	store   *store
+	key     string
+	holder  string                 // an ID, a space, and a description
+	takenBy atomic.Pointer[string] // the new holder, if the claim is lost
 }
 
-func errClaimLost(rival string) error {
-	return fmt.Errorf("this process was out of touch with Redis for too long, and the job has been taken over by %s", describeHolder(rival))
+func errClaimLost(holder string) error {
+	return fmt.Errorf("this process could not reach Redis for too long, and the job has been taken over by %s", describeHolder(holder))
 }
 
 func describeHolder(holder string) string {
@@ -40,42 +40,48 @@ func (s *store) newClaim(key string) *claim {
 	return &claim{store: s, key: key, holder: fmt.Sprintf("%s the process %s, since %s", randomID(), s.name, time.Now().Format(time.DateTime))}
 }
 
-// set takes, renews or with zero ends the claim, or returns who has it until when.
-func (c *claim) set(ctx context.Context, life time.Duration) (rival string, until int64, err error) {
-	reply, err := c.store.eval(ctx, "claim", []string{c.key}, c.holder, life.Milliseconds())
+// set takes or renews the claim, or with a zero ttl releases it. If another process
+// holds it, set returns that holder and when its claim expires.
+func (c *claim) set(ctx context.Context, ttl time.Duration) (other string, expires int64, err error) {
+	reply, err := c.store.eval(ctx, "claim", []string{c.key}, c.holder, ttl.Milliseconds())
 	if found := list(reply); len(found) == 2 {
 		return text(found[0]), number(found[1]), err
 	}
 	return "", 0, err
 }
 
-// take waits for the claim. If ifDead is set, it returns the holder as soon as
-// that shows a sign of life.
-func (c *claim) acquire(ctx context.Context, ifDead bool) (rival string, err error) {
-	for first := int64(0); ; frontier.Sleep(ctx, nil, time.Now().Add(claimPoll)) {
-		var until int64
+// acquire waits for the claim. With onlyIfDead it waits only for a dead holder's claim
+// to expire: if the holder renews it, acquire returns that holder.
+func (c *claim) acquire(ctx context.Context, onlyIfDead bool) (other string, err error) {
+	var previous int64
+	for {
+		var expires int64
 		err := c.store.withRetry(ctx, func(ctx context.Context) (err error) {
-			rival, until, err = c.set(ctx, claimTTL)
+			other, expires, err = c.set(ctx, claimTTL)
 			return err
 		})
-		if err != nil || rival == "" || ifDead && first != 0 && until != first {
-			return rival, err
+		renewed := previous != 0 && expires != previous
+		if err != nil || other == "" || onlyIfDead && renewed {
+			return other, err
 		}
-		first = until
+		previous = expires
+		frontier.Sleep(ctx, nil, time.Now().Add(claimPoll))
 	}
 }
 
-// keep renews the claim until release is called.
+// keepAlive renews the claim until release is called.
 func (c *claim) keepAlive() (release func()) {
 	ctx, stop := context.WithCancel(context.Background())
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
 		for {
-			if frontier.Sleep(ctx, nil, time.Now().Add(claimRenewal)); ctx.Err() != nil {
+			frontier.Sleep(ctx, nil, time.Now().Add(claimRenewal))
+			if ctx.Err() != nil {
 				return
 			}
-			if rival, _, _ := c.set(ctx, claimTTL); rival != "" { // after an error, the next one may do
-				c.rival.Store(&rival)
+			other, _, _ := c.set(ctx, claimTTL) // after an error, the next renewal may succeed
+			if other != "" {
+				c.takenBy.Store(&other)
 				return
 			}
 		}
@@ -83,7 +89,7 @@ func (c *claim) keepAlive() (release func()) {
 	return sync.OnceFunc(func() {
 		stop()
 		renewing.Wait()
-		_, _, _ = c.set(context.Background(), 0) // it lapses by itself
+		_, _, _ = c.set(context.Background(), 0) // after an error, the claim expires
 	})
 }
 
@@ -94,10 +100,12 @@ func (s *store) Claim(ctx context.Context, job string) (func(), error) {
 	if held := s.claimOn(job); held != nil {
 		return nil, &frontier.BusyError{Job: job, Owner: describeHolder(held.holder)}
 	}
-	if rival, err := c.acquire(ctx, true); err != nil {
+	other, err := c.acquire(ctx, true)
+	if err != nil {
 		return nil, err
-	} else if rival != "" {
-		return nil, &frontier.BusyError{Job: job, Owner: describeHolder(rival)}
+	}
+	if other != "" {
+		return nil, &frontier.BusyError{Job: job, Owner: describeHolder(other)}
 	}
 	release := c.keepAlive()
 	if err := s.checkLatest(ctx, job); err != nil {
@@ -122,7 +130,7 @@ func (s *store) claimOn(job string) *claim {
 	return s.claims[job]
 }
 
-// id is what a script compares with the claim's key, to refuse an ousted owner.
+// id is what a script compares with the claim's key, to refuse an owner that has lost the claim.
 func (c *claim) id() string {
 	if c == nil {
 		return ""
@@ -130,10 +138,10 @@ func (c *claim) id() string {
 	return c.holder
 }
 
-// check fails if the claim has gone to someone else.
+// check fails if the claim is lost.
 func (c *claim) check() error {
-	if c != nil && c.rival.Load() != nil {
-		return errClaimLost(*c.rival.Load())
+	if c != nil && c.takenBy.Load() != nil {
+		return errClaimLost(*c.takenBy.Load())
 	}
 	return nil
 }

@@ -10,35 +10,42 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// borrower is one node's hold on a sink's cursor; see cursorlease.lua.
+// cursorLeaser leases parts of one sink's cursor for one node; see cursorlease.lua.
 type cursorLeaser struct {
-	*run
+	run        *run
 	sink, node string
-	lease      time.Duration
+	ttl        time.Duration
 
-	token     string // empty with no loan
-	reached   string // the position after the loan's items, in its partitions
+	token     string // empty if there is no lease
+	reached   string // the position after the leased items
 	items     int
 	stopRenew func()
 }
 
+var _ frontier.SharedRun = (*run)(nil)
+
 func (r *run) CursorLeaser(sink string, lease time.Duration) frontier.CursorLeaser {
-	return &cursorLeaser{run: r, sink: sink, node: randomID(), lease: cmp.Or(lease, frontier.DefaultLease), stopRenew: func() {}}
+	return &cursorLeaser{run: r, sink: sink, node: randomID(), ttl: cmp.Or(lease, frontier.DefaultLease), stopRenew: func() {}}
 }
 
-// call runs cursorlease.lua once.
-func (b *cursorLeaser) call(ctx context.Context, token, verb string, more ...any) (cursor frontier.Cursor, parts []int, err error) {
-	eval := b.store.eval
+// call runs cursorlease.lua once, and returns the cursor and the leased partitions.
+func (c *cursorLeaser) call(ctx context.Context, token, verb string, more ...any) (cursor frontier.Cursor, parts []int, err error) {
+	r := c.run
+	eval := r.store.eval
 	if verb == "settle" {
-		eval = b.store.evalDurably
+		eval = r.store.evalDurably
 	}
-	keys := []string{b.key("run"), b.key("cursors"), b.key("noted"), b.key("notes"), b.key("loans")}
-	reply, err := eval(ctx, "cursorlease", keys, append([]any{b.sink, b.node, token, b.lease.Microseconds(), len(b.tags), verb}, more...)...)
-	if cursor.Sink = b.sink; err != nil {
+	keys := []string{r.key("run"), r.key("cursors"), r.key("noted"), r.key("notes"), r.key("loans")}
+	args := append([]any{c.sink, c.node, token, c.ttl.Microseconds(), len(r.tags), verb}, more...)
+	cursor.Sink = c.sink
+	reply, err := eval(ctx, "cursorlease", keys, args...)
+	if err != nil {
 		return cursor, nil, err
 	}
-	if stored := text(list(reply)[0]); stored != "" && json.Unmarshal([]byte(stored), &cursor) != nil {
-		return cursor, nil, errDamaged
+	if stored := text(list(reply)[0]); stored != "" {
+		if err := json.Unmarshal([]byte(stored), &cursor); err != nil {
+			return cursor, nil, errDamaged
+		}
 	}
 	for _, p := range list(list(reply)[1]) {
 		parts = append(parts, int(number(p)))
@@ -46,69 +53,73 @@ func (b *cursorLeaser) call(ctx context.Context, token, verb string, more ...any
 	return cursor, parts, nil
 }
 
-// insist is call for as long as the caller's patience lasts.
-func (b *cursorLeaser) callWithRetry(ctx context.Context, verb string, more ...any) (cursor frontier.Cursor, parts []int, err error) {
-	err = b.store.withRetry(ctx, func(ctx context.Context) (err error) {
-		cursor, parts, err = b.call(ctx, b.token, verb, more...)
+func (c *cursorLeaser) callWithRetry(ctx context.Context, verb string, more ...any) (cursor frontier.Cursor, parts []int, err error) {
+	err = c.run.store.withRetry(ctx, func(ctx context.Context) (err error) {
+		cursor, parts, err = c.call(ctx, c.token, verb, more...)
 		return err
 	})
 	return cursor, parts, err
 }
 
-func (b *cursorLeaser) LeaseBatch(ctx context.Context, limit int) (frontier.Cursor, []frontier.Item, error) {
-	b.token = randomID()
-	cursor, parts, err := b.callWithRetry(ctx, "take")
+func (c *cursorLeaser) LeaseBatch(ctx context.Context, limit int) (frontier.Cursor, []frontier.Item, error) {
+	c.token = randomID()
+	cursor, parts, err := c.callWithRetry(ctx, "take")
 	if err != nil {
 		return cursor, nil, err
-	} else if len(parts) == 0 {
-		b.token = ""
+	}
+	if len(parts) == 0 {
+		c.token = ""
 		return cursor, nil, nil
 	}
-	b.renew()
-	items, reached, err := b.readLog(ctx, "", cursor.Position, limit, parts)
+	c.startRenewing()
+	items, reached, err := c.run.readLog(ctx, "", cursor.Position, limit, parts)
 	if err != nil {
-		// If the loan has lapsed, others may have delivered and trimmed its items.
-		if _, parts, errRenew := b.callWithRetry(ctx, "renew"); errRenew == nil && len(parts) == 0 {
+		// If the lease has expired, other nodes may have delivered and trimmed its items.
+		_, held, errRenew := c.callWithRetry(ctx, "renew")
+		if errRenew == nil && len(held) == 0 {
 			err = nil
 		}
 	}
-	b.reached, b.items = reached, len(items)
+	c.reached, c.items = reached, len(items)
 	return cursor, items, err
 }
 
-// renew keeps the loan until stopRenew is called.
-func (b *cursorLeaser) renew() {
-	ctx, stop := context.WithCancel(context.Background())
+// startRenewing renews the lease until stopRenew is called.
+func (c *cursorLeaser) startRenewing() {
+	ctx, cancel := context.WithCancel(context.Background())
 	var renewing sync.WaitGroup
-	token := b.token
+	token := c.token
 	renewing.Go(func() {
 		for {
-			if frontier.Sleep(ctx, nil, time.Now().Add(b.lease/4)); ctx.Err() != nil {
+			frontier.Sleep(ctx, nil, time.Now().Add(c.ttl/4))
+			if ctx.Err() != nil {
 				return
 			}
-			_, _, _ = b.call(ctx, token, "renew") // after an error, the next one may do
+			_, _, _ = c.call(ctx, token, "renew") // after an error, the next renewal may succeed
 		}
 	})
-	b.stopRenew = func() { stop(); renewing.Wait() }
+	c.stopRenew = func() {
+		cancel()
+		renewing.Wait()
+	}
 }
 
-func (b *cursorLeaser) StopRenewing() { b.stopRenew() }
+func (c *cursorLeaser) StopRenewing() { c.stopRenew() }
 
-func (b *cursorLeaser) Settle(ctx context.Context, checkpoint []byte, rejected []frontier.Note) (frontier.Cursor, error) {
-	defer b.stopRenew()
-	moved := frontier.Cursor{Sink: b.sink, Position: b.reached, Checkpoint: checkpoint, Delivered: int64(b.items), Rejected: int64(len(rejected))}
-	cursor, _, err := b.callWithRetry(ctx, "settle", appendNotes([]any{mustJSON(moved)}, rejected)...)
+func (c *cursorLeaser) Settle(ctx context.Context, checkpoint []byte, rejected []frontier.Note) (frontier.Cursor, error) {
+	defer c.stopRenew()
+	moved := frontier.Cursor{Sink: c.sink, Position: c.reached, Checkpoint: checkpoint, Delivered: int64(c.items), Rejected: int64(len(rejected))}
+	cursor, _, err := c.callWithRetry(ctx, "settle", appendNotes([]any{mustJSON(moved)}, rejected)...)
 	if err == nil {
-		b.token = ""
+		c.token = ""
 	}
 	return cursor, err
 }
 
-func (b *cursorLeaser) Return(ctx context.Context) {
-	if b.stopRenew(); b.token != "" {
-		_, _, _ = b.callWithRetry(context.WithoutCancel(ctx), "return") // it lapses by itself
-		b.token = ""
+func (c *cursorLeaser) Return(ctx context.Context) {
+	c.stopRenew()
+	if c.token != "" {
+		_, _, _ = c.callWithRetry(context.WithoutCancel(ctx), "return") // after an error, the lease expires
+		c.token = ""
 	}
 }
-
-var _ frontier.SharedRun = (*run)(nil)

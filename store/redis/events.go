@@ -13,14 +13,13 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// events is a store's one subscription, which lets idle nodes sleep. A message
-// only says that it is worth looking: whoever waits for one also looks now and
-// then, so none has to arrive. They are:
+// events is a store's only subscription, which lets idle nodes sleep. A message is only
+// a hint: everything that waits for one also polls, so any message may be lost. They are:
 //
-//	state RUN                          moved, deleted, or given a value by Put
+//	state RUN                          the run changed state, was deleted, or got a value by Put
 //	wake RUN NODE PARTITION WAIT       NODE has seen that a lease is due sooner
-//	host RUN HOST                      another run has freed the host
-//	slow HOST                          it has got a hold or a pace; see spare.go
+//	host RUN HOST                      another run has released a slot at the host
+//	slow HOST                          the host has a new hold or pace; see prefetch.go
 //	values RUN VERSION                 see values.go
 type events struct {
 	moved frontier.Signal
@@ -95,7 +94,7 @@ func (e *events) dispatch(event any) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	message, ok := event.(*goredis.Message)
-	if !ok { // subscribed anew, so anything may have been missed
+	if !ok { // resubscribed, so any message may have been missed
 		e.moved.Raise()
 		for q := range e.queues {
 			q.node.wakeAll()
@@ -125,7 +124,7 @@ func (e *events) dispatch(event any) {
 	}
 }
 
-// atoi reads a number that a script wrote. What is absent reads as zero.
+// atoi reads a number that a script wrote. A missing one reads as zero.
 func atoi(s string) int64 {
 	n, _ := strconv.ParseInt(s, 10, 64)
 	return n

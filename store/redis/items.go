@@ -15,13 +15,13 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// What one script may read or write.
+// The most that one script call may read or write.
 const (
 	maxBatch      = 1000
 	maxBatchBytes = 4 << 20
 )
 
-// An item lives in the partition of its id, so that one script can tell a repeat.
+// An item lives in the partition of its id, so that one script can detect a duplicate.
 func (r *run) partitionOfItem(id frontier.Key) int { return r.partitionOf(string(id[:])) }
 
 // carried starts the names of the carried items' keys. Those of the log have no prefix.
@@ -35,11 +35,11 @@ func (r *run) Carried(ctx context.Context, after string, limit int) ([]frontier.
 	return r.readLog(ctx, carried, after, limit, nil)
 }
 
-// place is how far a reader has come in one partition's log. The time of the last
-// line shows if the log has been cut short and has grown again.
+// offset is how far a reader has read one partition's log. The time of the last line
+// shows whether the log has lost its end and grown again.
 type offset struct{ lines, logged uint64 }
 
-// A position has each partition's place, as LINES-LOGGED, with "_" between them.
+// A position has each partition's offset, as LINES-LOGGED, with "_" between them.
 func (r *run) readPosition(position string) ([]offset, error) {
 	offsets, parts := make([]offset, len(r.tags)), strings.Split(position, "_")
 	if position == "" {
@@ -98,7 +98,7 @@ func (r *run) readLog(ctx context.Context, kind, after string, limit int, only [
 
 // readShare returns the next items of a partition, and when each was logged.
 func (r *run) readShare(ctx context.Context, kind string, p int, at offset, most int) (items []frontier.Item, times []uint64, err error) {
-	// Durably, so that no sink gets an item that a failover could take back.
+	// Durably, so that no sink gets an item that a failover could lose.
 	reply, err := r.store.evalDurably(ctx, "log", r.ownKeys(p, "state", kind+"log"), at.lines, max(most, 1), kind+trimmedField)
 	if errors.Is(err, errGone) {
 		err = r.abandon(ctx)
@@ -112,22 +112,26 @@ func (r *run) readShare(ctx context.Context, kind string, p int, at offset, most
 	in := reader{rest: text(reply)}
 	line := func() (id string, size, logged uint64) { return in.take(len(frontier.Key{})), in.fixed(4), in.fixed(8) }
 	if at.lines > 0 {
-		if _, _, logged := line(); in.short || logged != at.logged {
+		_, _, logged := line()
+		if in.short || logged != at.logged {
 			return nil, nil, frontier.ErrRewound
 		}
 	}
 	var ids []string
 	for bytes := uint64(0); in.rest != "" && bytes < uint64(maxBatchBytes/len(r.tags)); {
 		id, size, logged := line()
-		ids, times, bytes = append(ids, id), append(times, logged), bytes+size
+		ids = append(ids, id)
+		times = append(times, logged)
+		bytes += size
 	}
-	if items, err = r.entries(ctx, kind, p, ids); err == nil && len(items) < len(ids) {
+	items, err = r.entries(ctx, kind, p, ids)
+	if err == nil && len(items) < len(ids) {
 		err = frontier.ErrRewound
 	}
 	return items, times, err
 }
 
-// entries returns the items that a partition has of some ids, in their order.
+// entries returns the items with these IDs that a partition has, in the same order.
 func (r *run) entries(ctx context.Context, kind string, p int, ids []string) (items []frontier.Item, err error) {
 	if len(ids) == 0 {
 		return nil, nil

@@ -17,7 +17,7 @@ import (
 // The keys, with "trawl" for the prefix:
 //
 //	trawl:{jobs}:NAME          the store's own: layout, jobs, claims, values
-//	trawl:{jobs}:RUN:NAME      a run's state, nodes, cursors, their loans, notes and writes
+//	trawl:{jobs}:RUN:NAME      a run's state, nodes, cursors, cursor leases, notes and writes
 //	trawl:{TAG}:NAME           a partition's hosts, shared by all runs
 //	trawl:{TAG}:RUN:NAME       a run's pages, items and values in the partition
 //
@@ -32,13 +32,13 @@ const (
 
 var errNoLayout = errors.New("the store's layout key is missing")
 
-// layout is how a store is partitioned. It is fixed when the store is made.
+// layout is how a store is partitioned. It is fixed when the store is created.
 type layout struct {
 	tags []string // a partition's hash tag
 }
 
 // newLayout gives each partition the first number that hashes into its own equal
-// stretch of the slots, so that the masters of a Cluster get as many each.
+// range of hash slots, so that each master of a Cluster gets as many partitions.
 func newLayout(partitions int) *layout {
 	l := &layout{tags: make([]string, partitions)}
 	for n, missing := 0, partitions; missing > 0; n++ {
@@ -51,7 +51,7 @@ func newLayout(partitions int) *layout {
 	return l
 }
 
-// slotOf is CRC-16/XMODEM modulo the slots, as the Cluster specification has it.
+// hashSlot is CRC-16/XMODEM modulo the number of slots, as in the Cluster specification.
 func hashSlot(tag string) int {
 	var crc uint16
 	for i := range len(tag) {
@@ -72,7 +72,7 @@ func (l *layout) partitionOf(name string) int {
 	return int(uint64(crc32.ChecksumIEEE([]byte(name))*2654435761) * uint64(len(l.tags)) >> 32)
 }
 
-// everywhere calls f for all partitions, several at a time.
+// eachPartition calls f for every partition, several at a time.
 func (l *layout) eachPartition(f func(p int) error) error {
 	if len(l.tags) == 1 {
 		return f(0)
@@ -87,7 +87,7 @@ func (l *layout) eachPartition(f func(p int) error) error {
 
 func (s *store) key(name string) string { return s.prefix + ":{jobs}:" + name }
 
-// channel is named for the database too, since Pub/Sub knows of none.
+// channel includes the database number, because Pub/Sub ignores databases.
 func (s *store) channel() string { return s.prefix + ":" + strconv.Itoa(s.server.DB) }
 
 func (r *run) key(name string) string { return r.store.key(r.id + ":" + name) }
@@ -112,16 +112,18 @@ func (r *run) ownKeys(p int, names ...string) []string {
 	return keys
 }
 
-// readLayout returns the store's layout, or errNotMade.
+// readLayout returns the store's layout, or errNoLayout.
 func (s *store) readLayout(ctx context.Context) (*layout, error) {
 	stored, err := withRetryValue(ctx, s, func(ctx context.Context) (string, error) { return s.client.Get(ctx, s.key("layout")).Result() })
 	if errors.Is(err, goredis.Nil) {
 		return nil, errNoLayout
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	var version, partitions int
-	switch _, err := fmt.Sscan(stored, &version, &partitions); {
+	_, err = fmt.Sscan(stored, &version, &partitions)
+	switch {
 	case version > layoutVersion:
 		return nil, fmt.Errorf("its key layout is version %d, and this trawl reads up to %d; use a newer trawl", version, layoutVersion)
 	case err != nil || partitions < 1 || partitions > maxPartitions:
@@ -137,17 +139,18 @@ func (s *store) readLayout(ctx context.Context) (*layout, error) {
 	return l, nil
 }
 
-// make returns the store's layout, and fixes it if the store is new.
+// ensureLayout returns the store's layout, and creates it if the store is new.
 func (s *store) ensureLayout(ctx context.Context) (*layout, error) {
 	partitions := 1
 	if _, ok := s.client.(*goredis.ClusterClient); ok {
 		partitions = clusterPartitions
 	}
-	if l := s.layout.Load(); l != nil { // should the server have been emptied, other nodes still go by it
+	if l := s.layout.Load(); l != nil { // if the server was emptied, other nodes still use this layout
 		partitions = len(l.tags)
 	}
 	fixed := fmt.Sprint(layoutVersion, cmp.Or(s.partitions, partitions))
-	if err := s.withRetry(ctx, func(ctx context.Context) error { return s.client.SetNX(ctx, s.key("layout"), fixed, 0).Err() }); err != nil {
+	err := s.withRetry(ctx, func(ctx context.Context) error { return s.client.SetNX(ctx, s.key("layout"), fixed, 0).Err() })
+	if err != nil {
 		return nil, err
 	}
 	return s.readLayout(ctx)

@@ -19,11 +19,11 @@ type scanned struct {
 	key   string
 }
 
-// scan returns those of the next scanStep pages of a partition that are in a state,
-// if one is given, and have a text in their record.
-func (r *run) scan(ctx context.Context, p int, from int64, state frontier.PageState, holding string) (found []scanned, more bool, err error) {
+// scan reads the next scanStep pages of a partition. It returns those that are in state,
+// unless that is "", and whose record contains a substring.
+func (r *run) scan(ctx context.Context, p int, from int64, state frontier.PageState, substring string) (found []scanned, more bool, err error) {
 	reply, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
-		return r.store.eval(ctx, "scan", r.ownKeys(p, "order", "pages"), from, scanStep, string(state[:min(1, len(state))]), holding)
+		return r.store.eval(ctx, "scan", r.ownKeys(p, "order", "pages"), from, scanStep, string(state[:min(1, len(state))]), substring)
 	})
 	if err != nil {
 		return nil, false, err
@@ -39,7 +39,7 @@ func (r *run) scan(ctx context.Context, p int, from int64, state frontier.PageSt
 	return found, number(parts[0]) == scanStep, nil
 }
 
-// browser reads pages as users see them, for one call.
+// pageReader reads pages as users see them, for one call.
 type pageReader struct {
 	*run
 	live   bool
@@ -52,51 +52,52 @@ func (r *run) newPageReader(ctx context.Context) (*pageReader, error) {
 	return &pageReader{run: r, live: info.Live, leased: map[int]map[string]bool{}, read: map[ref]record{}}, err
 }
 
-func (b *pageReader) state(ctx context.Context, at ref, rec record) (frontier.PageState, error) {
-	if rec.State != frontier.PageQueued || !b.live {
+func (pr *pageReader) state(ctx context.Context, at ref, rec record) (frontier.PageState, error) {
+	if rec.State != frontier.PageQueued || !pr.live {
 		return rec.State, nil
 	}
-	if b.leased[at.partition] == nil {
-		leases, err := withRetryValue(ctx, b.store, func(ctx context.Context) ([]string, error) {
-			return b.store.client.ZRange(ctx, b.partKey(at.partition, "leases"), 0, -1).Result()
+	if pr.leased[at.partition] == nil {
+		leases, err := withRetryValue(ctx, pr.store, func(ctx context.Context) ([]string, error) {
+			return pr.store.client.ZRange(ctx, pr.partKey(at.partition, "leases"), 0, -1).Result()
 		})
 		if err != nil {
 			return "", err
 		}
-		b.leased[at.partition] = map[string]bool{}
+		pr.leased[at.partition] = map[string]bool{}
 		for _, lease := range leases {
-			b.leased[at.partition][keyOfLease(lease)] = true
+			pr.leased[at.partition][keyOfLease(lease)] = true
 		}
 	}
-	if b.leased[at.partition][at.key] {
+	if pr.leased[at.partition][at.key] {
 		return frontier.PageActive, nil
 	}
 	return rec.State, nil
 }
 
 // parent returns the record of a page's first parent. It has no URL if there is none.
-func (b *pageReader) parent(ctx context.Context, of record) (rec record, err error) {
-	rec, ok := b.read[of.parent]
+func (pr *pageReader) parent(ctx context.Context, of record) (rec record, err error) {
+	rec, ok := pr.read[of.parent]
 	if ok || of.parent.key == "" {
 		return rec, nil
 	}
-	if of.parent.partition >= len(b.tags) {
+	if of.parent.partition >= len(pr.tags) {
 		return rec, errDamaged
 	}
-	raw, err := b.store.field(ctx, b.partKey(of.parent.partition, "pages"), of.parent.key)
+	raw, err := pr.store.field(ctx, pr.partKey(of.parent.partition, "pages"), of.parent.key)
 	if raw != nil {
 		rec, err = readRecord(string(raw))
-		b.read[of.parent] = rec
+		pr.read[of.parent] = rec
 	}
 	return rec, err
 }
 
-func (b *pageReader) page(ctx context.Context, at ref, rec record) (page frontier.Page, err error) {
+func (pr *pageReader) page(ctx context.Context, at ref, rec record) (page frontier.Page, err error) {
 	page = rec.Page
-	if page.State, err = b.state(ctx, at, rec); err != nil {
+	page.State, err = pr.state(ctx, at, rec)
+	if err != nil {
 		return page, err
 	}
-	parent, err := b.parent(ctx, rec)
+	parent, err := pr.parent(ctx, rec)
 	page.Parent = parent.URL
 	return page, err
 }
@@ -105,11 +106,12 @@ func (r *run) Pages(ctx context.Context, state frontier.PageState, after string,
 	var p int
 	var from int64
 	if after != "" {
-		if _, err := fmt.Sscanf(after, "%d.%d\n", &p, &from); err != nil || p < 0 || p >= len(r.tags) || from < 0 || from > 1<<40 {
+		_, err := fmt.Sscanf(after, "%d.%d\n", &p, &from)
+		if err != nil || p < 0 || p >= len(r.tags) || from < 0 || from > 1<<40 {
 			return nil, "", fmt.Errorf("%w: %q", frontier.ErrPosition, after)
 		}
 	}
-	b, err := r.newPageReader(ctx)
+	pr, err := r.newPageReader(ctx)
 	if err != nil {
 		return nil, "", err
 	}
@@ -124,19 +126,21 @@ func (r *run) Pages(ctx context.Context, state frontier.PageState, after string,
 		}
 		for _, f := range found {
 			at := ref{p, f.key}
-			is, err := b.state(ctx, at, f.record)
-			if err == nil && (f.aux && is != frontier.PageFailed || state != "" && is != state) {
+			shown, err := pr.state(ctx, at, f.record)
+			if err == nil && (f.aux && shown != frontier.PageFailed || state != "" && shown != state) {
 				continue
 			}
 			if err != nil || len(pages) == limit {
 				return pages, fmt.Sprintf("%d.%d", p, f.index), err
 			}
-			page, err := b.page(ctx, at, f.record)
-			if pages = append(pages, page); err != nil {
+			page, err := pr.page(ctx, at, f.record)
+			if err != nil {
 				return nil, "", err
 			}
+			pages = append(pages, page)
 		}
-		if from += scanStep; !more {
+		from += scanStep
+		if !more {
 			p, from = p+1, 0
 		}
 	}
@@ -144,7 +148,7 @@ func (r *run) Pages(ctx context.Context, state frontier.PageState, after string,
 }
 
 // PathsTo scans the run's pages: an index on URLs would cost every page of every
-// crawl more memory than this rare question is worth.
+// crawl more memory than this rare query is worth.
 func (r *run) PathsTo(ctx context.Context, url string) (paths [][]frontier.Page, err error) {
 	ends := make([][]scanned, len(r.tags))
 	err = r.eachPartition(func(p int) error {
@@ -160,29 +164,30 @@ func (r *run) PathsTo(ctx context.Context, url string) (paths [][]frontier.Page,
 	if err != nil {
 		return nil, err
 	}
-	b, err := r.newPageReader(ctx)
+	pr, err := r.newPageReader(ctx)
 	for p := range ends {
 		for _, end := range ends[p] {
 			if err != nil || len(paths) == maxPaths {
 				return paths, err
 			}
 			var path []frontier.Page
-			path, err = b.path(ctx, ref{p, end.key}, end.record)
+			path, err = pr.path(ctx, ref{p, end.key}, end.record)
 			paths = append(paths, path)
 		}
 	}
 	return paths, err
 }
 
-func (b *pageReader) path(ctx context.Context, at ref, rec record) (path []frontier.Page, err error) {
+func (pr *pageReader) path(ctx context.Context, at ref, rec record) (path []frontier.Page, err error) {
 	// A page that a failover lost may be added again by its own child.
-	for passed := map[ref]bool{}; rec.State != "" && !passed[at]; {
-		page, err := b.page(ctx, at, rec)
+	for visited := map[ref]bool{}; rec.State != "" && !visited[at]; {
+		page, err := pr.page(ctx, at, rec)
 		if err != nil {
 			return nil, err
 		}
-		path, passed[at] = append(path, page), true
-		at, rec = rec.parent, b.read[rec.parent]
+		path = append(path, page)
+		visited[at] = true
+		at, rec = rec.parent, pr.read[rec.parent]
 	}
 	slices.Reverse(path)
 	return path, nil

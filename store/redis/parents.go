@@ -10,12 +10,12 @@ import (
 	"github.com/trawl/trawl/internal/lib/cache"
 )
 
-// parentCacheSize is the bytes that a node spends on the URLs of parents.
+// parentCacheSize is the size of a node's cache of parent URLs, in bytes.
 const parentCacheSize = 4 << 20
 
-// parentCache has the Parent that a page gives to the leases of its children. A record
-// holds only its parent's key, and siblings are mostly leased together, so a node seldom
-// has to ask Redis.
+// parentCache maps the key of a page to the Parent of its children. A record
+// holds only its parent's key, and siblings are mostly leased together, so a node rarely
+// has to read it from Redis.
 type parentCache struct {
 	run *run
 
@@ -36,7 +36,7 @@ func (c *parentCache) put(key, url string, aux bool) string {
 	if aux {
 		url = ""
 	}
-	url = strings.Clone(url) // it is a part of a record
+	url = strings.Clone(url) // so that the cache does not retain the whole record
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.urls == nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
-// rivals returns two nodes on a busy host, which is known to be quick and has no
-// turn out. Their spares last, however slow the machine.
+// twoNodes returns two nodes on a busy host, which is known to be quick and has no
+// slot in use. Their prefetched leases last, however slow the machine.
 func twoNodes(t *testing.T, pages int, policy frontier.Policy) (a, b *queue) {
 	t.Helper()
 	policy.MaxDepth, policy.Lease = -1, time.Hour
@@ -53,11 +53,11 @@ func pagesIn(t *testing.T, q *queue, state frontier.PageState) int64 {
 	return info.Pages[state]
 }
 
-func TestSparesKeepAHostsLimitAndMaxPages(t *testing.T) {
+func TestPrefetchedLeasesKeepAHostsLimitAndMaxPages(t *testing.T) {
 	t.Parallel()
 	const perHost, maxPages = 3, 400
 	a, b := twoNodes(t, 500, frontier.Policy{PerHost: perHost, MaxPages: maxPages})
-	var inFlight, spares, fetched atomic.Int64
+	var inFlight, prefetched, fetched atomic.Int64
 	var working sync.WaitGroup
 	for _, q := range []*queue{a, b} {
 		working.Go(func() {
@@ -74,7 +74,7 @@ func TestSparesKeepAHostsLimitAndMaxPages(t *testing.T) {
 				}
 				for _, l := range leases {
 					fetched.Add(1)
-					spares.Add(int64(flag(l.Token&prefetchBit != 0)))
+					prefetched.Add(int64(flag(l.Token&prefetchBit != 0)))
 					working.Go(func() {
 						time.Sleep(time.Millisecond)
 						inFlight.Add(-1)
@@ -85,12 +85,12 @@ func TestSparesKeepAHostsLimitAndMaxPages(t *testing.T) {
 		})
 	}
 	working.Wait()
-	if done := pagesIn(t, a, frontier.PageDone); done != maxPages || fetched.Load() != maxPages-2 || spares.Load() == 0 {
-		t.Errorf("%d pages are done; %d more were fetched, %d of them as spares", done, fetched.Load(), spares.Load())
+	if done := pagesIn(t, a, frontier.PageDone); done != maxPages || fetched.Load() != maxPages-2 || prefetched.Load() == 0 {
+		t.Errorf("%d pages are done; %d more were fetched, %d of them prefetched", done, fetched.Load(), prefetched.Load())
 	}
 }
 
-func TestSparesGoBackUncharged(t *testing.T) {
+func TestPrefetchedLeasesAreReturnedWithoutAnAttempt(t *testing.T) {
 	t.Parallel()
 	const host = "host0"
 	for name, c := range map[string]struct {
@@ -104,25 +104,25 @@ func TestSparesGoBackUncharged(t *testing.T) {
 		"on another node's pace": {func(_, b *queue, _ frontier.Lease) {
 			b.Release(frontier.Slot{Host: host}, frontier.Feedback{Pace: frontier.Pace{Delay: time.Hour}})
 		}, 1},
-		"with a turn, when the node leaves": {func(a, _ *queue, l frontier.Lease) { a.Release(l.Slot, frontier.Feedback{}); _ = a.Close() }, 0},
+		"with a slot, when the node leaves": {func(a, _ *queue, l frontier.Lease) { a.Release(l.Slot, frontier.Feedback{}); _ = a.Close() }, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			a, b := twoNodes(t, 300, frontier.Policy{PerHost: 1})
 			leases := leaseSome(t, a, 10)
 			if active := pagesIn(t, a, frontier.PageActive); len(leases) != 1 || active != 5 || !a.HasBacklog(leases[0].Token) {
-				t.Fatalf("%d turns and %d leases, or the host is not busy", len(leases), active)
+				t.Fatalf("%d slots and %d leases, or the host is not busy", len(leases), active)
 			}
 			c.act(a, b, leases[0])
-			testsite.Eventually(t, "the spares to go back", func() bool { return pagesIn(t, b, frontier.PageActive) == c.active })
-			if c.active == 0 && leaseSome(t, b, 1)[0].Attempts != 0 { // the turn is free too
+			testsite.Eventually(t, "the prefetched leases to be returned", func() bool { return pagesIn(t, b, frontier.PageActive) == c.active })
+			if c.active == 0 && leaseSome(t, b, 1)[0].Attempts != 0 { // the slot is free too
 				t.Error("a page was charged")
 			}
 		})
 	}
 }
 
-func TestSparesGoBackInTime(t *testing.T) {
+func TestPrefetchedLeasesExpire(t *testing.T) {
 	t.Parallel()
 	a, _ := twoNodes(t, 300, frontier.Policy{PerHost: 1})
 	epoch := func() int64 {
@@ -136,7 +136,7 @@ func TestSparesGoBackInTime(t *testing.T) {
 	testsite.Eventually(t, "five pages to be leased, and four put back", func() bool { return epoch() == before+5+4 })
 }
 
-func TestOnlyABusyHostThatNothingElseLimitsHasSpares(t *testing.T) {
+func TestOnlyABusyHostThatNothingElseLimitsIsPrefetched(t *testing.T) {
 	t.Parallel()
 	for name, prepare := range map[string]func(t *testing.T) *queue{
 		"few pages": func(t *testing.T) *queue {
@@ -186,7 +186,8 @@ func TestANodeIsToldOfThePagesThatOthersHaveAdded(t *testing.T) {
 	b.committer.seenSince = b.node.run.store.connections.Load() // a new connection would make it forget
 	s, err := b.committer.newBatchLocked(t.Context())
 	ok(t, err)
-	if s.addPages(ref{}, 1, pagesOn(1, 21, "")); len(s.pages) != 1 {
+	s.addPages(ref{}, 1, pagesOn(1, 21, ""))
+	if len(s.pages) != 1 {
 		t.Errorf("it would send %d links, of which one is new", len(s.pages))
 	}
 }

@@ -119,7 +119,7 @@ func readRecord(raw string) (rec record, err error) {
 }
 
 // newEntry packs an item: its origin (8), a digest of its data (8), the URL's length
-// (4), URL, type, time, data. The origin tells it from others with the same id.
+// (4), URL, type, time, data. The origin distinguishes items with the same ID.
 func newEntry(item *frontier.Item, origin frontier.Key) []byte {
 	digest := sha256.Sum256(item.Data)
 	buf := append(append(make([]byte, 0, 40+len(item.URL)+len(item.Type)+len(item.Data)), origin[:8]...), digest[:8]...)
@@ -136,13 +136,14 @@ func readEntry(id, raw string) (item frontier.Item, err error) {
 	in.take(16)
 	item.URL, item.Type = in.take(int(in.fixed(4))), in.text()
 	item.FetchedAt = time.Unix(int64(in.varint()), 0).UTC()
-	if item.Data = []byte(in.rest); in.short {
+	item.Data = []byte(in.rest)
+	if in.short {
 		return item, errDamaged
 	}
 	return item, nil
 }
 
-// reader takes fields off the front of a text. Beyond its end they are zero.
+// reader reads fields from the front of a string. Past the end, they are zero.
 type reader struct {
 	rest  string
 	short bool
@@ -175,7 +176,7 @@ func (r *reader) varint() uint64 {
 
 func (r *reader) text() string { return r.take(int(r.varint())) }
 
-// pack lays numbers out as the scripts' "i8".
+// pack encodes numbers as the scripts' "i8".
 func pack(numbers ...int64) (buf []byte) {
 	for _, n := range numbers {
 		buf = be.AppendUint64(buf, uint64(n))

@@ -1,4 +1,4 @@
-// Package redis keeps jobs in Redis or Valkey, version 7 or later, where any
+// Package redis stores jobs in Redis or Valkey, version 7 or later, where any
 // number of equal nodes can crawl them together. Politeness limits hold for all
 // nodes and all jobs of a store.
 //
@@ -33,8 +33,8 @@ import (
 //	redis://[USER:PASSWORD@]HOST[:PORT],HOST[:PORT]           some nodes of a Cluster
 //	redis+sentinel://[USER:PASSWORD@]HOST,HOST/MASTER[/DB]    the Sentinels
 //
-// With "rediss" for "redis" it uses TLS. Open writes nothing: the store is made
-// with its first job. One that a newer trawl has made is refused.
+// With "rediss" for "redis" it uses TLS. Open writes nothing: the store is created
+// with its first job. A store that a newer trawl created is refused.
 func Open(address string) (*trawl.Store, error) {
 	s, err := open(address)
 	if err != nil {
@@ -51,9 +51,9 @@ type store struct {
 	name    string // of this process, among the nodes
 	events  events
 	outages outages
-	layout  atomic.Pointer[layout] // nil until the store is known to be made
-	// connections counts those ever made. A new one may lead to a server that has
-	// lost writes, so whatever was remembered before it is in doubt.
+	layout  atomic.Pointer[layout] // nil until the store is known to exist
+	// connections counts all that were ever opened. A new one may lead to a server that
+	// has lost writes, so anything cached before it may be wrong.
 	connections atomic.Int64
 
 	mu     sync.Mutex
@@ -65,17 +65,19 @@ func open(text string) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	machine, _ := os.Hostname() // the name is only for people
+	machine, _ := os.Hostname() // the name is only for display
 	s := &store{settings: settings, scripts: newScripts(), name: fmt.Sprintf("%s:%d", machine, os.Getpid()), claims: map[string]*claim{}}
 	s.server.OnConnect = func(context.Context, *goredis.Conn) error {
 		s.connections.Add(1)
 		return nil
 	}
 	ctx := context.Background()
-	if s.client, err = s.server.Connect(ctx); err != nil {
+	s.client, err = s.server.Connect(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if _, err := s.readLayout(ctx); err != nil && !errors.Is(err, errNoLayout) {
+	_, err = s.readLayout(ctx)
+	if err != nil && !errors.Is(err, errNoLayout) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -91,13 +93,13 @@ func (s *store) Check(ctx context.Context) (warnings []string, err error) {
 		info, err := server.InfoMap(ctx, "memory", "persistence").Result()
 		switch policy := info["Memory"]["maxmemory_policy"]; {
 		case goredis.HasErrorPrefix(err, "NOPERM"):
-			warnings = append(warnings, "this Redis user may not run INFO, so it is unknown whether the server can evict keys or keeps them over a restart")
+			warnings = append(warnings, "this Redis user may not run INFO, so trawl cannot check whether the server evicts keys or loses them in a restart")
 		case err != nil:
 			return err
 		case policy != "noeviction":
-			return fmt.Errorf("the maxmemory-policy of Redis is %s, which drops keys and so would lose pages; set it to noeviction", policy)
+			return fmt.Errorf("the maxmemory-policy of Redis is %s, which evicts keys and would lose pages; set it to noeviction", policy)
 		case info["Persistence"]["aof_enabled"] != "1":
-			warnings = append(warnings, "persistence is off in Redis (appendonly no), so its restart would lose the crawl, or all since its last snapshot")
+			warnings = append(warnings, "persistence is off in Redis (appendonly no), so a restart of Redis would lose everything since its last snapshot")
 		}
 		return nil
 	}
@@ -147,7 +149,7 @@ func (s *store) Runs(ctx context.Context, job string) (runs []frontier.Run, err 
 	if listed == nil {
 		return nil, fmt.Errorf("%w: %q", frontier.ErrNoJob, job)
 	}
-	layout, err := s.readLayout(ctx) // anew, since the store may have been emptied and made again
+	layout, err := s.readLayout(ctx) // again, because the store may have been emptied and recreated
 	if err != nil {
 		return nil, err
 	}
@@ -163,10 +165,10 @@ func (s *store) Create(ctx context.Context, job string, spec []byte) (frontier.R
 	if err != nil {
 		return nil, err
 	}
-	// An id is random, so that no loss of data can give it out twice.
+	// The ID is random, so that it is never reused after a data loss.
 	r := &run{store: s, layout: layout, id: randomID(), job: job}
 	return r, s.withRetry(ctx, func(ctx context.Context) error {
-		// The partitions come first, so that a run that lacks one has lost it.
+		// The partitions are created first, so a missing one always means data loss.
 		err := r.eachPartition(func(p int) error {
 			return s.client.HSetNX(ctx, r.partKey(p, "state"), "n", make([]byte, countersSize)).Err()
 		})

@@ -110,7 +110,8 @@ func commitsAPage(t *testing.T, address string) {
 	ok(t, err)
 	ok(t, q.Commit(t.Context(), []frontier.Result{{Key: leases[0].Key, Token: leases[0].Token, State: frontier.PageDone}}))
 	info, err := q.node.run.Info(t.Context())
-	if ok(t, err); info.Pages[frontier.PageDone] != 1 || info.Pages[frontier.PageQueued] != 7 {
+	ok(t, err)
+	if info.Pages[frontier.PageDone] != 1 || info.Pages[frontier.PageQueued] != 7 {
 		t.Errorf("pages: %v", info.Pages)
 	}
 }
@@ -147,7 +148,8 @@ func TestAStoreThatIsEmptiedIsMadeAgain(t *testing.T) {
 	old := openAt(t, server.URL())
 	server.Do(t, "FLUSHALL")
 	_, err := old.Create(ctx, "next", nil)
-	if ok(t, err); server.Do(t, "GET trawl:{jobs}:layout") != "1 4" {
+	ok(t, err)
+	if server.Do(t, "GET trawl:{jobs}:layout") != "1 4" {
 		t.Error("it was not made with the partitions that other nodes go by")
 	}
 
@@ -156,7 +158,8 @@ func TestAStoreThatIsEmptiedIsMadeAgain(t *testing.T) {
 	r, err := frontier.Latest(ctx, old, "job")
 	ok(t, err)
 	info, err := r.Info(ctx)
-	if ok(t, err); info.Pages[frontier.PageQueued] != 20 {
+	ok(t, err)
+	if info.Pages[frontier.PageQueued] != 20 {
 		t.Errorf("a node that knew the old layout finds %v", info.Pages)
 	}
 }
@@ -219,7 +222,8 @@ func TestAPageThatKillsItsNodesEndsAsFailed(t *testing.T) {
 		if errors.Is(err, frontier.ErrDrained) {
 			break // on a slow machine, a lease lapsed in time with no help
 		}
-		if ok(t, err); leases[0].Attempts < attempts {
+		ok(t, err)
+		if leases[0].Attempts < attempts {
 			t.Errorf("%d attempts after %d deaths", leases[0].Attempts, attempts)
 		}
 	}
@@ -228,7 +232,8 @@ func TestAPageThatKillsItsNodesEndsAsFailed(t *testing.T) {
 		t.Fatal(err)
 	}
 	pages, _, err := q.node.run.Pages(t.Context(), frontier.PageFailed, "", 10)
-	if ok(t, err); len(pages) != 1 || pages[0].Reason != "lease expired" || pages[0].Attempts != minExpiries+1 {
+	ok(t, err)
+	if len(pages) != 1 || pages[0].Reason != "lease expired" || pages[0].Attempts != minExpiries+1 {
 		t.Errorf("failed pages: %+v", pages)
 	}
 }
@@ -243,7 +248,8 @@ func TestAShortLeaseIsKeptAlive(t *testing.T) {
 	ok(t, err)
 	ends := func() time.Time {
 		stored, err := s.client.ZRangeWithScores(ctx, q.node.run.partKey(0, "leases"), 0, 0).Result()
-		if ok(t, err); len(stored) == 0 {
+		ok(t, err)
+		if len(stored) == 0 {
 			t.Fatal("the lease has lapsed")
 		}
 		return time.UnixMicro(int64(stored[0].Score))
@@ -252,7 +258,8 @@ func TestAShortLeaseIsKeptAlive(t *testing.T) {
 	testsite.Eventually(t, "the lease to be renewed", func() bool { return ends().After(first.Add(3 * lease)) })
 	ok(t, q.Commit(ctx, []frontier.Result{{Key: leases[0].Key, Token: leases[0].Token, State: frontier.PageDone}}))
 	pages, _, err := q.node.run.Pages(ctx, frontier.PageDone, "", 1)
-	if ok(t, err); len(pages) != 1 {
+	ok(t, err)
+	if len(pages) != 1 {
 		t.Error("the commit was refused")
 	}
 }
@@ -263,14 +270,21 @@ func TestAShortLeaseDoesNotCutARunsLimitsShort(t *testing.T) {
 	s, ctx := openAt(t, testserver.Redis(t).URL()), t.Context()
 	strict := newRun(t, s, pagesOn(1, 2, ""), frontier.Policy{PerHost: 1, MaxDepth: -1, Lease: time.Hour})
 	queueOf(t, strict.node.run, frontier.Policy{MaxDepth: -1, Joined: true, Lease: lease}).stop() // as if dead
-	time.Sleep(2 * lease)
+	stopped, err := s.client.Time(ctx).Result()
+	ok(t, err)
+	testsite.Eventually(t, "the short lease to expire on the server's clock", func() bool {
+		now, err := s.client.Time(ctx).Result()
+		ok(t, err)
+		return now.Sub(stopped) > lease
+	})
 	leases, err := newRun(t, s, pagesOn(1, 5, ""), frontier.Policy{PerHost: 5, MaxDepth: -1}).Lease(ctx, 5)
-	if ok(t, err); len(leases) != 1 {
-		t.Errorf("another run got %d turns at once", len(leases))
+	ok(t, err)
+	if len(leases) != 1 {
+		t.Errorf("another run got %d slots at once", len(leases))
 	}
 }
 
-func TestAnOustedOwnerCanChangeNothing(t *testing.T) {
+func TestAnOwnerThatLostItsClaimCanChangeNothing(t *testing.T) {
 	t.Parallel()
 	server := testserver.Redis(t)
 	s := openAt(t, server.URL())
@@ -321,7 +335,8 @@ func TestOutOfScopeLinksAreCountedBeyondTheCap(t *testing.T) {
 	ok(t, q.node.run.store.client.HSet(t.Context(), q.node.run.partKey(0, "state"), "n", state).Err())
 	ok(t, q.Add(t.Context(), pagesOn(1, 10, frontier.OutOfScope)))
 	info, err := q.node.run.Info(t.Context())
-	if ok(t, err); info.Pages[frontier.PageSkipped] != 3 || info.Unlisted != 7 {
+	ok(t, err)
+	if info.Pages[frontier.PageSkipped] != 3 || info.Unlisted != 7 {
 		t.Errorf("%d recorded and %d counted", info.Pages[frontier.PageSkipped], info.Unlisted)
 	}
 }

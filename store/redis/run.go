@@ -13,7 +13,7 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// statePoll is how often a run looks for a move that it has not been told of.
+// statePoll is how often a run reads its state, in case an event was lost.
 const statePoll = 2 * time.Second
 
 type run struct {
@@ -41,13 +41,14 @@ func (r *run) Info(ctx context.Context) (frontier.Info, error) {
 		if ended := atoi(text(own[4])); ended != 0 {
 			info.Ended = time.UnixMicro(ended)
 		}
-		if info.Nodes, err = decodeAll[frontier.Node](list(parts[2])); err != nil {
+		info.Nodes, err = decodeAll[frontier.Node](list(parts[2]))
+		if err != nil {
 			return info, err
 		}
 		slices.SortFunc(info.Nodes, func(a, b frontier.Node) int { return strings.Compare(a.Name, b.Name) })
 		info.Live = info.Owned || len(info.Nodes) > 0
 		states, err := r.states(ctx)
-		if errors.Is(err, frontier.ErrLostWrites) { // what is left of the run is still worth showing
+		if errors.Is(err, frontier.ErrLostWrites) { // show what is left of the run
 			err = nil
 			if info.State != frontier.Finished {
 				info.State, info.Reason = frontier.Stopped, frontier.LostWritesReason
@@ -63,7 +64,7 @@ func (r *run) Info(ctx context.Context) (frontier.Info, error) {
 func decodeAll[T any, S any](texts []S) (all []T, err error) {
 	for _, raw := range texts {
 		var one T
-		if json.Unmarshal([]byte(text(raw)), &one) != nil {
+		if err := json.Unmarshal([]byte(text(raw)), &one); err != nil {
 			return nil, errDamaged
 		}
 		all = append(all, one)
@@ -108,80 +109,9 @@ func (r *run) Await(ctx context.Context, known frontier.State) (frontier.State, 
 	}
 }
 
-func (r *run) Cursors(ctx context.Context) ([]frontier.Cursor, error) {
-	stored, err := withRetryValue(ctx, r.store, func(ctx context.Context) ([]string, error) {
-		return r.store.client.HVals(ctx, r.key("cursors")).Result()
-	})
-	if err != nil {
-		return nil, err
-	}
-	cursors, err := decodeAll[frontier.Cursor](stored)
-	slices.SortFunc(cursors, func(a, b frontier.Cursor) int { return strings.Compare(a.Sink, b.Sink) })
-	return cursors, err
-}
-
-func (r *run) SaveCursor(ctx context.Context, cursor frontier.Cursor, rejected []frontier.Note) error {
-	return r.store.withRetry(ctx, func(ctx context.Context) error { return r.saveCursor(ctx, cursor, r.store.claimOn(r.job), rejected) })
-}
-
-// saveCursor stores notes alone if the cursor names no sink.
-func (r *run) saveCursor(ctx context.Context, cursor frontier.Cursor, owner *claim, rejected []frontier.Note) error {
-	keys := []string{r.key("run"), r.key("cursors"), r.key("noted"), r.key("notes"), r.key("loans"), r.store.claimKey(r.job)}
-	_, err := r.store.evalDurably(ctx, "cursor", keys, appendNotes([]any{cursor.Sink, mustJSON(cursor), owner.id()}, rejected)...)
-	return err
-}
-
-// appendNotes adds the identity and the text of each note to a script's arguments.
-func appendNotes(args []any, notes []frontier.Note) []any {
-	for _, note := range notes {
-		id := frontier.NewKey(note.Sink, note.ID)
-		args = append(args, id[:], mustJSON(note))
-	}
-	return args
-}
-
-// mustJSON is for the contract's plain structs, which always have a JSON form.
-func mustJSON[T frontier.Cursor | frontier.Note | frontier.Node](value T) []byte {
-	raw, _ := json.Marshal(value)
-	return raw
-}
-
-func (r *run) Notes(ctx context.Context, kind frontier.NoteKind, limit int) ([]frontier.Note, error) {
-	first := func(key string) ([]string, error) {
-		return withRetryValue(ctx, r.store, func(ctx context.Context) ([]string, error) {
-			return r.store.client.LRange(ctx, key, 0, int64(limit)-1).Result()
-		})
-	}
-	if limit <= 0 {
-		return nil, nil
-	}
-	if kind == frontier.Rejection {
-		stored, err := first(r.key("notes"))
-		notes, errNotes := decodeAll[frontier.Note](stored)
-		return notes, cmp.Or(err, errNotes)
-	}
-	var notes []frontier.Note
-	for p := range r.tags {
-		samples, err := first(r.partKey(p, "samples"))
-		if err != nil {
-			return nil, err
-		}
-		for _, sample := range samples {
-			var id frontier.Key
-			in := reader{rest: sample}
-			copy(id[:], in.take(len(id)))
-			note := frontier.Note{ID: id.String(), URL: in.take(int(in.fixed(4)))}
-			if note.Text = cmp.Or(in.rest, "a page whose item has been trimmed"); !slices.ContainsFunc(notes, func(n frontier.Note) bool { return n.ID == note.ID }) {
-				notes = append(notes, note)
-			}
-		}
-	}
-	return notes[:min(len(notes), limit, frontier.MaxCollisionNotes)], nil
-}
-
-// outside returns the arguments of partition.lua for a caller that is no node.
-func (r *run) scriptArgs(p int, more ...any) []any {
-	return append([]any{r.store.channel(), r.id, p, "-", pack(frontier.DefaultLease.Microseconds(), 0)}, more...)
+// scriptArgs returns the arguments of partition.lua for a caller that is not a node.
+func (r *run) scriptArgs(p int) []any {
+	return []any{r.store.channel(), r.id, p, "-", pack(frontier.DefaultLease.Microseconds(), 0)}
 }
 
 func (r *run) Reopen(ctx context.Context) (reopened int64, err error) {
@@ -193,7 +123,8 @@ func (r *run) Reopen(ctx context.Context) (reopened int64, err error) {
 		for from, more := int64(0), true; more; from += scanStep {
 			var found []scanned
 			var err error
-			if found, more, err = r.scan(ctx, p, from, frontier.PageFailed, ""); err != nil {
+			found, more, err = r.scan(ctx, p, from, frontier.PageFailed, "")
+			if err != nil {
 				return err
 			}
 			if len(found) == 0 {
@@ -203,9 +134,10 @@ func (r *run) Reopen(ctx context.Context) (reopened int64, err error) {
 			for _, page := range found {
 				args = append(args, page.key)
 			}
-			if _, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
+			_, err = withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
 				return r.store.evalDurably(ctx, "reopen", r.partKeys(p), args...)
-			}); err != nil {
+			})
+			if err != nil {
 				return err
 			}
 			mu.Lock()
@@ -221,7 +153,7 @@ func (r *run) Reopen(ctx context.Context) (reopened int64, err error) {
 }
 
 // Delete takes the run out of its job first, and then removes its keys in small
-// steps. What a kill leaves, the next Delete removes.
+// steps. If the process is killed, the next Delete removes the rest.
 func (r *run) Delete(ctx context.Context) error {
 	s := r.store
 	trash, err := withRetryValue(ctx, s, func(ctx context.Context) (any, error) {
@@ -234,15 +166,17 @@ func (r *run) Delete(ctx context.Context) error {
 	return err
 }
 
+// sweep removes the keys of a deleted run.
 func (r *run) sweep(ctx context.Context) error {
 	s := r.store
 	err := r.eachPartition(func(p int) error {
 		keys := r.partKeys(p, append(commitKeys(), "values", carried+"log", carried+"items")...)
 		for {
 			more, err := s.eval(ctx, "sweep", keys, r.scriptArgs(p)...)
-			if errors.Is(err, frontier.ErrNoJob) { // swept already
+			if errors.Is(err, frontier.ErrNoJob) { // its keys are already removed
 				return nil
-			} else if err != nil || number(more) == 0 {
+			}
+			if err != nil || number(more) == 0 {
 				return err
 			}
 		}

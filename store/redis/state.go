@@ -13,16 +13,16 @@ type counters struct {
 	epoch      int64 // grows with every change to the pages
 	open       int64 // pages with no outcome
 	busy       int64 // of those, the leased and the ones between hops or tries
-	tried      int64 // pages charged to MaxPages
+	tried      int64 // pages counted toward MaxPages
 	stale      int64 // pages whose links must be offered again, at a lower depth
-	active     int64 // leased pages, but for auxiliary ones
+	active     int64 // leased pages, except auxiliary ones
 	seq        int64 // the last number given to a place in a queue
 	values     int64 // the latest version of the run's values that a caller had
-	timerAt    int64 // no retry, lapse or hop abroad is due before this time
-	wakeBy     int64 // no node sleeps beyond this time
-	parked     int64 // hosts that wait for allowance
+	timerAt    int64 // no retry, lease expiry or cross-partition hop is due before this time
+	wakeBy     int64 // every node wakes by this time
+	parked     int64 // hosts that wait for quota
 	outOfScope int64 // out-of-scope pages recorded
-	quota      int64 // allowance taken from other partitions, less that given
+	quota      int64 // quota received from other partitions, minus quota given
 	closed     int64 // not zero once SkipRest has begun
 }
 
@@ -60,15 +60,15 @@ type state struct {
 	fields map[string]string
 }
 
-// The names in a tally that Go gives to the scripts. They make the others.
+// The names in a tally that Go passes to the scripts. The scripts build the others.
 const (
 	counterField  = "#"
 	rejectedField = "rejected"
 	trimmedField  = "trimmed"
 )
 
-// states reads every partition's state, each at a moment of its own. If one has none,
-// it abandons the run, and returns the others with that error.
+// states reads every partition's state, though not atomically. If one has no state,
+// it abandons the run, and returns the other states with that error.
 func (r *run) states(ctx context.Context) ([]state, error) {
 	all := make([]state, len(r.tags))
 	err := r.eachPartition(func(p int) error {

@@ -15,7 +15,7 @@ func (r *run) Trim(ctx context.Context, sinks []string) error {
 	if err != nil || least == nil {
 		return err
 	}
-	if r.store.replicas > 0 { // or a failover could put a cursor back before what is trimmed
+	if r.store.replicas > 0 { // otherwise a failover could move a cursor back to before the trimmed items
 		_, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
 			return r.store.evalDurably(ctx, "mark", []string{r.store.key("mark")})
 		})
@@ -28,16 +28,17 @@ func (r *run) Trim(ctx context.Context, sinks []string) error {
 			reply, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
 				return r.store.eval(ctx, "trim", r.ownKeys(p, "state", "log", "items"), least[p].lines, least[p].logged)
 			})
-			if more = number(reply) == 1; err != nil {
+			if err != nil {
 				return err
 			}
+			more = number(reply) == 1
 		}
 		return nil
 	})
 }
 
-// leastPlaces returns how far all of the sinks have come in each partition, or nil
-// if one has not begun.
+// minOffsets returns the lowest offset of the sinks in each partition, or nil if a
+// sink has not started.
 func (r *run) minOffsets(ctx context.Context, sinks []string) (least []offset, err error) {
 	cursors, err := r.Cursors(ctx)
 	if err != nil {
@@ -49,7 +50,7 @@ func (r *run) minOffsets(ctx context.Context, sinks []string) (least []offset, e
 			return nil, nil
 		}
 		offsets, err := r.readPosition(cursors[i].Position)
-		if err != nil { // it was given changes before, and none of the log yet
+		if err != nil { // the sink has received a diff, and nothing from the log yet
 			return nil, nil
 		}
 		for p := range least {

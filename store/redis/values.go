@@ -11,6 +11,7 @@ import (
 	"github.com/trawl/trawl/internal/lib/cache"
 )
 
+// valueMemory is the size of a node's cache of values, in bytes.
 const valueMemory = 16 << 20
 
 func (r *run) Get(ctx context.Context, key string) ([]byte, error) {
@@ -30,8 +31,8 @@ func (r *run) Put(ctx context.Context, key string, value []byte) error {
 	})
 }
 
-// setValue sets a value; if one is expected, only in its place. If it does not, it
-// returns the value that is there.
+// setValue sets a value. With expected it is a compare-and-set, which returns the
+// stored value if that differs.
 func (r *run) setValue(ctx context.Context, key string, value []byte, expected ...any) (found []byte, set bool, err error) {
 	reply, err := r.store.evalDurably(ctx, "setvalue", r.ownKeys(r.partitionOf(key), "state", "values"), append([]any{key, value}, expected...)...)
 	if other := list(reply); len(other) > 0 {
@@ -40,39 +41,39 @@ func (r *run) setValue(ctx context.Context, key string, value []byte, expected .
 	return nil, err == nil, err
 }
 
-// changes notes that keys have changed, and returns the reply of changes.lua.
+// logChanges adds keys to the change log, and returns the reply of changes.lua.
 func (r *run) logChanges(ctx context.Context, known int64, keys ...any) ([]any, error) {
 	reply, err := r.store.eval(ctx, "changes", []string{r.key("run"), r.key("changes")}, append([]any{r.store.channel(), r.id, known}, keys...)...)
 	return list(reply), err
 }
 
-// values is a node's copy of a run's values. Each change gives them a new version.
-// A node stores its changes before it releases a turn, and every call to a
-// partition leaves the caller's version there and brings back the latest. So
-// whoever gets a host's next turn knows that its copy is behind, and sees the
-// cookies and the robots.txt of the turn before without asking for each request.
+// values is a node's cache of a run's values. Each change gives them a new version.
+// A node stores its changes before it releases a slot, and every call to a partition
+// sends the caller's version and returns the latest. So the node that gets a host's
+// next slot knows if its cache is out of date. It sees the cookies and robots.txt of
+// the previous request without reading them from Redis each time.
 type values struct {
 	run    *run
-	latest atomic.Int64 // the latest version heard of
+	latest atomic.Int64 // the latest version that the node knows of
 
 	syncing  sync.Mutex
-	updating [16]sync.Mutex // by key, so that a node's own fetchers do not race
+	updating [16]sync.Mutex // by hash of the key, so that a node's own fetchers do not race
 
 	mu          sync.Mutex
-	version     int64 // that the copy is good for
-	generation  int64 // grows whenever a value being read could be outdated
-	cached      *cache.Map[cached]
+	version     int64 // for which the cache is valid
+	generation  int64 // grows whenever a read in progress could become out of date
+	cached      *cache.Map[cachedValue]
 	unsaved     map[string][]byte
-	unannounced map[string]bool // stored, but not yet in the log of changes
+	unannounced map[string]bool // stored, but not yet in the change log
 }
 
-type cached struct {
+type cachedValue struct {
 	value []byte
 	valid bool
 }
 
 func newValues(r *run) *values {
-	return &values{run: r, cached: cache.New[cached](valueMemory), unsaved: map[string][]byte{}, unannounced: map[string]bool{}}
+	return &values{run: r, cached: cache.New[cachedValue](valueMemory), unsaved: map[string][]byte{}, unannounced: map[string]bool{}}
 }
 
 func (v *values) noteVersion(version int64) {
@@ -84,16 +85,17 @@ func (v *values) noteVersion(version int64) {
 	}
 }
 
-// remember changes the copy. The caller holds v.mu.
 func (v *values) cacheLocked(key string, value []byte) {
-	v.cached.Put(key, cached{value, true}, 100+len(key)+len(value))
+	v.cached.Put(key, cachedValue{value, true}, 100+len(key)+len(value))
 }
 
+// load implements frontier.Queue.Load.
 func (v *values) load(ctx context.Context, key string) ([]byte, error) {
 	v.mu.Lock()
 	if v.version < v.latest.Load() {
 		v.mu.Unlock()
-		if err := v.run.store.withRetry(ctx, func(ctx context.Context) error { return v.sync(ctx, false) }); err != nil {
+		err := v.run.store.withRetry(ctx, func(ctx context.Context) error { return v.sync(ctx, false) })
+		if err != nil {
 			return nil, err
 		}
 		v.mu.Lock()
@@ -104,7 +106,8 @@ func (v *values) load(ctx context.Context, key string) ([]byte, error) {
 	v.mu.Unlock()
 	if unsaved {
 		return value, nil
-	} else if known.valid {
+	}
+	if known.valid {
 		return known.value, nil
 	}
 	value, err := v.run.Get(ctx, key)
@@ -116,6 +119,7 @@ func (v *values) load(ctx context.Context, key string) ([]byte, error) {
 	return value, err
 }
 
+// set implements frontier.Queue.Save.
 func (v *values) set(key string, value []byte) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -124,6 +128,7 @@ func (v *values) set(key string, value []byte) {
 	v.generation++
 }
 
+// update implements frontier.Queue.Update.
 func (v *values) update(ctx context.Context, key string, change func([]byte) ([]byte, error)) error {
 	updating := &v.updating[crc32.ChecksumIEEE([]byte(key))%uint32(len(v.updating))]
 	updating.Lock()
@@ -131,12 +136,14 @@ func (v *values) update(ctx context.Context, key string, change func([]byte) ([]
 	old, err := v.load(ctx, key)
 	for set := false; err == nil && !set; {
 		var next []byte
-		if next, err = change(old); err != nil || next == nil {
+		next, err = change(old)
+		if err != nil || next == nil {
 			return err
 		}
 		expected := old
 		err = v.run.store.withRetry(ctx, func(ctx context.Context) (err error) {
-			if err = v.flush(ctx); err == nil {
+			err = v.flush(ctx)
+			if err == nil {
 				old, set, err = v.run.setValue(ctx, key, next, expected)
 			}
 			return err
@@ -152,7 +159,7 @@ func (v *values) update(ctx context.Context, key string, change func([]byte) ([]
 	return err
 }
 
-// save stores what has been kept, if anything has.
+// flush stores the node's changes, if there are any.
 func (v *values) flush(ctx context.Context) error {
 	v.mu.Lock()
 	changed := len(v.unsaved) > 0 || len(v.unannounced) > 0
@@ -163,8 +170,8 @@ func (v *values) flush(ctx context.Context) error {
 	return v.sync(ctx, false)
 }
 
-// sync stores what has been kept, and drops from the copy what others have
-// changed. Unless forced, it asks only if there is a reason to.
+// sync stores the node's changes, and invalidates the values that other nodes have
+// changed. Unless forced, it calls Redis only if it knows of a change.
 func (v *values) sync(ctx context.Context, force bool) error {
 	v.syncing.Lock()
 	defer v.syncing.Unlock()
@@ -196,16 +203,16 @@ func (v *values) sync(ctx context.Context, force bool) error {
 		saved, ok := unsaved[key]
 		return ok && bytes.Equal(saved, value)
 	})
-	if generation == v.generation { // or else one of them may have been amended again
+	if generation == v.generation { // otherwise one of them may have been updated again
 		clear(v.unannounced)
 	}
 	if number(reply[1]) == 1 {
-		v.cached = cache.New[cached](valueMemory)
+		v.cached = cache.New[cachedValue](valueMemory)
 		v.generation++
 	}
 	for _, key := range list(reply[2]) {
 		if _, ok := v.cached.Get(text(key)); ok {
-			v.cached.Put(text(key), cached{}, 100)
+			v.cached.Put(text(key), cachedValue{}, 100)
 		}
 		v.generation++
 	}
@@ -214,18 +221,20 @@ func (v *values) sync(ctx context.Context, force bool) error {
 	return nil
 }
 
+// lock implements frontier.SharedQueue.Lock.
 func (v *values) lock(ctx context.Context, name string) (func(), error) {
 	lock := v.run.store.newClaim(v.run.key("lock:" + name))
 	if _, err := lock.acquire(ctx, false); err != nil {
 		return nil, err
 	}
 	release := lock.keepAlive()
-	if err := v.run.store.withRetry(ctx, func(ctx context.Context) error { return v.sync(ctx, true) }); err != nil {
+	err := v.run.store.withRetry(ctx, func(ctx context.Context) error { return v.sync(ctx, true) })
+	if err != nil {
 		release()
 		return nil, err
 	}
 	return func() {
-		_ = v.run.store.withRetry(context.WithoutCancel(ctx), v.flush) // the next call to the queue meets the error too
+		_ = v.run.store.withRetry(context.WithoutCancel(ctx), v.flush) // the next call to the queue reports the error
 		release()
 	}, nil
 }

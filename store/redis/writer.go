@@ -13,7 +13,7 @@ import (
 var errBehind = errors.New("a partition has lost recent writes")
 
 // writer numbers one node's commits to each partition; see audit.go.
-// It is guarded by committer.mu, under which each partition has one call at a time.
+// It is guarded by committer.mu, so each partition has one commit in flight at a time.
 type writer struct {
 	id        string
 	sent      []uint64 // by partition: the number of the last commit tried

@@ -9,7 +9,7 @@
 --         writes (see audit.go), dropped (see dropped.lua)
 -- ARGV:   counts (of results, pages, items, sums and links offered again; the
 --         depth limit; the caps on out-of-scope pages, samples and dropped items;
---         how much of order the node has heard of); the numbers of the writer's last
+--         how much of order the node has read); the numbers of the writer's last
 --         confirmed commit and of this one, with its id; a dependency or ''; then
 --         for each result: lease, numbers with lane and reason, record, links
 --         for each page:   key, record
@@ -20,7 +20,7 @@
 --         current; then perhaps more keys of order, and how far they reach
 
 local ORDER, LINKS, STALE, COLLISIONS, SAMPLES, LOG, ITEMS, WRITES, DROPPED = unpack(KEYS, 12)
-local results, pages, items, sums, offered, maxDepth, maxOutside, maxSamples, maxDropped, heard =
+local results, pages, items, sums, offered, maxDepth, maxOutOfScope, maxSamples, maxDropped, orderOffset =
   struct.unpack('>i4i4i4i4i4i4i4i4i4i8', arg())
 
 local numbered, dependency = arg(), arg()
@@ -49,11 +49,11 @@ if results > 0 then
   end
   if #lost > 0 then return finish({lost}) end
   call('ZREM', LEASES, unpack(leases))
-  -- Under a depth limit, a shorter path may have turned up since the lease.
+  -- Under a depth limit, a shorter path may have been found since the lease.
   records = maxDepth >= 0 and call('HMGET', PAGES, unpack(keys))
 end
 
-local function offerAgain(key) S.stale = S.stale + call('SADD', STALE, key) end
+local function markStale(key) S.stale = S.stale + call('SADD', STALE, key) end
 
 local written, deepest = {}, -1
 for i = 1, results do
@@ -67,10 +67,10 @@ for i = 1, results do
   written[2 * i - 1], written[2 * i] = keys[i], record
   S.epoch, S.active = S.epoch + 1, S.active - (1 - aux)
   if state == 'q' then
-    local place = newPlace(lane, UNDERWAY, '\0\0\0\0\0\0\0\0', aux, keys[i])
+    local place = newPlace(lane, STARTED, '\0\0\0\0\0\0\0\0', aux, keys[i])
     if after > 0 then
       call('ZADD', LATER, now + after, place)
-      S.chore = min(S.chore, now + after)
+      S.timerAt = min(S.timerAt, now + after)
     else
       enqueue(place)
     end
@@ -79,14 +79,14 @@ for i = 1, results do
     count('q', '', aux, -1)
     count(state, reason, aux, 1)
     if untried == 1 then S.tried = S.tried - (1 - aux) else deepest = max(deepest, depth) end
-    if state == 'd' and depth == 0 and aux == 0 then bump('starts', 1) end
+    if state == 'd' and depth == 0 and aux == 0 then addTally('starts', 1) end
     if links ~= '' then
       call('HSET', LINKS, keys[i], links)
-      if depth < leasedDepth then offerAgain(keys[i]) end
+      if depth < leasedDepth then markStale(keys[i]) end
     end
   end
 end
-each('HSET', PAGES, written)
+callBatched('HSET', PAGES, written)
 if deepest > 0 and deepest > (tonumber(call('HGET', STATE, 'depth')) or 0) then call('HSET', STATE, 'depth', deepest) end
 
 local function queue(key, record)
@@ -96,9 +96,9 @@ local function queue(key, record)
   enqueue(newPlace(name, aux == 1 and AUX or FRESH, priority, aux, key), name)
 end
 
--- lower gives a known page a depth, if that is less than it has. A page that was
+-- lowerDepth sets the depth of a known page, if the new one is lower. A page that was
 -- too deep may then be queued; one that is done offers its links again.
-local function lower(key, record, depth)
+local function lowerDepth(key, record, depth)
   local state, aux, was, attempts, fixed, reason = split(record)
   if was <= depth then return end
   S.epoch = S.epoch + 1
@@ -110,12 +110,12 @@ local function lower(key, record, depth)
     record = struct.pack(HEAD, state, aux, depth, attempts) .. record:sub(11)
   end
   call('HSET', PAGES, key, record)
-  if state == 'd' and call('HEXISTS', LINKS, key) == 1 then offerAgain(key) end
-  if state == 'd' and depth == 0 and aux == 0 then bump('starts', 1) end
+  if state == 'd' and call('HEXISTS', LINKS, key) == 1 then markStale(key) end
+  if state == 'd' and depth == 0 and aux == 0 then addTally('starts', 1) end
 end
 
--- known returns what a hash has under the next n keys, which are step arguments apart.
-local function known(hash, n, step)
+-- fetchNext returns the values in a hash of the next n keys, which are step arguments apart.
+local function fetchNext(hash, n, step)
   local fields = {}
   for i = 1, n do fields[i] = ARGV[argAt + step * (i - 1) + 1] end
   return n > 0 and call('HMGET', hash, unpack(fields)) or fields
@@ -123,67 +123,68 @@ end
 
 -- A page comes once in a call, at its least depth.
 local added, new = {}, {}
-for _, had in ipairs(known(PAGES, pages, 2)) do
+for _, had in ipairs(fetchNext(PAGES, pages, 2)) do
   local key, record = ARGV[argAt + 1], ARGV[argAt + 2]
   argAt = argAt + 2
   if not had or maxDepth >= 0 then
     local reason = record:byte() ~= 113 and select(6, split(record)) -- 113 is "q"
     if had then
-      if not reason or reason == 'too deep' then lower(key, had, (struct.unpack('>i4', record, 3))) end
-    elseif reason == 'out of scope' and S.outside >= maxOutside then
-      bump('unlisted', 1)
+      if not reason or reason == 'too deep' then lowerDepth(key, had, (struct.unpack('>i4', record, 3))) end
+    elseif reason == 'out of scope' and S.outOfScope >= maxOutOfScope then
+      addTally('unlisted', 1)
     else
       local n = #added + 1
       added[n], new[2 * n - 1], new[2 * n] = key, key, record
       if reason then count('s', reason, record:byte(2), 1) else queue(key, record) end
-      if reason == 'out of scope' then S.outside = S.outside + 1 end
+      if reason == 'out of scope' then S.outOfScope = S.outOfScope + 1 end
     end
   end
 end
-each('HSET', PAGES, new)
+callBatched('HSET', PAGES, new)
 
--- To tell a node of a page that another has added costs far less than to get the
--- link from it. It is told of more, the more repeats it sends.
-local news = ''
-if maxDepth < 0 and pages > 0 and others() then
+-- Sending a node the key of a page that another node added costs far less than
+-- receiving that link from it. The more duplicates it sends, the more keys it gets.
+local remoteKeys = ''
+if maxDepth < 0 and pages > 0 and hasPeers() then
   local most = min(4 * results + 16 * (pages - #added), 2000)
-  local unheard = most > 0 and call('LRANGE', ORDER, heard, heard + most - 1) or {}
-  news, heard = table.concat(unheard), heard + #unheard + (#unheard < most and #added or 0)
+  local unread = most > 0 and call('LRANGE', ORDER, orderOffset, orderOffset + most - 1) or {}
+  remoteKeys, orderOffset = table.concat(unread), orderOffset + #unread + (#unread < most and #added or 0)
 end
-each('RPUSH', ORDER, added)
+callBatched('RPUSH', ORDER, added)
 
--- An item that comes again from the same place on the same page is a repeat,
+-- An item that comes again from the same place on the same page is a duplicate,
 -- whatever its data; from elsewhere and with other data it is a collision,
 -- unless it has no origin.
 local NO_ORIGIN = '\0\0\0\0\0\0\0\0'
 local lines, entries, firsts = {}, {}, {}
-for _, first in ipairs(known(ITEMS, items, 3)) do
+for _, first in ipairs(fetchNext(ITEMS, items, 3)) do
   local id, kind, entry = ARGV[argAt + 1], ARGV[argAt + 2], ARGV[argAt + 3]
   argAt = argAt + 3
   first = first or firsts[id]
   if not first then
     local n = #lines + 1
     lines[n], entries[2 * n - 1], entries[2 * n], firsts[id] = struct.pack('>c16I4I8', id, #entry, now), id, entry, entry
-    bump('i' .. kind, 1)
+    addTally('i' .. kind, 1)
   else
     local origin, digest, url = struct.unpack('>c8c8I4c0', entry)
     local firstOrigin, firstDigest, firstURL = struct.unpack('>c8c8I4c0', first)
     if origin ~= NO_ORIGIN and origin ~= firstOrigin and digest ~= firstDigest and call('SADD', COLLISIONS, origin) == 1 then
-      bump('collisions', 1)
+      addTally('collisions', 1)
       if call('LLEN', SAMPLES) < maxSamples then call('RPUSH', SAMPLES, id .. struct.pack('>I4c0', #url, url) .. firstURL) end
       if call('LLEN', DROPPED) < maxDropped then call('RPUSH', DROPPED, id .. struct.pack('>I4c0', #firstURL, firstURL) .. entry) end
     end
   end
 end
-each('HSET', ITEMS, entries)
-each('RPUSH', LOG, lines)
+callBatched('HSET', ITEMS, entries)
+callBatched('RPUSH', LOG, lines)
 
 for _ = 1, sums do call('HINCRBY', STATE, arg(), arg()) end
 
 for _ = 1, offered do
   local key, depth = arg(), tonumber(arg())
   if struct.unpack('>i4', call('HGET', PAGES, key), 3) == depth then
-    S.epoch, S.stale = S.epoch + 1, S.stale - call('SREM', STALE, key)
+    S.epoch = S.epoch + 1
+    S.stale = S.stale - call('SREM', STALE, key)
   end
 end
-return finish({{}, news, heard})
+return finish({{}, remoteKeys, orderOffset})

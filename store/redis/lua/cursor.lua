@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
--- Stores a sink's place, if one is named, and notes on rejected items.
+-- Stores a sink's cursor, if one is named, and notes on rejected items.
 --
 -- KEYS:   run, cursors (hash), noted (set), notes (list), loans (see cursorlease.lua), claim
 -- ARGV:   sink or '', cursor, the caller's claim or ''; then the identity and the text of each note

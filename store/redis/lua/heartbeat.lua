@@ -1,10 +1,10 @@
 #!lua flags=allow-oom
 -- Lists a node as working on a run for a while, or takes it off the list.
 --
--- KEYS:   run, nodes (hash of node -> until when, whether it holds the run back,
+-- KEYS:   run, nodes (hash of node -> until when, whether it applies backpressure,
 --         its description)
--- ARGV:   node, for how long (0 to leave), 1 to hold the run back, description
--- Result: 1 if any node holds the run back; how many nodes there are
+-- ARGV:   node, for how long (0 to leave), 1 for backpressure, description
+-- Result: 1 if any node applies backpressure; how many nodes there are
 
 if redis.call('EXISTS', KEYS[1]) == 0 then return redis.error_reply('GONE the run was deleted') end
 local clock = redis.call('TIME')

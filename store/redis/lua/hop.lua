@@ -1,15 +1,15 @@
 #!lua flags=allow-oom
 #include partition.lua
--- Leases the next page of a lane abroad, whose host has given the caller a turn;
--- or puts the lane off, if it has not.
+-- Leases the next page of a cross-partition lane, if the caller has a slot at its
+-- host. Otherwise it postpones the lane.
 --
 -- KEYS:   as in partition.lua
--- ARGV:   lane, token, the time to wait (0 with a turn)
+-- ARGV:   lane, token, the time to wait (0 with a slot)
 -- Result: a report
 
 local name, token, wait = arg(), arg(), tonumber(arg())
 if wait == 0 then
-  enter(token:sub(1, 6))
+  beginCall(token:sub(1, 6))
   storeQueued()
 end
 local places = call('ZRANGEBYLEX', QUEUE, '[' .. name .. '\0', '(' .. name .. '\1', 'LIMIT', 0, 2)
@@ -18,6 +18,6 @@ if wait == 0 and S.closed == 0 and #places > 0 then
   call('ZREM', QUEUE, place)
   startLease(token, place)
 end
-if #places > 0 then call('ZADD', ABROAD, now + wait, name) else call('ZREM', ABROAD, name) end
-S.chore = now
+if #places > 0 then call('ZADD', CROSS, now + wait, name) else call('ZREM', CROSS, name) end
+S.timerAt = now
 return finish()

@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
--- Sets a run's state if it is one of some. A run that has lost writes keeps its state.
+-- Sets a run's state if it is in one of the given states. A run that has lost writes keeps its state.
 --
 -- KEYS:   run, claim, writes (see audit.go)
 -- ARGV:   channel, run, state, reason, 1 if the state is final, the caller's claim

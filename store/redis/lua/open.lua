@@ -3,7 +3,7 @@
 -- Opens a partition for crawling, under the policy of the job's owner.
 --
 -- KEYS:   as in partition.lua
--- ARGV:   policy (per host, delay, slow start, max pages, lapses allowed)
+-- ARGV:   policy (per host, delay, slow start, max pages, lease expiries allowed)
 -- Result: a report
 
 local policy = arg()

@@ -1,31 +1,56 @@
 -- The start of every script that changes a run's pages in one partition.
 --
 -- KEYS, shared by all runs:
---   hosts   hash   host -> its turns, its hold, and a lane for each run
---   idle    zset   hosts with nothing queued, by when they can be forgotten
+--   hosts   hash   host -> its slots, its hold, and a lane for each run
+--   idle    zset   hosts with nothing queued, by when they can be removed
 --   runs    hash   run -> its limits, and until when it counts as alive
 -- KEYS of the run:
---   state   hash   the counters in S, the policy, the line of nodes, and the tally
+--   state   hash   the counters in S, the policy, the nodes' shares (field "line"), and the tally
 --   pages   hash   page key -> record
 --   queue   zset   places, all with score 0 and so in lexical order
---   ready   zset   hosts with queued pages, by when they may be asked
+--   ready   zset   hosts with queued pages, by when they may get a request
 --   later   zset   places of retries, by when they are due
---   leases  zset   token .. place, by when the lease lapses
---   abroad  zset   as ready, for hops to the hosts of other partitions
---   parked  set    hosts whose pages MaxPages leaves no room for
--- ARGV: channel, run, partition, node, terms (the length of a lease, the version of
+--   leases  zset   token .. place, by when the lease expires
+--   abroad  zset   as ready, for hops to hosts in other partitions (CROSS)
+--   parked  set    hosts that wait for quota (a share of MaxPages)
+-- ARGV: channel, run, partition, node, a header (the length of a lease, the version of
 -- the run's values that the node has); the script's own follow.
 --
--- A place is lane, NUL, class, priority (8), sequence (6), aux (1), page key (16).
--- A lane is a host, after a byte 1 if it is abroad. record.go has the layout of a
--- record. Times are microseconds on the server's clock.
+-- A place is a page's entry in the queue:
+-- lane, NUL, class, priority (8), sequence (6), aux (1), page key (16).
+-- A lane is a host, after a byte 1 if it is in another partition. record.go has the
+-- layout of a record. Times are microseconds on the server's clock.
+--
+-- The following tables are stored with cmsgpack, so their field names are fixed.
+--
+-- A host (h):
+--   lanes          run -> lane
+--   start          when the last slot began
+--   last, before   that slot's token and the previous start, to undo an unused slot
+--   hold, why      no slot is given before this time, and the reason
+--   visit          until this time the next slot is reserved for slot.lua
+--   spared         some node may have prefetched leases for it
+-- A lane, which is one run's use of a host:
+--   n              pages queued
+--   turns          its slots: token -> when the slot expires
+--   served         when it last got a slot
+--   most, gap, why its pace: concurrent requests (0 for no limit), delay, and the reason
+--   by, keep       the node that set the pace, and until when no other may loosen it
+--   quick          its last request was quick
+--   yields         until this time it leaves the next slot to another run
+--   absent         it did not take a slot that was left to it
+-- A node's share:
+--   served         leases that it has had
+--   call, seen     the ID and time of its last request for leases
+--   short          it got fewer leases than it asked for
+--   yielded        it left work to other nodes
 
-local HOSTS, IDLE, RUNS, STATE, PAGES, QUEUE, READY, LATER, LEASES, ABROAD, PARKED = unpack(KEYS)
+local HOSTS, IDLE, RUNS, STATE, PAGES, QUEUE, READY, LATER, LEASES, CROSS, PARKED = unpack(KEYS)
 local channel, run, partition, node = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local leaseTime, values = struct.unpack('>i8i8', ARGV[5])
 local call, min, max = redis.call, math.min, math.max
 
-local UNDERWAY, AUX, FRESH = '0', '1', '2'
+local STARTED, AUX, FRESH = '0', '1', '2'
 local HEAD, COUNTERS = '>c1Bi4i4', '>i8i8i8i8i8i8i8i8i8i8i8i8i8i8'
 local CLOSING, CLOSED = 1, 2
 local NEVER = 2 ^ 53
@@ -37,34 +62,34 @@ local now = clock[1] * 1e6 + clock[2]
 
 -- state.go says what the counters mean.
 local S = {}
-S.epoch, S.open, S.busy, S.tried, S.stale, S.active, S.seq, S.values, S.chore, S.told, S.parked, S.outside, S.quota, S.closed =
+S.epoch, S.open, S.busy, S.tried, S.stale, S.active, S.seq, S.values, S.timerAt, S.wakeBy, S.parked, S.outOfScope, S.quota, S.closed =
   struct.unpack(COUNTERS, stored[1])
 S.values = max(S.values, values)
-local line = stored[2] and cmsgpack.unpack(stored[2]) or {}
+local nodes = stored[2] and cmsgpack.unpack(stored[2]) or {}
 
--- others reports whether any other node has asked for leases of late.
-local function others() return next(line) and (next(line) ~= node or next(line, node)) end
+-- hasPeers reports whether any other node has asked for leases recently.
+local function hasPeers() return next(nodes) and (next(nodes) ~= node or next(nodes, node)) end
 
-local perHost, delay, slowStart, maxPages, maxLapses = 1, 0, 0, 0, 0
-local function usePolicy(packed) perHost, delay, slowStart, maxPages, maxLapses = struct.unpack('>i8i8i8i8i8', packed) end
+local perHost, delay, slowStart, maxPages, maxExpiries = 1, 0, 0, 0, 0
+local function usePolicy(packed) perHost, delay, slowStart, maxPages, maxExpiries = struct.unpack('>i8i8i8i8i8', packed) end
 if stored[3] then usePolicy(stored[3]) end
 
 -- keepAlive keeps the run's limits in force for other runs. A node with a short
--- lease does not cut short what another has promised.
+-- lease does not shorten the time that another node has set.
 local function keepAlive()
   local packed = call('HGET', RUNS, run)
-  local promised = packed and (select(3, struct.unpack('>i8i8i8', packed))) or 0
-  call('HSET', RUNS, run, struct.pack('>i8i8i8', perHost, delay, math.max(promised, now + leaseTime)))
+  local aliveUntil = packed and (select(3, struct.unpack('>i8i8i8', packed))) or 0
+  call('HSET', RUNS, run, struct.pack('>i8i8i8', perHost, delay, math.max(aliveUntil, now + leaseTime)))
 end
 
--- allowance is how many more fresh pages this partition may try.
-local function allowance()
+-- quotaLeft returns how many more new pages this partition may try.
+local function quotaLeft()
   if maxPages == 0 then return NEVER end
   return (partition == '0' and maxPages or 0) + S.quota - S.tried
 end
 
-local function settled() return S.busy == 0 and S.stale == 0 and (S.open == 0 or maxPages > 0) end
-local wasSettled, firstEpoch = settled(), S.epoch
+local function mayBeDrained() return S.busy == 0 and S.stale == 0 and (S.open == 0 or maxPages > 0) end
+local wasDrained, firstEpoch = mayBeDrained(), S.epoch
 
 local argAt = 5
 local function arg()
@@ -72,8 +97,8 @@ local function arg()
   return ARGV[argAt]
 end
 
--- each sends a command its arguments in slices that unpack can take.
-local function each(command, key, args)
+-- callBatched runs a command on slices of args that are small enough for unpack.
+local function callBatched(command, key, args)
   for i = 1, #args, 2000 do call(command, key, unpack(args, i, min(i + 1999, #args))) end
 end
 
@@ -83,7 +108,7 @@ local function earliest(key)
 end
 
 local tally = {}
-local function bump(field, n) tally[field] = (tally[field] or 0) + n end
+local function addTally(field, n) tally[field] = (tally[field] or 0) + n end
 
 -- count tallies pages. An auxiliary page counts only if it fails.
 local function count(state, reason, aux, n)
@@ -134,28 +159,28 @@ local function limitsOf(id)
   if alive > now then return most, gap end
 end
 
--- limits returns, by the strictest of the runs on a host, how many more turns it
--- has room for and the gap between them; and when the first turn lapses.
+-- limits returns, by the strictest of the runs on a host, how many slots are free,
+-- the delay between requests, and when the first slot expires.
 local function limits(h)
-  local room, gap, out, lapse = NEVER, 0, 0, NEVER
+  local free, gap, inUse, expiry = NEVER, 0, 0, NEVER
   for id, lane in pairs(h.lanes) do
     for token, ends in pairs(lane.turns) do
       if ends <= now then
         lane.turns[token] = nil
       else
-        out = out + 1
-        if ends < lapse then lapse = ends end
+        inUse = inUse + 1
+        if ends < expiry then expiry = ends end
       end
     end
     local most, least = limitsOf(id)
     if most and (id == run or lane.n > 0 or next(lane.turns)) then
-      room, gap = min(room, most, lane.most > 0 and lane.most or most), max(gap, least, lane.gap)
+      free, gap = min(free, most, lane.most > 0 and lane.most or most), max(gap, least, lane.gap)
     end
   end
-  return room - out, gap, lapse
+  return free - inUse, gap, expiry
 end
 
-local function startTurn(h, lane, token)
+local function startSlot(h, lane, token)
   lane.turns[token], lane.served = now + leaseTime, now
   h.last, h.before, h.start = token, h.start, now
 end
@@ -167,33 +192,34 @@ end
 local queued = {}
 local function enqueue(place, name)
   local n = #queued
-  queued[n + 1], queued[n + 2], name = '0', place, name or place:sub(1, -34)
+  queued[n + 1], queued[n + 2] = '0', place
+  name = name or place:sub(1, -34)
   if name:byte() == 1 then
-    call('ZADD', ABROAD, 'NX', now, name)
-    S.chore = min(S.chore, now)
+    call('ZADD', CROSS, 'NX', now, name)
+    S.timerAt = min(S.timerAt, now)
   else
     local _, lane = host(name)
     lane.n = lane.n + 1
   end
 end
 
--- endLease accounts for a lease that has left LEASES, as if it had never been.
+-- endLease accounts for a lease that has left LEASES, as if it had never been given.
 local function endLease(place)
   local _, class, aux = readPlace(place)
   S.epoch, S.active = S.epoch + 1, S.active - (1 - aux)
-  if class ~= UNDERWAY then S.busy, S.tried = S.busy - 1, S.tried - (1 - aux) end
+  if class ~= STARTED then S.busy, S.tried = S.busy - 1, S.tried - (1 - aux) end
 end
 
 local leased = {}
 local function startLease(token, place)
   local class, aux = place:sub(-32, -32), place:byte(-17)
-  S.epoch, S.active, S.chore = S.epoch + 1, S.active + (1 - aux), min(S.chore, now + leaseTime)
-  if class ~= UNDERWAY then S.busy, S.tried = S.busy + 1, S.tried + (1 - aux) end
+  S.epoch, S.active, S.timerAt = S.epoch + 1, S.active + (1 - aux), min(S.timerAt, now + leaseTime)
+  if class ~= STARTED then S.busy, S.tried = S.busy + 1, S.tried + (1 - aux) end
   leased[#leased + 1] = token .. place
 end
 
--- recall undoes the leases of a call whose reply never reached its node.
-local function recall(id)
+-- undoCall undoes the leases of a call whose reply never reached its node.
+local function undoCall(id)
   for _, lease in ipairs(call('ZRANGE', LEASES, '0', '-1')) do
     if lease:sub(1, 6) == id then
       local place = lease:sub(9)
@@ -206,27 +232,28 @@ local function recall(id)
   end
 end
 
--- enter returns the node's place in the line, for a call that may lease.
-local function enter(id)
-  local me = line[node] or {served = 0}
-  if me.call == id then recall(id) end
-  line[node], me.call, me.seen = me, id, now
+-- beginCall returns the node's share, for a call that may lease. If the call is a
+-- repeat, it first undoes the earlier one.
+local function beginCall(id)
+  local me = nodes[node] or {served = 0}
+  if me.call == id then undoCall(id) end
+  nodes[node], me.call, me.seen = me, id, now
   return me
 end
 
--- turnAt returns when a host is next worth looking at. A long gap is looked at
--- early, since the limits may be changed meanwhile.
-local function turnAt(h, lane)
-  local room, gap, lapse = limits(h)
+-- nextSlotAt returns when to check a host again. With a long delay that is early,
+-- because the limits may change in the meantime.
+local function nextSlotAt(h, lane)
+  local free, gap, expiry = limits(h)
   local at = max(now, h.hold, h.visit, min(h.start + gap, now + 10e6), lane.yields or 0)
-  return room > 0 and at or max(at, lapse)
+  return free > 0 and at or max(at, expiry)
 end
 
 -- schedule gives a host its time in READY, and stores it.
 local function schedule(name, h, parked)
   local lane = h.lanes[run]
   if lane.n > 0 and not parked then
-    local at = turnAt(h, lane)
+    local at = nextSlotAt(h, lane)
     -- A host that was ready keeps its place until it is served.
     local score = string.format('%d', at)
     if at == now and lane.served < now then call('ZADD', READY, 'LT', score, name) else call('ZADD', READY, score, name) end
@@ -249,14 +276,14 @@ local function schedule(name, h, parked)
 end
 
 local function storeQueued()
-  each('ZADD', QUEUE, queued)
+  callBatched('ZADD', QUEUE, queued)
   queued = {}
 end
 
--- forgetIdle drops some of the hosts that no run has a use for.
-local function forgetIdle()
+-- pruneIdle removes some of the hosts that no run uses.
+local function pruneIdle()
   local names = call('ZRANGEBYSCORE', IDLE, '-inf', now, 'LIMIT', '0', '2000')
-  each('ZREM', IDLE, names)
+  callBatched('ZREM', IDLE, names)
   for _, name in ipairs(names) do
     local packed = not hosts[name] and call('HGET', HOSTS, name)
     if packed then
@@ -270,39 +297,40 @@ local function forgetIdle()
 end
 
 -- finish stores everything, wakes the nodes that would sleep too long, and returns
--- a report: the counters, the time until a lease may be had (plus patience), a lane
--- abroad that is due, the script's own result, and each new lease with its record.
-local function finish(result, patience, parked)
+-- a report: the counters, the time until a lease may be had (plus extraWait), a
+-- cross-partition lane that is due, the script's own result, and each new lease with
+-- its record.
+local function finish(result, extraWait, parked)
   storeQueued()
   for _, name in ipairs(touched) do schedule(name, hosts[name], parked and parked[name]) end
-  local at, abroad = earliest(READY), nil
-  if S.chore <= now then
-    local due, lane = earliest(ABROAD)
-    S.chore = min(due, (earliest(LATER)), (earliest(LEASES)), #leased > 0 and now + leaseTime or NEVER)
-    abroad = due <= now and lane
+  local at, crossLane = earliest(READY), nil
+  if S.timerAt <= now then
+    local due, lane = earliest(CROSS)
+    S.timerAt = min(due, (earliest(LATER)), (earliest(LEASES)), #leased > 0 and now + leaseTime or NEVER)
+    crossLane = due <= now and lane
   end
-  if S.parked > 0 and allowance() > 0 then at = now end
-  local report = {'', min(at + (patience or 0), S.chore) - now, abroad or '', result or 0}
-  at = S.stale > 0 and now or max(now, min(at, S.chore))
+  if S.parked > 0 and quotaLeft() > 0 then at = now end
+  local report = {'', min(at + (extraWait or 0), S.timerAt) - now, crossLane or '', result or 0}
+  at = S.stale > 0 and now or max(now, min(at, S.timerAt))
 
   if #leased > 0 then
     local entries, keys, ends = {}, {}, string.format('%d', now + leaseTime)
     for i, lease in ipairs(leased) do entries[2 * i - 1], entries[2 * i], keys[i] = ends, lease, lease:sub(-16) end
-    each('ZADD', LEASES, entries)
+    callBatched('ZADD', LEASES, entries)
     for i, record in ipairs(call('HMGET', PAGES, unpack(keys))) do report[3 + 2 * i], report[4 + 2 * i] = leased[i], record end
   end
 
-  if settled() and S.epoch ~= firstEpoch and (not wasSettled or S.open == 0) then at, S.told = now, NEVER end
-  if others() and at < S.told then
+  if mayBeDrained() and S.epoch ~= firstEpoch and (not wasDrained or S.open == 0) then at, S.wakeBy = now, NEVER end
+  if hasPeers() and at < S.wakeBy then
     call('PUBLISH', channel, string.format('wake %s %s %s %d', run, node, partition, at - now))
   end
-  S.told = at
+  S.wakeBy = at
 
   for field, n in pairs(tally) do
     if n ~= 0 then call('HINCRBY', STATE, field, string.format('%d', n)) end
   end
   report[1] = struct.pack(COUNTERS,
-    S.epoch, S.open, S.busy, S.tried, S.stale, S.active, S.seq, S.values, S.chore, S.told, S.parked, S.outside, S.quota, S.closed)
-  call('HSET', STATE, 'line', cmsgpack.pack(line), 'n', report[1])
+    S.epoch, S.open, S.busy, S.tried, S.stale, S.active, S.seq, S.values, S.timerAt, S.wakeBy, S.parked, S.outOfScope, S.quota, S.closed)
+  call('HSET', STATE, 'line', cmsgpack.pack(nodes), 'n', report[1])
   return report
 end

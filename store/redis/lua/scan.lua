@@ -1,9 +1,9 @@
 #!lua flags=no-writes
--- Reads a stretch of a partition's pages, in the order of adding.
+-- Reads a range of a partition's pages, in the order they were added.
 --
 -- KEYS:   order, pages
 -- ARGV:   the first index, how many to look at, their state or '', text that their
---         records must hold
+--         records must contain
 -- Result: how many were looked at; then index, key and record of each match
 
 local first, state, text = tonumber(ARGV[1]), ARGV[3], ARGV[4]

@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
--- Sets one of a run's values, perhaps only if it is as the caller last saw it.
+-- Sets one of a run's values, optionally only if it has the expected value.
 --
 -- KEYS:   state, values
 -- ARGV:   key, value, and optionally the value expected

@@ -8,7 +8,7 @@
 -- Result: a report
 
 local reason = arg()
-S.closed, S.told, S.chore = max(S.closed, reason == '' and CLOSING or CLOSED), NEVER, now
+S.closed, S.wakeBy, S.timerAt = max(S.closed, reason == '' and CLOSING or CLOSED), NEVER, now
 if reason == '' then return finish() end
 
 local OUTAGE = 'not answering' -- frontier.WaitOutage
@@ -21,7 +21,7 @@ end
 
 for _, from in ipairs({LEASES, LATER, QUEUE}) do
   local places = call('ZRANGE', from, 0, 500)
-  each('ZREM', from, places)
+  callBatched('ZREM', from, places)
   for _, place in ipairs(places) do
     if from == LEASES then
       place = place:sub(9)
@@ -36,7 +36,7 @@ for _, from in ipairs({LEASES, LATER, QUEUE}) do
       struct.pack('>I2c0', #why, why) .. record:sub(13 + #fixed + #was))
     count('q', '', aux, -1)
     count(state, why, aux, 1)
-    S.epoch, S.open, S.busy = S.epoch + 1, S.open - 1, S.busy - (class == UNDERWAY and 1 or 0)
+    S.epoch, S.open, S.busy = S.epoch + 1, S.open - 1, S.busy - (class == STARTED and 1 or 0)
     if from == QUEUE and name:byte() ~= 1 then
       local _, lane = host(name)
       lane.n = lane.n - 1

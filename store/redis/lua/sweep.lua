@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 #include partition.lua
--- Takes a run that is being deleted off a batch of its hosts. Once it is off them
--- all, it removes the run's keys.
+-- Removes a deleted run from a batch of its hosts. When no host is left, it
+-- removes the run's keys.
 --
 -- KEYS:   as in partition.lua, then the run's other keys
 -- Result: 1 if there is more to do
@@ -18,9 +18,9 @@ if #names > 0 then return 1 end
 
 call('UNLINK', unpack(KEYS, 4))
 call('HDEL', RUNS, run)
-forgetIdle()
+pruneIdle()
 if call('EXISTS', RUNS) == 0 then
-  -- No run is left to forget the hosts, so they go when the last hold has ended.
+  -- No run is left to prune the hosts, so they expire when the last hold has ended.
   local last = tonumber(call('ZRANGE', IDLE, -1, -1, 'WITHSCORES')[2]) or 0
   for _, key in ipairs({HOSTS, IDLE}) do call('PEXPIREAT', key, math.ceil(last / 1e3)) end
 end

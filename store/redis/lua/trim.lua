@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Trims a batch of items off the start of a partition's log. Of each entry it keeps
--- what tells a repeat or a collision, and of the lines the last; see log.lua.
+-- what is needed to detect a duplicate or a collision. It keeps the last line; see log.lua.
 --
 -- KEYS:   state, log, items
 -- ARGV:   how many lines every sink has had, and when the last of them was logged
@@ -10,7 +10,7 @@ local STATE, LOG, ITEMS = unpack(KEYS)
 local call, had = redis.call, tonumber(ARGV[1])
 local trimmed = tonumber(call('HGET', STATE, 'trimmed')) or 0
 local gone = math.max(trimmed - 1, 0)
--- A place in a log that has since lost its end says nothing of what is there now.
+-- The offset is not valid if the log has lost its end since it was read.
 local last = had > trimmed and call('LINDEX', LOG, had - 1 - gone)
 if not last or struct.unpack('>I8', last, 21) ~= tonumber(ARGV[2]) then return 0 end
 
