@@ -13,7 +13,7 @@ const (
 	MaxTime  = "max time"
 )
 
-// AfterKey is where a run keeps what came of the command that followed it.
+// AfterKey is where a run stores the result of the command that followed it.
 const AfterKey = "after"
 
 const publishedKey = "published"
@@ -37,12 +37,15 @@ func LastPublished(ctx context.Context, store Store, job string, before Run) (Ru
 		info, err := run.Info(ctx)
 		if err != nil {
 			return nil, err
-		} else if info.Number >= limit {
+		}
+		if info.Number >= limit {
 			continue
 		}
-		if published, err := Published(ctx, run, info); err != nil {
+		published, err := Published(ctx, run, info)
+		if err != nil {
 			return nil, err
-		} else if published {
+		}
+		if published {
 			return run, nil
 		}
 	}
@@ -58,8 +61,8 @@ func Published(ctx context.Context, run Run, info Info) (bool, error) {
 	return !when.IsZero(), err
 }
 
-// Reopen is Run.Reopen. A published run still counts as such, whatever comes of
-// the retry, since its items have gone out.
+// Reopen is Run.Reopen. A published run still counts as such, whatever the result of
+// the retry, because its items have been delivered.
 func Reopen(ctx context.Context, run Run) (int64, error) {
 	info, err := run.Info(ctx)
 	if err == nil && info.State == Finished {

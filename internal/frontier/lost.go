@@ -8,7 +8,7 @@ import (
 // LostWritesReason is the reason of a run that a store has stopped with ErrLostWrites.
 const LostWritesReason = "the store lost some of this run's pages or items"
 
-// ErrLostWrites reports that one server of a Shared store went back in time while
+// ErrLostWrites reports that one server of a Shared store rolled back to older data while
 // others did not, so that pages are done whose links or items are gone. The store
 // stops such a run, unless it is published, and never lets its state change again.
 var ErrLostWrites = errors.New(LostWritesReason + " in a failover or restart, so the run cannot be continued or published. " +

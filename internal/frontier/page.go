@@ -14,7 +14,7 @@ import (
 type Key [16]byte
 
 // NewKey hashes parts into a key. The hash is cryptographic, so that no site
-// can make one page pass for another.
+// can make one page collide with another.
 func NewKey(parts ...string) Key {
 	buf := make([]byte, 0, 256)
 	for _, part := range parts {
@@ -26,7 +26,7 @@ func NewKey(parts ...string) Key {
 
 func (k Key) String() string { return hex.EncodeToString(k[:]) }
 
-// PageState is where a page stands.
+// PageState is the state of a page.
 type PageState string
 
 // The states of a page. The last four are outcomes.
@@ -46,8 +46,8 @@ func PageStates() []PageState {
 
 // The reasons for skipping that a store acts on.
 const (
-	// TooDeep is given by the store to a page beyond Policy.MaxDepth, and taken
-	// back if a shorter path turns up.
+	// TooDeep is given by the store to a page beyond Policy.MaxDepth, and removed
+	// if a shorter path is found.
 	TooDeep = "too deep"
 	// OutOfScope pages are recorded up to MaxOutOfScope. Beyond it they are only
 	// counted, in Tally.Unlisted, and one may be counted more than once.
@@ -94,7 +94,7 @@ type Item struct {
 	FetchedAt time.Time // kept to the second
 	Data      []byte
 	// KeepFirst says that a different item may have the ID already: this one is then
-	// left out, and is no Collision. It is not stored.
+	// left out, and is not a Collision. It is not stored.
 	KeepFirst bool `json:"-"`
 }
 

@@ -2,9 +2,9 @@ package frontier
 
 import "encoding/binary"
 
-// Seen spares a store most of the repeated links, which are nearly all links.
+// Seen is a cache that filters out most duplicate links before they reach a store.
 // It remembers recent keys with a depth each, in at most 10 MB. It may forget
-// a key but never invents one, so the store decides whatever it does not know.
+// a key but has no false positives, and the store checks every key that it lacks.
 // The zero value is ready, for one goroutine at a time.
 type Seen struct {
 	sets  []seenSet // a power of two of them
@@ -50,7 +50,8 @@ func (s *Seen) Note(key Key, depth int) {
 		s.set(key)[0] = slot
 		return
 	}
-	if s.added++; s.added > len(s.sets) && len(s.sets) < maxSeenSets {
+	s.added++
+	if s.added > len(s.sets) && len(s.sets) < maxSeenSets {
 		s.grow()
 	}
 	s.set(key).front(len(seenSet{})-1, slot)

@@ -14,8 +14,8 @@ const DefaultLease = 30 * time.Second
 // Its runs are SharedRuns, and their queues SharedQueues.
 type Shared interface {
 	Store
-	// Check refuses a server that could drop what is stored, and warns of the
-	// settings under which a crash would.
+	// Check refuses a server that could drop what is stored, and warns about
+	// settings that lose data in a crash.
 	Check(ctx context.Context) (warnings []string, err error)
 	// Watch returns a channel that is closed when a run may have been moved,
 	// deleted or given a value by Put.
@@ -25,8 +25,8 @@ type Shared interface {
 // SharedRun is a run of a Shared store. Its item log is in parts.
 type SharedRun interface {
 	Run
-	// CursorLeaser returns one node's means to deliver to a sink that other nodes
-	// write to as well. A dead node's loan lasts for lease, or DefaultLease if zero.
+	// CursorLeaser lets one node deliver to a sink that other nodes also write to.
+	// A dead node's lease lasts for the given time, or DefaultLease if zero.
 	CursorLeaser(sink string, lease time.Duration) CursorLeaser
 	// Trim removes the items that are before the cursors of all these sinks, though
 	// it still knows their IDs. To read or find one is then an ErrTrimmed.
@@ -41,32 +41,32 @@ type SharedRun interface {
 }
 
 // A CursorLeaser leases a sink's cursor in some parts of the item log, for one batch at
-// a time. It is for one goroutine. Run.SaveCursor ends all of that sink's loans.
+// a time. It is for one goroutine. Run.SaveCursor ends all of that sink's leases.
 type CursorLeaser interface {
 	// LeaseBatch takes this node's share of the parts that no other has, and returns the
-	// whole cursor and about limit of the items after it in those parts. No items
-	// need not mean that the sink has caught up. Return must follow.
+	// whole cursor and about limit of the items after it in those parts. An empty batch
+	// does not mean that the sink has caught up. Return must follow.
 	LeaseBatch(ctx context.Context, limit int) (Cursor, []Item, error)
-	// Settle moves the cursor past the items, unless the loan has gone to another
+	// Settle moves the cursor past the items, unless the lease has gone to another
 	// node, and returns it.
 	Settle(ctx context.Context, checkpoint []byte, rejected []Note) (Cursor, error)
-	// StopRenewing stops renewing the loan, so that another node may take it in time.
+	// StopRenewing stops renewing the lease, so that another node may take it when it expires.
 	StopRenewing()
-	// Return ends the loan, if Settle has not.
+	// Return ends the lease, if Settle has not.
 	Return(ctx context.Context)
 }
 
 // SharedQueue is one node's queue on a run of a Shared store.
 type SharedQueue interface {
 	Queue
-	// Lock waits until the caller is the only node to hold a name. Load then has
-	// all that the last holder kept. The lock ends with unlock or with the node.
+	// Lock waits until the caller is the only node to hold a name. Load then sees
+	// all that the last holder saved. The lock ends with unlock, or when the node dies.
 	Lock(ctx context.Context, name string) (unlock func(), err error)
 	// HasBacklog reports whether a lease's host had so many more pages queued that
-	// no fetcher will be idle for want of the links that this one leads to.
+	// no fetcher has to wait for this page's links.
 	HasBacklog(token uint64) bool
-	// SetBackpressure keeps every node from leasing, for as long as this one lives.
-	SetBackpressure(hold bool)
+	// SetBackpressure stops every node from leasing, until it is turned off or this node dies.
+	SetBackpressure(on bool)
 }
 
 // Node is a process that has a run's queue open on a Shared store.
@@ -79,23 +79,23 @@ type Node struct {
 	Trouble string  `json:"trouble,omitempty"`
 }
 
-// RetryPolicy is how long a caller waits for a store that is away or full. Without
+// RetryPolicy is how long a caller waits for a store that is down or full. Without
 // it, a call fails after a few seconds.
 type RetryPolicy struct {
 	Until <-chan struct{} // once it is closed, a call is tried only once
-	Log   *slog.Logger    // hears when the waiting begins and ends
+	Log   *slog.Logger    // logs when the waiting begins and ends
 }
 
 type retryPolicyKey struct{}
 
 // WithRetryPolicy returns a context whose calls to a store wait as p says. Unlike a
-// deadline, that outlives context.WithoutCancel: a call that must not be cut off
-// half way need still not wait for ever.
+// deadline, the policy survives context.WithoutCancel, so a call that must not be
+// cancelled halfway still does not wait forever.
 func WithRetryPolicy(ctx context.Context, p RetryPolicy) context.Context {
 	return context.WithValue(ctx, retryPolicyKey{}, p)
 }
 
-// RetryPolicyOf undoes WithRetryPolicy.
+// RetryPolicyOf returns the policy that WithRetryPolicy set, if any.
 func RetryPolicyOf(ctx context.Context) (RetryPolicy, bool) {
 	p, ok := ctx.Value(retryPolicyKey{}).(RetryPolicy)
 	return p, ok

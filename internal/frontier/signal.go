@@ -32,7 +32,7 @@ func (s *Signal) Raise() {
 	}
 }
 
-// Sleep waits for a change, for ctx to end or, unless at is zero, until then.
+// Sleep waits until changed is closed, ctx ends, or the time is at. A zero at means no time limit.
 func Sleep(ctx context.Context, changed <-chan struct{}, at time.Time) {
 	var due <-chan time.Time
 	if !at.IsZero() {

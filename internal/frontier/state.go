@@ -7,17 +7,17 @@ import (
 	"slices"
 )
 
-// State is where a run stands.
+// State is the state of a run.
 type State string
 
 // The states of a run.
 const (
-	Created  State = "created" // its start requests are not all in yet
+	Created  State = "created" // its start requests are not all added yet
 	Running  State = "running"
 	Paused   State = "paused"
 	Stopped  State = "stopped"
 	Finished State = "finished" // published
-	Failed   State = "failed"   // it reached its end, but is not good
+	Failed   State = "failed"   // it reached its end, but was not published
 
 	// Interrupted is never stored, since a killed process stores nothing: it is
 	// how an unfinished run is shown when no process works on it.
@@ -47,7 +47,7 @@ func (e *StateError) Error() string {
 }
 
 // SetState makes one of the moves that users ask for: to Paused, Running or
-// Stopped. Asking for the present state is harmless.
+// Stopped. Asking for the current state is harmless.
 func SetState(ctx context.Context, run Run, to State) error {
 	from := []State{Running, Paused}
 	if to == Stopped {

@@ -1,9 +1,9 @@
 // Package frontier is the contract between the engine and a store. A store is
-// the only scheduler and the only truth: it holds the queue of each host, the
+// the only scheduler and the source of truth: it holds the queue of each host, the
 // set of pages seen, their outcomes and the item log. It deals in keys and
 // bytes, and knows nothing of HTTP.
 //
-// Package frontiertest holds every store to this contract. All methods may be
+// Package frontiertest tests every store against this contract. All methods may be
 // called concurrently.
 package frontier
 
@@ -17,14 +17,14 @@ import (
 // ErrNoJob reports that the store has no such job or run.
 var ErrNoJob = errors.New("no such job")
 
-// ErrPosition reports a position that the store did not give out.
+// ErrPosition reports a position that the store did not return.
 var ErrPosition = errors.New("not a valid position")
 
-// ErrRewound reports a position beyond the item log, which a store has if a
-// failover has cost it its last writes.
+// ErrRewound reports a position beyond the item log, which happens if the store
+// lost its last writes in a failover.
 var ErrRewound = errors.New("the store has lost items that were already delivered")
 
-// ErrTrimmed reports that items are wanted which SharedRun.Trim has removed.
+// ErrTrimmed reports a read of items that SharedRun.Trim has removed.
 var ErrTrimmed = errors.New("items were trimmed from the store once the run's outputs had them")
 
 // BusyError reports that another process holds a job.
@@ -66,12 +66,12 @@ type Run interface {
 	// Move sets the state and reason if the state is one of from, in one step.
 	// Either way it returns the state that it found.
 	Move(ctx context.Context, from []State, to State, reason string) (State, error)
-	// Await returns the state as soon as it is not known.
+	// Await waits until the state differs from known, and returns it.
 	Await(ctx context.Context, known State) (State, error)
 
-	// Get returns a value kept with the run, or nil.
+	// Get returns a value stored with the run, or nil.
 	Get(ctx context.Context, key string) ([]byte, error)
-	// Put keeps a value with the run, durably.
+	// Put stores a value with the run, durably.
 	Put(ctx context.Context, key string, value []byte) error
 
 	// Pages returns up to limit pages after a position, which is "" at the
@@ -79,7 +79,7 @@ type Run interface {
 	// all. Auxiliary pages are left out unless they failed.
 	Pages(ctx context.Context, state PageState, after string, limit int) ([]Page, string, error)
 	// PathsTo returns, for each page that has url as its own or its final URL,
-	// the way there from a start page through first parents.
+	// the path to it from a start page, through first parents.
 	PathsTo(ctx context.Context, url string) ([][]Page, error)
 	// Items returns up to limit items after a position, which is "" at the
 	// start, and the position after them. No items means that the reader has
@@ -89,12 +89,12 @@ type Run interface {
 	// see MaxDropped.
 	Dropped(ctx context.Context, after string, limit int) ([]Dropped, string, error)
 	// Find returns the items with these ids, in any order: from the log, or
-	// failing that from those carried. Unknown ids are passed over.
+	// failing that from those carried. Unknown ids are ignored.
 	Find(ctx context.Context, ids []Key) ([]Item, error)
 	// Has returns those of the ids that are in the log, even if they were trimmed.
 	Has(ctx context.Context, ids []Key) (map[Key]bool, error)
-	// Carry keeps items of an earlier run whose pages this run could not judge.
-	// They are no part of the log or the tally. The first with an id stays, so
+	// Carry keeps items of an earlier run whose pages this run could not read.
+	// They are not part of the log or the tally. The first with an id stays, so
 	// the call can be repeated.
 	Carry(ctx context.Context, items []Item) error
 	// Carried reads the carried items as Items reads the log, once all are in.
@@ -104,9 +104,9 @@ type Run interface {
 	Memo(ctx context.Context, key Key, host string) ([]byte, error)
 	// Notes returns the first notes of a kind.
 	Notes(ctx context.Context, kind NoteKind, limit int) ([]Note, error)
-	// Cursors returns the place of each sink, sorted by name.
+	// Cursors returns the cursor of each sink, sorted by name.
 	Cursors(ctx context.Context) ([]Cursor, error)
-	// SaveCursor stores a sink's place together with notes on what it rejected.
+	// SaveCursor stores a sink's cursor together with notes on what it rejected.
 	SaveCursor(ctx context.Context, cursor Cursor, rejected []Note) error
 
 	// Reopen queues the failed pages again, as if never tried, sets the state to
@@ -114,8 +114,8 @@ type Run interface {
 	Reopen(ctx context.Context) (int64, error)
 	// Queue opens the run for crawling.
 	Queue(ctx context.Context, policy Policy) (Queue, error)
-	// Delete removes the run and all that is kept with it. A job goes with its
-	// last run.
+	// Delete removes the run and all that is stored with it. Deleting the last run
+	// of a job deletes the job.
 	Delete(ctx context.Context) error
 }
 
@@ -136,7 +136,7 @@ type Info struct {
 	Tally
 }
 
-// Cursor is a sink's place in the item log.
+// Cursor is a sink's position in the item log.
 type Cursor struct {
 	Sink       string
 	Position   string
@@ -161,7 +161,7 @@ const (
 const MaxCollisionNotes = 10
 
 // Note records something that happened to an item. Notes with the same kind,
-// sink and ID are one.
+// sink and ID are stored once.
 type Note struct {
 	Sink string `json:"sink,omitempty"`
 	ID   string `json:"id"`
@@ -169,7 +169,7 @@ type Note struct {
 	Text string `json:"text"`
 }
 
-// Handle is the underlying type of trawl.Store, which so shows users nothing.
+// Handle is the underlying type of trawl.Store, so that it exposes nothing to users.
 type Handle = struct{ store Store }
 
 // Wrap hides a store from users. Its result converts to a *trawl.Store.

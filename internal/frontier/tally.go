@@ -31,7 +31,8 @@ func (t *Tally) Count(state PageState, reason string, aux bool, n int64) {
 	}
 	t.Pages[state] += n
 	if reasons := t.Reasons[state]; reasons != nil {
-		if reasons[reason] += n; reasons[reason] == 0 {
+		reasons[reason] += n
+		if reasons[reason] == 0 {
 			delete(reasons, reason)
 		}
 	}

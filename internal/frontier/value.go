@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 )
 
-// GetJSON reads a value that PutJSON kept with a run. If there is none, it leaves value alone.
+// GetJSON reads a value that PutJSON stored with a run. If there is none, it leaves value unchanged.
 func GetJSON[T any](ctx context.Context, run Run, key string, value *T) error {
 	raw, err := run.Get(ctx, key)
 	if err != nil || len(raw) == 0 {
@@ -14,7 +14,7 @@ func GetJSON[T any](ctx context.Context, run Run, key string, value *T) error {
 	return json.Unmarshal(raw, value)
 }
 
-// PutJSON keeps a value with a run.
+// PutJSON stores a value with a run.
 func PutJSON[T any](ctx context.Context, run Run, key string, value T) error {
 	raw, err := json.Marshal(value)
 	if err != nil {

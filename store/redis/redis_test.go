@@ -220,7 +220,7 @@ func TestAPageThatKillsItsNodesEndsAsFailed(t *testing.T) {
 		leases, err := victim.Lease(t.Context(), 1)
 		victim.stop() // it renews nothing, as if dead
 		if errors.Is(err, frontier.ErrDrained) {
-			break // on a slow machine, a lease lapsed in time with no help
+			break // on a slow machine, a lease expired by itself
 		}
 		ok(t, err)
 		if leases[0].Attempts < attempts {
@@ -238,7 +238,7 @@ func TestAPageThatKillsItsNodesEndsAsFailed(t *testing.T) {
 	}
 }
 
-// No other node is there to take what a stalled one has let lapse.
+// No other node is there to take what a stalled one has let expire.
 func TestAShortLeaseIsKeptAlive(t *testing.T) {
 	t.Parallel()
 	const lease = 200 * time.Millisecond
@@ -250,7 +250,7 @@ func TestAShortLeaseIsKeptAlive(t *testing.T) {
 		stored, err := s.client.ZRangeWithScores(ctx, q.node.run.partKey(0, "leases"), 0, 0).Result()
 		ok(t, err)
 		if len(stored) == 0 {
-			t.Fatal("the lease has lapsed")
+			t.Fatal("the lease has expired")
 		}
 		return time.UnixMicro(int64(stored[0].Score))
 	}

@@ -16,7 +16,7 @@ const (
 	maxWait    = time.Minute
 	waitFactor = 5
 
-	// A death points to the page if it comes this soon after the parse began, or
+	// A crash points to the page if it comes this soon after the parse began, or
 	// once the process has taken this much more memory.
 	soon       = 100 * time.Millisecond
 	muchMemory = 128 << 20
@@ -71,7 +71,7 @@ func (l *Log) wait(ctx context.Context, e entry) error {
 	return nil
 }
 
-// watch keeps a suspect's entry up to date, since a death gives no warning.
+// watch keeps a suspect's entry up to date, since a crash gives no warning.
 func (l *Log) watch(e entry, began time.Time, memory int64, done <-chan struct{}) {
 	tick := time.NewTicker(sampleInterval)
 	defer tick.Stop()

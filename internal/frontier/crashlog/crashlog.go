@@ -3,7 +3,7 @@
 //
 // A small file lists the pages that are being parsed. Those that it lists after a
 // crash are suspects. A suspect is parsed alone, after a wait in which no page is
-// parsed. A death during that parse counts against it. A death during the wait
+// parsed. A crash during that parse counts against it. A crash during the wait
 // shows that the kills come from outside, and clears all suspects. A page that
 // waits for the network is never listed.
 package crashlog
@@ -19,7 +19,7 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// minListedSize spares small pages, whose parse takes about as long as a few
+// minListedSize exempts small pages, whose parse takes about as long as a few
 // writes. They are listed only in a run that has already ended uncleanly.
 const minListedSize = 64 << 10
 
@@ -51,7 +51,8 @@ func Open(path string, gate *Gate) (*Log, error) {
 	}
 	_, err := os.Stat(path)
 	l := &Log{gate: gate, unclean: err == nil, suspects: map[frontier.Key]entry{}}
-	if l.file, err = os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+	l.file, err = os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
 		return nil, err
 	}
 	content, err := io.ReadAll(l.file)

@@ -23,7 +23,7 @@ const (
 	likelyCause        // parsing it alone, and it has just begun or has taken much memory
 )
 
-// A page fails at maxScore: after two deaths as the likely cause, or six others.
+// A page fails at maxScore: after two crashes as the likely cause, or six others.
 const (
 	maxScore         = 6
 	likelyCauseScore = 3

@@ -19,13 +19,13 @@ func (c *crawl) logItems(url string, n int) (items []frontier.Item) {
 	return byData(items)
 }
 
-func (c *crawl) borrower(sink string, lease time.Duration) frontier.CursorLeaser {
+func (c *crawl) cursorLeaser(sink string, lease time.Duration) frontier.CursorLeaser {
 	b := c.run.(frontier.SharedRun).CursorLeaser(sink, lease)
 	c.Cleanup(func() { b.Return(c.ctx) })
 	return b
 }
 
-func (c *crawl) borrow(b frontier.CursorLeaser, limit int) []frontier.Item {
+func (c *crawl) leaseBatch(b frontier.CursorLeaser, limit int) []frontier.Item {
 	c.Helper()
 	_, items, err := b.LeaseBatch(c.ctx, limit)
 	c.ok(err)
@@ -39,13 +39,13 @@ func (c *crawl) settle(b frontier.CursorLeaser, rejected ...frontier.Note) front
 	return cursor
 }
 
-// deliver has borrowers hold loans at the same time, until the sink has had so many
+// deliver has leasers hold leases at the same time, until the sink has had so many
 // items, and returns those that they got.
-func (c *crawl) deliver(total int64, borrowers ...frontier.CursorLeaser) (all []frontier.Item) {
+func (c *crawl) deliver(total int64, leasers ...frontier.CursorLeaser) (all []frontier.Item) {
 	c.eventually("all items to be delivered", func() (done bool) {
 		var holding []frontier.CursorLeaser
-		for _, b := range borrowers {
-			if items := c.borrow(b, 30); len(items) > 0 {
+		for _, b := range leasers {
+			if items := c.leaseBatch(b, 30); len(items) > 0 {
 				all, holding = append(all, items...), append(holding, b)
 			} else {
 				b.Return(c.ctx)
@@ -60,41 +60,41 @@ func (c *crawl) deliver(total int64, borrowers ...frontier.CursorLeaser) (all []
 }
 
 var deliveryTests = map[string]func(*fixture){
-	"nodes that borrow one cursor get each item once": func(f *fixture) {
+	"nodes that lease one cursor get each item once": func(f *fixture) {
 		c := f.start("job", unlimited, "a/1")
 		want := c.logItems("a/1", 200)
-		f.equal("items", c.deliver(200, c.borrower("db", time.Hour), c.join().borrower("db", time.Hour), c.join().borrower("db", time.Hour)), want)
+		f.equal("items", c.deliver(200, c.cursorLeaser("db", time.Hour), c.join().cursorLeaser("db", time.Hour), c.join().cursorLeaser("db", time.Hour)), want)
 		cursors, err := c.run.Cursors(f.ctx)
 		f.ok(err)
 		rest, _ := c.items(cursors[0].Position)
 		f.equal("cursor, and what follows it", []any{cursors, len(rest)},
 			[]any{[]frontier.Cursor{{Sink: "db", Position: cursors[0].Position, Checkpoint: []byte{0, 255}, Delivered: 200}}, 0})
-		f.equal("another sink's", c.deliver(200, c.borrower("other", time.Hour)), want)
+		f.equal("another sink's", c.deliver(200, c.cursorLeaser("other", time.Hour)), want)
 	},
 
-	"a loan that has lapsed goes to another node, and counts once": func(f *fixture) {
+	"a lease that has expired goes to another node, and counts once": func(f *fixture) {
 		c := f.start("job", unlimited, "a/1")
 		want := c.logItems("a/1", 20)
-		frozen := c.borrower("db", quiet)
-		f.equal("the first loan", byData(c.borrow(frozen, 1000)), want)
+		frozen := c.cursorLeaser("db", quiet)
+		f.equal("the first lease", byData(c.leaseBatch(frozen, 1000)), want)
 		frozen.StopRenewing()
-		f.equal("the second", c.deliver(20, c.join().borrower("db", time.Hour)), want)
+		f.equal("the second", c.deliver(20, c.join().cursorLeaser("db", time.Hour)), want)
 		late := c.settle(frozen, frontier.Note{Sink: "db", ID: "1"})
 		f.equal("delivered and rejected", []int64{late.Delivered, late.Rejected}, []int64{20, 0})
 	},
 
-	"a loan is one node's until it is returned, or the cursor is set": func(f *fixture) {
+	"a lease is one node's until it is returned, or the cursor is set": func(f *fixture) {
 		c := f.start("job", unlimited, "a/1")
 		c.logItems("a/1", 20)
-		first, second := c.borrower("db", time.Hour), c.join().borrower("db", time.Hour)
-		f.equal("items lent", []int{len(c.borrow(first, 1000)), len(c.borrow(second, 1000))}, []int{20, 0})
+		first, second := c.cursorLeaser("db", time.Hour), c.join().cursorLeaser("db", time.Hour)
+		f.equal("items leased", []int{len(c.leaseBatch(first, 1000)), len(c.leaseBatch(second, 1000))}, []int{20, 0})
 		first.Return(f.ctx)
-		f.eventually("a loan for the other", func() bool { second.Return(f.ctx); return len(c.borrow(second, 1000)) > 0 })
+		f.eventually("a lease for the other", func() bool { second.Return(f.ctx); return len(c.leaseBatch(second, 1000)) > 0 })
 		f.ok(c.run.SaveCursor(f.ctx, frontier.Cursor{Sink: "db"}, nil))
 		f.equal("delivered", c.settle(second).Delivered, int64(0))
 
 		note := frontier.Note{Sink: "db", ID: "1", URL: "a/1", Text: "too long"}
-		f.eventually("a new loan", func() bool { first.Return(f.ctx); return len(c.borrow(first, 1000)) > 0 })
+		f.eventually("a new lease", func() bool { first.Return(f.ctx); return len(c.leaseBatch(first, 1000)) > 0 })
 		f.equal("rejected", c.settle(first, note).Rejected, int64(1))
 		notes, err := c.run.Notes(f.ctx, frontier.Rejection, 10)
 		f.ok(err)
@@ -109,7 +109,7 @@ var deliveryTests = map[string]func(*fixture){
 		}
 		early := c.logItems("a/1", 1100)
 		_, position := c.items("")
-		later, db := c.logItems("a/2", 40), c.borrower("db", time.Hour)
+		later, db := c.logItems("a/2", 40), c.cursorLeaser("db", time.Hour)
 		c.deliver(1140, db)
 		f.equal("trimmed before a sink has begun", trimmed(), int64(0))
 		f.ok(c.run.SaveCursor(f.ctx, frontier.Cursor{Sink: "stream", Position: position}, nil))
@@ -117,8 +117,8 @@ var deliveryTests = map[string]func(*fixture){
 
 		_, _, errRead := c.run.Items(f.ctx, "", 1000)
 		_, errFind := c.run.Find(f.ctx, []frontier.Key{early[0].ID})
-		_, _, errBorrow := c.borrower("new", time.Hour).LeaseBatch(f.ctx, 1000)
-		for _, err := range []error{errRead, errFind, errBorrow} {
+		_, _, errLease := c.cursorLeaser("new", time.Hour).LeaseBatch(f.ctx, 1000)
+		for _, err := range []error{errRead, errFind, errLease} {
 			f.equal(fmt.Sprintf("%v is ErrTrimmed", err), errors.Is(err, frontier.ErrTrimmed), true)
 		}
 

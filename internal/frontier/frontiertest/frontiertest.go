@@ -106,10 +106,10 @@ func (c *crawl) openQueue() {
 	queue, err := c.run.Queue(c.ctx, c.policy)
 	c.ok(err)
 	c.queue = queue
-	c.Cleanup(func() { c.ok(queue.Close()); c.letGo() })
+	c.Cleanup(func() { c.ok(queue.Close()); c.releaseClaim() })
 }
 
-func (c *crawl) letGo() {
+func (c *crawl) releaseClaim() {
 	if c.release != nil {
 		c.release()
 		c.release = nil
@@ -119,7 +119,7 @@ func (c *crawl) letGo() {
 // restart goes on with the run as a new process would.
 func (c *crawl) restart() {
 	c.ok(c.queue.Close())
-	c.letGo()
+	c.releaseClaim()
 	c.store = c.open()
 	var err error
 	c.release, err = c.store.Claim(c.ctx, c.job)
@@ -253,9 +253,10 @@ func (c *crawl) pages(state frontier.PageState) map[string]frontier.Page {
 			}
 			all[page.URL] = page
 		}
-		if after = next; after == "" {
+		if next == "" {
 			return all
 		}
+		after = next
 	}
 }
 
@@ -270,7 +271,8 @@ func (f *fixture) notBefore(since time.Time, d time.Duration) {
 func (f *fixture) eventually(what string, condition func() bool) {
 	f.Helper()
 	for !condition() {
-		if time.Sleep(5 * time.Millisecond); f.ctx.Err() != nil {
+		time.Sleep(5 * time.Millisecond)
+		if f.ctx.Err() != nil {
 			f.Fatalf("gave up waiting for %s", what)
 		}
 	}

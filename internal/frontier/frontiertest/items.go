@@ -28,7 +28,8 @@ func (c *crawl) readAll(read func(context.Context, string, int) ([]frontier.Item
 	for {
 		batch, next, err := read(c.ctx, after, 2)
 		c.ok(err)
-		if all, after = append(all, batch...), next; len(batch) == 0 {
+		all, after = append(all, batch...), next
+		if len(batch) == 0 {
 			return byData(all), next
 		}
 	}
@@ -128,7 +129,7 @@ var itemTests = map[string]func(*fixture){
 		c.done(c.lease("a/2"))
 		c.commit(c.lease("a/3"), frontier.Result{State: frontier.PageFailed, Reason: "x", Memo: []byte("bad")})
 		f.ok(c.queue.Close())
-		c.letGo()
+		c.releaseClaim()
 		memos := func(run frontier.Run) (all [][]byte) {
 			for _, e := range entries("a/1", "a/2", "a/3", "a/never") {
 				memo, err := run.Memo(f.ctx, e.Key, e.Host)

@@ -14,7 +14,7 @@ var jobTests = map[string]func(*fixture){
 		first := f.start("b", unlimited, "h/1")
 		first.done(first.lease("h/1"))
 		f.ok(first.queue.Close())
-		first.letGo()
+		first.releaseClaim()
 		second, other := f.start("b", unlimited, "h/1", "h/2"), f.start("a", unlimited, "h/1")
 		f.equal("number and spec", []any{second.info().Number, string(second.info().Spec)}, []any{2, "spec"})
 		jobs, err := f.store.Jobs(f.ctx)
@@ -40,7 +40,7 @@ var jobTests = map[string]func(*fixture){
 		}
 		f.equal("state while claimed", c.info().Shown(), frontier.Running)
 		f.ok(c.queue.Close())
-		c.letGo()
+		c.releaseClaim()
 		f.equal("state once let go", c.info().Shown(), frontier.Interrupted)
 		release, err := elsewhere.Claim(f.ctx, "job")
 		f.ok(err)

@@ -11,7 +11,7 @@ import (
 const pause = 150 * time.Millisecond
 
 var politenessTests = map[string]func(*fixture){
-	"a turn is free as soon as it is released": func(f *fixture) {
+	"a slot is free as soon as it is released": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 2, MaxDepth: -1}, "h/1", "h/2", "h/3")
 		first := c.lease("h/1")
 		c.lease("h/2")
@@ -42,7 +42,7 @@ var politenessTests = map[string]func(*fixture){
 		f.notBefore(sent, pause)
 	},
 
-	"a slow host holds up no other, and an unused turn costs no delay": func(f *fixture) {
+	"a slow host holds up no other, and an unused slot costs no delay": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 2, Delay: time.Hour, MaxDepth: -1}, numbered("slow/%d", 100)...)
 		c.queue.Release(c.lease("slow/0").Slot, frontier.Feedback{Unused: true, PutBack: true})
 		c.done(c.lease("slow/0"), "other/1")
@@ -51,7 +51,7 @@ var politenessTests = map[string]func(*fixture){
 		f.equal("waits", waits, []frontier.Wait{{Host: "slow", Why: frontier.WaitDelay, Pace: time.Hour}})
 	},
 
-	"hosts take turns": func(f *fixture) {
+	"hosts are served round-robin": func(f *fixture) {
 		c := f.start("job", unlimited, append(numbered("a/%d", 50), numbered("b/%d", 50)...)...)
 		leased := map[string]int{}
 		for range 20 {
@@ -91,7 +91,10 @@ var politenessTests = map[string]func(*fixture){
 		lax := f.start("lax", unlimited, "h/1", "h/2", "h/3")
 		began := time.Now()
 		first := strict.lease("h/1")
-		time.Sleep(pause)
+		f.eventually("the delay to pass, so that only the per-host limit is left", func() bool {
+			waits, _ := lax.waitsFor()
+			return len(waits) == 1 && waits[0].Why == frontier.WaitPerHost
+		})
 		lax.waits()
 		strict.done(first)
 		second := lax.lease("h/1")
@@ -101,19 +104,19 @@ var politenessTests = map[string]func(*fixture){
 		f.notBefore(began, 2*pause)
 	},
 
-	"a visit waits for its turn, and takes one": func(f *fixture) {
+	"AcquireSlot waits for a slot, and takes one": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 1, MaxDepth: -1}, "h/1", "h/2")
 		l := c.lease("h/1")
-		impatient, cancel := context.WithTimeout(f.ctx, quiet)
+		brief, cancel := context.WithTimeout(f.ctx, quiet)
 		defer cancel()
-		if _, err := c.queue.AcquireSlot(impatient, "h"); !errors.Is(err, context.DeadlineExceeded) {
-			f.Fatalf("a visit to a busy host: %v", err)
+		if _, err := c.queue.AcquireSlot(brief, "h"); !errors.Is(err, context.DeadlineExceeded) {
+			f.Fatalf("a slot at a busy host: %v", err)
 		}
 		c.done(l)
-		turn, err := c.queue.AcquireSlot(f.ctx, "h")
+		slot, err := c.queue.AcquireSlot(f.ctx, "h")
 		f.ok(err)
 		c.waits()
-		c.queue.Release(turn, frontier.Feedback{})
+		c.queue.Release(slot, frontier.Feedback{})
 		began := time.Now()
 		c.queue.Release(frontier.Slot{Host: "h"}, frontier.Feedback{Hold: pause})
 		c.lease("h/2")

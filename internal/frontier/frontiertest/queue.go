@@ -110,9 +110,9 @@ var queueTests = map[string]func(*fixture){
 			"c/child": {{old, {URL: "c/child", State: frontier.PageDone, Depth: 1, Parent: "a/old"}}},
 			"c/never": nil,
 		} {
-			trails, err := c.run.PathsTo(f.ctx, url)
+			paths, err := c.run.PathsTo(f.ctx, url)
 			f.ok(err)
-			f.equal("trails to "+url, trails, want)
+			f.equal("paths to "+url, paths, want)
 		}
 	},
 

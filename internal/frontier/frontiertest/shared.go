@@ -40,7 +40,8 @@ func (c *crawl) drainTogether(links func(url string) []frontier.Entry) (leased [
 					results[i] = frontier.Result{Key: l.Key, Token: l.Token, State: frontier.PageDone, Children: links(l.URL)}
 				}
 				mu.Unlock()
-				if err = node.queue.Commit(c.ctx, results); err != nil {
+				err = node.queue.Commit(c.ctx, results)
+				if err != nil {
 					break
 				}
 			}
@@ -77,7 +78,8 @@ var sharedTests = map[string]func(*fixture){
 		}
 		for _, step := range []struct{ limit, more int64 }{{1000, 0}, {37, 27}, {20, 0}, {100, 63}} {
 			c.policy.MaxPages = step.limit
-			if c.restart(); step.limit == 1000 { // it leaves allowance all over the store
+			c.restart()
+			if step.limit == 1000 { // it leaves quota in every partition
 				for range 20 {
 					c.queue.Release(c.lease("").Slot, frontier.Feedback{PutBack: true})
 				}
@@ -97,7 +99,7 @@ var sharedTests = map[string]func(*fixture){
 		})
 		c.done(l, "b/2")
 		f.ok(c.queue.Close())
-		c.letGo()
+		c.releaseClaim()
 		f.eventually("the run to be live, with one node that is not its owner", func() bool {
 			info := other.info()
 			return info.Live && !info.Owned && len(info.Nodes) == 1 && !info.Nodes[0].Owner
@@ -105,7 +107,7 @@ var sharedTests = map[string]func(*fixture){
 		f.equal("rest", other.drain(noLinks), []string{"b/2"})
 	},
 
-	"a living node keeps its lease and its turn": func(f *fixture) {
+	"a living node keeps its lease and its slot": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 1, MaxDepth: -1, Lease: 10 * time.Second}, "h/1", "h/2")
 		l, other := c.lease("h/1"), c.join()
 		time.Sleep(c.policy.Lease + quiet)
@@ -115,7 +117,7 @@ var sharedTests = map[string]func(*fixture){
 		c.counts(counts{frontier.PageDone: 2})
 	},
 
-	"a request that is cut off gives back its page at once, and its turn later": func(f *fixture) {
+	"a request that is cut off gives back its page at once, and its slot later": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 1, MaxDepth: -1, Lease: time.Hour}, "h/1")
 		l, other, began := c.lease("h/1"), c.join(), time.Now()
 		c.queue.Release(l.Slot, frontier.Feedback{PutBack: true, CutOff: true})
@@ -125,7 +127,7 @@ var sharedTests = map[string]func(*fixture){
 		f.notBefore(began, 2*time.Second)
 	},
 
-	"the next turn comes with a hold, and with what was kept": func(f *fixture) {
+	"the next slot comes with a hold, and with what was kept": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 1, MaxDepth: -1}, numbered("h/%d", 10)...)
 		nodes := []*crawl{c, c.join()}
 		var kept []byte
@@ -147,7 +149,7 @@ var sharedTests = map[string]func(*fixture){
 		}
 	},
 
-	"a hop waits for its host's turn, wherever its page began": func(f *fixture) {
+	"a hop waits for its host's slot, wherever its page began": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 5, Delay: quiet, MaxDepth: -1}, onHosts(5, 5)...)
 		var leases []frontier.Lease
 		for range 5 {
@@ -168,9 +170,9 @@ var sharedTests = map[string]func(*fixture){
 		f.ok(err)
 		unlock, err := c.shared().Lock(f.ctx, "login")
 		f.ok(err)
-		impatient, cancel := context.WithTimeout(f.ctx, quiet)
+		brief, cancel := context.WithTimeout(f.ctx, quiet)
 		defer cancel()
-		if _, err := other.shared().Lock(impatient, "login"); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := other.shared().Lock(brief, "login"); !errors.Is(err, context.DeadlineExceeded) {
 			f.Fatalf("a second lock: %v", err)
 		}
 		c.queue.Save("login", []byte("1"))
