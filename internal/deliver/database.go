@@ -18,7 +18,8 @@ import (
 const (
 	// maxPagesAtOnce is how many page URLs are held in memory. More take more passes over a table.
 	maxPagesAtOnce = 1 << 20
-	// minGuardedRows is the fewest rows that a job's first run does not delete, if they are most.
+	// minGuardedRows guards a job's first run: it deletes nothing if it would delete at
+	// least this many rows and more than half of them.
 	minGuardedRows = 10
 )
 
@@ -32,7 +33,7 @@ type Database struct {
 	listed        int64
 }
 
-// Database returns nil if the sink is none. Otherwise it also reports whether the
+// Database returns nil if the sink is not a database. Otherwise it also reports whether the
 // destination has items of the job.
 func (f *Feed) Database(ctx context.Context) (_ *Database, hasItems bool, err error) {
 	db, ok := f.sink.(trawl.Database)
@@ -49,11 +50,11 @@ func (f *Feed) Database(ctx context.Context) (_ *Database, hasItems bool, err er
 
 // Has reports whether the destination has any of the job's items of a type.
 func (d *Database) Has(ctx context.Context, itemType string) (has bool, err error) {
-	err = d.feed.persist(ctx, func() (err error) {
+	err = d.feed.withRetry(ctx, func() (err error) {
 		has, err = d.db.Has(ctx, d.feed.job, itemType)
 		return err
 	})
-	return has, d.feed.blame(err)
+	return has, d.feed.wrapError(err)
 }
 
 // DeleteStale deletes the items that a run, which the destination has received, replaces:
@@ -67,7 +68,8 @@ func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clea
 	}
 	var before frontier.Info
 	if base != nil {
-		if before, err = base.Info(ctx); err != nil {
+		before, err = base.Info(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -77,7 +79,7 @@ func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clea
 	if d.db.DeletesRemoved() {
 		err := d.deleteRemoved(ctx, run, base, types)
 		if errors.Is(err, errors.ErrUnsupported) && d.feed.diff == nil { // a diff has named them already
-			return d.feed.blame(errors.New("removed items cannot be deleted without the right to read; grant it, or use --changes"))
+			return d.feed.wrapError(errors.New("removed items cannot be deleted without permission to read; grant it, or use --changes"))
 		}
 		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 			return err
@@ -91,7 +93,7 @@ func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clea
 	read := &readPages{run: run, clean: clean, seed: maphash.MakeSeed(), passes: passes}
 	for read.pass = range passes {
 		read.urls = nil
-		err := d.deleteAbsent(ctx, run, types, read.keepOthers)
+		err := d.deleteAbsent(ctx, run, types, read.rowsOfReadPages)
 		if errors.Is(err, errors.ErrUnsupported) {
 			return nil // the user may only write, and so keeps every row
 		}
@@ -152,7 +154,8 @@ func removedRows(run, base frontier.Run, unread *changes.Unread) rowFilter {
 		}
 		var inBase map[frontier.Key]bool
 		if base != nil {
-			if inBase, err = base.Has(ctx, keysOf(absent)); err != nil {
+			inBase, err = base.Has(ctx, keysOf(absent))
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -175,12 +178,12 @@ func (d *Database) deleteAbsent(ctx context.Context, run frontier.Run, types []s
 		for after, more := "", true; more; more = after != "" {
 			var items []trawl.Item
 			var next string
-			err := d.feed.persist(ctx, func() (err error) {
+			err := d.feed.withRetry(ctx, func() (err error) {
 				items, next, err = d.db.List(ctx, d.feed.job, itemType, after)
 				return err
 			})
 			if err != nil {
-				return d.feed.blame(err)
+				return d.feed.wrapError(err)
 			}
 			if err := d.deleteAmong(ctx, run, items, choose); err != nil {
 				return err
@@ -195,7 +198,8 @@ func (d *Database) deleteAmong(ctx context.Context, run frontier.Run, items []tr
 	var rows []row
 	for _, item := range items {
 		// A row with any other ID is the user's own.
-		if key, err := hex.DecodeString(item.ID); err == nil && len(key) == len(frontier.Key{}) {
+		key, err := hex.DecodeString(item.ID)
+		if err == nil && len(key) == len(frontier.Key{}) {
 			rows = append(rows, row{item, frontier.Key(key)})
 		}
 	}
@@ -217,7 +221,7 @@ func (d *Database) deleteAmong(ctx context.Context, run frontier.Run, items []tr
 		stale[i] = rows[i].Item
 	}
 	d.Deleted += int64(len(stale))
-	return d.feed.blame(d.feed.persist(ctx, func() error { return d.db.Delete(ctx, stale) }))
+	return d.feed.wrapError(d.feed.withRetry(ctx, func() error { return d.db.Delete(ctx, stale) }))
 }
 
 // readPages is the URLs that a run has read, or one pass's share of them.
@@ -229,8 +233,8 @@ type readPages struct {
 	urls         map[uint64]bool // nil until they are needed
 }
 
-// keepOthers is the rowFilter for the rows of pages that were read.
-func (p *readPages) keepOthers(ctx context.Context, absent []row) ([]row, error) {
+// rowsOfReadPages is the rowFilter for the rows of pages that were read.
+func (p *readPages) rowsOfReadPages(ctx context.Context, absent []row) ([]row, error) {
 	if p.urls == nil {
 		if err := p.load(ctx); err != nil {
 			return nil, err

@@ -1,6 +1,6 @@
-// Package deliver feeds a sink from a run's item log. The sink's place is stored
+// Package deliver feeds a sink from a run's item log. The sink's cursor is stored
 // after each batch, so after a crash it gets at most that batch again. Where several
-// nodes feed one destination, each borrows a part of that place for each batch.
+// nodes feed one destination, each leases a part of that cursor for each batch.
 package deliver
 
 import (
@@ -21,9 +21,9 @@ import (
 
 const (
 	batchSize = 1000
-	// patience is how long a sink may be away before the run is halted, so that
-	// an unattended crawl ends and someone hears of it.
-	patience = 30 * time.Minute
+	// retryLimit is how long a sink may be down before the run is halted, so that
+	// an unattended crawl ends and someone notices the problem.
+	retryLimit = 30 * time.Minute
 )
 
 // Log is the part of a run that a feed reads.
@@ -32,29 +32,29 @@ type Log interface {
 	Items(ctx context.Context, after string, limit int) ([]frontier.Item, string, error)
 }
 
-// Feed is one sink's reading of an item log. State may be called at any time,
+// Feed delivers an item log to one sink. State may be called at any time,
 // the other methods one at a time.
 type Feed struct {
-	// Retrying, if set, is told of each error that the sink is to be retried for.
+	// Retrying, if set, is called before each retry of the sink.
 	Retrying func(err error, wait time.Duration)
 
 	run  Log
 	job  string
 	sink trawl.Sink
 	diff *changes.Diff // read in place of the log, if set
-	// save stores the sink's place. An export has none to store.
+	// save stores the sink's cursor. An export has none to store.
 	save func(context.Context, frontier.Cursor, []frontier.Note) error
-	// loans stands in for the log and for save, if other nodes may feed the sink too.
-	loans frontier.CursorLeaser
-	// turn, if set, is held while a sink that other feeds have as well is in use.
-	turn *semaphore.Weighted
+	// leaser replaces the log and save, if other nodes may feed the sink too.
+	leaser frontier.CursorLeaser
+	// sinkLock, if set, is held while using a sink that other feeds also use.
+	sinkLock *semaphore.Weighted
 
-	rejected rejectedRun
+	rejected rejectionStreak
 
-	mu      sync.Mutex
-	cursor  frontier.Cursor
-	trouble error
-	files   []string
+	mu       sync.Mutex
+	cursor   frontier.Cursor
+	retryErr error
+	files    []string
 }
 
 // Name returns the name under which the sink at an index is known.
@@ -65,28 +65,29 @@ func Name(sink trawl.Sink, index int) string {
 	return fmt.Sprintf("sink %d", index+1)
 }
 
-// Resume readies a sink to go on from its stored place in the log or, with onlyChanges, in
+// Resume prepares a sink to continue from its stored cursor in the log or, with onlyChanges, in
 // the diff that UseDiff must then give it.
 func Resume(ctx context.Context, run frontier.Run, name string, sink trawl.Sink, onlyChanges bool) (*Feed, error) {
 	f := &Feed{run: run, sink: sink, save: run.SaveCursor, cursor: frontier.Cursor{Sink: name}}
-	info, stored, err := storedPlace(ctx, run, name)
+	info, stored, err := storedCursor(ctx, run, name)
 	if err != nil {
 		return nil, err
 	}
 	if changes.IsPosition(stored.Position) == onlyChanges {
 		f.cursor = stored
 	}
-	if err := f.begin(ctx, info); err != nil || f.cursor.Position == stored.Position || !Shareable(sink) {
+	err = f.begin(ctx, info)
+	if err != nil || f.cursor.Position == stored.Position || !Shareable(sink) {
 		return f, err
 	}
-	// It starts afresh, and other nodes go by the stored place.
+	// The sink starts from the beginning, and other nodes use the stored cursor.
 	return f, run.SaveCursor(ctx, f.cursor, nil)
 }
 
 // UseDiff makes the feed read a diff in place of the log.
 func (f *Feed) UseDiff(diff *changes.Diff) { f.diff = diff }
 
-// Restart moves the sink's place back to the start.
+// Restart moves the sink's cursor back to the start.
 func (f *Feed) Restart(ctx context.Context) error {
 	info, err := f.run.Info(ctx)
 	if err != nil {
@@ -99,9 +100,9 @@ func (f *Feed) Restart(ctx context.Context) error {
 	return f.save(ctx, f.cursor, nil)
 }
 
-// storedPlace reads the run first, so that what it shows as trimmed is before the
+// storedCursor reads the run's Info first. Then Info.Trimmed cannot be ahead of the
 // cursor of a sink that has kept up.
-func storedPlace(ctx context.Context, run frontier.Run, name string) (frontier.Info, frontier.Cursor, error) {
+func storedCursor(ctx context.Context, run frontier.Run, name string) (frontier.Info, frontier.Cursor, error) {
 	info, err := run.Info(ctx)
 	if err != nil {
 		return info, frontier.Cursor{}, err
@@ -113,7 +114,7 @@ func storedPlace(ctx context.Context, run frontier.Run, name string) (frontier.I
 	return info, frontier.Cursor{Sink: name}, err
 }
 
-// Export readies a sink to get all items, or all of diff, and leaves no trace in the store.
+// Export prepares a sink to get all items, or all of diff. It writes nothing to the store.
 // rejected is called for each item that the sink refuses.
 func Export(ctx context.Context, run Log, name string, sink trawl.Sink, diff *changes.Diff, rejected func(frontier.Note)) (*Feed, error) {
 	f := &Feed{run: run, sink: sink, diff: diff, cursor: frontier.Cursor{Sink: name}}
@@ -135,8 +136,9 @@ func (f *Feed) begin(ctx context.Context, info frontier.Info) error {
 	if resumer, ok := f.sink.(trawl.Resumer); ok && f.cursor.Delivered >= info.Trimmed {
 		resumed, err := resumer.Begin(ctx, trawl.Delivery{Job: info.Job, Run: info.Number, Started: info.Started, Checkpoint: f.cursor.Checkpoint})
 		if err != nil {
-			return f.blame(err)
-		} else if !resumed {
+			return f.wrapError(err)
+		}
+		if !resumed {
 			f.cursor = frontier.Cursor{Sink: f.cursor.Sink}
 		}
 	}
@@ -146,35 +148,35 @@ func (f *Feed) begin(ctx context.Context, info frontier.Info) error {
 	return nil
 }
 
-func (f *Feed) blame(err error) error {
+func (f *Feed) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("output %s: %w", f.cursor.Sink, err)
 }
 
-// State returns the sink's place, and the error that it is being retried for.
+// State returns the sink's cursor, and the error that it is being retried for.
 func (f *Feed) State() (frontier.Cursor, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.cursor, f.trouble
+	return f.cursor, f.retryErr
 }
 
 // Step delivers one batch, and reports whether there was one.
 func (f *Feed) Step(ctx context.Context) (bool, error) {
-	leave, err := f.enter(ctx)
+	unlock, err := f.lockSink(ctx)
 	if err != nil {
 		return false, err
 	}
-	defer leave()
+	defer unlock()
 	b, err := f.read(ctx)
 	if err != nil || len(b.items) == 0 {
 		return false, err
 	}
 	var rejections trawl.Rejections
-	err = f.persist(ctx, func() error { return f.sink.Write(ctx, b.items) })
+	err = f.withRetry(ctx, func() error { return f.sink.Write(ctx, b.items) })
 	if err != nil && !errors.As(err, &rejections) {
-		return false, f.blame(err)
+		return false, f.wrapError(err)
 	}
 	// The sink has the batch, so its place is stored even if we are stopping.
 	storing := context.WithoutCancel(ctx)
@@ -183,7 +185,7 @@ func (f *Feed) Step(ctx context.Context) (bool, error) {
 		err = f.checkRejections(storing, b, rejections)
 	}
 	if err != nil {
-		return false, f.blame(err)
+		return false, f.wrapError(err)
 	}
 	err = f.advance(storing, b.next, len(b.items), notes)
 	return err == nil, err
@@ -191,15 +193,15 @@ func (f *Feed) Step(ctx context.Context) (bool, error) {
 
 // batch is what a sink gets in one call.
 type batch struct {
-	items []trawl.Item
-	next  string       // the position after it, unless it is on loan
-	again map[int]bool // the items that the sink has rejected in an earlier run
+	items          []trawl.Item
+	next           string       // the position after it, unless it is leased
+	rejectedBefore map[int]bool // the items that the sink has rejected in an earlier run
 }
 
 func (f *Feed) read(ctx context.Context) (batch, error) {
 	switch {
-	case f.loans != nil:
-		cursor, stored, err := f.loans.LeaseBatch(ctx, batchSize)
+	case f.leaser != nil:
+		cursor, stored, err := f.leaser.LeaseBatch(ctx, batchSize)
 		if err == nil {
 			f.setCursor(cursor)
 		}
@@ -209,23 +211,23 @@ func (f *Feed) read(ctx context.Context) (batch, error) {
 		return batch{items: Items(f.job, stored), next: next}, err
 	}
 	changed, next, err := f.diff.Read(ctx, f.cursor.Position, batchSize)
-	b := batch{items: make([]trawl.Item, len(changed)), next: next, again: map[int]bool{}}
+	b := batch{items: make([]trawl.Item, len(changed)), next: next, rejectedBefore: map[int]bool{}}
 	for i, change := range changed {
 		b.items[i] = item(f.job, change.Item)
 		b.items[i].Change, b.items[i].ChangedFields = change.Kind, change.Fields
-		b.again[i] = change.Again
+		b.rejectedBefore[i] = change.Again
 	}
 	return b, err
 }
 
-// advance stores the sink's place after a batch.
+// advance stores the sink's cursor after a batch.
 func (f *Feed) advance(ctx context.Context, next string, items int, rejected []frontier.Note) (err error) {
 	cursor := f.cursor
 	if resumer, ok := f.sink.(trawl.Resumer); ok {
 		cursor.Checkpoint = resumer.Checkpoint()
 	}
-	if f.loans != nil {
-		cursor, err = f.loans.Settle(ctx, cursor.Checkpoint, rejected)
+	if f.leaser != nil {
+		cursor, err = f.leaser.Settle(ctx, cursor.Checkpoint, rejected)
 	} else {
 		cursor.Position = next
 		cursor.Delivered += int64(items)
@@ -282,28 +284,29 @@ func (f *Feed) Publish(ctx context.Context, outcome trawl.Outcome) error {
 	if !ok {
 		return nil
 	}
-	err := f.persist(ctx, func() error { return publisher.Publish(ctx, outcome) })
+	err := f.withRetry(ctx, func() error { return publisher.Publish(ctx, outcome) })
 	if written, ok := f.sink.(interface{ Files() []string }); ok {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.files = written.Files()
 	}
-	return f.blame(err)
+	return f.wrapError(err)
 }
 
-// persist calls the sink until it does not ask for a retry.
-func (f *Feed) persist(ctx context.Context, call func() error) error {
-	defer f.setTrouble(nil)
+// withRetry calls the sink until it does not ask for a retry.
+func (f *Feed) withRetry(ctx context.Context, call func() error) error {
+	defer f.setRetryErr(nil)
 	for failures, since := 1, time.Now(); ; failures++ {
-		err := guarded(call)
+		err := recoverPanic(call)
 		if e, ok := errors.AsType[*trawl.Error](err); !ok || !e.Retry {
 			return err
 		}
-		if time.Since(since) > patience {
-			return fmt.Errorf("given up after %v: %w", patience, err)
+		if time.Since(since) > retryLimit {
+			return fmt.Errorf("gave up after %v: %w", retryLimit, err)
 		}
-		if f.setTrouble(err); f.loans != nil && time.Since(since) > handOver {
-			f.loans.StopRenewing()
+		f.setRetryErr(err)
+		if f.leaser != nil && time.Since(since) > handOverAfter {
+			f.leaser.StopRenewing()
 		}
 		wait := backoff.After(failures)
 		if f.Retrying != nil {
@@ -315,7 +318,7 @@ func (f *Feed) persist(ctx context.Context, call func() error) error {
 	}
 }
 
-func guarded(call func() error) (err error) {
+func recoverPanic(call func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic: %v", p)
@@ -324,10 +327,10 @@ func guarded(call func() error) (err error) {
 	return call()
 }
 
-func (f *Feed) setTrouble(err error) {
+func (f *Feed) setRetryErr(err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.trouble = err
+	f.retryErr = err
 }
 
 // Items returns entries of a job's item log as users see them.

@@ -11,14 +11,14 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// maxRejectedInARow is how many items a sink may reject, with none taken between them,
-// before the fault is taken for the destination's.
+// maxRejectedInARow is how many items a sink may reject, with none accepted between them,
+// before the destination is assumed to be at fault.
 const maxRejectedInARow = 10
 
-// rejectedRun is the batches in a row that a sink has rejected whole. A slow crawl makes
-// batches of a single item, so one batch alone does not tell.
-type rejectedRun struct {
-	start frontier.Cursor // the sink's place before them
+// rejectionStreak is the consecutive batches that a sink has rejected entirely. A slow crawl makes
+// batches of a single item, so one batch alone is not enough evidence.
+type rejectionStreak struct {
+	start frontier.Cursor // the sink's cursor before them
 	items int
 	first string // the reason for the first
 }
@@ -34,42 +34,44 @@ func (f *Feed) notesFor(items []trawl.Item, rejections trawl.Rejections) (notes 
 	return notes, nil
 }
 
-// checkRejections fails if the sink rejects everything, and then moves its place back to
+// checkRejections fails if the sink rejects everything, and then moves its cursor back to
 // before the first of those items.
 func (f *Feed) checkRejections(ctx context.Context, b batch, rejections trawl.Rejections) error {
 	_, isDatabase := f.sink.(trawl.Database)
-	run := f.rejected
-	if run.items == 0 {
-		run.start = f.cursor
+	streak := f.rejected
+	if streak.items == 0 {
+		streak.start = f.cursor
 	}
 	for i, item := range b.items {
-		switch reason, rejected := rejections[i]; {
-		case !rejected && isDatabase && item.Removed(): // it may have been passed over
+		reason, rejected := rejections[i]
+		switch {
+		case !rejected && isDatabase && item.Removed(): // the database may have ignored it
 		case !rejected:
-			f.rejected = rejectedRun{}
+			f.rejected = rejectionStreak{}
 			return nil
-		case !b.again[i]: // one that was rejected on an earlier night says nothing new
-			run.items++
-			if run.first == "" {
-				run.first = fmt.Sprint(reason)
+		case !b.rejectedBefore[i]: // an item that an earlier run had rejected is no new evidence
+			streak.items++
+			if streak.first == "" {
+				streak.first = fmt.Sprint(reason)
 			}
 		}
 	}
-	f.rejected = run
-	if run.items < maxRejectedInARow {
+	f.rejected = streak
+	if streak.items < maxRejectedInARow {
 		return nil
 	}
-	f.rejected = rejectedRun{}
-	err := fmt.Errorf("it rejected all of %d items in a row, so the problem is probably in the output: %s", run.items, run.first)
-	return errors.Join(err, f.rewind(ctx, run.start))
+	f.rejected = rejectionStreak{}
+	err := fmt.Errorf("it rejected all of %d items in a row, so the problem is probably in the output: %s", streak.items, streak.first)
+	return errors.Join(err, f.rewind(ctx, streak.start))
 }
 
-// rewind moves the sink's place back, unless this node may not or the items are gone.
+// rewind moves the sink's cursor back, unless this node may not or the items are gone.
 func (f *Feed) rewind(ctx context.Context, to frontier.Cursor) error {
 	if f.save == nil || to.Delivered == f.cursor.Delivered {
 		return nil
 	}
-	if _, _, err := f.run.Items(ctx, to.Position, 1); f.diff == nil && errors.Is(err, frontier.ErrTrimmed) {
+	_, _, err := f.run.Items(ctx, to.Position, 1)
+	if f.diff == nil && errors.Is(err, frontier.ErrTrimmed) {
 		return nil
 	}
 	if err := f.save(ctx, to, nil); err != nil {

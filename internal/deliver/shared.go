@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// handOver is how long a node tries a batch before it lets others, whose way to
-	// the sink may be better. If it were short, nodes that are all asked to slow down
-	// would take each other's batches for ever.
-	handOver = time.Minute
-	// loanPoll is how often a feed at the end of the log looks at what others owe.
-	loanPoll = 50 * time.Millisecond
+	// handOverAfter is how long a node retries a batch before it lets another node try,
+	// whose connection to the sink may be better. If it were short, nodes that are all
+	// rate-limited would take each other's batches forever.
+	handOverAfter = time.Minute
+	// leasePoll is how often a feed at the end of the log checks whether other nodes have finished.
+	leasePoll = 50 * time.Millisecond
 )
 
 // ErrElsewhere reports a sink that lacks what has been delivered under its name.
@@ -32,44 +32,45 @@ func Shareable(sink trawl.Sink) bool {
 
 // Share lets other nodes take part in a feed of the item log.
 func (f *Feed) Share(run frontier.SharedRun, lease time.Duration) {
-	f.loans = run.CursorLeaser(f.cursor.Sink, lease)
+	f.leaser = run.CursorLeaser(f.cursor.Sink, lease)
 }
 
 // Shared reports whether other nodes may take part in the feed. The cursor that
 // State returns is then only as recent as the last Step.
-func (f *Feed) Shared() bool { return f.loans != nil }
+func (f *Feed) Shared() bool { return f.leaser != nil }
 
-// Join readies a sink to take part in a feed that the run's owner has shared. The
-// feeds that have one sink take turns by holding turn, which may be nil.
-func Join(ctx context.Context, run frontier.SharedRun, name string, sink trawl.Sink, lease time.Duration, turn *semaphore.Weighted) (*Feed, error) {
-	info, stored, err := storedPlace(ctx, run, name)
+// Join prepares a sink to take part in a feed that the run's owner has shared. Feeds
+// that use the same sink hold sinkLock while they do. It may be nil.
+func Join(ctx context.Context, run frontier.SharedRun, name string, sink trawl.Sink, lease time.Duration, sinkLock *semaphore.Weighted) (*Feed, error) {
+	info, stored, err := storedCursor(ctx, run, name)
 	if err != nil {
 		return nil, err
 	}
-	f := &Feed{run: run, sink: sink, cursor: stored, turn: turn}
-	leave, err := f.enter(ctx)
+	f := &Feed{run: run, sink: sink, cursor: stored, sinkLock: sinkLock}
+	unlock, err := f.lockSink(ctx)
 	if err != nil {
 		return nil, err
 	}
 	err = f.begin(ctx, info)
-	if leave(); f.cursor.Delivered < stored.Delivered {
+	unlock()
+	if f.cursor.Delivered < stored.Delivered {
 		return nil, ErrElsewhere
 	}
 	f.Share(run, lease)
 	return f, err
 }
 
-// enter waits for the feed's turn at its sink. leave ends that, and any loan.
-func (f *Feed) enter(ctx context.Context) (leave func(), err error) {
-	if f.turn != nil {
-		err = f.turn.Acquire(ctx, 1)
+// lockSink waits until no other feed uses the sink. unlock also returns any cursor lease.
+func (f *Feed) lockSink(ctx context.Context) (unlock func(), err error) {
+	if f.sinkLock != nil {
+		err = f.sinkLock.Acquire(ctx, 1)
 	}
 	return func() {
-		if f.loans != nil {
-			f.loans.Return(ctx)
+		if f.leaser != nil {
+			f.leaser.Return(ctx)
 		}
-		if f.turn != nil {
-			f.turn.Release(1)
+		if f.sinkLock != nil {
+			f.sinkLock.Release(1)
 		}
 	}, err
 }
@@ -77,13 +78,14 @@ func (f *Feed) enter(ctx context.Context) (leave func(), err error) {
 // awaitOthers waits a moment and reports true if the sink is behind in parts of the
 // log that the last Step did not get.
 func (f *Feed) awaitOthers(ctx context.Context) (bool, error) {
-	if f.loans == nil {
+	if f.leaser == nil {
 		return false, nil
 	}
 	// Others may have delivered and trimmed what follows. If they have not, a Step says so.
-	if items, _, err := f.run.Items(ctx, f.cursor.Position, 1); len(items) == 0 && !errors.Is(err, frontier.ErrTrimmed) {
+	items, _, err := f.run.Items(ctx, f.cursor.Position, 1)
+	if len(items) == 0 && !errors.Is(err, frontier.ErrTrimmed) {
 		return false, err
 	}
-	err := backoff.Sleep(ctx, loanPoll)
+	err = backoff.Sleep(ctx, leasePoll)
 	return err == nil, err
 }

@@ -57,14 +57,15 @@ func (d *Diff) Check(ctx context.Context) error {
 		info, err := run.Info(ctx)
 		if err != nil {
 			return err
-		} else if info.Trimmed > 0 {
+		}
+		if info.Trimmed > 0 {
 			return fmt.Errorf("changes cannot be found without all of run %d of %s: %d %w", info.Number, info.Job, info.Trimmed, frontier.ErrTrimmed)
 		}
 	}
 	return nil
 }
 
-// Settle makes the run fit to be the next one's base, by carrying the unjudged
+// Settle prepares the run to be the next one's base, by carrying the unjudged
 // items into it, and stores the counts. It may be repeated.
 func (d *Diff) Settle(ctx context.Context) error {
 	var counts Counts
@@ -96,7 +97,8 @@ func (d *Diff) Settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if counts.Unjudged, err = d.countCarried(ctx); err != nil {
+	counts.Unjudged, err = d.countCarried(ctx)
+	if err != nil {
 		return err
 	}
 	return frontier.PutJSON(ctx, d.run, countsKey, counts)
@@ -106,10 +108,12 @@ func (d *Diff) Settle(ctx context.Context) error {
 func (d *Diff) countCarried(ctx context.Context) (n int64, err error) {
 	for after := ""; ; {
 		var items []frontier.Item
-		if items, after, err = d.run.Carried(ctx, after, batchSize); err != nil || len(items) == 0 {
+		items, after, err = d.run.Carried(ctx, after, batchSize)
+		if err != nil || len(items) == 0 {
 			return n, err
 		}
-		if items, err = notInLog(ctx, d.run, items); err != nil {
+		items, err = notInLog(ctx, d.run, items)
+		if err != nil {
 			return 0, err
 		}
 		n += int64(len(items))
@@ -138,7 +142,7 @@ func (d *Diff) Pending(ctx context.Context, rejected map[string]bool, limit int)
 	return pending, err
 }
 
-// Stored returns the counts that Settle kept with a run, or nil.
+// Stored returns the counts that Settle stored with a run, or nil.
 func Stored(ctx context.Context, run frontier.Run) (counts *Counts, err error) {
 	err = frontier.GetJSON(ctx, run, countsKey, &counts)
 	return counts, err

@@ -11,10 +11,10 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// mark starts every position, to tell it from one in an item log.
-const mark = "changes:"
+// positionPrefix starts every position, to tell it from one in an item log.
+const positionPrefix = "changes:"
 
-// The lists that a Diff reads. Their places are kept apart, because a retry makes the
+// The lists that a Diff reads. Each has its own position, because a retry makes the
 // run's log longer.
 const (
 	runLog = iota
@@ -25,13 +25,13 @@ const (
 	listCount
 )
 
-// position has a place in each list.
+// position has an offset in each list.
 type position [listCount]string
 
-// IsPosition reports whether a position is one that Read gave out.
-func IsPosition(position string) bool { return strings.HasPrefix(position, mark) }
+// IsPosition reports whether a position is one that Read returned.
+func IsPosition(position string) bool { return strings.HasPrefix(position, positionPrefix) }
 
-// InLog returns the place in the run's item log that any position stands for.
+// InLog returns the position in the run's item log that any position stands for.
 func InLog(after string) string {
 	if at, err := parse(after); err == nil {
 		return at[runLog]
@@ -40,7 +40,14 @@ func InLog(after string) string {
 }
 
 func parse(after string) (at position, err error) {
-	if text, ok := strings.CutPrefix(after, mark); after != "" && (!ok || json.Unmarshal([]byte(text), &at) != nil) {
+	if after == "" {
+		return at, nil
+	}
+	text, ok := strings.CutPrefix(after, positionPrefix)
+	if !ok {
+		return at, frontier.ErrPosition
+	}
+	if err := json.Unmarshal([]byte(text), &at); err != nil {
 		return at, frontier.ErrPosition
 	}
 	return at, nil
@@ -84,7 +91,7 @@ func (d *Diff) Read(ctx context.Context, after string, limit int) ([]Change, str
 		batch = slices.DeleteFunc(batch, func(c Change) bool { return c.Kind == unjudged })
 		if err != nil || !more || len(batch) > 0 {
 			next, _ := json.Marshal(at)
-			return batch, mark + string(next), err
+			return batch, positionPrefix + string(next), err
 		}
 	}
 }
@@ -152,12 +159,14 @@ func (d *Diff) compare(ctx context.Context, list int, items []frontier.Item) (_ 
 	case runLog:
 		return d.present(ctx, items)
 	case runCarried:
-		if items, err = notInLog(ctx, d.run, items); err != nil {
+		items, err = notInLog(ctx, d.run, items)
+		if err != nil {
 			return nil, err
 		}
 		return d.present(ctx, items)
 	case baseCarried:
-		if items, err = notInLog(ctx, d.base, items); err != nil {
+		items, err = notInLog(ctx, d.base, items)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -21,24 +21,24 @@ const (
 // several, as a list does, may hide any item, since items move from one page of a
 // list to the next; so may a new page, of which nothing is known. A page that the
 // base did not read either hides only what it hid then, or one broken link would
-// put off every removal for good.
+// postpone every removal forever.
 type Unread struct {
 	run, base frontier.Run // base may be nil
-	inherited
+	storedUnread
 	loaded, saved bool
-	fresh         bool // one of Lists was not unread in the base
+	newList       bool // one of Lists was not unread in the base
 	pages         map[string]*unreadPage
 	missing       map[string]bool
 }
 
-// inherited is the part of Unread that is stored for the next run.
-type inherited struct {
-	// Cut says that a limit ended the run.
-	Cut bool `json:"cut,omitempty"`
-	// Lists has the unread pages that may hide any older item, and Led where
-	// unread pages used to redirect to.
-	Lists map[string]bool   `json:"lists,omitempty"`
-	Led   map[string]string `json:"led,omitempty"`
+// storedUnread is the part of Unread that is stored for the next run.
+type storedUnread struct {
+	// Truncated says that a limit ended the run.
+	Truncated bool `json:"cut,omitempty"`
+	// Lists has the unread pages that may hide any older item, and Redirects
+	// has where unread pages used to redirect to.
+	Lists     map[string]bool   `json:"lists,omitempty"`
+	Redirects map[string]string `json:"led,omitempty"`
 }
 
 // unreadPage is what the base knows of a page that the run did not read.
@@ -51,7 +51,7 @@ type unreadPage struct {
 // NewUnread reads nothing until MayHide is called.
 func NewUnread(run, base frontier.Run) *Unread {
 	return &Unread{
-		run: run, base: base, inherited: inherited{Lists: map[string]bool{}, Led: map[string]string{}},
+		run: run, base: base, storedUnread: storedUnread{Lists: map[string]bool{}, Redirects: map[string]string{}},
 		pages: map[string]*unreadPage{}, missing: map[string]bool{},
 	}
 }
@@ -68,16 +68,16 @@ func (u *Unread) MayHide(ctx context.Context, url string, older bool) (bool, err
 	if u.pages[url] != nil {
 		return true, nil
 	}
-	return !u.missing[url] && (u.Cut || u.fresh || older && len(u.Lists) > 0), nil
+	return !u.missing[url] && (u.Truncated || u.newList || older && len(u.Lists) > 0), nil
 }
 
-// Save keeps with the run what the next one needs, if an item was taken for hidden. It
+// Save stores with the run what the next one needs, if MayHide has been called. It
 // adds to what was saved for another base.
 func (u *Unread) Save(ctx context.Context) error {
 	if u.saved || !u.loaded {
 		return nil
 	}
-	merged := inherited{Cut: u.Cut, Lists: maps.Clone(u.Lists), Led: maps.Clone(u.Led)}
+	merged := storedUnread{Truncated: u.Truncated, Lists: maps.Clone(u.Lists), Redirects: maps.Clone(u.Redirects)}
 	if err := frontier.GetJSON(ctx, u.run, unreadKey, &merged); err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (u *Unread) load(ctx context.Context) error {
 	if err := u.readRun(ctx); err != nil || len(u.pages) == 0 {
 		return err
 	}
-	var earlier inherited
+	var earlier storedUnread
 	if u.base != nil {
 		if err := frontier.GetJSON(ctx, u.base, unreadKey, &earlier); err != nil {
 			return err
@@ -103,7 +103,7 @@ func (u *Unread) load(ctx context.Context) error {
 		isNew := page.failed && page.was != frontier.PageDone && page.was != frontier.PageFailed
 		if page.was == frontier.PageDone && !single || isNew || u.base == nil {
 			u.Lists[url] = true
-			u.fresh = true
+			u.newList = true
 		} else if earlier.Lists[url] {
 			u.Lists[url] = true
 		}
@@ -118,7 +118,7 @@ func (u *Unread) readRun(ctx context.Context) error {
 		return err
 	}
 	skips := info.Reasons[frontier.PageSkipped]
-	u.Cut = skips[frontier.MaxPages]+skips[frontier.MaxTime]+info.Pages[frontier.PageQueued]+info.Pages[frontier.PageActive] > 0
+	u.Truncated = skips[frontier.MaxPages]+skips[frontier.MaxTime]+info.Pages[frontier.PageQueued]+info.Pages[frontier.PageActive] > 0
 	for _, state := range []frontier.PageState{frontier.PageFailed, frontier.PageSkipped, frontier.PageMissing} {
 		for page, err := range frontier.AllPages(ctx, u.run, state) {
 			if err != nil {
@@ -141,19 +141,19 @@ func (u *Unread) notePage(page frontier.Page) bool {
 		return len(u.missing) < maxUnread
 	case page.Reason == frontier.MaxPages || page.Reason == frontier.MaxTime:
 	case page.Reason == frontier.OutOfScope && page.Final == "":
-		// What the spider no longer takes in is rightly removed; what a redirect leads away is not.
+		// A page that left the scope counts as removed, unless a redirect led out of the scope.
 	default:
 		u.pages[page.URL] = &unreadPage{failed: page.State == frontier.PageFailed}
 	}
-	u.Cut = u.Cut || len(u.pages) >= maxUnread
+	u.Truncated = u.Truncated || len(u.pages) >= maxUnread
 	return len(u.pages) < maxUnread
 }
 
 // readBase finds what each unread page gave when it was last read.
-func (u *Unread) readBase(ctx context.Context, earlier inherited) error {
-	for url, to := range earlier.Led {
+func (u *Unread) readBase(ctx context.Context, earlier storedUnread) error {
+	for url, to := range earlier.Redirects {
 		if u.pages[url] != nil {
-			u.Led[url] = to
+			u.Redirects[url] = to
 		}
 	}
 	for page, err := range frontier.AllPages(ctx, u.base, "") {
@@ -163,14 +163,14 @@ func (u *Unread) readBase(ctx context.Context, earlier inherited) error {
 		if unread := u.pages[page.URL]; unread != nil && unread.was != frontier.PageDone {
 			unread.was = page.State
 			if page.Final != "" && page.State == frontier.PageDone {
-				u.Led[page.URL] = page.Final
+				u.Redirects[page.URL] = page.Final
 			}
 		}
 		if parent := u.pages[page.Parent]; parent != nil && page.State != frontier.PageSkipped {
 			parent.children++
 		}
 	}
-	for url, to := range u.Led { // an item has the URL at which redirects ended
+	for url, to := range u.Redirects { // an item has the URL at which redirects ended
 		if u.pages[to] == nil {
 			u.pages[to] = u.pages[url]
 		}
