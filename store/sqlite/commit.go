@@ -175,9 +175,9 @@ func (b *batch) apply(now time.Time) {
 		l.users--
 		touched[l] = struct{}{}
 		delete(b.leased, p.Token)
-		if _, out := b.turns[p.Token]; out {
-			delete(b.turns, p.Token)
-			l.host.endTurn(p.Token, frontier.Feedback{})
+		if _, out := b.slots[p.Token]; out {
+			delete(b.slots, p.Token)
+			l.host.endSlot(p.Token, frontier.Feedback{})
 		}
 		if r.State == frontier.PageQueued {
 			p.underway, p.Host, p.Hop, p.Attempts, p.due = true, r.Host, r.Hop, r.Attempts, end.due

@@ -145,7 +145,7 @@ func TestANewcomerWaitsForWhatALoneProcessHasStarted(t *testing.T) {
 	})
 }
 
-func TestAProcessThatEndsFreesItsTurnsAndLimits(t *testing.T) {
+func TestAProcessThatEndsFreesItsSlotsAndLimits(t *testing.T) {
 	for name, c := range map[string]struct {
 		end    func(process)
 		within time.Duration

@@ -100,7 +100,7 @@ func (r *hostRecord) mergeTimes(h *host, now time.Time) {
 		r.LastStart = now
 	}
 	if r.LastStart.After(h.lastStart) {
-		h.lastStart, h.lastToken = r.LastStart, 0 // an unused turn of ours cannot undo it
+		h.lastStart, h.lastToken = r.LastStart, 0 // an unused slot of ours cannot undo it
 	} else {
 		r.LastStart = h.lastStart
 	}

@@ -34,11 +34,11 @@ type hold struct {
 type host struct {
 	name     string
 	lanes    []*lane // one for each run that has work here
-	active   int     // turns that are out
+	active   int     // slots in use
 	visitors int     // goroutines waiting in Visit
 	hold     hold
 	share    hostShare
-	// The last turn and the start before it, to undo a turn that goes unused.
+	// The last slot and the start before it, to undo a slot that goes unused.
 	lastToken            uint64
 	lastStart, prevStart time.Time
 }
@@ -93,7 +93,7 @@ func (h *host) ownLimits() (perHost int, delay time.Duration) {
 	return perHost, delay
 }
 
-// opens returns when the next turn may start. It is not ok while the host has
+// opens returns when the next slot may start. It is not ok while the host has
 // all the requests in flight that it may have, or another process owns it.
 func (h *host) opens() (at time.Time, ok bool) {
 	at, ok = h.nextStart()
@@ -109,14 +109,14 @@ func (h *host) nextStart() (at time.Time, ok bool) {
 	return at, h.active+h.share.active < perHost
 }
 
-func (hs *hosts) startTurn(h *host, now time.Time) frontier.Slot {
+func (hs *hosts) startSlot(h *host, now time.Time) frontier.Slot {
 	hs.lastToken++
 	h.active++
 	h.lastToken, h.lastStart, h.prevStart = hs.lastToken, now, h.lastStart
 	return frontier.Slot{Host: h.name, Token: hs.lastToken}
 }
 
-func (h *host) endTurn(token uint64, feedback frontier.Feedback) {
+func (h *host) endSlot(token uint64, feedback frontier.Feedback) {
 	h.active--
 	if feedback.Unused && h.lastToken == token {
 		h.lastStart = h.prevStart

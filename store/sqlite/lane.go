@@ -18,7 +18,7 @@ const (
 
 // page is a queued or leased page in memory.
 type page struct {
-	frontier.Lease // its Turn names the host of its next request
+	frontier.Lease // its Slot names the host of its next request
 	id             int64
 	underway       bool      // it has been tried, and charged to MaxPages
 	due            time.Time // the earliest time for that request
@@ -69,7 +69,7 @@ func (l *lane) offer(p *page) {
 
 // hasWork reports whether the lane has, or may have, a page to lease.
 func (l *lane) hasWork() bool {
-	return len(l.underway) > 0 || (len(l.fresh) > 0 || l.more) && !l.queue.spent()
+	return len(l.underway) > 0 || (len(l.fresh) > 0 || l.more) && !l.queue.atMaxPages()
 }
 
 // take removes the next page. It returns nil if that has yet to be read.
@@ -88,7 +88,7 @@ func (l *lane) take() *page {
 }
 
 // schedule keeps the lane in its queue's heap while it has work that nothing but
-// time holds back. The host asked longest ago is on top, so hosts take turns.
+// time holds back. The host asked longest ago is on top, so hosts are served round-robin.
 func (l *lane) schedule() {
 	q := l.queue
 	at, open := l.host.opens()

@@ -11,16 +11,16 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// spent reports whether MaxPages leaves no room for another fresh page.
-func (q *queue) spent() bool { return q.policy.MaxPages > 0 && q.tried >= q.policy.MaxPages }
+// atMaxPages reports whether MaxPages leaves no room for another fresh page.
+func (q *queue) atMaxPages() bool { return q.policy.MaxPages > 0 && q.tried >= q.policy.MaxPages }
 
 // refund gives back a page's share of MaxPages.
 func (q *queue) refund(p *page) {
 	if p.Aux {
 		return
 	}
-	wasSpent := q.spent()
-	if q.tried--; wasSpent {
+	wasAtMaxPages := q.atMaxPages()
+	if q.tried--; wasAtMaxPages {
 		for _, l := range q.lanes {
 			l.schedule()
 		}
@@ -32,7 +32,7 @@ func (q *queue) Lease(ctx context.Context, limit int) ([]frontier.Lease, error) 
 		q.hosts.mu.Lock()
 		q.lastLease = time.Now()
 		leases, unread := q.grant(limit, q.lastLease)
-		findHosts := q.overflow && len(q.lanes) < maxLanes*9/10 && !q.spent()
+		findHosts := q.overflow && len(q.lanes) < maxLanes*9/10 && !q.atMaxPages()
 		drained, wakeAt := q.drained(), q.nextEvent()
 		changed, sharingErr := q.changed.Next(), q.hosts.failure
 		q.hosts.mu.Unlock()
@@ -61,7 +61,7 @@ func (q *queue) Lease(ctx context.Context, limit int) ([]frontier.Lease, error) 
 	return nil, ctx.Err()
 }
 
-// grant leases what is ready. It stops at a lane whose turn it is but whose
+// grant leases what is ready. It stops at a lane that is next but whose
 // next page has yet to be read, and returns that lane.
 func (q *queue) grant(limit int, now time.Time) (leases []frontier.Lease, unread *lane) {
 	for len(q.waiting) > 0 && !q.waiting[0].due.After(now) {
@@ -72,7 +72,7 @@ func (q *queue) grant(limit int, now time.Time) (leases []frontier.Lease, unread
 	}
 	for len(leases) < limit && len(q.ready) > 0 {
 		l := q.ready[0]
-		if !l.hasWork() { // MaxPages has been spent since it was scheduled
+		if !l.hasWork() { // MaxPages has been reached since it was scheduled
 			l.schedule()
 			continue
 		}
@@ -86,8 +86,8 @@ func (q *queue) grant(limit int, now time.Time) (leases []frontier.Lease, unread
 		if !p.underway && !p.Aux {
 			q.tried++
 		}
-		p.Slot = q.hosts.startTurn(l.host, now)
-		q.leased[p.Token], q.turns[p.Token] = p, turn{lane: l}
+		p.Slot = q.hosts.startSlot(l.host, now)
+		q.leased[p.Token], q.slots[p.Token] = p, slot{lane: l}
 		l.users++
 		l.host.reschedule()
 		leases = append(leases, p.Lease)
@@ -96,7 +96,7 @@ func (q *queue) grant(limit int, now time.Time) (leases []frontier.Lease, unread
 }
 
 func (q *queue) drained() bool {
-	if len(q.leased) > 0 || len(q.waiting) > 0 || q.overflow && !q.spent() {
+	if len(q.leased) > 0 || len(q.waiting) > 0 || q.overflow && !q.atMaxPages() {
 		return false
 	}
 	for _, l := range q.lanes {
@@ -198,8 +198,8 @@ func (q *queue) AcquireSlot(ctx context.Context, name string) (frontier.Slot, er
 	for ctx.Err() == nil && q.hosts.failure == nil {
 		at, open := l.host.opens()
 		if now := time.Now(); open && !at.After(now) {
-			t := q.hosts.startTurn(l.host, now)
-			q.turns[t.Token] = turn{lane: l, visit: true}
+			t := q.hosts.startSlot(l.host, now)
+			q.slots[t.Token] = slot{lane: l, standalone: true}
 			return t, nil
 		} else if !open {
 			at = time.Time{}
@@ -216,22 +216,22 @@ func (q *queue) AcquireSlot(ctx context.Context, name string) (frontier.Slot, er
 func (q *queue) Release(t frontier.Slot, feedback frontier.Feedback) {
 	q.hosts.mu.Lock()
 	defer q.hosts.mu.Unlock()
-	out, ok := q.turns[t.Token]
+	out, ok := q.slots[t.Token]
 	if !ok && t.Token != 0 {
 		return
 	}
 	now := time.Now()
 	l := q.lane(t.Host, now)
 	if ok {
-		delete(q.turns, t.Token)
-		l.host.endTurn(t.Token, feedback)
+		delete(q.slots, t.Token)
+		l.host.endSlot(t.Token, feedback)
 	}
 	l.pace = feedback.Pace
 	q.hosts.holdUntil(l.host, now.Add(feedback.Hold), feedback.HoldWhy, now)
 	if l.pace.Delay >= minStoredHold { // a restart must not cut a Crawl-delay short
 		q.hosts.holdUntil(l.host, l.host.lastStart.Add(l.pace.Delay), l.pace.Why, now)
 	}
-	if out.visit {
+	if out.standalone {
 		l.users--
 	} else if p := q.leased[t.Token]; p != nil && feedback.PutBack {
 		delete(q.leased, t.Token)

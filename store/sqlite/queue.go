@@ -43,7 +43,7 @@ type queue struct {
 	ready     laneHeap
 	waiting   dueHeap
 	leased    map[uint64]*page // by token
-	turns     map[uint64]turn
+	slots     map[uint64]slot
 	tried     int64  // ledger.Tried, and the fresh pages that are leased
 	overflow  bool   // some hosts with fresh pages may have no lane ...
 	scanned   string // ... and the search for them has come to this one
@@ -58,16 +58,16 @@ type queue struct {
 	leave    func() // records a clean end, and tells other processes
 }
 
-// turn is a Turn that is out.
-type turn struct {
-	lane  *lane
-	visit bool
+// slot is a frontier.Slot that is in use.
+type slot struct {
+	lane       *lane
+	standalone bool // it came from AcquireSlot, with no lease
 }
 
 func (r *run) Queue(_ context.Context, policy frontier.Policy) (frontier.Queue, error) {
 	q := &queue{
 		run: r, policy: policy, w: r.store.w, hosts: r.store.hosts,
-		lanes: map[string]*lane{}, leased: map[uint64]*page{}, turns: map[uint64]turn{},
+		lanes: map[string]*lane{}, leased: map[uint64]*page{}, slots: map[uint64]slot{},
 		values: cache.New[[]byte](16 << 20), unsaved: map[string][]byte{},
 		overflow: true,
 	}
@@ -301,10 +301,10 @@ func (q *queue) Close() error {
 
 // forget empties the queue's memory, and frees the hosts for other runs.
 func (q *queue) forget(now time.Time) {
-	for token, t := range q.turns {
-		t.lane.host.endTurn(token, frontier.Feedback{})
+	for token, t := range q.slots {
+		t.lane.host.endSlot(token, frontier.Feedback{})
 	}
-	clear(q.turns)
+	clear(q.slots)
 	clear(q.leased)
 	q.waiting, q.overflow = nil, false
 	for _, l := range q.lanes {
