@@ -46,13 +46,18 @@ func (e *StateError) Error() string {
 	return fmt.Sprintf("the run is %s, so it cannot be %s", e.Is, verb)
 }
 
+// SettableFrom returns the states from which SetState can move a run to a state.
+func SettableFrom(to State) []State {
+	if to == Stopped {
+		return Unfinished()
+	}
+	return []State{Running, Paused}
+}
+
 // SetState makes one of the moves that users ask for: to Paused, Running or
 // Stopped. Asking for the current state is harmless.
 func SetState(ctx context.Context, run Run, to State) error {
-	from := []State{Running, Paused}
-	if to == Stopped {
-		from = Unfinished()
-	}
+	from := SettableFrom(to)
 	found, err := run.Move(ctx, from, to, "")
 	if err == nil && found != to && !slices.Contains(from, found) {
 		return &StateError{Is: found, Wanted: to}
