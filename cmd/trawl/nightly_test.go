@@ -19,7 +19,8 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/testing/testserver"
 	"github.com/trawl/trawl/internal/testing/testsite"
@@ -116,7 +117,7 @@ after: 'echo "$TRAWL_RUN_NUMBER: $TRAWL_RUN_ITEMS +$TRAWL_RUN_ADDED ~$TRAWL_RUN_
 `, sh.path("archive"), sh.path("changes.jsonl"), sh.path("trained"))
 	sh.write("books.yaml", shop.spider("p.price", nightly))
 
-	svc, err := service.Open(store, true)
+	svc, err := jobs.Open(store, true)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -124,7 +125,7 @@ after: 'echo "$TRAWL_RUN_NUMBER: $TRAWL_RUN_ITEMS +$TRAWL_RUN_ADDED ~$TRAWL_RUN_
 	var clock atomic.Int64
 	twoInShanghai := time.Date(2026, 3, 1, 18, 0, 0, 0, time.UTC)
 	clock.Store(twoInShanghai.Add(-time.Hour).Unix())
-	server, err := svc.Supervise(t.Context(), service.Hosting{
+	server, err := supervisor.Start(t.Context(), svc, supervisor.Config{
 		Files: []string{sh.path("books.yaml")}, Now: func() time.Time { return time.Unix(clock.Load(), 0) },
 	})
 	if err != nil {
@@ -138,7 +139,7 @@ after: 'echo "$TRAWL_RUN_NUMBER: $TRAWL_RUN_ITEMS +$TRAWL_RUN_ADDED ~$TRAWL_RUN_
 		clock.Store(twoInShanghai.AddDate(0, 0, nights).Unix())
 		nights++
 		testsite.Eventually(t, "the night's run and its command", func() bool {
-			s, err = server.Status(t.Context(), "books")
+			s, err = server.Reports.Status(t.Context(), "books")
 			return err == nil && s.Run == nights && (s.State == "failed" || s.After != nil && !s.After.Ended.IsZero())
 		})
 		if got := shop.change(func() {}); s.State != state || got != downloads {

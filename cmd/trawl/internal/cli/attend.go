@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/archive"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -19,7 +21,7 @@ import (
 // runFlags are the flags of every command that crawls, which belong to the
 // process and not to the job.
 type runFlags struct {
-	service.Options
+	jobspec.Options
 	log    logFlags
 	remote remoteFlags
 	// passing says that the store goes when the command ends, so that no other
@@ -42,7 +44,7 @@ func keepRunsFlag(flags *pflag.FlagSet, keep *int) {
 }
 
 // attend starts a crawl, shows its progress, and reports how it ended.
-func (a *app) attend(ctx context.Context, svc *service.Service, run runFlags, start func(context.Context, service.Options) (*service.Crawl, error)) error {
+func (a *app) attend(ctx context.Context, svc *jobs.Store, run runFlags, start func(context.Context, jobspec.Options) (*runner.Crawl, error)) error {
 	logger, closeLog, err := run.log.open(a.screen)
 	if err != nil {
 		return err
@@ -76,7 +78,7 @@ func (a *app) attend(ctx context.Context, svc *service.Service, run runFlags, st
 		return err
 	}
 	a.summarize(context.WithoutCancel(ctx), svc, status, time.Since(began))
-	if run.Trial() {
+	if run.DryRun() {
 		a.screen.printf("That was a trial, and nothing was stored. Without --changes, the replay is published.")
 	}
 	outcome := a.conclude(status, err, run)

@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -17,7 +18,7 @@ type verdict struct {
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	var given service.Recipe
+	var given jobspec.Spec
 	var schema bool
 	cmd := &cobra.Command{
 		Use:   "check SPIDER.yaml...",
@@ -29,7 +30,7 @@ func (a *app) checkCommand() *cobra.Command {
 				return err
 			}
 			if len(paths) == 0 {
-				return service.Invalid("give a spider to check, as in 'trawl check shop.yaml'")
+				return invalid.Errorf("give a spider to check, as in 'trawl check shop.yaml'")
 			}
 			var status error
 			for _, path := range paths {

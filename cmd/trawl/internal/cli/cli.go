@@ -1,4 +1,4 @@
-// Package cli is the trawl command: a file for each subcommand, over package service.
+// Package cli is the trawl command: one file for each subcommand.
 package cli
 
 import (
@@ -13,7 +13,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/connect"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -113,11 +113,11 @@ func takes(names ...string) cobra.PositionalArgs {
 }
 
 // action is the body of a command that works on an existing store.
-type action func(ctx context.Context, svc *service.Service, args []string) error
+type action func(ctx context.Context, svc *jobs.Store, args []string) error
 
 func (a *app) onStore(act action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		svc, err := service.Open(a.store, false)
+		svc, err := jobs.Open(a.store, false)
 		if errors.Is(err, connect.ErrNoStore) && len(args) > 0 {
 			return fmt.Errorf("%w: %q (%w)", frontier.ErrNoJob, args[0], err)
 		} else if err != nil {

@@ -3,12 +3,12 @@ package cli
 import (
 	"github.com/spf13/pflag"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/fetch/browser"
 )
 
 // contentFlags are the flags that say how pages are got and read.
-func contentFlags(flags *pflag.FlagSet, r *service.Recipe) {
+func contentFlags(flags *pflag.FlagSet, r *jobspec.Spec) {
 	flags.BoolVar(&r.Markdown, "markdown", false, "add each page's main content to its item, as Markdown")
 	flags.BoolVar(&r.Render, "render", false, "run each page's scripts in headless Chromium before reading it")
 	flags.StringVar(&r.WaitFor, "wait-for", "", "render, and read each page once the CSS `SELECTOR` matches")

@@ -8,11 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 )
 
 func (a *app) crawlCommand() *cobra.Command {
-	var recipe service.Recipe
+	var recipe jobspec.Spec
 	var run runFlags
 	var lists []string
 	cmd := &cobra.Command{
@@ -35,12 +37,12 @@ something is missing or --after failed; 130 or 143 interrupted.`,
 				return err
 			}
 			if len(args) == 0 && len(lists) == 0 {
-				return service.Invalid("give a URL to crawl, as in 'trawl crawl example.com'")
+				return invalid.Errorf("give a URL to crawl, as in 'trawl crawl example.com'")
 			}
-			if len(run.Outputs) == 0 && recipe.Loaded != nil && !run.Trial() {
+			if len(run.Outputs) == 0 && recipe.Loaded != nil && !run.DryRun() {
 				var err error
 				if run.Outputs, err = recipe.Loaded.Outputs(); err != nil {
-					return service.InputError{Err: err}
+					return invalid.Input(err)
 				}
 			}
 			for _, path := range lists {
@@ -52,7 +54,7 @@ something is missing or --after failed; 130 or 143 interrupted.`,
 				return err
 			}
 			for _, path := range lists {
-				list, err := service.OpenStartList(cmd.Context(), path, os.Stdin)
+				list, err := jobspec.OpenStartList(cmd.Context(), path, os.Stdin)
 				if err != nil {
 					return err
 				}
@@ -69,11 +71,11 @@ something is missing or --after failed; 130 or 143 interrupted.`,
 			if err != nil {
 				return err
 			}
-			return errors.Join(a.attend(cmd.Context(), svc, run, func(ctx context.Context, opts service.Options) (*service.Crawl, error) {
-				if err := svc.CheckJobName(ctx, &recipe); err != nil {
+			return errors.Join(a.attend(cmd.Context(), svc, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
+				if err := recipe.CheckJobName(ctx, svc.Frontier()); err != nil {
 					return nil, err
 				}
-				return svc.Start(ctx, recipe, opts)
+				return runner.New(svc).Start(ctx, recipe, opts)
 			}), closeStore())
 		},
 	}

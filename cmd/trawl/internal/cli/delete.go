@@ -15,7 +15,7 @@ func (a *app) deleteCommand() *cobra.Command {
 A job from 'trawl serve SPIDER.yaml' stops running too. It comes back if that file
 changes, or if a server is started with it again.`,
 		Args: takes("JOB"),
-		RunE: a.onJobs(func(ctx context.Context, svc jobs, args []string) error {
+		RunE: a.onJobs(func(ctx context.Context, svc backend, args []string) error {
 			if err := svc.Delete(ctx, args[0]); err != nil {
 				return err
 			}

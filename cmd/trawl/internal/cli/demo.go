@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/internal/demosite"
 )
 
@@ -39,16 +41,16 @@ func (a *app) demoCommand() *cobra.Command {
 
 			open := temporaryStore
 			if run.passing = !cmd.Flags().Changed("store"); !run.passing {
-				open = func() (*service.Service, func() error, error) { return a.openStore(&run) }
+				open = func() (*jobs.Store, func() error, error) { return a.openStore(&run) }
 			}
 			svc, closeStore, err := open()
 			if err != nil {
 				return err
 			}
 			run.Restart = true // the site has a new port each time
-			recipe := service.Recipe{Name: "demo", Source: service.Source{Spider: demosite.Spider, Vars: map[string]string{"site": site}}}
-			return errors.Join(a.attend(cmd.Context(), svc, run, func(ctx context.Context, opts service.Options) (*service.Crawl, error) {
-				return svc.Start(ctx, recipe, opts)
+			recipe := jobspec.Spec{Name: "demo", Source: jobspec.Source{Spider: demosite.Spider, Vars: map[string]string{"site": site}}}
+			return errors.Join(a.attend(cmd.Context(), svc, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
+				return runner.New(svc).Start(ctx, recipe, opts)
 			}), closeStore())
 		},
 	}

@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/connect"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -80,7 +80,7 @@ func (a *app) exit(ctx context.Context, err error) int {
 	if errors.Is(err, engine.ErrInvalid) || errors.Is(err, connect.ErrUnknown) || errors.Is(err, frontier.ErrNoJob) {
 		return exitUsage
 	}
-	if errors.Is(err, service.ErrCommandFailed) {
+	if errors.Is(err, runner.ErrCommandFailed) {
 		return exitIncomplete
 	}
 	return exitUnpublished

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/internal/limits"
 	"github.com/trawl/trawl/internal/limits/quantity"
 )
@@ -33,7 +33,7 @@ func atLeast(least int) func(string) (int, error) { return quantity.AtLeast(leas
 func positiveDuration(s string) (time.Duration, error) { return quantity.PositiveDuration(s) }
 
 // scopeFlags are the flags that decide which pages a run has.
-func scopeFlags(flags *pflag.FlagSet, r *service.Recipe) {
+func scopeFlags(flags *pflag.FlagSet, r *jobspec.Spec) {
 	flags.StringVar(&r.Scope.Mode, "scope", "", "the `SCOPE` of links to follow: host, domain, prefix or any (default host)")
 	flags.StringArrayVar(&r.Scope.Include, "include", nil, "follow only URLs that match `RE`; repeatable")
 	flags.StringArrayVar(&r.Scope.Exclude, "exclude", nil, "follow no URL that matches `RE`; repeatable")
@@ -62,7 +62,7 @@ func limitFlag(flags *pflag.FlagSet, limit limits.Limit, l *trawl.Limits) {
 }
 
 // requestFlags are the flags that say how requests look.
-func requestFlags(flags *pflag.FlagSet, r *service.Recipe) {
+func requestFlags(flags *pflag.FlagSet, r *jobspec.Spec) {
 	flags.FuncP("header", "H", "send the header `'K: V'` to the start URLs' hosts; repeatable", func(s string) error {
 		name, value, ok := strings.Cut(s, ":")
 		if !ok {

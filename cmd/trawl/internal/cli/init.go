@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -30,11 +30,11 @@ func (a *app) initCommand() *cobra.Command {
 				path += ".yaml"
 			}
 			if strings.Contains(path, "://") || strings.HasPrefix(filepath.Base(path), ".") {
-				return service.Invalid("give the spider a name first, as in 'trawl init shop https://shop.example'")
+				return invalid.Errorf("give the spider a name first, as in 'trawl init shop https://shop.example'")
 			}
 			site, err := weburl.Typed(append(args, "https://example.com")[1])
 			if err != nil {
-				return service.Invalid("the URL: %w", err)
+				return invalid.Errorf("the URL: %w", err)
 			}
 			quoted := strconv.Quote(strings.ReplaceAll(site.Anonymous().String(), "${", "$${"))
 			text := strings.NewReplacer("@FILE@", clean(shellQuote(filepath.Base(path))), "@SITE@", quoted).Replace(firstSpider)
@@ -53,7 +53,7 @@ func writeNew(path, text string) error {
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return service.Invalid("%s exists already; give another name", path)
+		return invalid.Errorf("%s exists already; give another name", path)
 	} else if err != nil {
 		return err
 	}

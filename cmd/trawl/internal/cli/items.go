@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -19,9 +20,9 @@ func (a *app) itemsCommand() *cobra.Command {
 		Use:   "items JOB",
 		Short: "Print a job's items, or deliver them somewhere new",
 		Args:  takes("JOB"),
-		RunE: a.onJobs(func(ctx context.Context, svc jobs, args []string) error {
+		RunE: a.onJobs(func(ctx context.Context, svc backend, args []string) error {
 			if onlyChanges && dropped {
-				return service.Invalid("--changes and --dropped cannot be combined")
+				return invalid.Errorf("--changes and --dropped cannot be combined")
 			}
 			s, err := svc.Status(ctx, args[0])
 			if err != nil {
@@ -35,16 +36,16 @@ func (a *app) itemsCommand() *cobra.Command {
 			}
 			var outcome error
 			export := svc.Export
-			store, local := svc.(*service.Service)
+			store, isLocal := svc.(localBackend)
 			switch {
 			case dropped:
 				export = svc.ExportDropped
-			case onlyChanges && local:
+			case onlyChanges && isLocal:
 				export = store.ExportChanges
 			case onlyChanges:
-				return service.Invalid("--changes reads the store itself; give --store in place of --server")
+				return invalid.Errorf("--changes reads the store itself; give --store in place of --server")
 			}
-			if local {
+			if isLocal {
 				err := store.CheckWrites(ctx, args[0])
 				if errors.Is(err, frontier.ErrLostWrites) {
 					a.screen.printf("warning: %s, so these items are not all", frontier.LostWritesReason)
@@ -57,7 +58,7 @@ func (a *app) itemsCommand() *cobra.Command {
 				a.screen.printf("warning: %s were dropped, and the store may have only the first %s", plural(s.Collisions, "item"), number(frontier.MaxDropped))
 				outcome = exitStatus(exitIncomplete)
 			}
-			err = export(ctx, args[0], outputs, a.stdout, service.ExportEvents{
+			err = export(ctx, args[0], outputs, a.stdout, jobs.ExportEvents{
 				Rejected: func(note frontier.Note) {
 					a.screen.printf("rejected %s", clean(describeRejection(note)))
 					outcome = exitStatus(exitIncomplete)

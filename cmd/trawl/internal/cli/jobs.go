@@ -21,8 +21,8 @@ func (a *app) jobsCommand() *cobra.Command {
 		Args:  takes(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			all := []engine.Status{}
-			err := a.onJobs(func(ctx context.Context, svc jobs, _ []string) (err error) {
-				all, err = svc.Jobs(ctx)
+			err := a.onJobs(func(ctx context.Context, svc backend, _ []string) (err error) {
+				all, err = svc.List(ctx)
 				return err
 			})(cmd, args)
 			if err != nil && !errors.Is(err, connect.ErrNoStore) {
@@ -33,17 +33,17 @@ func (a *app) jobsCommand() *cobra.Command {
 	})
 }
 
-func (a *app) printJobs(jobs []engine.Status) error {
+func (a *app) printJobs(all []engine.Status) error {
 	if a.json {
-		return printJSON(a, jobs)
+		return printJSON(a, all)
 	}
-	if len(jobs) == 0 {
+	if len(all) == 0 {
 		a.screen.printf("There are no jobs in %s.", clean(hidePassword(cmp.Or(a.server, a.store))))
 		return nil
 	}
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "JOB\tSTATE\tRUN\tSTARTED\tDONE\tQUEUED\tFAILED\tITEMS")
-	for _, j := range jobs {
+	for _, j := range all {
 		c := j.Counts
 		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%d\t%d\t%d\t%d\n", j.Name, j.State, j.Run, j.Started.Local().Format(time.DateTime), c.Done, c.Queued+c.Active, c.Failed, c.Items)
 	}

@@ -11,7 +11,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/engine"
 )
 
@@ -19,7 +20,7 @@ import (
 const shownOutput = 5
 
 // nightlyFlags are the flags of a job that runs again and again.
-func nightlyFlags(flags *pflag.FlagSet, opts *service.Options) {
+func nightlyFlags(flags *pflag.FlagSet, opts *jobspec.Options) {
 	toggle := func(name, usage string, set **bool) {
 		flags.BoolFunc(name, usage, func(s string) error {
 			on, err := strconv.ParseBool(s)
@@ -36,37 +37,38 @@ func nightlyFlags(flags *pflag.FlagSet, opts *service.Options) {
 	archiveFlag(flags, opts)
 }
 
-func afterFlag(flags *pflag.FlagSet, opts *service.Options) {
+func afterFlag(flags *pflag.FlagSet, opts *jobspec.Options) {
 	flags.Func("after", "once the run is published, run `COMMAND` in a shell, with TRAWL_RUN_* variables", func(s string) error { opts.After = &s; return nil })
 }
 
-func archiveFlag(flags *pflag.FlagSet, opts *service.Options) {
+func archiveFlag(flags *pflag.FlagSet, opts *jobspec.Options) {
 	flags.Func("archive", "keep every response as WARC in the folder `DIR`", func(s string) error { opts.Archive = &s; return nil })
 }
 
 // openStore opens the store for a crawl, and returns a function that closes it. A
 // trial gets a temporary one, so that it leaves no trace and disturbs no run.
-func (a *app) openStore(run *runFlags) (*service.Service, func() error, error) {
-	svc, err := service.Open(a.store, !run.Trial())
+func (a *app) openStore(run *runFlags) (*jobs.Store, func() error, error) {
+	svc, err := jobs.Open(a.store, !run.DryRun())
 	if err != nil {
 		return nil, nil, err
-	} else if !run.Trial() {
+	} else if !run.DryRun() {
 		return svc, svc.Close, nil
 	}
 	trial, remove, err := temporaryStore()
 	if err != nil {
 		return nil, nil, errors.Join(err, svc.Close())
 	}
-	run.History, run.passing = svc, true
+	run.History = svc.Handle()
+	run.passing = true
 	return trial, func() error { return errors.Join(remove(), svc.Close()) }, nil
 }
 
-func temporaryStore() (*service.Service, func() error, error) {
+func temporaryStore() (*jobs.Store, func() error, error) {
 	dir, err := os.MkdirTemp("", "trawl-")
 	if err != nil {
 		return nil, nil, err
 	}
-	svc, err := service.Open(filepath.Join(dir, "trawl.db"), true)
+	svc, err := jobs.Open(filepath.Join(dir, "trawl.db"), true)
 	if err != nil {
 		return nil, nil, errors.Join(err, os.RemoveAll(dir))
 	}

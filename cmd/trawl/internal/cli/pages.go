@@ -16,7 +16,7 @@ func (a *app) pagesCommand() *cobra.Command {
 		Use:   "pages JOB",
 		Short: "List a job's pages with what became of each",
 		Args:  takes("JOB"),
-		RunE: a.onJobs(func(ctx context.Context, svc jobs, args []string) error {
+		RunE: a.onJobs(func(ctx context.Context, svc backend, args []string) error {
 			for cursor := ""; ; {
 				pages, next, err := svc.Pages(ctx, args[0], frontier.PageState(state), cursor, 2000)
 				if err == nil {

@@ -6,12 +6,12 @@ import (
 	"os"
 	"slices"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/engine"
 )
 
 // checkWrites refuses a log file or an output that is one of the command's other files.
-func (a *app) checkWrites(p service.Protection, logFile string, outputs []string) error {
+func (a *app) checkWrites(p jobspec.Protection, logFile string, outputs []string) error {
 	p = p.With(a.storeFile())
 	if err := p.CheckLog(logFile); err != nil {
 		return err
@@ -19,30 +19,33 @@ func (a *app) checkWrites(p service.Protection, logFile string, outputs []string
 	return p.With(logFileAt(logFile)).Check(outputs)
 }
 
-func (a *app) storeFile() service.ProtectedFile {
-	return service.ProtectedFile{Role: "the trawl store", Path: a.store}
+func (a *app) storeFile() jobspec.ProtectedFile {
+	return jobspec.ProtectedFile{Role: "the trawl store", Path: a.store}
 }
 
-func logFileAt(path string) service.ProtectedFile {
-	return service.ProtectedFile{Role: "the log file", Path: path}
+func logFileAt(path string) jobspec.ProtectedFile {
+	return jobspec.ProtectedFile{Role: "the log file", Path: path}
 }
 
 // checkCrawlWrites is checkWrites for a new recipe, whose lists are at the given paths.
-func (a *app) checkCrawlWrites(recipe *service.Recipe, lists []string, run runFlags) error {
+func (a *app) checkCrawlWrites(recipe *jobspec.Spec, lists []string, run runFlags) error {
 	p := recipe.Protection()
 	if info, err := os.Stdin.Stat(); err == nil && slices.Contains(lists, "-") {
-		p = p.With(service.ProtectedFile{Role: "the start list", Info: info})
+		p = p.With(jobspec.ProtectedFile{Role: "the start list", Info: info})
 	}
 	return a.checkWrites(p, run.log.file, run.Outputs)
 }
 
 // checkJobWrites is checkWrites for a job that exists, and perhaps a new spider for it.
-func (a *app) checkJobWrites(ctx context.Context, svc jobs, status engine.Status, spiders []string, logFile string, outputs []string) error {
-	var p service.Protection
-	if store, local := svc.(*service.Service); local {
-		var err error
-		if p, err = store.Protection(ctx, status.Name); err != nil {
+func (a *app) checkJobWrites(ctx context.Context, svc backend, status engine.Status, spiders []string, logFile string, outputs []string) error {
+	var p jobspec.Protection
+	if store, isLocal := svc.(localBackend); isLocal {
+		spec, err := jobspec.Latest(ctx, store.Frontier(), status.Name)
+		if err != nil {
 			return err
+		}
+		if spec != nil {
+			p = spec.Protection()
 		}
 	}
 	p.ItemTypes = slices.AppendSeq(p.ItemTypes, maps.Keys(status.Yield.Items))
@@ -51,13 +54,13 @@ func (a *app) checkJobWrites(ctx context.Context, svc jobs, status engine.Status
 }
 
 // spiderFiles returns the files of some spiders, with their cookies files.
-func spiderFiles(paths []string) (files []service.ProtectedFile) {
+func spiderFiles(paths []string) (files []jobspec.ProtectedFile) {
 	for _, path := range paths {
-		source, err := service.ReadSource(path, nil)
+		source, err := jobspec.ReadSource(path, nil)
 		if err != nil { // it is reported where the spider is loaded
 			source.Path = path
 		}
-		files = append(files, (&service.Recipe{Source: source}).Protection().Files...)
+		files = append(files, (&jobspec.Spec{Source: source}).Protection().Files...)
 	}
 	return files
 }

@@ -7,7 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/engine"
 )
 
@@ -26,7 +29,7 @@ the spider's file; give its path if it has moved.`,
 			if a.server != "" {
 				return a.publishOnServer(cmd, args, run)
 			}
-			return a.onStore(func(ctx context.Context, svc *service.Service, args []string) error {
+			return a.onStore(func(ctx context.Context, svc *jobs.Store, args []string) error {
 				var path string
 				if len(args) > 1 {
 					path = args[1]
@@ -35,11 +38,11 @@ the spider's file; give its path if it has moved.`,
 				if err != nil {
 					return err
 				}
-				if err := a.checkJobWrites(ctx, svc, status, args[1:], run.log.file, run.Outputs); err != nil {
+				if err := a.checkJobWrites(ctx, local(svc), status, args[1:], run.log.file, run.Outputs); err != nil {
 					return err
 				}
-				err = a.attend(ctx, svc, run, func(ctx context.Context, opts service.Options) (*service.Crawl, error) {
-					return svc.Publish(ctx, args[0], path, opts)
+				err = a.attend(ctx, svc, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
+					return runner.New(svc).Publish(ctx, args[0], path, opts)
 				})
 				if errors.Is(err, engine.ErrPublished) {
 					a.screen.printf("%s", clean(err.Error()))
@@ -59,10 +62,10 @@ the spider's file; give its path if it has moved.`,
 // publishOnServer has a server publish a run, and does not wait for it.
 func (a *app) publishOnServer(cmd *cobra.Command, args []string, run runFlags) error {
 	if len(args) > 1 || cmd.Flags().Changed("after") || len(run.Outputs) > 0 {
-		return service.Invalid("a server publishes with the job's own spider, outputs and command; give only the job's name")
+		return invalid.Errorf("a server publishes with the job's own spider, outputs and command; give only the job's name")
 	}
-	return a.onJobs(func(ctx context.Context, svc jobs, args []string) error {
-		status, err := svc.Steer(ctx, args[0], service.Publish)
+	return a.onJobs(func(ctx context.Context, svc backend, args []string) error {
+		status, err := svc.Apply(ctx, args[0], jobs.Publish)
 		if err != nil {
 			return err
 		}

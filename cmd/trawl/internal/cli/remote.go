@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/connect"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/cmd/trawl/internal/server"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/cmd/trawl/internal/token"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/remote/jsonrpc"
@@ -36,15 +38,15 @@ func (f *remoteFlags) register(flags *pflag.FlagSet) {
 
 // open gives the options a client for the workers, if there are any, and returns
 // a function that closes it.
-func (f *remoteFlags) open(ctx context.Context, opts *service.Options) (_ func(), err error) {
+func (f *remoteFlags) open(ctx context.Context, opts *jobspec.Options) (_ func(), err error) {
 	cfg, network := remote.Config{Logger: opts.Logger}, opts.Network
 	switch {
 	case f.workers == nil && f.broker == "":
 		return func() {}, nil
 	case f.workers != nil && f.broker != "":
-		return nil, service.Invalid("give either --workers or --broker")
+		return nil, invalid.Errorf("give either --workers or --broker")
 	case len(network.Proxies)+len(network.Sources)+len(network.CACerts) > 0 || network.Insecure:
-		return nil, service.Invalid("with workers this process fetches nothing; give --proxy, --source, --ca-cert and --insecure to 'trawl worker'")
+		return nil, invalid.Errorf("with workers this process fetches nothing; give --proxy, --source, --ca-cert and --insecure to 'trawl worker'")
 	case f.broker != "":
 		opts.Remote, err = connect.Broker(ctx, f.broker, cfg)
 	default:
@@ -98,10 +100,10 @@ func (s *stageWorker) check(outputs []string) error {
 
 func (s *stageWorker) run(ctx context.Context, w workerFlags) error {
 	if err := s.check(w.Outputs); err != nil {
-		return service.Invalid("%w", err)
+		return invalid.Errorf("%w", err)
 	}
 	both := len(s.stages)+len(w.Outputs) == 0
-	stages := service.Stages{
+	stages := runner.Stages{
 		Fetch: both || slices.Contains(s.stages, "fetch"), Parse: both || slices.Contains(s.stages, "parse"),
 		Output: strings.Join(w.Outputs, ""), Labels: s.labels, Concurrency: w.concurrency,
 	}
@@ -124,10 +126,10 @@ func (s *stageWorker) run(ctx context.Context, w workerFlags) error {
 
 // open opens the port. One that is given without a host is open to other machines
 // only if the token is in the environment, as it must be for their crawls.
-func (s *stageWorker) open(opts service.Options) (_ net.Listener, err error) {
+func (s *stageWorker) open(opts jobspec.Options) (_ net.Listener, err error) {
 	address, err := net.ResolveTCPAddr("tcp", s.listen)
 	if err != nil {
-		return nil, service.Invalid("cannot listen on %q; give a host and port, such as :9000", s.listen)
+		return nil, invalid.Errorf("cannot listen on %q; give a host and port, such as :9000", s.listen)
 	}
 	var note string
 	switch {
@@ -136,7 +138,7 @@ func (s *stageWorker) open(opts service.Options) (_ net.Listener, err error) {
 	case address.IP == nil && token.FromEnvironment() == "":
 		address.IP, note = net.IPv4(127, 0, 0, 1), "; to let other machines in, set "+token.Variable
 	case s.access.disabled && !address.IP.IsLoopback():
-		return nil, service.Invalid("%s is open to other machines, so it needs a token; leave out --no-token, or listen on 127.0.0.1", s.listen)
+		return nil, invalid.Errorf("%s is open to other machines, so it needs a token; leave out --no-token, or listen on 127.0.0.1", s.listen)
 	}
 	var config *tls.Config
 	if s.certFile+s.keyFile != "" {

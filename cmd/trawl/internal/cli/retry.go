@@ -7,12 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/internal/limits"
 )
 
 func (a *app) retryCommand() *cobra.Command {
-	var given service.Recipe
+	var given jobspec.Spec
 	var run runFlags
 	cmd := &cobra.Command{
 		Use:   "retry JOB [SPIDER.yaml]",
@@ -27,16 +29,16 @@ as they are.`,
 			if a.server != "" {
 				return a.retryOnServer(cmd, args, &given)
 			}
-			return a.onStore(func(ctx context.Context, svc *service.Service, args []string) error {
+			return a.onStore(func(ctx context.Context, svc *jobs.Store, args []string) error {
 				status, err := svc.Status(ctx, args[0])
 				if err != nil {
 					return err
 				}
-				if err := a.checkJobWrites(ctx, svc, status, args[1:], run.log.file, run.Outputs); err != nil {
+				if err := a.checkJobWrites(ctx, local(svc), status, args[1:], run.log.file, run.Outputs); err != nil {
 					return err
 				}
-				return a.attend(ctx, svc, run, func(ctx context.Context, opts service.Options) (*service.Crawl, error) {
-					return svc.Retry(ctx, args[0], func(r *service.Recipe) error { return amend(r, &given, args[1:]) }, opts)
+				return a.attend(ctx, svc, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
+					return runner.New(svc).Retry(ctx, args[0], func(r *jobspec.Spec) error { return amend(r, &given, args[1:]) }, opts)
 				})
 			})(cmd, args)
 		},
@@ -52,9 +54,9 @@ as they are.`,
 }
 
 // amend changes a run's recipe by what retry was given.
-func amend(r, given *service.Recipe, mended []string) error {
+func amend(r, given *jobspec.Spec, mended []string) error {
 	r.Limits = limits.Overlay(given.Limits, r.Limits)
-	r.Header = service.OverlayHeader(given.Header, r.Header)
+	r.Header = jobspec.OverlayHeader(given.Header, r.Header)
 	r.UserAgent = cmp.Or(given.UserAgent, r.UserAgent)
 	r.IgnoreRobots = r.IgnoreRobots || given.IgnoreRobots
 	for _, url := range given.URLs {
@@ -75,6 +77,6 @@ func amend(r, given *service.Recipe, mended []string) error {
 		return nil
 	}
 	var err error
-	r.Source, err = service.ReadSource(mended[0], r.Vars)
+	r.Source, err = jobspec.ReadSource(mended[0], r.Vars)
 	return err
 }

@@ -12,8 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/server"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/internal/conn/redact"
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -38,14 +40,14 @@ On a terminal, the server prints a link that signs a browser in.`,
 		Example: `  trawl serve
   TRAWL_TOKEN=... trawl serve --listen :7070 -o 'files=out/{job}.jsonl' spiders/*.yaml`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if cfg.Hosting.Outputs, err = namedOutputs(outputs); err != nil {
+			if cfg.Supervisor.Outputs, err = namedOutputs(outputs); err != nil {
 				return err
 			}
-			spiders := service.Protection{Files: spiderFiles(args)}
-			if err := a.checkWrites(spiders, run.log.file, slices.Collect(maps.Values(cfg.Hosting.Outputs))); err != nil {
+			spiders := jobspec.Protection{Files: spiderFiles(args)}
+			if err := a.checkWrites(spiders, run.log.file, slices.Collect(maps.Values(cfg.Supervisor.Outputs))); err != nil {
 				return err
 			}
-			cfg.Hosting.Protected = spiders.With(a.storeFile(), logFileAt(run.log.file)).Files
+			cfg.Supervisor.Protected = spiders.With(a.storeFile(), logFileAt(run.log.file)).Files
 			logger, closeLog, err := serverLog(run.log, logFormat)
 			if err != nil {
 				return err
@@ -65,13 +67,13 @@ On a terminal, the server prints a link that signs a browser in.`,
 				return err
 			}
 			defer closeWorkers()
-			cfg.Hosting.Options, cfg.Hosting.Files = run.Options, args
-			cfg.Hosting.AllowPrivate = run.Network.AllowPrivate
+			cfg.Supervisor.Options, cfg.Supervisor.Files = run.Options, args
+			cfg.Supervisor.AllowPrivate = run.Network.AllowPrivate
 			srv, err := server.Listen(cfg)
 			if err != nil {
 				return err
 			}
-			svc, err := service.Open(a.store, true)
+			svc, err := jobs.Open(a.store, true)
 			if err != nil {
 				return errors.Join(err, srv.Close())
 			}
@@ -86,7 +88,7 @@ On a terminal, the server prints a link that signs a browser in.`,
 	flags.StringArrayVar(&cfg.Hosts, "allow-host", nil, "answer to `NAME` besides localhost and IP addresses; repeatable")
 	allowEnvFlag(flags, &run.Options)
 	flags.StringArrayVarP(&outputs, "output", "o", nil, "offer jobs from the API the output `NAME=DEST`, in which {job} is the job's name; repeatable")
-	value(flags, "concurrency", "have at most `N` requests in flight for all jobs together (default 256, and 64 for one job)", atLeast(1), func(n int) { cfg.Hosting.Concurrency = n })
+	value(flags, "concurrency", "have at most `N` requests in flight for all jobs together (default 256, and 64 for one job)", atLeast(1), func(n int) { cfg.Supervisor.Concurrency = n })
 	nightlyFlags(flags, &run.Options)
 	run.register(flags)
 	flags.StringVar(&logFormat, "log-format", "text", "write the log in the `FORMAT` text or json")
@@ -103,9 +105,9 @@ func namedOutputs(given []string) (map[string]string, error) {
 		shown, _ := redact.URL(output)
 		switch {
 		case frontier.CheckName(name) != nil || destination == "" || destination == "-":
-			return nil, service.Invalid("--output %s: give it a name and a file or address, as in 'files=out/{job}.jsonl'", shown)
+			return nil, invalid.Errorf("--output %s: give it a name and a file or address, as in 'files=out/{job}.jsonl'", shown)
 		case outputs[name] != "":
-			return nil, service.Invalid("two outputs are named %s", name)
+			return nil, invalid.Errorf("two outputs are named %s", name)
 		}
 		outputs[name] = destination
 	}
@@ -115,7 +117,7 @@ func namedOutputs(given []string) (map[string]string, error) {
 // serverLog returns a logger for machines to read, and a function that closes its file.
 func serverLog(f logFlags, format string) (*slog.Logger, func(), error) {
 	if format != "text" && format != "json" {
-		return nil, nil, service.Invalid("unknown log format %q; it is text or json", format)
+		return nil, nil, invalid.Errorf("unknown log format %q; it is text or json", format)
 	}
 	to, closeLog := io.Writer(os.Stderr), func() {}
 	if f.file != "" {

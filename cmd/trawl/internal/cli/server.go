@@ -8,25 +8,35 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/client"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/cmd/trawl/internal/token"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// jobs is what the job commands act on: a store, or a server.
-type jobs interface {
-	Jobs(ctx context.Context) ([]engine.Status, error)
+// backend is what the job commands act on: a store, or a server.
+type backend interface {
+	List(ctx context.Context) ([]engine.Status, error)
 	Status(ctx context.Context, job string) (engine.Status, error)
-	Steer(ctx context.Context, job string, action service.Action) (engine.Status, error)
+	Apply(ctx context.Context, job string, action jobs.Action) (engine.Status, error)
 	Delete(ctx context.Context, job string) error
 	Pages(ctx context.Context, job string, state frontier.PageState, cursor string, limit int) ([]frontier.Page, string, error)
-	Explain(ctx context.Context, job, url string) ([]service.Explanation, error)
+	Explain(ctx context.Context, job, url string) ([]jobs.Explanation, error)
 	Notes(ctx context.Context, job string, kind frontier.NoteKind, limit int) ([]frontier.Note, error)
-	Export(ctx context.Context, job string, destinations []string, stdout io.Writer, on service.ExportEvents) error
-	ExportDropped(ctx context.Context, job string, destinations []string, stdout io.Writer, on service.ExportEvents) error
+	Export(ctx context.Context, job string, destinations []string, stdout io.Writer, on jobs.ExportEvents) error
+	ExportDropped(ctx context.Context, job string, destinations []string, stdout io.Writer, on jobs.ExportEvents) error
 }
+
+// localBackend is the backend for a store that this process has opened.
+type localBackend struct {
+	*jobs.Store
+	*jobs.Results
+}
+
+func local(store *jobs.Store) localBackend { return localBackend{store, jobs.NewResults(store)} }
 
 // remotely gives commands the flag --server.
 func (a *app) remotely(commands ...*cobra.Command) []*cobra.Command {
@@ -37,10 +47,10 @@ func (a *app) remotely(commands ...*cobra.Command) []*cobra.Command {
 }
 
 // onJobs is onStore for a command that can ask a server instead.
-func (a *app) onJobs(act func(ctx context.Context, svc jobs, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) onJobs(act func(ctx context.Context, svc backend, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if a.server == "" {
-			return a.onStore(func(ctx context.Context, svc *service.Service, args []string) error { return act(ctx, svc, args) })(cmd, args)
+			return a.onStore(func(ctx context.Context, svc *jobs.Store, args []string) error { return act(ctx, local(svc), args) })(cmd, args)
 		}
 		server, err := client.New(a.server)
 		if err != nil {
@@ -51,18 +61,18 @@ func (a *app) onJobs(act func(ctx context.Context, svc jobs, args []string) erro
 }
 
 // retryOnServer has a server retry a job, and does not wait for it.
-func (a *app) retryOnServer(cmd *cobra.Command, args []string, given *service.Recipe) (err error) {
-	change := service.Amendment{Limits: service.LimitsOf(given.Limits)}
+func (a *app) retryOnServer(cmd *cobra.Command, args []string, given *jobspec.Spec) (err error) {
+	change := jobspec.Amendment{Limits: jobspec.LimitsOf(given.Limits)}
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 		if f.Changed && f.Name != "server" && change.Limits[strings.ReplaceAll(f.Name, "-", "_")] == nil {
-			err = service.Invalid("--%s cannot be sent to a server, which takes only limits and a mended spider", f.Name)
+			err = invalid.Errorf("--%s cannot be sent to a server, which takes only limits and a mended spider", f.Name)
 		}
 	})
 	if err != nil {
 		return err
 	}
 	if len(args) > 1 {
-		mended, err := service.ReadSource(args[1], nil)
+		mended, err := jobspec.ReadSource(args[1], nil)
 		if err != nil {
 			return err
 		}

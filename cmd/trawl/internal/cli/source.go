@@ -9,19 +9,20 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 )
 
-var errVarsWithoutSpider = service.Invalid("--var sets a spider's vars, and there is no spider")
+var errVarsWithoutSpider = invalid.Errorf("--var sets a spider's vars, and there is no spider")
 
 // readSource takes the arguments of crawl into a recipe: start URLs, a spider, or both.
-func readSource(args []string, r *service.Recipe) (err error) {
+func readSource(args []string, r *jobspec.Spec) (err error) {
 	r.URLs = slices.DeleteFunc(slices.Clone(args), isSpider)
 	switch spiders := len(args) - len(r.URLs); {
 	case spiders > 1:
-		return service.Invalid("give one spider at a time; 'trawl serve' runs several")
+		return invalid.Errorf("give one spider at a time; 'trawl serve' runs several")
 	case spiders == 1:
-		r.Source, err = service.ReadSource(args[slices.IndexFunc(args, isSpider)], r.Vars)
+		r.Source, err = jobspec.ReadSource(args[slices.IndexFunc(args, isSpider)], r.Vars)
 	case len(r.Vars) > 0:
 		return errVarsWithoutSpider
 	}
@@ -34,7 +35,7 @@ func isSpider(arg string) bool {
 	return !strings.Contains(arg, "://") && (ext == ".yaml" || ext == ".yml" || strings.HasPrefix(arg, "./"))
 }
 
-func sourceFlags(flags *pflag.FlagSet, r *service.Recipe) {
+func sourceFlags(flags *pflag.FlagSet, r *jobspec.Spec) {
 	pairFlag(flags, "var", "set one of the spider's vars, as `NAME=VALUE`; repeatable", &r.Vars)
 }
 

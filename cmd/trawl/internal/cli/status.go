@@ -17,7 +17,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status JOB",
 		Short: "Show where a job stands",
 		Args:  takes("JOB"),
-		RunE: a.onJobs(func(ctx context.Context, svc jobs, args []string) error {
+		RunE: a.onJobs(func(ctx context.Context, svc backend, args []string) error {
 			s, err := svc.Status(ctx, args[0])
 			if err != nil {
 				return err

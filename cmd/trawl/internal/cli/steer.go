@@ -5,18 +5,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 )
 
 // steerCommands returns pause, resume and stop.
 func (a *app) steerCommands() []*cobra.Command {
-	steer := func(action service.Action, short string) *cobra.Command {
+	steer := func(action jobs.Action, short string) *cobra.Command {
 		return a.reports(&cobra.Command{
 			Use:   string(action) + " JOB",
 			Short: short,
 			Args:  takes("JOB"),
-			RunE: a.onJobs(func(ctx context.Context, svc jobs, args []string) error {
-				s, err := svc.Steer(ctx, args[0], action)
+			RunE: a.onJobs(func(ctx context.Context, svc backend, args []string) error {
+				s, err := svc.Apply(ctx, args[0], action)
 				if err != nil {
 					return err
 				}
@@ -28,8 +28,8 @@ func (a *app) steerCommands() []*cobra.Command {
 		})
 	}
 	return []*cobra.Command{
-		steer(service.Pause, "Have a running job start no more requests for now"),
-		steer(service.Resume, "Let a paused job go on"),
-		steer(service.Stop, "End a job's run for good, unpublished"),
+		steer(jobs.Pause, "Have a running job start no more requests for now"),
+		steer(jobs.Resume, "Let a paused job go on"),
+		steer(jobs.Stop, "End a job's run for good, unpublished"),
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/frontier"
@@ -41,16 +41,16 @@ var remedies = map[string]string{
 }
 
 // summarize prints what a run came to.
-func (a *app) summarize(ctx context.Context, svc *service.Service, s engine.Status, took time.Duration) {
+func (a *app) summarize(ctx context.Context, svc *jobs.Store, s engine.Status, took time.Duration) {
 	if s.Run == 0 {
 		return // the store could not be read
 	}
 	lines := []string{fmt.Sprintf("%s, run %d: %s after %s", s.Name, s.Run, s.State, roughly(took))}
-	a.screen.printf("%s", strings.Join(append(lines, describe(ctx, svc, s)...), "\n"))
+	a.screen.printf("%s", strings.Join(append(lines, describe(ctx, local(svc), s)...), "\n"))
 }
 
 // describe returns the lines that the summary and the command status share.
-func describe(ctx context.Context, svc jobs, s engine.Status) []string {
+func describe(ctx context.Context, svc backend, s engine.Status) []string {
 	var lines []string
 	add := func(label, format string, args ...any) {
 		lines = append(lines, fmt.Sprintf("  %-8s %s", label, clean(fmt.Sprintf(format, args...))))

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/token"
 )
 
@@ -24,7 +24,7 @@ a new token, delete that file and restart the servers and workers.`,
 		RunE: func(*cobra.Command, []string) error {
 			value, _, err := token.ForServer()
 			if err != nil {
-				return service.InputError{Err: err}
+				return invalid.Input(err)
 			}
 			return a.print(value)
 		},
@@ -46,7 +46,7 @@ func (f *tokenFlags) load(log *slog.Logger) (string, error) {
 	}
 	value, path, err := token.ForServer()
 	if err != nil {
-		return "", service.InputError{Err: err}
+		return "", invalid.Input(err)
 	}
 	if path != "" {
 		log.Info("clients must send the token that 'trawl token' prints", slog.String("file", path))

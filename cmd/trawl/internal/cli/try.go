@@ -11,15 +11,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/try"
 )
 
 // shownFindings is how many items, and how many requests, try prints without --all.
 const shownFindings = 20
 
 func (a *app) tryCommand() *cobra.Command {
-	var recipe service.Recipe
-	var trial service.Trial
+	var recipe jobspec.Spec
+	var trial try.Trial
 	var run runFlags
 	var args map[string]string
 	var all bool
@@ -35,7 +37,7 @@ request. The exit status is 1 if the page would fail.`,
   trawl try shop.yaml saved.html --parser product`,
 		Args: takesOptional("SPIDER.yaml", "URL"),
 		RunE: func(cmd *cobra.Command, given []string) (err error) {
-			if recipe.Source, err = service.ReadSource(given[0], recipe.Vars); err != nil {
+			if recipe.Source, err = jobspec.ReadSource(given[0], recipe.Vars); err != nil {
 				return err
 			}
 			if err := a.readTrial(&trial, given[1:], args); err != nil {
@@ -47,7 +49,7 @@ request. The exit status is 1 if the page would fail.`,
 			}
 			defer closeLog()
 			run.Logger, run.Getenv = logger, os.LookupEnv
-			found, err := service.Try(cmd.Context(), recipe, trial, run.Options)
+			found, err := try.Run(cmd.Context(), recipe, trial, run.Options)
 			if err != nil {
 				return err
 			}
@@ -78,7 +80,7 @@ request. The exit status is 1 if the page would fail.`,
 	return a.reports(cmd)
 }
 
-func (a *app) readTrial(t *service.Trial, target []string, args map[string]string) error {
+func (a *app) readTrial(t *try.Trial, target []string, args map[string]string) error {
 	store := a.store
 	if strings.Contains(store, "://") {
 		store = defaultStore
@@ -89,7 +91,7 @@ func (a *app) readTrial(t *service.Trial, target []string, args map[string]strin
 		if t.Args[name] = json.RawMessage(text); !isJSON {
 			t.Args[name], _ = json.Marshal(text) // any string can be written
 		} else if !json.Valid(t.Args[name]) {
-			return service.Invalid("the value of --arg %s:= is not JSON", name)
+			return invalid.Errorf("the value of --arg %s:= is not JSON", name)
 		}
 	}
 	if len(target) == 0 {
@@ -111,7 +113,7 @@ func (a *app) readTrial(t *service.Trial, target []string, args map[string]strin
 	return nil
 }
 
-func describeFindings(f *service.Findings, file string, all bool) []string {
+func describeFindings(f *try.Findings, file string, all bool) []string {
 	var lines []string
 	add := func(format string, args ...any) { lines = append(lines, clean(fmt.Sprintf(format, args...))) }
 	shown := func(n int, noun string) int {

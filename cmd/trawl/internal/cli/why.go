@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 )
 
 func (a *app) whyCommand() *cobra.Command {
@@ -14,7 +14,7 @@ func (a *app) whyCommand() *cobra.Command {
 		Use:   "why JOB URL",
 		Short: "Say what became of a URL, and how the crawl came to it",
 		Args:  takes("JOB", "URL"),
-		RunE: a.onJobs(func(ctx context.Context, svc jobs, args []string) error {
+		RunE: a.onJobs(func(ctx context.Context, svc backend, args []string) error {
 			found, err := svc.Explain(ctx, args[0], args[1])
 			if err != nil {
 				return err
@@ -31,7 +31,7 @@ func (a *app) whyCommand() *cobra.Command {
 	})
 }
 
-func explanationLines(e service.Explanation) []string {
+func explanationLines(e jobs.Explanation) []string {
 	lines := []string{fmt.Sprintf("%s is %s", clean(e.URL), e.State)}
 	if why := explainOutcome(e.Page); why != "" {
 		if flags := remedies[e.Reason]; flags != "" {

@@ -11,12 +11,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 )
 
 // workerFlags are what every kind of worker takes.
 type workerFlags struct {
-	service.Options
+	jobspec.Options
 	concurrency int // zero if not given
 	log         logFlags
 }
@@ -55,7 +58,7 @@ themselves. For other machines, set TRAWL_TOKEN on both sides.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			i := slices.IndexFunc(kinds, workerKind.chosen)
 			if i < 0 {
-				return service.Invalid("say where the work comes from: --store redis://host/0, --listen ADDR or --broker URL")
+				return invalid.Errorf("say where the work comes from: --store redis://host/0, --listen ADDR or --broker URL")
 			}
 			logger, closeLog, err := w.log.open(a.screen)
 			if err != nil {
@@ -91,12 +94,12 @@ func (s *storeWorker) register(flags *pflag.FlagSet) { leaseFlag(flags, &s.lease
 func (s *storeWorker) chosen() bool { return strings.Contains(s.app.store, "://") }
 
 func (s *storeWorker) run(ctx context.Context, w workerFlags) error {
-	svc, err := service.Open(s.app.store, false)
+	svc, err := jobs.Open(s.app.store, false)
 	if err != nil {
 		return err
 	}
 	w.Lease = s.lease
-	return errors.Join(svc.Work(ctx, w.concurrency, w.Options), svc.Close())
+	return errors.Join(runner.New(svc).Work(ctx, w.concurrency, w.Options), svc.Close())
 }
 
 func leaseFlag(flags *pflag.FlagSet, lease *time.Duration, otherwise string) {
@@ -105,7 +108,7 @@ func leaseFlag(flags *pflag.FlagSet, lease *time.Duration, otherwise string) {
 
 // allowEnvFlag is for a process that runs other people's spiders, which may read
 // only the secrets that it is told to give them.
-func allowEnvFlag(flags *pflag.FlagSet, opts *service.Options) {
+func allowEnvFlag(flags *pflag.FlagSet, opts *jobspec.Options) {
 	var allowed []string
 	flags.Func("allow-env", "let spiders read the environment variable `NAME`; repeatable", func(list string) error {
 		for name := range strings.SplitSeq(list, ",") {

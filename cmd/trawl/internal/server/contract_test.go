@@ -14,14 +14,17 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/schedule"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/problem"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/rest"
 	trawlv1 "github.com/trawl/trawl/cmd/trawl/internal/server/rpc/gen/trawl/v1"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/spider"
 )
 
 type schema struct {
@@ -47,7 +50,7 @@ func TestTheRoutesAreThoseOfOpenAPIAndOfTheManual(t *testing.T) {
 	manual, err := os.ReadFile("../../../../docs/service.md")
 	must(t, err)
 	parameter := regexp.MustCompile(`:(\w+)`)
-	for _, route := range rest.Handler(rest.Config{}).Routes() {
+	for _, route := range rest.Handler(rest.Config{Supervisor: new(supervisor.Supervisor)}).Routes() {
 		routed = append(routed, route.Method+" "+parameter.ReplaceAllString(route.Path, "{$1}"))
 		method := "-X " + route.Method + " "
 		if route.Method == "GET" {
@@ -73,10 +76,10 @@ func TestTheSchemasAndMessagesAreThoseOfTheTypes(t *testing.T) {
 		value           any
 		schema, message string
 	}{
-		{engine.Status{}, "Status", "Job"}, {service.Submission{}, "Submission", "Submission"}, {service.Details{}, "Details", "Details"},
-		{service.Explanation{}, "Page", "Page"}, {frontier.Note{}, "Note", "Note"}, {service.LogLine{}, "LogLine", "LogLine"},
-		{schedule.Status{}, "Schedule", "Schedule"}, {service.ItemBatch{}, "ItemBatch", "ItemBatch"},
-		{service.Amendment{}, "Amendment", ""}, {service.Timing{}, "Timing", ""}, {problem.Problem{}, "Problem", ""},
+		{engine.Status{}, "Status", "Job"}, {jobspec.Submission{}, "Submission", "Submission"}, {supervisor.Details{}, "Details", "Details"},
+		{jobs.Explanation{}, "Page", "Page"}, {frontier.Note{}, "Note", "Note"}, {supervisor.LogLine{}, "LogLine", "LogLine"},
+		{schedule.Status{}, "Schedule", "Schedule"}, {jobs.ItemBatch{}, "ItemBatch", "ItemBatch"},
+		{jobspec.Amendment{}, "Amendment", ""}, {spider.Schedule{}, "Timing", ""}, {problem.Problem{}, "Problem", ""},
 	} {
 		// Only a parser's output and a sink's input have these.
 		want := slices.DeleteFunc(typeFields(reflect.TypeOf(c.value)), regexp.MustCompile(`^items\.(key|keep_first|change|changed_fields)$`).MatchString)
@@ -105,7 +108,7 @@ func paths(fields map[string][]string) (all []string) {
 
 func typeFields(t reflect.Type) []string {
 	switch {
-	case t == reflect.TypeFor[service.Limits]():
+	case t == reflect.TypeFor[jobspec.Limits]():
 		return typeFields(reflect.TypeFor[trawl.Limits]())
 	case t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice:
 		return typeFields(t.Elem())

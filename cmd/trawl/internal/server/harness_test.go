@@ -10,8 +10,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/testing/leaktest"
 	"github.com/trawl/trawl/internal/testing/testsite"
@@ -22,13 +23,13 @@ func TestMain(m *testing.M) { leaktest.Main(m) }
 // running is a server in the test's process.
 type running struct {
 	apitest.API
-	svc   *service.Service
+	svc   *jobs.Store
 	store string
 	stop  func()
 }
 
 // open lets jobs reach the test's sites.
-var open = Config{Hosting: service.Hosting{AllowPrivate: true}}
+var open = Config{Supervisor: supervisor.Config{AllowPrivate: true}}
 
 func serve(t testing.TB, cfg Config) running { return serveOn(t, "", cfg) }
 
@@ -36,7 +37,7 @@ func serve(t testing.TB, cfg Config) running { return serveOn(t, "", cfg) }
 func serveOn(t testing.TB, store string, cfg Config) running {
 	t.Helper()
 	cfg.Listen, store = "127.0.0.1:0", cmp.Or(store, filepath.Join(t.TempDir(), "trawl.db"))
-	svc, err := service.Open(store, true)
+	svc, err := jobs.Open(store, true)
 	must(t, err)
 	srv, err := Listen(cfg)
 	must(t, err)
@@ -64,8 +65,8 @@ func (r running) jobs() []engine.Status {
 	return apitest.Get[struct{ Jobs []engine.Status }](r.API, "/v1/jobs").Jobs
 }
 
-func (r running) details(job string) service.Details {
-	return apitest.Get[service.Details](r.API, "/v1/jobs/"+job+"/details")
+func (r running) details(job string) supervisor.Details {
+	return apitest.Get[supervisor.Details](r.API, "/v1/jobs/"+job+"/details")
 }
 
 // finished runs a job to its end.

@@ -13,8 +13,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/testing/testsite"
 )
@@ -60,7 +62,7 @@ func TestEveryMoveFromEveryState(t *testing.T) {
 					s.Move(job, map[string]string{"running": "resume", "paused": "pause", "stopped": "stop"}[state])
 				}
 				s.Await(job, state)
-				if offered := slices.Contains(s.details(job).Actions, service.Action(job)); offered != (after[i] != refused && after[i] != state) {
+				if offered := slices.Contains(s.details(job).Actions, jobs.Action(job)); offered != (after[i] != refused && after[i] != state) {
 					t.Errorf("%s is offered: %v", job, offered)
 				}
 				request := "POST /v1/jobs/" + job + "/" + job
@@ -216,7 +218,7 @@ func TestAJobThatNeverStartedHasNothingToRetry(t *testing.T) {
 	s := serve(t, open)
 	s.Create(apitest.Job("a", tree(t, 1), `"start":false`))
 	s.Move("a", "stop")
-	if p := s.Do(409, "POST /v1/jobs/a/retry", "").Problem(); p.State != "stopped" || slices.Contains(s.details("a").Actions, service.Retry) {
+	if p := s.Do(409, "POST /v1/jobs/a/retry", "").Problem(); p.State != "stopped" || slices.Contains(s.details("a").Actions, jobs.Retry) {
 		t.Errorf("%+v, or retry is offered", p)
 	}
 }
@@ -256,7 +258,7 @@ func TestShutdownEndsStreamsAndTheNextServerGoesOn(t *testing.T) {
 func TestAJobThatCannotGoOnSaysWhy(t *testing.T) {
 	t.Parallel()
 	cfg, dir := open, t.TempDir()
-	cfg.Hosting.Outputs = map[string]string{"files": filepath.Join(dir, "out", "{job}.jsonl")}
+	cfg.Supervisor.Outputs = map[string]string{"files": filepath.Join(dir, "out", "{job}.jsonl")}
 	s, start := serve(t, cfg), tree(t, slowPages)
 	s.Create(slowJob("a", start, `"outputs":["files"]`))
 	s.stop()
@@ -284,7 +286,7 @@ func TestAJobThatCannotGoOnSaysWhy(t *testing.T) {
 func TestACommandsJobCanBeSteeredButNotRun(t *testing.T) {
 	t.Parallel()
 	s, site := serve(t, open), apitest.HeldSite(t, 2)
-	crawl, err := s.svc.Start(t.Context(), service.Recipe{Name: "own", Starts: service.Starts{URLs: []string{site.Start}}}, service.Options{})
+	crawl, err := runner.New(s.svc).Start(t.Context(), jobspec.Spec{Name: "own", Starts: jobspec.Starts{URLs: []string{site.Start}}}, jobspec.Options{})
 	must(t, err)
 	s.Move("own", "pause")
 	site.Release()
@@ -326,7 +328,7 @@ func TestTheNextServerGoesOnWithAMendedRetry(t *testing.T) {
 func TestAnOutputThatAnotherJobWritesIsAConflict(t *testing.T) {
 	t.Parallel()
 	cfg := open
-	cfg.Hosting.Outputs = map[string]string{"one": filepath.Join(t.TempDir(), "all.jsonl")}
+	cfg.Supervisor.Outputs = map[string]string{"one": filepath.Join(t.TempDir(), "all.jsonl")}
 	s := serve(t, cfg)
 	s.Create(waitingJob("a", tree(t, 3), `"outputs":["one"]`))
 	if p := s.Do(409, "POST /v1/jobs", apitest.Job("b", tree(t, 1), `"outputs":["one"]`)).Problem(); !strings.Contains(p.Detail, "another crawl") || len(s.jobs()) != 1 {

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -64,9 +64,9 @@ func (m *metrics) Progressed(before, after engine.Counts) {
 
 func (m *metrics) Ended(state string) { m.runs.WithLabelValues(state).Inc() }
 
-func (m *metrics) handler(jobs *service.Supervisor) http.Handler {
+func (m *metrics) handler(reports *supervisor.Reports) http.Handler {
 	m.registry.MustRegister(storeGauges{
-		jobs:    jobs,
+		reports: reports,
 		states:  prometheus.NewDesc("trawl_jobs", "Jobs in the store, by the state of their latest run.", []string{"state"}, nil),
 		pending: prometheus.NewDesc("trawl_pages_pending", "Pages that the store's unfinished runs have yet to settle.", []string{"state"}, nil),
 	})
@@ -75,7 +75,7 @@ func (m *metrics) handler(jobs *service.Supervisor) http.Handler {
 
 // storeGauges reads the store at each scrape.
 type storeGauges struct {
-	jobs            *service.Supervisor
+	reports         *supervisor.Reports
 	states, pending *prometheus.Desc
 }
 
@@ -84,7 +84,7 @@ func (g storeGauges) Describe(to chan<- *prometheus.Desc) { to <- g.states; to <
 func (g storeGauges) Collect(to chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	jobs, err := g.jobs.Jobs(ctx)
+	jobs, err := g.reports.List(ctx)
 	if err != nil {
 		to <- prometheus.NewInvalidMetric(g.states, err)
 		return

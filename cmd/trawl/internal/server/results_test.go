@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
@@ -15,19 +15,19 @@ func TestPaging(t *testing.T) {
 	t.Parallel()
 	s := serve(t, open)
 	s.finished(apitest.Job("a", tree(t, 6)))
-	first := apitest.Get[service.ItemBatch](s.API, "/v1/jobs/a/items?limit=3")
+	first := apitest.Get[jobs.ItemBatch](s.API, "/v1/jobs/a/items?limit=3")
 	s.finished(apitest.Job("a", tree(t, 1), `"replace":true`))
 
 	// The cursor keeps to its run, and the last part says that it is the last.
-	second := apitest.Get[service.ItemBatch](s.API, "/v1/jobs/a/items?limit=3&cursor="+first.Next)
+	second := apitest.Get[jobs.ItemBatch](s.API, "/v1/jobs/a/items?limit=3&cursor="+first.Next)
 	if len(first.Items) != 3 || len(second.Items) != 3 || second.Next != "" || first.Items[2].ID == second.Items[0].ID {
 		t.Errorf("%+v\n%+v", first, second)
 	}
 	if text := s.Do(200, "GET /v1/jobs/a/items?cursor="+second.After, "").Text; !strings.HasPrefix(text, `{"items":[],"next":""`) {
 		t.Errorf("after the end: %s", text)
 	}
-	pages := apitest.Get[service.PageBatch](s.API, "/v1/jobs/a/pages?run=1&limit=4&state=done")
-	if rest := apitest.Get[service.PageBatch](s.API, "/v1/jobs/a/pages?state=done&cursor="+pages.Next); len(pages.Pages) != 4 || len(rest.Pages) != 2 || rest.Next != "" {
+	pages := apitest.Get[jobs.PageBatch](s.API, "/v1/jobs/a/pages?run=1&limit=4&state=done")
+	if rest := apitest.Get[jobs.PageBatch](s.API, "/v1/jobs/a/pages?state=done&cursor="+pages.Next); len(pages.Pages) != 4 || len(rest.Pages) != 2 || rest.Next != "" {
 		t.Errorf("%+v\n%+v", pages, rest)
 	}
 	s.Do(404, "GET /v1/jobs/a/items?run=3", "").Problem()
@@ -40,10 +40,10 @@ func TestFailuresWhyAndDownloads(t *testing.T) {
 	if got := s.finished(apitest.Job("a", site.URL)); got.Failures["HTTP 403"] != 1 || got.Depth != 2 {
 		t.Errorf("%+v", got)
 	}
-	if failed := apitest.Get[service.PageBatch](s.API, "/v1/jobs/a/pages?state=failed").Pages; len(failed) != 1 || failed[0].URL != site.URL+"/c" {
+	if failed := apitest.Get[jobs.PageBatch](s.API, "/v1/jobs/a/pages?state=failed").Pages; len(failed) != 1 || failed[0].URL != site.URL+"/c" {
 		t.Errorf("%+v", failed)
 	}
-	why := apitest.Get[struct{ Pages []service.Explanation }](s.API, "/v1/jobs/a/why?url="+site.URL+"/c").Pages
+	why := apitest.Get[struct{ Pages []jobs.Explanation }](s.API, "/v1/jobs/a/why?url="+site.URL+"/c").Pages
 	if got := fmt.Sprint(why[0].Reason, why[0].Trail); got != "HTTP 403["+site.URL+"/ "+site.URL+"/b]" {
 		t.Errorf("why: %s", got)
 	}

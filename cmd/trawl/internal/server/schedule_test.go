@@ -17,7 +17,7 @@ import (
 // withClock returns a configuration whose clock stands at noon, and a function that adds a day.
 func withClock(cfg Config) (Config, func()) {
 	var days atomic.Int64
-	cfg.Hosting.Now = func() time.Time { return time.Date(2030, 1, 1+int(days.Load()), 12, 0, 0, 0, time.UTC) }
+	cfg.Supervisor.Now = func() time.Time { return time.Date(2030, 1, 1+int(days.Load()), 12, 0, 0, 0, time.UTC) }
 	return cfg, func() { days.Add(1) }
 }
 
@@ -66,7 +66,7 @@ func TestTheOperatorsSpider(t *testing.T) {
 	}
 	write(2)
 	cfg, nextDay := withClock(Config{}) // it may reach private addresses even so
-	cfg.Hosting.Files = []string{path}
+	cfg.Supervisor.Files = []string{path}
 	s := serve(t, cfg)
 	if state, origin := s.Status("own").State, s.details("own").Origin; state != "created" || origin != "file" {
 		t.Errorf("before its time it is %s, from %s", state, origin)

@@ -202,8 +202,8 @@ func TestASubmittedSpiderHasNoFilesEnvironmentOrShell(t *testing.T) {
 	jar := filepath.Join(dir, "cookies.txt")
 	must(t, os.WriteFile(jar, []byte("127.0.0.1\tFALSE\t/\tFALSE\t0\tsession\tsesame\n"), 0o600))
 	cfg := open
-	cfg.Hosting.Options.Getenv = func(string) (string, bool) { return "sesame", true }
-	cfg.Hosting.Options.After, cfg.Hosting.Options.Archive = new("echo > "+filepath.Join(dir, "ran")), new(filepath.Join(dir, "archive"))
+	cfg.Supervisor.Options.Getenv = func(string) (string, bool) { return "sesame", true }
+	cfg.Supervisor.Options.After, cfg.Supervisor.Options.Archive = new("echo > "+filepath.Join(dir, "ran")), new(filepath.Join(dir, "archive"))
 	s, start := serve(t, cfg), site.URL+"/0"
 	s.finished(spiderJob(titleSpider("plain", start, "")))
 	for _, line := range []string{
@@ -240,7 +240,7 @@ func TestASubmittedSpiderHasNoFilesEnvironmentOrShell(t *testing.T) {
 func TestJobNamesAreNoPaths(t *testing.T) {
 	t.Parallel()
 	cfg, dir := open, t.TempDir()
-	cfg.Hosting.Outputs = map[string]string{"files": filepath.Join(dir, "out", "{job}.jsonl")}
+	cfg.Supervisor.Outputs = map[string]string{"files": filepath.Join(dir, "out", "{job}.jsonl")}
 	s, start := serve(t, cfg), tree(t, 1)
 	for _, name := range []string{"../up", "..", "/root", `a\b`, "a/b", ".hidden", "{type}", "a?split=1", strings.Repeat("a", 201)} {
 		if p := s.Do(400, "POST /v1/jobs", apitest.Job(name, start, `"outputs":["files"]`)).Problem(); p.Field != "name" {

@@ -13,11 +13,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/problem"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/rest"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/rpc"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/web"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
 	"github.com/trawl/trawl/internal/conn/guard"
 )
 
@@ -41,7 +43,7 @@ type Config struct {
 	// Ready, if set, is called once the server answers.
 	Ready func(signInLink string)
 
-	Hosting service.Hosting
+	Supervisor supervisor.Config
 }
 
 // Server is a port that is open, and has yet to be served.
@@ -55,14 +57,14 @@ type Server struct {
 
 // Listen checks a configuration and opens its port.
 func Listen(cfg Config) (*Server, error) {
-	s := &Server{cfg: cfg, log: cmp.Or(cfg.Hosting.Options.Logger, slog.New(slog.DiscardHandler))}
+	s := &Server{cfg: cfg, log: cmp.Or(cfg.Supervisor.Options.Logger, slog.New(slog.DiscardHandler))}
 	address, err := net.ResolveTCPAddr("tcp", cfg.Listen)
 	if err != nil || cfg.Listen == "" {
-		return nil, service.Invalid("cannot listen on %q; give a host and port, such as 127.0.0.1:7070", cfg.Listen)
+		return nil, invalid.Errorf("cannot listen on %q; give a host and port, such as 127.0.0.1:7070", cfg.Listen)
 	}
 	local := address.IP.IsLoopback()
 	if !local && cfg.Token == "" {
-		return nil, service.Invalid("%s is open to other machines, so it needs a token; leave out --no-token, or listen on 127.0.0.1", cfg.Listen)
+		return nil, invalid.Errorf("%s is open to other machines, so it needs a token; leave out --no-token, or listen on 127.0.0.1", cfg.Listen)
 	}
 	s.guard = guard.Guard{Token: cfg.Token, Hosts: cfg.Hosts, AnyHost: !local && len(cfg.Hosts) == 0, Code: guard.NewSignInCode()}
 	if cfg.CertFile != "" || cfg.KeyFile != "" {
@@ -101,25 +103,25 @@ func (s *Server) scheme() string {
 // Close gives up the port. Serve does so by itself.
 func (s *Server) Close() error { return s.listener.Close() }
 
-// Serve runs a service's jobs and answers requests until ctx ends. It then lets
+// Serve runs a store's jobs and answers requests until ctx ends. It then lets
 // answers finish and interrupts the jobs, which the next server continues.
-func (s *Server) Serve(ctx context.Context, svc *service.Service) error {
+func (s *Server) Serve(ctx context.Context, store *jobs.Store) error {
 	defer s.Close()
 	meter := newMetrics()
-	s.cfg.Hosting.Meter = meter
-	jobs, err := svc.Supervise(ctx, s.cfg.Hosting)
+	s.cfg.Supervisor.Meter = meter
+	sup, err := supervisor.Start(ctx, store, s.cfg.Supervisor)
 	if err != nil {
 		return err
 	}
-	defer jobs.Close()
-	s.guard.Sessions = svc.SessionStore()
+	defer sup.Close()
+	s.guard.Sessions = store.Frontier()
 
 	// Streams never end by themselves, so they are told.
 	streams, endStreams := context.WithCancelCause(context.Background())
 	defer endStreams(nil)
 	mux := http.NewServeMux()
-	rpc.Mount(mux, rpc.Config{Jobs: jobs, Streams: streams, MaxMessage: maxRequest})
-	mux.Handle("/", rest.Handler(rest.Config{Jobs: jobs, Guard: s.guard, Metrics: meter.handler(jobs), Streams: streams, MaxBody: maxRequest}))
+	rpc.Mount(mux, rpc.Config{Supervisor: sup, Streams: streams, MaxMessage: maxRequest})
+	mux.Handle("/", rest.Handler(rest.Config{Supervisor: sup, Guard: s.guard, Metrics: meter.handler(sup.Reports), Streams: streams, MaxBody: maxRequest}))
 	server := &http.Server{
 		Handler: s.guard.WhileSignedIn(meter.observe(s.log, s.guarded(mux))), TLSConfig: s.tls, Protocols: new(http.Protocols),
 		ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
@@ -147,7 +149,7 @@ func (s *Server) Serve(ctx context.Context, svc *service.Service) error {
 	case <-ctx.Done():
 	}
 	s.log.Info("shutting down")
-	endStreams(service.ErrClosing)
+	endStreams(supervisor.ErrClosing)
 	patience, cancel := context.WithTimeout(context.Background(), drain)
 	defer cancel()
 	if server.Shutdown(patience) != nil {

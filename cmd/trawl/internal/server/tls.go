@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 )
 
 // rereadEvery is how soon a renewed certificate is noticed.
@@ -15,11 +15,11 @@ const rereadEvery = time.Minute
 // TLSConfig serves the certificate in a pair of files, and follows its renewals.
 func TLSConfig(certFile, keyFile string, log *slog.Logger) (*tls.Config, error) {
 	if certFile == "" || keyFile == "" {
-		return nil, service.Invalid("give both --tls-cert and --tls-key")
+		return nil, invalid.Errorf("give both --tls-cert and --tls-key")
 	}
 	first, err := tls.LoadX509KeyPair(certFile, keyFile)
 	if err != nil {
-		return nil, service.Invalid("reading the certificate: %w", err)
+		return nil, invalid.Errorf("reading the certificate: %w", err)
 	}
 	var mu sync.Mutex
 	current, read := &first, time.Now()

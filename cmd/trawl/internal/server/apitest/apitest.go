@@ -18,9 +18,9 @@ import (
 	"connectrpc.com/connect/v2/connecthttp"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/problem"
 	trawlv1 "github.com/trawl/trawl/cmd/trawl/internal/server/rpc/gen/trawl/v1"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/testing/testsite"
 )
@@ -145,7 +145,7 @@ func (a API) Await(job, state string) engine.Status {
 func (a API) Items(job string, limit int) (all []trawl.Item) {
 	a.T.Helper()
 	for cursor := ""; ; {
-		batch := Get[service.ItemBatch](a, fmt.Sprintf("/v1/jobs/%s/items?limit=%d&cursor=%s", job, limit, url.QueryEscape(cursor)))
+		batch := Get[jobs.ItemBatch](a, fmt.Sprintf("/v1/jobs/%s/items?limit=%d&cursor=%s", job, limit, url.QueryEscape(cursor)))
 		if all, cursor = append(all, batch.Items...), batch.Next; cursor == "" {
 			return all
 		}

@@ -1,4 +1,4 @@
-// Package client does what package service does with jobs, by asking a server.
+// Package client does what package jobs does, through a server's REST API.
 package client
 
 import (
@@ -16,8 +16,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/problem"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/cmd/trawl/internal/token"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/conn/redact"
@@ -44,13 +46,13 @@ func New(address string) (*Client, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
 		shown, _ := redact.URL(address)
-		return nil, service.Invalid("%q is not a server's URL, such as http://127.0.0.1:7070; a token goes in TRAWL_TOKEN", shown)
+		return nil, invalid.Errorf("%q is not a server's URL, such as http://127.0.0.1:7070; a token goes in TRAWL_TOKEN", shown)
 	}
 	u.Fragment = ""                  // as copied from the dashboard
 	u.Host = strings.ToLower(u.Host) // or LOCALHOST would go through a proxy
 	secret, err := token.ForClient(u.String())
 	if err != nil {
-		return nil, service.InputError{Err: err}
+		return nil, invalid.Input(err)
 	}
 	return &Client{base: strings.TrimRight(u.String(), "/"), token: secret, http: http.Client{
 		Timeout: patience,
@@ -96,7 +98,7 @@ func readProblem(document io.Reader) error {
 	job, noJob := strings.CutPrefix(p.Detail, frontier.ErrNoJob.Error())
 	switch {
 	case p.Status == http.StatusBadRequest:
-		return service.InputError{Err: &p}
+		return invalid.Input(&p)
 	case p.Status == http.StatusUnauthorized:
 		return errors.New("the server wants its token; set TRAWL_TOKEN to what 'trawl token' prints for the server's user")
 	case noJob:
@@ -117,8 +119,8 @@ func get[T any](ctx context.Context, c *Client, job, route string, query url.Val
 	return ask[T](ctx, c, http.MethodGet, job, route+"?"+query.Encode(), nil)
 }
 
-// Jobs returns the status of each job.
-func (c *Client) Jobs(ctx context.Context) ([]engine.Status, error) {
+// List returns the status of each job.
+func (c *Client) List(ctx context.Context) ([]engine.Status, error) {
 	list, err := call[struct{ Jobs []engine.Status }](ctx, c, http.MethodGet, "/v1/jobs", nil)
 	return list.Jobs, err
 }
@@ -128,13 +130,13 @@ func (c *Client) Status(ctx context.Context, job string) (engine.Status, error) 
 	return ask[engine.Status](ctx, c, http.MethodGet, job, "", nil)
 }
 
-// Steer starts, pauses, resumes, stops or publishes a job.
-func (c *Client) Steer(ctx context.Context, job string, action service.Action) (engine.Status, error) {
+// Apply starts, pauses, resumes, stops or publishes a job.
+func (c *Client) Apply(ctx context.Context, job string, action jobs.Action) (engine.Status, error) {
 	return ask[engine.Status](ctx, c, http.MethodPost, job, "/"+string(action), nil)
 }
 
 // Retry has the server reopen a job's latest run for its failed pages.
-func (c *Client) Retry(ctx context.Context, job string, change service.Amendment) (engine.Status, error) {
+func (c *Client) Retry(ctx context.Context, job string, change jobspec.Amendment) (engine.Status, error) {
 	body, err := json.Marshal(change)
 	if err != nil {
 		return engine.Status{}, err
@@ -150,13 +152,13 @@ func (c *Client) Delete(ctx context.Context, job string) error {
 
 // Pages returns a part of a job's pages, and the cursor of the next.
 func (c *Client) Pages(ctx context.Context, job string, state frontier.PageState, cursor string, limit int) ([]frontier.Page, string, error) {
-	batch, err := get[service.PageBatch](ctx, c, job, "/pages", url.Values{"state": {string(state)}, "cursor": {cursor}, "limit": {strconv.Itoa(limit)}})
+	batch, err := get[jobs.PageBatch](ctx, c, job, "/pages", url.Values{"state": {string(state)}, "cursor": {cursor}, "limit": {strconv.Itoa(limit)}})
 	return batch.Pages, batch.Next, err
 }
 
 // Explain says what became of a URL.
-func (c *Client) Explain(ctx context.Context, job, page string) ([]service.Explanation, error) {
-	found, err := get[struct{ Pages []service.Explanation }](ctx, c, job, "/why", url.Values{"url": {page}})
+func (c *Client) Explain(ctx context.Context, job, page string) ([]jobs.Explanation, error) {
+	found, err := get[struct{ Pages []jobs.Explanation }](ctx, c, job, "/why", url.Values{"url": {page}})
 	return found.Pages, err
 }
 
@@ -167,21 +169,21 @@ func (c *Client) Notes(ctx context.Context, job string, kind frontier.NoteKind, 
 }
 
 // Export delivers a job's items from this process.
-func (c *Client) Export(ctx context.Context, job string, destinations []string, stdout io.Writer, on service.ExportEvents) error {
+func (c *Client) Export(ctx context.Context, job string, destinations []string, stdout io.Writer, on jobs.ExportEvents) error {
 	status, err := c.Status(ctx, job)
 	if err != nil {
 		return err
 	}
-	return service.ExportLog(ctx, itemLog{Client: c, status: status}, destinations, stdout, on)
+	return jobs.ExportLog(ctx, itemLog{Client: c, status: status}, destinations, stdout, on)
 }
 
 // ExportDropped is Export for the dropped items.
-func (c *Client) ExportDropped(ctx context.Context, job string, destinations []string, stdout io.Writer, on service.ExportEvents) error {
+func (c *Client) ExportDropped(ctx context.Context, job string, destinations []string, stdout io.Writer, on jobs.ExportEvents) error {
 	status, err := c.Status(ctx, job)
 	if err != nil {
 		return err
 	}
-	return service.ExportLog(ctx, itemLog{Client: c, status: status, dropped: true}, destinations, stdout, on)
+	return jobs.ExportLog(ctx, itemLog{Client: c, status: status, dropped: true}, destinations, stdout, on)
 }
 
 // itemLog reads a run's items from the server.
@@ -200,7 +202,7 @@ func (l itemLog) Items(ctx context.Context, after string, limit int) ([]frontier
 	if l.dropped {
 		query.Set("dropped", "true")
 	}
-	batch, err := get[service.ItemBatch](ctx, l.Client, l.status.Name, "/items", query)
+	batch, err := get[jobs.ItemBatch](ctx, l.Client, l.status.Name, "/items", query)
 	items := make([]frontier.Item, len(batch.Items))
 	for i, item := range batch.Items {
 		id, err := hex.DecodeString(item.ID)

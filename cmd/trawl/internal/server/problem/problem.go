@@ -11,8 +11,10 @@ import (
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/schedule"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/conn/guard"
 	"github.com/trawl/trawl/internal/frontier"
@@ -48,7 +50,7 @@ func Of(err error) *Problem {
 		return p
 	}
 	p := New(statusOf(err), "%v", err)
-	if bad, ok := errors.AsType[service.FieldError](err); ok {
+	if bad, ok := errors.AsType[invalid.FieldError](err); ok {
 		p.Field = bad.Field
 		p.Mistakes, _ = errors.AsType[spider.Mistakes](err)
 	}
@@ -62,13 +64,13 @@ func statusOf(err error) int {
 	switch refusal, refused := errors.AsType[guard.Refusal](err); {
 	case refused:
 		return refusal.Status
-	case service.IsConflict(err):
+	case jobs.IsConflict(err):
 		return http.StatusConflict
 	case errors.Is(err, engine.ErrInvalid):
 		return http.StatusBadRequest
-	case errors.Is(err, frontier.ErrNoJob), errors.Is(err, service.ErrNotFound), errors.Is(err, schedule.ErrNone):
+	case errors.Is(err, frontier.ErrNoJob), errors.Is(err, jobs.ErrNotFound), errors.Is(err, schedule.ErrNone):
 		return http.StatusNotFound
-	case errors.Is(err, service.ErrClosing), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, supervisor.ErrClosing), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

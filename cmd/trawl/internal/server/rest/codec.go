@@ -17,8 +17,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/problem"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
 	"github.com/trawl/trawl/internal/lib/jsonl"
 	"github.com/trawl/trawl/internal/limits/quantity"
 )
@@ -96,13 +97,13 @@ func decode[T any](c *gin.Context, limit int64, value *T) error {
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return problem.New(http.StatusRequestEntityTooLarge, "the body is over %d MiB", limit>>20)
 	} else if err != nil {
-		return service.Invalid("reading the body: %w", err)
+		return invalid.Errorf("reading the body: %w", err)
 	}
 	_ = control.SetReadDeadline(time.Time{})
 
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	if !utf8.Valid(body) || bytes.IndexByte(body, 0) >= 0 {
-		return service.Invalid("the body is not in UTF-8")
+		return invalid.Errorf("the body is not in UTF-8")
 	}
 	if len(bytes.TrimSpace(body)) == 0 {
 		return nil
@@ -112,7 +113,7 @@ func decode[T any](c *gin.Context, limit int64, value *T) error {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			line += bytes.Count(body[:max(syntax.Offset-1, 0)], []byte("\n"))
 		}
-		return service.Invalid("the body is not JSON: line %d: %w", line, err)
+		return invalid.Errorf("the body is not JSON: line %d: %w", line, err)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
@@ -126,14 +127,14 @@ func explain(err error) error {
 	}
 	if quoted, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		name, _ := strconv.Unquote(quoted)
-		return service.InvalidField(name, "unknown field; /openapi.json lists them")
+		return invalid.Fieldf(name, "unknown field; /openapi.json lists them")
 	}
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok || wrong.Field == "" {
-		return service.Invalid("the body must be a JSON object")
+		return invalid.Errorf("the body must be a JSON object")
 	}
 	wanted := map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Map: "an object"}
-	return service.InvalidField(wrong.Field, "found a JSON %s where %s belongs", wrong.Value, wanted[wrong.Type.Kind()])
+	return invalid.Fieldf(wrong.Field, "found a JSON %s where %s belongs", wrong.Value, wanted[wrong.Type.Kind()])
 }
 
 // onlyParameters refuses a query that has others, since a misspelt one would
@@ -141,25 +142,25 @@ func explain(err error) error {
 func onlyParameters(c *gin.Context, known ...string) error {
 	query, err := url.ParseQuery(c.Request.URL.RawQuery)
 	if err != nil {
-		return service.Invalid("the query cannot be read: %w", err)
+		return invalid.Errorf("the query cannot be read: %w", err)
 	}
 	for name := range query {
 		if !slices.Contains(known, name) {
-			return service.InvalidField(name, "unknown parameter; here there is %s", strings.Join(known, ", "))
+			return invalid.Fieldf(name, "unknown parameter; here there is %s", strings.Join(known, ", "))
 		}
 	}
 	return nil
 }
 
 // window reads the part of a list that a query asks for.
-func window(c *gin.Context, known ...string) (w service.Window, err error) {
+func window(c *gin.Context, known ...string) (w jobs.Window, err error) {
 	if err := onlyParameters(c, known...); err != nil {
 		return w, err
 	}
 	for name, n := range map[string]*int{"limit": &w.Limit, "run": &w.Run} {
 		if text := c.Query(name); text != "" {
 			if *n, err = quantity.AtLeast(1)(text); err != nil {
-				return w, service.FieldError{Field: name, Err: err}
+				return w, invalid.FieldError{Field: name, Err: err}
 			}
 		}
 	}

@@ -12,9 +12,12 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/problem"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/web"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/conn/guard"
 	"github.com/trawl/trawl/internal/frontier"
@@ -25,9 +28,9 @@ var openAPI []byte
 
 // Config sets up the API.
 type Config struct {
-	Jobs    *service.Supervisor
-	Guard   guard.Guard
-	Metrics http.Handler
+	Supervisor *supervisor.Supervisor
+	Guard      guard.Guard
+	Metrics    http.Handler
 	// Streams ends every stream of events.
 	Streams context.Context
 	MaxBody int64
@@ -54,16 +57,16 @@ func Handler(cfg Config) *gin.Engine {
 	r.GET("/v1/jobs", handle(a.list))
 	r.POST("/v1/check", handle(a.check))
 	job := r.Group("/v1/jobs/:name")
-	job.GET("", handle(about(cfg.Jobs.Status)))
-	job.DELETE("", handle(removal(cfg.Jobs.Delete)))
-	for _, action := range []service.Action{service.Start, service.Pause, service.Resume, service.Stop, service.Publish} {
+	job.GET("", handle(about(cfg.Supervisor.Reports.Status)))
+	job.DELETE("", handle(removal(cfg.Supervisor.Control.Delete)))
+	for _, action := range []jobs.Action{jobs.Start, jobs.Pause, jobs.Resume, jobs.Stop, jobs.Publish} {
 		job.POST("/"+string(action), handle(about(func(ctx context.Context, name string) (engine.Status, error) {
-			return cfg.Jobs.Steer(ctx, name, action)
+			return cfg.Supervisor.Control.Apply(ctx, name, action)
 		})))
 	}
-	job.POST("/retry", handle(change(a, cfg.Jobs.Retry)))
-	job.PATCH("/limits", handle(change(a, cfg.Jobs.SetLimits)))
-	job.GET("/details", handle(about(cfg.Jobs.Details)))
+	job.POST("/retry", handle(change(a, cfg.Supervisor.Control.Retry)))
+	job.PATCH("/limits", handle(change(a, cfg.Supervisor.Control.SetLimits)))
+	job.GET("/details", handle(about(cfg.Supervisor.Reports.Details)))
 	job.GET("/items", handle(a.items))
 	job.GET("/pages", handle(a.pages))
 	job.GET("/notes", handle(a.notes))
@@ -73,9 +76,9 @@ func Handler(cfg Config) *gin.Engine {
 	job.GET("/events", handle(a.events))
 
 	r.GET("/v1/schedules", handle(a.schedules))
-	r.GET("/v1/schedules/:name", handle(about(cfg.Jobs.Schedule)))
-	r.PUT("/v1/schedules/:name", handle(change(a, cfg.Jobs.SetSchedule)))
-	r.DELETE("/v1/schedules/:name", handle(removal(cfg.Jobs.RemoveSchedule)))
+	r.GET("/v1/schedules/:name", handle(about(cfg.Supervisor.Schedules.Get)))
+	r.PUT("/v1/schedules/:name", handle(change(a, cfg.Supervisor.Schedules.Set)))
+	r.DELETE("/v1/schedules/:name", handle(removal(cfg.Supervisor.Schedules.Remove)))
 
 	r.GET("/v1/server", handle(a.server))
 	r.POST("/v1/session", session(cfg.Guard.SignIn))
@@ -100,11 +103,11 @@ func describe(c *gin.Context) error {
 }
 
 func (a api) create(c *gin.Context) error {
-	var sub service.Submission
+	var sub jobspec.Submission
 	if err := decode(c, a.MaxBody, &sub); err != nil {
 		return err
 	}
-	status, err := a.Jobs.Submit(c.Request.Context(), sub)
+	status, err := a.Supervisor.Control.Submit(c.Request.Context(), sub)
 	if err == nil {
 		c.Header("Location", "/v1/jobs/"+status.Name)
 		c.Status(http.StatusCreated)
@@ -113,17 +116,17 @@ func (a api) create(c *gin.Context) error {
 }
 
 func (a api) check(c *gin.Context) error {
-	var sub service.Submission
+	var sub jobspec.Submission
 	if err := decode(c, a.MaxBody, &sub); err != nil {
 		return err
 	}
-	name, err := a.Jobs.Check(c.Request.Context(), sub)
+	name, err := a.Supervisor.Control.Check(c.Request.Context(), sub)
 	return replyAs(c, "name", name, err)
 }
 
 func (a api) list(c *gin.Context) error {
-	jobs, err := a.Jobs.Jobs(c.Request.Context())
-	return replyAs(c, "jobs", jobs, err)
+	all, err := a.Supervisor.Reports.List(c.Request.Context())
+	return replyAs(c, "jobs", all, err)
 }
 
 func (a api) items(c *gin.Context) error {
@@ -136,9 +139,9 @@ func (a api) items(c *gin.Context) error {
 	}
 	w.Dropped, err = strconv.ParseBool(c.DefaultQuery("dropped", "false"))
 	if err != nil {
-		return service.InvalidField("dropped", "it is true or false")
+		return invalid.Fieldf("dropped", "it is true or false")
 	}
-	batch, err := a.Jobs.ListItems(c.Request.Context(), c.Param("name"), w)
+	batch, err := a.Supervisor.Results.ListItems(c.Request.Context(), c.Param("name"), w)
 	return reply(c, batch, err)
 }
 
@@ -147,7 +150,7 @@ func (a api) pages(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	batch, err := a.Jobs.ListPages(c.Request.Context(), c.Param("name"), frontier.PageState(c.Query("state")), w)
+	batch, err := a.Supervisor.Results.ListPages(c.Request.Context(), c.Param("name"), frontier.PageState(c.Query("state")), w)
 	return reply(c, batch, err)
 }
 
@@ -156,7 +159,7 @@ func (a api) notes(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	notes, err := a.Jobs.ListNotes(c.Request.Context(), c.Param("name"), frontier.NoteKind(c.Query("kind")), w)
+	notes, err := a.Supervisor.Results.ListNotes(c.Request.Context(), c.Param("name"), frontier.NoteKind(c.Query("kind")), w)
 	return replyAs(c, "notes", notes, err)
 }
 
@@ -164,12 +167,12 @@ func (a api) why(c *gin.Context) error {
 	if err := onlyParameters(c, "url"); err != nil {
 		return err
 	}
-	pages, err := a.Jobs.Explain(c.Request.Context(), c.Param("name"), c.Query("url"))
+	pages, err := a.Supervisor.Results.Explain(c.Request.Context(), c.Param("name"), c.Query("url"))
 	return replyAs(c, "pages", pages, err)
 }
 
 func (a api) runs(c *gin.Context) error {
-	runs, err := a.Jobs.Runs(c.Request.Context(), c.Param("name"))
+	runs, err := a.Supervisor.Reports.Runs(c.Request.Context(), c.Param("name"))
 	return replyAs(c, "runs", runs, err)
 }
 
@@ -178,12 +181,12 @@ func (a api) log(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	lines, err := a.Jobs.Log(c.Request.Context(), c.Param("name"), w.Run)
+	lines, err := a.Supervisor.Reports.Log(c.Request.Context(), c.Param("name"), w.Run)
 	return replyAs(c, "lines", lines, err)
 }
 
 func (a api) schedules(c *gin.Context) error {
-	schedules, err := a.Jobs.Schedules(c.Request.Context())
+	schedules, err := a.Supervisor.Schedules.List(c.Request.Context())
 	return replyAs(c, "schedules", schedules, err)
 }
 
@@ -191,15 +194,15 @@ func (a api) schedules(c *gin.Context) error {
 type serverInfo struct {
 	Version string `json:"version"`
 	Token   bool   `json:"token"`
-	service.Offer
+	supervisor.Offer
 }
 
 func (a api) server(c *gin.Context) error {
-	return reply(c, serverInfo{trawl.Version, a.Guard.Token != "", a.Jobs.Offer()}, nil)
+	return reply(c, serverInfo{trawl.Version, a.Guard.Token != "", a.Supervisor.Control.Offer()}, nil)
 }
 
 func (a api) health(c *gin.Context) error {
-	if a.Streams.Err() != nil || a.Jobs.Healthy(c.Request.Context()) != nil {
+	if a.Streams.Err() != nil || a.Supervisor.Healthy(c.Request.Context()) != nil {
 		// Anyone may ask, so the cause is for the log alone.
 		return problem.New(http.StatusServiceUnavailable, "the server is shutting down or cannot read its store")
 	}

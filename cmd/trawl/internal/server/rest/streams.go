@@ -25,7 +25,7 @@ func (a api) download(c *gin.Context, format string) error {
 	name := c.Param("name")
 	c.Header("Content-Type", downloadTypes[format])
 	c.Header("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name + "." + format}))
-	return a.Jobs.Download(c.Request.Context(), name, format, c.Writer)
+	return a.Supervisor.Results.Download(c.Request.Context(), name, format, c.Writer)
 }
 
 // events sends a job's status at each change, until its run has ended.
@@ -43,7 +43,7 @@ func (a api) events(c *gin.Context) error {
 	defer close(over)
 
 	begun := false
-	for status, err := range a.Jobs.Watch(c.Request.Context(), a.Streams, c.Param("name")) {
+	for status, err := range a.Supervisor.Reports.Watch(c.Request.Context(), a.Streams, c.Param("name")) {
 		switch {
 		case err != nil && !begun:
 			return err

@@ -20,7 +20,7 @@ func (h health) of(ctx context.Context, service string) v1.HealthCheckResponse_S
 	switch {
 	case service != "" && service != trawlv1.JobServiceName:
 		return v1.HealthCheckResponse_SERVICE_UNKNOWN
-	case h.Streams.Err() != nil || h.Jobs.Healthy(ctx) != nil:
+	case h.Streams.Err() != nil || h.Supervisor.Healthy(ctx) != nil:
 		return v1.HealthCheckResponse_NOT_SERVING
 	}
 	return v1.HealthCheckResponse_SERVING

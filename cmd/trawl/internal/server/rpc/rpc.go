@@ -19,12 +19,12 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/server/problem"
 	healthv1 "github.com/trawl/trawl/cmd/trawl/internal/server/rpc/gen/grpc/health/v1"
 	trawlv1 "github.com/trawl/trawl/cmd/trawl/internal/server/rpc/gen/trawl/v1"
-	"github.com/trawl/trawl/cmd/trawl/internal/service"
+	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
 )
 
 // Config sets up the API.
 type Config struct {
-	Jobs *service.Supervisor
+	Supervisor *supervisor.Supervisor
 	// Streams ends every stream of events.
 	Streams    context.Context
 	MaxMessage int
@@ -33,7 +33,7 @@ type Config struct {
 // Mount adds the procedures to a mux. The caller guards them.
 func Mount(mux *http.ServeMux, cfg Config) {
 	server := connect.NewServer(withStatus)
-	trawlv1.RegisterJobServiceHandler(server, jobs{cfg})
+	trawlv1.RegisterJobServiceHandler(server, jobService{cfg})
 	healthv1.RegisterHealthHandler(server, health{cfg})
 	grpcreflect.Register(server)
 	connecthttp.Mount(mux, server, connecthttp.WithReadMaxBytes(cfg.MaxMessage))

@@ -1,0 +1,127 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/cmd/trawl/internal/connect"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/deliver"
+	"github.com/trawl/trawl/internal/deliver/changes"
+	"github.com/trawl/trawl/internal/frontier"
+)
+
+// ExportEvents are called during an export.
+type ExportEvents struct {
+	Rejected func(frontier.Note)
+	Retrying func(output string, err error, wait time.Duration)
+	Done     func(engine.Output)
+}
+
+// Export sends the items that a job has so far to each destination in turn. None
+// is written to unless all can be opened, but one that fails later stops no other.
+func (r *Results) Export(ctx context.Context, job string, destinations []string, stdout io.Writer, on ExportEvents) error {
+	run, err := frontier.Latest(ctx, r.store.frontier, job)
+	if err != nil {
+		return err
+	}
+	base, err := frontier.LastPublished(ctx, r.store.frontier, job, run)
+	if err != nil {
+		return err
+	}
+	return export(ctx, exportSource{log: run, run: run, base: base}, destinations, stdout, on)
+}
+
+// ExportChanges is Export for what differs from the published run before.
+func (r *Results) ExportChanges(ctx context.Context, job string, destinations []string, stdout io.Writer, on ExportEvents) error {
+	run, err := frontier.Latest(ctx, r.store.frontier, job)
+	if err != nil {
+		return err
+	}
+	base, err := frontier.LastPublished(ctx, r.store.frontier, job, run)
+	if err != nil {
+		return err
+	} else if base == nil {
+		return invalid.Errorf("the store has no earlier published run of %s to compare with", job)
+	}
+	diff := changes.New(run, base)
+	if err := diff.Check(ctx); err != nil {
+		return err
+	}
+	return export(ctx, exportSource{log: run, run: run, base: base, diff: diff}, destinations, stdout, on)
+}
+
+// ExportLog is Export for items that need not be in a store.
+func ExportLog(ctx context.Context, run deliver.Log, destinations []string, stdout io.Writer, on ExportEvents) error {
+	return export(ctx, exportSource{log: run}, destinations, stdout, on)
+}
+
+// exportSource is where an export's items come from.
+type exportSource struct {
+	log       deliver.Log
+	run, base frontier.Run  // the log's run and the published one before it, if they are in a store
+	diff      *changes.Diff // read in place of the log, if set
+}
+
+func export(ctx context.Context, from exportSource, destinations []string, stdout io.Writer, on ExportEvents) error {
+	var opened connect.Closers
+	defer opened.CloseAll()
+	sinks, err := connect.Sinks(ctx, destinations, stdout, &opened)
+	if err != nil {
+		return err
+	}
+	var names []string
+	feeds := make([]*deliver.Feed, len(sinks))
+	for i, sink := range sinks {
+		name := deliver.Name(sink, i)
+		if slices.Contains(names, name) {
+			return invalid.Errorf("the output %s is given twice", name)
+		}
+		names = append(names, name)
+		if feeds[i], err = deliver.Export(ctx, from.log, name, sink, from.diff, on.Rejected); err != nil {
+			return err
+		}
+		feeds[i].Retrying = func(err error, wait time.Duration) { on.Retrying(name, err, wait) }
+	}
+	var failures []error
+	for _, feed := range feeds {
+		err = feed.CatchUp(ctx)
+		if err == nil {
+			err = from.deleteStale(ctx, feed)
+		}
+		if err == nil {
+			err = feed.Publish(ctx, trawl.Outcome{Published: true})
+		}
+		if err == nil {
+			cursor, _ := feed.State()
+			on.Done(engine.Output{Name: cursor.Sink, Delivered: cursor.Delivered - cursor.Rejected, Files: feed.Files()})
+			continue
+		}
+		failures = append(failures, err)
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// deleteStale leaves a database as a crawl would, if the items are a published run's.
+func (e exportSource) deleteStale(ctx context.Context, feed *deliver.Feed) error {
+	if e.run == nil {
+		return nil
+	}
+	info, err := e.run.Info(ctx)
+	if err != nil || info.State != frontier.Finished {
+		return err
+	}
+	db, _, err := feed.Database(ctx)
+	if db == nil || err != nil {
+		return err
+	}
+	return db.DeleteStale(ctx, e.run, e.base, func(url string) string { return url })
+}

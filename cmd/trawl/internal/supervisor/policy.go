@@ -1,0 +1,126 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/engine"
+)
+
+// maxSubmittedBody is the highest max_body of a submitted job, because all of a
+// server's jobs share its memory.
+const maxSubmittedBody = 256 << 20
+
+// Offer is what a server allows the jobs that are submitted to it.
+type Offer struct {
+	Outputs      []string `json:"outputs"`
+	AllowPrivate bool     `json:"allow_private"`
+	Concurrency  int      `json:"concurrency"`
+}
+
+// policy checks jobs against what the operator allows.
+type policy struct{ cfg Config }
+
+// outputNames returns a sorted list that is never nil.
+func (p *policy) outputNames() []string {
+	names := slices.AppendSeq([]string{}, maps.Keys(p.cfg.Outputs))
+	slices.Sort(names)
+	return names
+}
+
+// accept validates a submission and converts it, with the job's name filled in.
+func (p *policy) accept(ctx context.Context, sub jobspec.Submission) (*jobspec.Served, error) {
+	served, err := sub.Served(p.cfg.AllowPrivate)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := p.destinations(served); err != nil {
+		return nil, err
+	}
+	field := "urls"
+	if sub.Spider != "" {
+		field = "spider"
+	}
+	served.Spec.Name, err = p.validate(ctx, served)
+	return served, invalid.DefaultField(field, err)
+}
+
+// validate checks a job's spider and returns the job's name.
+func (p *policy) validate(ctx context.Context, served *jobspec.Served) (job string, err error) {
+	spider, err := p.newSpider(served)
+	if err != nil {
+		return "", err
+	}
+	job, err = engine.Check(ctx, spider)
+	if err == nil && served.Spec.Submitted && spider.Limits.MaxBody > maxSubmittedBody {
+		return "", invalid.Fieldf("limits.max_body", "a server allows at most %d MiB", maxSubmittedBody>>20)
+	}
+	return job, err
+}
+
+// newSpider builds a job's spider, with no more concurrency than the server allows.
+func (p *policy) newSpider(served *jobspec.Served) (*trawl.Spider, error) {
+	spider, err := served.Spec.NewSpider(p.cfg.Options)
+	if err != nil {
+		return nil, err
+	}
+	wanted := cmp.Or(spider.Limits.Concurrency, p.cfg.Concurrency)
+	spider.Limits.Concurrency = min(wanted, p.cfg.Concurrency)
+	return spider, nil
+}
+
+// destinations looks up a job's outputs. The job's name is safe in a path: it has
+// passed CheckName, so it has no separator and does not start with a dot.
+func (p *policy) destinations(served *jobspec.Served) (all []string, err error) {
+	for i, name := range served.Outputs {
+		destination, known := p.cfg.Outputs[name]
+		field := fmt.Sprintf("outputs[%d]", i)
+		switch {
+		case !known && len(p.cfg.Outputs) == 0:
+			return nil, invalid.Fieldf(field, "this server has no outputs; its operator names them with --output NAME=DEST")
+		case !known:
+			return nil, invalid.Fieldf(field, "unknown output; this server has %s", strings.Join(p.outputNames(), ", "))
+		case slices.Index(served.Outputs, name) < i:
+			return nil, invalid.Fieldf(field, "it is given twice")
+		}
+		all = append(all, strings.ReplaceAll(destination, "{job}", served.Spec.Name))
+	}
+	protection := served.Spec.Protection().With(p.cfg.Protected...)
+	if protection.Check(all) != nil { // that error would reveal the server's paths
+		return nil, invalid.Fieldf("outputs", "with this job's name, an output would overwrite one of the server's own files; choose another name")
+	}
+	return all, nil
+}
+
+// amend returns a copy of a run's settings with a change applied.
+func (p *policy) amend(ctx context.Context, snap jobs.Snapshot, change jobspec.Amendment) (*jobspec.Served, error) {
+	if snap.Served == nil {
+		return nil, snap.NotServedError()
+	}
+	if _, given := change.Limits["depth"]; given {
+		return nil, invalid.Fieldf("limits.depth", "the depth decides which pages a run has, so it cannot change; replace the job instead")
+	}
+	served := *snap.Served
+	if err := change.Limits.Apply(&served.Spec.Limits); err != nil {
+		return nil, err
+	}
+	field := "limits"
+	if change.Spider != "" {
+		if !served.Spec.Submitted {
+			return nil, invalid.Fieldf("spider", "the spider of %s is a file of the server's; mend it there", snap.Job)
+		}
+		served.Spec.Spider = change.Spider
+		served.ParsersChanged = true
+		field = "spider"
+	}
+	_, err := p.validate(ctx, &served)
+	return &served, invalid.DefaultField(field, err)
+}

@@ -1,0 +1,226 @@
+// Package try parses one page with a spider, for the try command. It uses no store.
+package try
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/limits/parsing"
+	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/nofollow"
+	"github.com/trawl/trawl/internal/web/scope"
+	"github.com/trawl/trawl/internal/web/weburl"
+)
+
+// Trial says which page to parse, and how.
+type Trial struct {
+	// URL is the page's. If it is empty, or one of the spider's starts, that start's
+	// request is made.
+	URL string
+	// File, if set, holds the page, which is then not fetched.
+	File   string
+	Parser string
+	Args   map[string]json.RawMessage
+	// Cache is the folder for responses, which are used again unless Fresh is set.
+	Cache string
+	Fresh bool
+}
+
+// Findings are the result of parsing the page.
+type Findings struct {
+	URL         string    `json:"url"`
+	Status      int       `json:"status"`
+	ContentType string    `json:"content_type"`
+	Parser      string    `json:"parser"`
+	FetchedAt   time.Time `json:"fetched_at,omitzero"`
+	Reused      bool      `json:"reused"`
+
+	Items    []FoundItem    `json:"items"`
+	Requests []FoundRequest `json:"requests"`
+	// Unmatched has the fields that were empty at least once, and the rules that
+	// matched nothing.
+	Unmatched []Unmatched `json:"unmatched"`
+	// Error is why the page would fail.
+	Error string `json:"error,omitempty"`
+}
+
+// FoundItem is an item of a trial.
+type FoundItem struct {
+	Type string          `json:"type"`
+	Data json.RawMessage `json:"data"`
+}
+
+// FoundRequest is a request of a trial. Skip says why a crawl would not make it.
+type FoundRequest struct {
+	Method string          `json:"method"`
+	URL    string          `json:"url"`
+	Body   string          `json:"body,omitempty"`
+	Parser string          `json:"parser"`
+	Args   json.RawMessage `json:"args,omitempty"`
+	Skip   string          `json:"skip,omitempty"`
+}
+
+// Unmatched is a field or a rule, with how many of its tries gave nothing.
+type Unmatched struct {
+	Field      string `json:"field,omitempty"`
+	Rule       string `json:"rule,omitempty"`
+	Misses     int64  `json:"misses"`
+	Tries      int64  `json:"tries"`
+	Unreadable int64  `json:"unreadable,omitempty"` // matched text that is not of the field's type
+}
+
+// Run parses one page with a spec's spider. It touches no job.
+func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) (*Findings, error) {
+	def, err := spec.Definition(opts.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	s := def.Spider
+	spec.Override(s)
+	req, err := t.request(s)
+	if err != nil {
+		return nil, err
+	}
+	var page *trawl.Response
+	var reused bool
+	if t.File != "" {
+		page, err = readPage(t.File, req.URL, cmp.Or(s.Limits.MaxBody, 32<<20))
+	} else {
+		page, reused, err = fetchCached(ctx, &spec, def, req, t, opts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	page.Request = &req
+	f := &Findings{URL: page.URL, Status: page.Status, ContentType: page.MediaType(), Parser: req.Parser, FetchedAt: page.FetchedAt, Reused: reused}
+	var out trawl.Output
+	abandoned, err := parsing.Wait(ctx, func(ctx context.Context) error { return trawl.Parse(ctx, s.Parsers[req.Parser], page, &out) })
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		f.Error = err.Error()
+	}
+	if _, limited := errors.AsType[*work.LimitError](err); limited || abandoned {
+		f.Items, f.Requests, f.Unmatched = []FoundItem{}, []FoundRequest{}, []Unmatched{}
+		return f, nil
+	}
+	return f, f.collect(s, page, &out)
+}
+
+// request returns the request that the trial stands for.
+func (t Trial) request(s *trawl.Spider) (req trawl.Request, err error) {
+	starts := s.Start
+	if len(starts) == 0 && s.MoreStart != nil {
+		for first := range s.MoreStart {
+			starts = append(starts, first)
+			break
+		}
+	}
+	switch {
+	case t.URL != "":
+		u, err := weburl.Typed(t.URL)
+		if err != nil {
+			return req, invalid.Errorf("%q is neither a file nor a URL: %w", t.URL, err)
+		}
+		if err := jobspec.AddPassword(s, u); err != nil {
+			return req, err
+		}
+		req = trawl.Request{URL: u.Anonymous().String(), Parser: s.StartParser}
+		if i := slices.IndexFunc(starts, func(start trawl.Request) bool { return start.URL == req.URL && !start.Sitemap }); i >= 0 {
+			req = starts[i]
+		}
+	case len(starts) > 0 && (!starts[0].Sitemap || t.File != ""):
+		req = starts[0]
+	case t.File != "":
+		req = trawl.Request{URL: "http://localhost/", Parser: s.StartParser}
+	default:
+		return req, invalid.Errorf("give the URL of a page: the spider does not start at one")
+	}
+	req.Parser = cmp.Or(t.Parser, req.Parser)
+	if s.Parsers[req.Parser] == nil {
+		return req, invalid.Errorf("the spider has no parser %q, only %s", req.Parser, strings.Join(slices.Sorted(maps.Keys(s.Parsers)), ", "))
+	}
+	if len(t.Args) > 0 {
+		args := map[string]json.RawMessage{}
+		_ = json.Unmarshal(req.Args, &args) // there may be none
+		maps.Copy(args, t.Args)
+		req.Args, err = json.Marshal(args)
+	}
+	return req, err
+}
+
+// readPage makes a response of a saved page.
+func readPage(path, url string, limit int64) (*trawl.Response, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, invalid.Input(err)
+	}
+	defer file.Close()
+	body, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(body)) > limit {
+		err = fmt.Errorf("%s is over max_body, %d bytes", path, limit)
+	}
+	if err != nil {
+		return nil, invalid.Input(err)
+	}
+	// Without its charset, which is only this machine's guess.
+	mediaType, _, _ := strings.Cut(mime.TypeByExtension(filepath.Ext(path)), ";")
+	return &trawl.Response{URL: url, Status: http.StatusOK, Header: http.Header{"Content-Type": {mediaType}}, Body: body}, nil
+}
+
+func (f *Findings) collect(s *trawl.Spider, page *trawl.Response, out *trawl.Output) error {
+	f.Items, f.Requests, f.Unmatched = []FoundItem{}, []FoundRequest{}, []Unmatched{}
+	for _, item := range out.Items {
+		f.Items = append(f.Items, FoundItem{item.Type, item.Data})
+	}
+	inScope, err := scope.New(s.Scope)
+	if err != nil {
+		return invalid.Input(err)
+	}
+	for _, start := range append(slices.Clip(s.Start), *page.Request) {
+		if u, err := weburl.Parse(start.URL); err == nil {
+			inScope.AddStart(u)
+		}
+	}
+	obeysNoFollow := !s.IgnoreRobots && nofollow.Asked(page)
+	for _, req := range out.Requests {
+		found := FoundRequest{Method: cmp.Or(req.Method, http.MethodGet), URL: req.URL, Body: string(req.Body), Parser: req.Parser, Args: req.Args}
+		if u, err := weburl.Parse(req.URL); errors.Is(err, weburl.ErrScheme) {
+			found.Skip = "not http or https"
+		} else if err != nil {
+			found.Skip = "malformed URL"
+		} else if obeysNoFollow && nofollow.Stops(&req, f.Parser) {
+			found.Skip = "nofollow"
+		} else {
+			u = inScope.Clean(u)
+			found.URL, found.Skip = u.Anonymous().String(), inScope.Refuses(u)
+		}
+		f.Requests = append(f.Requests, found)
+	}
+	for _, r := range coverage.Fields(out.Counters) {
+		if r.Hits < r.Tries || r.Unreadable > 0 {
+			f.Unmatched = append(f.Unmatched, Unmatched{Field: r.Name, Misses: r.Tries - r.Hits, Tries: r.Tries, Unreadable: r.Unreadable})
+		}
+	}
+	for _, r := range coverage.IdleRules(out.Counters) {
+		f.Unmatched = append(f.Unmatched, Unmatched{Rule: r.Name, Misses: r.Tries, Tries: r.Tries})
+	}
+	return nil
+}
