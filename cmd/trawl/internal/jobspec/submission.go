@@ -25,12 +25,14 @@ type Submission struct {
 	Scope        string            `json:"scope"`
 	Include      []string          `json:"include"`
 	Exclude      []string          `json:"exclude"`
+	DropParams   []string          `json:"drop_params"`
 	Sitemap      bool              `json:"sitemap"`
 	Headers      map[string]string `json:"headers"`
 	UserAgent    string            `json:"user_agent"`
 	IgnoreRobots bool              `json:"ignore_robots"`
 	Markdown     bool              `json:"markdown"`
 	Render       bool              `json:"render"`
+	WaitFor      string            `json:"wait_for"` // implies Render
 	Incremental  bool              `json:"incremental"`
 
 	// Outputs are names from the server's outputs.
@@ -56,9 +58,9 @@ func (sub Submission) Served(allowPrivate bool) (*Served, error) {
 	spec := Spec{
 		Name:         sub.Name,
 		Starts:       Starts{URLs: sub.URLs, Sitemaps: sub.Sitemap},
-		Content:      Content{Markdown: sub.Markdown, Render: sub.Render},
+		Content:      Content{Markdown: sub.Markdown, Render: sub.Render, WaitFor: sub.WaitFor},
 		Confinement:  Confinement{Submitted: true, PublicOnly: !allowPrivate},
-		Scope:        trawl.Scope{Mode: sub.Scope, Include: sub.Include, Exclude: sub.Exclude},
+		Scope:        trawl.Scope{Mode: sub.Scope, Include: sub.Include, Exclude: sub.Exclude, DropParams: sub.DropParams},
 		Header:       http.Header{},
 		UserAgent:    sub.UserAgent,
 		IgnoreRobots: sub.IgnoreRobots,
@@ -100,7 +102,12 @@ func (sub Submission) check() error {
 	for _, part := range []struct {
 		field string
 		scope trawl.Scope
-	}{{"scope", trawl.Scope{Mode: sub.Scope}}, {"include", trawl.Scope{Include: sub.Include}}, {"exclude", trawl.Scope{Exclude: sub.Exclude}}} {
+	}{
+		{"scope", trawl.Scope{Mode: sub.Scope}},
+		{"include", trawl.Scope{Include: sub.Include}},
+		{"exclude", trawl.Scope{Exclude: sub.Exclude}},
+		{"drop_params", trawl.Scope{DropParams: sub.DropParams}},
+	} {
 		if _, err := scope.New(part.scope); err != nil {
 			return invalid.Field(part.field, err)
 		}

@@ -40,6 +40,7 @@ func TestBadInputNamesItsFieldAndChangesNothing(t *testing.T) {
 		{create, with(`"limits":{"dealy":"1s"}`), "limits.dealy", "delay"},
 		{create, with(`"scope":"site"`), "scope", "domain"},
 		{create, with(`"exclude":["("]`), "exclude", "regular expression"},
+		{create, with(`"drop_params":["sid=1"]`), "drop_params", "sid=1"},
 		{create, with(`"headers":{"A":"b\r\nC: d"}`), "headers.A", "control character"},
 		{create, with(`"vars":{"a":"b"}`), "vars", "spider"},
 		{create, with(`"outputs":["out.jsonl"]`), "outputs[0]", "operator"},

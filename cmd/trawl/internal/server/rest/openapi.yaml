@@ -235,12 +235,14 @@ components:
         scope: {type: string, enum: [host, domain, prefix, any]}
         include: *texts
         exclude: *texts
+        drop_params: {type: array, items: *text, description: "Query parameters to remove from every URL, such as `sid` or `utm_*`."}
         sitemap: *flag
         headers: *pairs
         user_agent: *text
         ignore_robots: *flag
         markdown: *flag
         render: *flag
+        wait_for: {type: string, description: Render each page and read it once this CSS selector matches.}
         incremental: *flag
         outputs: {type: array, items: *text, description: Names that the operator gave.}
         start: {type: boolean, default: true}

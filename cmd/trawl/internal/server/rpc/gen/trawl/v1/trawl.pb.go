@@ -51,6 +51,8 @@ type Submission struct {
 	Start         *bool                  `protobuf:"varint,16,opt,name=start,proto3,oneof" json:"start,omitempty"` // true if absent
 	Replace       bool                   `protobuf:"varint,17,opt,name=replace,proto3" json:"replace,omitempty"`   // be the next run of a job that has ended
 	Incremental   bool                   `protobuf:"varint,18,opt,name=incremental,proto3" json:"incremental,omitempty"`
+	DropParams    []string               `protobuf:"bytes,19,rep,name=drop_params,json=dropParams,proto3" json:"drop_params,omitempty"` // query parameters to remove from every URL
+	WaitFor       string                 `protobuf:"bytes,20,opt,name=wait_for,json=waitFor,proto3" json:"wait_for,omitempty"`          // a CSS selector; implies render
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -209,6 +211,20 @@ func (x *Submission) GetIncremental() bool {
 		return x.Incremental
 	}
 	return false
+}
+
+func (x *Submission) GetDropParams() []string {
+	if x != nil {
+		return x.DropParams
+	}
+	return nil
+}
+
+func (x *Submission) GetWaitFor() string {
+	if x != nil {
+		return x.WaitFor
+	}
+	return ""
 }
 
 // Times have a unit, as in "250ms" or "1h30m".
@@ -2898,7 +2914,7 @@ var File_trawl_v1_trawl_proto protoreflect.FileDescriptor
 
 const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\n" +
-	"\x14trawl/v1/trawl.proto\x12\btrawl.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb3\x05\n" +
+	"\x14trawl/v1/trawl.proto\x12\btrawl.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xef\x05\n" +
 	"\n" +
 	"Submission\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
@@ -2920,7 +2936,10 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\aoutputs\x18\x0f \x03(\tR\aoutputs\x12\x19\n" +
 	"\x05start\x18\x10 \x01(\bH\x00R\x05start\x88\x01\x01\x12\x18\n" +
 	"\areplace\x18\x11 \x01(\bR\areplace\x12 \n" +
-	"\vincremental\x18\x12 \x01(\bR\vincremental\x1a7\n" +
+	"\vincremental\x18\x12 \x01(\bR\vincremental\x12\x1f\n" +
+	"\vdrop_params\x18\x13 \x03(\tR\n" +
+	"dropParams\x12\x19\n" +
+	"\bwait_for\x18\x14 \x01(\tR\awaitFor\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
