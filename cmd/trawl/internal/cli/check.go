@@ -10,8 +10,8 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
-// verdict is what check says of one file.
-type verdict struct {
+// checkResult is what check says of one file.
+type checkResult struct {
 	File     string          `json:"file"`
 	OK       bool            `json:"ok"`
 	Mistakes spider.Mistakes `json:"mistakes"`
@@ -35,7 +35,7 @@ func (a *app) checkCommand() *cobra.Command {
 			var status error
 			for _, path := range paths {
 				v := a.check(path, given.Vars)
-				if err := a.printVerdict(v); err != nil {
+				if err := a.printCheckResult(v); err != nil {
 					return err
 				}
 				if !v.OK {
@@ -47,24 +47,24 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	sourceFlags(cmd.Flags(), &given)
 	cmd.Flags().BoolVar(&schema, "schema", false, "print the JSON Schema of spiders, for an editor")
-	return a.reports(cmd)
+	return a.withJSONFlag(cmd)
 }
 
-func (a *app) check(path string, vars map[string]string) verdict {
+func (a *app) check(path string, vars map[string]string) checkResult {
 	def, err := spider.Load(path, spider.Options{Vars: vars})
 	if mistakes, ok := errors.AsType[spider.Mistakes](err); ok {
-		return verdict{path, false, mistakes}
+		return checkResult{path, false, mistakes}
 	} else if err != nil {
-		return verdict{path, false, spider.Mistakes{{File: path, Line: 1, Column: 1, Message: err.Error()}}}
+		return checkResult{path, false, spider.Mistakes{{File: path, Line: 1, Column: 1, Message: err.Error()}}}
 	}
-	// The file is right all the same: it may be checked where it does not run.
+	// The file is still valid: it may be checked on a machine without its secrets.
 	if _, err := def.Outputs(); errors.Join(def.CheckSecrets(), err) != nil {
 		a.screen.printf("%s: note: %s", clean(path), cleanLines(errors.Join(def.CheckSecrets(), err).Error()))
 	}
-	return verdict{path, true, spider.Mistakes{}}
+	return checkResult{path, true, spider.Mistakes{}}
 }
 
-func (a *app) printVerdict(v verdict) error {
+func (a *app) printCheckResult(v checkResult) error {
 	switch {
 	case a.json:
 		return printJSON(a, v)

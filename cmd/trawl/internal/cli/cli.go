@@ -67,8 +67,8 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Crawling:", []*cobra.Command{a.crawlCommand(), a.retryCommand(), a.publishCommand(), a.workerCommand(), a.demoCommand()}},
 		{"Writing spiders:", a.spiderCommands()},
-		{"Jobs:", a.remotely(append(a.steerCommands(), a.jobsCommand(), a.statusCommand(), a.deleteCommand())...)},
-		{"Results:", a.remotely(a.itemsCommand(), a.pagesCommand(), a.whyCommand())},
+		{"Jobs:", a.withServerFlag(append(a.controlCommands(), a.jobsCommand(), a.statusCommand(), a.deleteCommand())...)},
+		{"Results:", a.withServerFlag(a.itemsCommand(), a.pagesCommand(), a.whyCommand())},
 		{"Serving:", []*cobra.Command{a.serveCommand(), a.tokenCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -113,22 +113,22 @@ func takes(names ...string) cobra.PositionalArgs {
 }
 
 // action is the body of a command that works on an existing store.
-type action func(ctx context.Context, svc *jobs.Store, args []string) error
+type action func(ctx context.Context, store *jobs.Store, args []string) error
 
 func (a *app) onStore(act action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		svc, err := jobs.Open(a.store, false)
+		store, err := jobs.Open(a.store, false)
 		if errors.Is(err, connect.ErrNoStore) && len(args) > 0 {
 			return fmt.Errorf("%w: %q (%w)", frontier.ErrNoJob, args[0], err)
 		} else if err != nil {
 			return err
 		}
-		return errors.Join(act(cmd.Context(), svc, args), svc.Close())
+		return errors.Join(act(cmd.Context(), store, args), store.Close())
 	}
 }
 
-// reports gives a command the flag --json.
-func (a *app) reports(cmd *cobra.Command) *cobra.Command {
+// withJSONFlag gives a command the flag --json.
+func (a *app) withJSONFlag(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
 	return cmd
 }

@@ -5,19 +5,20 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/fetch/browser"
+	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
-// contentFlags are the flags that say how pages are got and read.
-func contentFlags(flags *pflag.FlagSet, r *jobspec.Spec) {
-	flags.BoolVar(&r.Markdown, "markdown", false, "add each page's main content to its item, as Markdown")
-	flags.BoolVar(&r.Render, "render", false, "run each page's scripts in headless Chromium before reading it")
-	flags.StringVar(&r.WaitFor, "wait-for", "", "render, and read each page once the CSS `SELECTOR` matches")
+// contentFlags are the flags that say how pages are fetched and read.
+func contentFlags(flags *pflag.FlagSet, spec *jobspec.Spec) {
+	flags.BoolVar(&spec.Markdown, "markdown", false, "add each page's main content to its item, as Markdown")
+	flags.BoolVar(&spec.Render, "render", false, "run each page's scripts in headless Chromium before reading it")
+	flags.StringVar(&spec.WaitFor, "wait-for", "", "render, and read each page once the CSS `SELECTOR` matches")
 }
 
 // browserFlags belong to the process that renders.
 func browserFlags(flags *pflag.FlagSet, cfg *browser.Config) {
 	browserFlag(flags, cfg)
-	value(flags, "tabs", "render at most `N` pages at once (default: twice the cores, up to 16)", atLeast(1), func(n int) { cfg.Tabs = n })
+	value(flags, "tabs", "render at most `N` pages at once (default: twice the cores, up to 16)", quantity.AtLeast(1), func(n int) { cfg.Tabs = n })
 }
 
 func browserFlag(flags *pflag.FlagSet, cfg *browser.Config) {

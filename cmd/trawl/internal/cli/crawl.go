@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) crawlCommand() *cobra.Command {
-	var recipe jobspec.Spec
+	var spec jobspec.Spec
 	var run runFlags
 	var lists []string
 	cmd := &cobra.Command{
@@ -33,24 +33,24 @@ something is missing or --after failed; 130 or 143 interrupted.`,
   trawl crawl --urls list.csv --depth 0
   trawl crawl shops.yaml --var city=yunxi`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := readSource(args, &recipe); err != nil {
+			if err := readSource(args, &spec); err != nil {
 				return err
 			}
 			if len(args) == 0 && len(lists) == 0 {
 				return invalid.Errorf("give a URL to crawl, as in 'trawl crawl example.com'")
 			}
-			if len(run.Outputs) == 0 && recipe.Loaded != nil && !run.DryRun() {
+			if len(run.Outputs) == 0 && spec.Loaded != nil && !run.DryRun() {
 				var err error
-				if run.Outputs, err = recipe.Loaded.Outputs(); err != nil {
+				if run.Outputs, err = spec.Loaded.Outputs(); err != nil {
 					return invalid.Input(err)
 				}
 			}
 			for _, path := range lists {
 				if abs, err := filepath.Abs(path); err == nil && path != "-" {
-					recipe.ListPaths = append(recipe.ListPaths, abs)
+					spec.ListPaths = append(spec.ListPaths, abs)
 				}
 			}
-			if err := a.checkCrawlWrites(&recipe, lists, run); err != nil {
+			if err := a.checkCrawlWrites(&spec, lists, run); err != nil {
 				return err
 			}
 			for _, path := range lists {
@@ -59,38 +59,39 @@ something is missing or --after failed; 130 or 143 interrupted.`,
 					return err
 				}
 				defer list.Close()
-				recipe.Lists = append(recipe.Lists, list)
-				if recipe.Loaded == nil {
+				spec.Lists = append(spec.Lists, list)
+				if spec.Loaded == nil {
 					continue
 				}
-				if err := list.CheckColumns(recipe.Loaded.Columns); err != nil {
+				if err := list.CheckColumns(spec.Loaded.Columns); err != nil {
 					return err
 				}
 			}
-			svc, closeStore, err := a.openStore(&run)
+			store, closeStore, err := a.openStore(&run)
 			if err != nil {
 				return err
 			}
-			return errors.Join(a.attend(cmd.Context(), svc, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
-				if err := recipe.CheckJobName(ctx, svc.Frontier()); err != nil {
+			err = a.runCrawl(cmd.Context(), store, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
+				if err := spec.CheckJobName(ctx, store.Frontier()); err != nil {
 					return nil, err
 				}
-				return runner.New(svc).Start(ctx, recipe, opts)
-			}), closeStore())
+				return runner.New(store).Start(ctx, spec, opts)
+			})
+			return errors.Join(err, closeStore())
 		},
 	}
 	flags := cmd.Flags()
 	outputFlag(flags, &run.Outputs, "the spider's, or JSON Lines on standard output")
-	flags.StringVar(&recipe.Name, "job", "", "the job's `NAME` (default: the spider's with its --var values, or derived from the URLs)")
+	flags.StringVar(&spec.Name, "job", "", "the job's `NAME` (default: the spider's with its --var values, or derived from the URLs)")
 	flags.BoolVar(&run.Restart, "restart", false, "abandon the job's unfinished run and start afresh")
 	flags.StringArrayVar(&lists, "urls", nil, "also start at each URL in `FILE`, a list or a CSV; - for standard input; repeatable")
-	flags.BoolVar(&recipe.Sitemaps, "sitemap", false, "also start at each URL in the start sites' sitemaps")
-	sourceFlags(flags, &recipe)
-	contentFlags(flags, &recipe)
-	scopeFlags(flags, &recipe)
-	flags.StringSliceVar(&recipe.Scope.DropParams, "drop-param", nil, "remove the query parameter `NAME`, such as sid or 'utm_*', from every URL; repeatable")
-	limitFlags(flags, &recipe.Limits)
-	requestFlags(flags, &recipe)
+	flags.BoolVar(&spec.Sitemaps, "sitemap", false, "also start at each URL in the start sites' sitemaps")
+	sourceFlags(flags, &spec)
+	contentFlags(flags, &spec)
+	scopeFlags(flags, &spec)
+	flags.StringSliceVar(&spec.Scope.DropParams, "drop-param", nil, "remove the query parameter `NAME`, such as sid or 'utm_*', from every URL; repeatable")
+	limitFlags(flags, &spec.Limits)
+	requestFlags(flags, &spec)
 	nightlyFlags(flags, &run.Options)
 	flags.StringVar(&run.Replay, "replay", "", "take pages from the archive in `DIR`, not the network; with --changes, only show what would change")
 	run.register(flags)

@@ -7,7 +7,7 @@ import (
 )
 
 func (a *app) deleteCommand() *cobra.Command {
-	return a.reports(&cobra.Command{
+	return a.withJSONFlag(&cobra.Command{
 		Use:   "delete JOB",
 		Short: "Remove a job, its schedule and all its runs from the store; its outputs stay",
 		Long: `Remove a job, its schedule and all its runs from the store. Its outputs stay.
@@ -15,8 +15,8 @@ func (a *app) deleteCommand() *cobra.Command {
 A job from 'trawl serve SPIDER.yaml' stops running too. It comes back if that file
 changes, or if a server is started with it again.`,
 		Args: takes("JOB"),
-		RunE: a.onJobs(func(ctx context.Context, svc backend, args []string) error {
-			if err := svc.Delete(ctx, args[0]); err != nil {
+		RunE: a.onJobs(func(ctx context.Context, b backend, args []string) error {
+			if err := b.Delete(ctx, args[0]); err != nil {
 				return err
 			}
 			if a.json {

@@ -40,18 +40,20 @@ func (a *app) demoCommand() *cobra.Command {
 			}
 
 			open := temporaryStore
-			if run.passing = !cmd.Flags().Changed("store"); !run.passing {
+			run.temporary = !cmd.Flags().Changed("store")
+			if !run.temporary {
 				open = func() (*jobs.Store, func() error, error) { return a.openStore(&run) }
 			}
-			svc, closeStore, err := open()
+			store, closeStore, err := open()
 			if err != nil {
 				return err
 			}
 			run.Restart = true // the site has a new port each time
-			recipe := jobspec.Spec{Name: "demo", Source: jobspec.Source{Spider: demosite.Spider, Vars: map[string]string{"site": site}}}
-			return errors.Join(a.attend(cmd.Context(), svc, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
-				return runner.New(svc).Start(ctx, recipe, opts)
-			}), closeStore())
+			spec := jobspec.Spec{Name: "demo", Source: jobspec.Source{Spider: demosite.Spider, Vars: map[string]string{"site": site}}}
+			err = a.runCrawl(cmd.Context(), store, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
+				return runner.New(store).Start(ctx, spec, opts)
+			})
+			return errors.Join(err, closeStore())
 		},
 	}
 	outputFlag(cmd.Flags(), &run.Outputs, "JSON Lines on standard output")

@@ -24,7 +24,7 @@ const (
 	exitTerminated  = 143
 )
 
-// exitStatus is the error of a command that has said all there is to say.
+// exitStatus is the error of a command that has already printed its own messages.
 type exitStatus int
 
 func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
@@ -36,7 +36,7 @@ func (a *app) catchSignals() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	// A closed pipe is then an error from Write, and the run is left in order.
+	// A closed pipe is then an error from Write, and the run stops cleanly.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		for sig := range signals {

@@ -4,18 +4,16 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/internal/limits"
-	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
 // A flag that is not given leaves its field at zero, so that the spider's own
-// setting, or else the engine's default, shows through.
+// setting or the engine's default applies.
 
 // value defines a flag that is read by parse and stored by set.
 func value[T any](flags *pflag.FlagSet, name, usage string, parse func(string) (T, error), set func(T)) {
@@ -28,18 +26,14 @@ func value[T any](flags *pflag.FlagSet, name, usage string, parse func(string) (
 	})
 }
 
-func atLeast(least int) func(string) (int, error) { return quantity.AtLeast(least) }
-
-func positiveDuration(s string) (time.Duration, error) { return quantity.PositiveDuration(s) }
-
 // scopeFlags are the flags that decide which pages a run has.
-func scopeFlags(flags *pflag.FlagSet, r *jobspec.Spec) {
-	flags.StringVar(&r.Scope.Mode, "scope", "", "the `SCOPE` of links to follow: host, domain, prefix or any (default host)")
-	flags.StringArrayVar(&r.Scope.Include, "include", nil, "follow only URLs that match `RE`; repeatable")
-	flags.StringArrayVar(&r.Scope.Exclude, "exclude", nil, "follow no URL that matches `RE`; repeatable")
+func scopeFlags(flags *pflag.FlagSet, spec *jobspec.Spec) {
+	flags.StringVar(&spec.Scope.Mode, "scope", "", "the `SCOPE` of links to follow: host, domain, prefix or any (default host)")
+	flags.StringArrayVar(&spec.Scope.Include, "include", nil, "follow only URLs that match `RE`; repeatable")
+	flags.StringArrayVar(&spec.Scope.Exclude, "exclude", nil, "follow no URL that matches `RE`; repeatable")
 	for _, limit := range limits.All() {
 		if limit.Fixed {
-			limitFlag(flags, limit, &r.Limits)
+			limitFlag(flags, limit, &spec.Limits)
 		}
 	}
 }
@@ -62,20 +56,20 @@ func limitFlag(flags *pflag.FlagSet, limit limits.Limit, l *trawl.Limits) {
 }
 
 // requestFlags are the flags that say how requests look.
-func requestFlags(flags *pflag.FlagSet, r *jobspec.Spec) {
+func requestFlags(flags *pflag.FlagSet, spec *jobspec.Spec) {
 	flags.FuncP("header", "H", "send the header `'K: V'` to the start URLs' hosts; repeatable", func(s string) error {
 		name, value, ok := strings.Cut(s, ":")
 		if !ok {
 			return errors.New("write it as 'Name: value'")
 		}
-		if r.Header == nil {
-			r.Header = http.Header{}
+		if spec.Header == nil {
+			spec.Header = http.Header{}
 		}
-		r.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
+		spec.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 		return nil
 	})
-	flags.StringVar(&r.UserAgent, "user-agent", "", "identify as `TEXT` (default trawl/"+trawl.Version+")")
-	flags.BoolVar(&r.IgnoreRobots, "ignore-robots", false, "disregard robots.txt, Crawl-delay and nofollow")
+	flags.StringVar(&spec.UserAgent, "user-agent", "", "identify as `TEXT` (default trawl/"+trawl.Version+")")
+	flags.BoolVar(&spec.IgnoreRobots, "ignore-robots", false, "disregard robots.txt, Crawl-delay and nofollow")
 }
 
 func outputFlag(flags *pflag.FlagSet, outputs *[]string, otherwise string) {

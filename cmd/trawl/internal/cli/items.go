@@ -16,30 +16,30 @@ import (
 func (a *app) itemsCommand() *cobra.Command {
 	var outputs []string
 	var onlyChanges, dropped bool
-	cmd := a.reports(&cobra.Command{
+	cmd := a.withJSONFlag(&cobra.Command{
 		Use:   "items JOB",
 		Short: "Print a job's items, or deliver them somewhere new",
 		Args:  takes("JOB"),
-		RunE: a.onJobs(func(ctx context.Context, svc backend, args []string) error {
+		RunE: a.onJobs(func(ctx context.Context, b backend, args []string) error {
 			if onlyChanges && dropped {
 				return invalid.Errorf("--changes and --dropped cannot be combined")
 			}
-			s, err := svc.Status(ctx, args[0])
+			s, err := b.Status(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			if err := a.checkJobWrites(ctx, svc, s, nil, "", outputs); err != nil {
+			if err := a.checkJobWrites(ctx, b, s, nil, "", outputs); err != nil {
 				return err
 			}
 			if s.State != string(frontier.Finished) {
 				a.screen.printf("warning: run %d of %s is %s, so these items may not be all", s.Run, s.Name, s.State)
 			}
 			var outcome error
-			export := svc.Export
-			store, isLocal := svc.(localBackend)
+			export := b.Export
+			store, isLocal := b.(localBackend)
 			switch {
 			case dropped:
-				export = svc.ExportDropped
+				export = b.ExportDropped
 			case onlyChanges && isLocal:
 				export = store.ExportChanges
 			case onlyChanges:
@@ -64,7 +64,7 @@ func (a *app) itemsCommand() *cobra.Command {
 					outcome = exitStatus(exitIncomplete)
 				},
 				Retrying: func(output string, err error, wait time.Duration) {
-					a.screen.printf("retrying the output %s in %s: %s", clean(output), roughly(wait), clean(err.Error()))
+					a.screen.printf("retrying the output %s in %s: %s", clean(output), formatDuration(wait), clean(err.Error()))
 				},
 				Done: func(out engine.Output) {
 					if out.Name != "-" {

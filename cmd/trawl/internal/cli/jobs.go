@@ -15,14 +15,14 @@ import (
 )
 
 func (a *app) jobsCommand() *cobra.Command {
-	return a.reports(&cobra.Command{
+	return a.withJSONFlag(&cobra.Command{
 		Use:   "jobs",
 		Short: "List the jobs in the store",
 		Args:  takes(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			all := []engine.Status{}
-			err := a.onJobs(func(ctx context.Context, svc backend, _ []string) (err error) {
-				all, err = svc.List(ctx)
+			err := a.onJobs(func(ctx context.Context, b backend, _ []string) (err error) {
+				all, err = b.List(ctx)
 				return err
 			})(cmd, args)
 			if err != nil && !errors.Is(err, connect.ErrNoStore) {

@@ -19,14 +19,15 @@ import (
 // shownOutput is how many of its last lines are shown for a command that failed.
 const shownOutput = 5
 
-// nightlyFlags are the flags of a job that runs again and again.
+// nightlyFlags are the flags of a job that runs repeatedly.
 func nightlyFlags(flags *pflag.FlagSet, opts *jobspec.Options) {
 	toggle := func(name, usage string, set **bool) {
 		flags.BoolFunc(name, usage, func(s string) error {
 			on, err := strconv.ParseBool(s)
-			if *set = &on; err != nil {
+			if err != nil {
 				return errors.New("give true or false")
 			}
+			*set = &on
 			return nil
 		})
 	}
@@ -46,21 +47,21 @@ func archiveFlag(flags *pflag.FlagSet, opts *jobspec.Options) {
 }
 
 // openStore opens the store for a crawl, and returns a function that closes it. A
-// trial gets a temporary one, so that it leaves no trace and disturbs no run.
+// dry run gets a temporary store, so that it changes nothing.
 func (a *app) openStore(run *runFlags) (*jobs.Store, func() error, error) {
-	svc, err := jobs.Open(a.store, !run.DryRun())
+	store, err := jobs.Open(a.store, !run.DryRun())
 	if err != nil {
 		return nil, nil, err
 	} else if !run.DryRun() {
-		return svc, svc.Close, nil
+		return store, store.Close, nil
 	}
-	trial, remove, err := temporaryStore()
+	temporary, remove, err := temporaryStore()
 	if err != nil {
-		return nil, nil, errors.Join(err, svc.Close())
+		return nil, nil, errors.Join(err, store.Close())
 	}
-	run.History = svc.Handle()
-	run.passing = true
-	return trial, func() error { return errors.Join(remove(), svc.Close()) }, nil
+	run.History = store.Handle()
+	run.temporary = true
+	return temporary, func() error { return errors.Join(remove(), store.Close()) }, nil
 }
 
 func temporaryStore() (*jobs.Store, func() error, error) {
@@ -68,15 +69,15 @@ func temporaryStore() (*jobs.Store, func() error, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	svc, err := jobs.Open(filepath.Join(dir, "trawl.db"), true)
+	store, err := jobs.Open(filepath.Join(dir, "trawl.db"), true)
 	if err != nil {
 		return nil, nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	return svc, func() error { return errors.Join(svc.Close(), os.RemoveAll(dir)) }, nil
+	return store, func() error { return errors.Join(store.Close(), os.RemoveAll(dir)) }, nil
 }
 
-// describeNight says how a run compares with the last, and what followed it.
-func describeNight(s engine.Status, add func(label, format string, args ...any)) {
+// describeNightly says how a run compares with the last, and what followed it.
+func describeNightly(s engine.Status, add func(label, format string, args ...any)) {
 	if s.Unchanged > 0 {
 		add("same", "%s unchanged, and not parsed again", plural(s.Unchanged, "page"))
 	}
@@ -113,5 +114,5 @@ func describeCommand(c *engine.Command) string {
 	if c.Ended.IsZero() {
 		return c.Command + ": running, or due to run before the job's next crawl"
 	}
-	return fmt.Sprintf("%s: %s after %s", c.Command, cmp.Or(c.Error, fmt.Sprintf("exit status %d", c.Exit)), roughly(c.Ended.Sub(c.Started)))
+	return fmt.Sprintf("%s: %s after %s", c.Command, cmp.Or(c.Error, fmt.Sprintf("exit status %d", c.Exit)), formatDuration(c.Ended.Sub(c.Started)))
 }

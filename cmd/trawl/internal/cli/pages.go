@@ -12,19 +12,23 @@ import (
 
 func (a *app) pagesCommand() *cobra.Command {
 	var state string
-	cmd := a.reports(&cobra.Command{
+	cmd := a.withJSONFlag(&cobra.Command{
 		Use:   "pages JOB",
 		Short: "List a job's pages with what became of each",
 		Args:  takes("JOB"),
-		RunE: a.onJobs(func(ctx context.Context, svc backend, args []string) error {
+		RunE: a.onJobs(func(ctx context.Context, b backend, args []string) error {
 			for cursor := ""; ; {
-				pages, next, err := svc.Pages(ctx, args[0], frontier.PageState(state), cursor, 2000)
-				if err == nil {
-					err = a.printPages(pages)
-				}
-				if cursor = next; err != nil || cursor == "" {
+				pages, next, err := b.Pages(ctx, args[0], frontier.PageState(state), cursor, 2000)
+				if err != nil {
 					return err
 				}
+				if err := a.printPages(pages); err != nil {
+					return err
+				}
+				if next == "" {
+					return nil
+				}
+				cursor = next
 			}
 		}),
 	})
@@ -43,15 +47,15 @@ func (a *app) printPages(pages []frontier.Page) error {
 			status = strconv.Itoa(p.Status)
 		}
 		lines[i] = fmt.Sprintf("%-7s %3s  %s", p.State, status, clean(p.URL))
-		if why := explainOutcome(p); why != "" {
+		if why := describeOutcome(p); why != "" {
 			lines[i] += "  (" + why + ")"
 		}
 	}
 	return a.print(lines...)
 }
 
-// explainOutcome returns a page's reason with its detail, or where it led.
-func explainOutcome(p frontier.Page) string {
+// describeOutcome returns a page's reason with its detail, or where it led.
+func describeOutcome(p frontier.Page) string {
 	switch {
 	case p.Detail != "":
 		return clean(p.Reason + ": " + p.Detail)

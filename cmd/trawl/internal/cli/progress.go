@@ -12,7 +12,7 @@ import (
 
 const (
 	liveInterval = 200 * time.Millisecond
-	// In a log, a line comes soon and then ever more rarely.
+	// In a log, the first line comes early, and later ones less and less often.
 	firstPlainLine = 5 * time.Second
 	maxPlainGap    = time.Minute
 	rateWindow     = 5 * time.Second
@@ -35,7 +35,9 @@ func (a *app) showProgress(job *engine.Job) {
 			a.screen.show(a.progressLines(status, rate))
 		} else if time.Since(last) >= gap || paused != wasPaused {
 			a.screen.printf("%s", strings.Join(a.progressLines(status, rate), ";"))
-			gap, last, wasPaused = min(2*gap, maxPlainGap), time.Now(), paused
+			gap = min(2*gap, maxPlainGap)
+			last = time.Now()
+			wasPaused = paused
 		}
 	}
 }
@@ -108,11 +110,11 @@ func describeWait(w engine.Wait, s engine.Status) string {
 	case w.Why == frontier.WaitPerHost || pace == 0:
 		return clean(w.Why)
 	case w.Why != frontier.WaitDelay && w.Why != "Crawl-delay":
-		return fmt.Sprintf("%s, %s", clean(w.Why), roughly(pace))
+		return fmt.Sprintf("%s, %s", clean(w.Why), formatDuration(pace))
 	case s.Waiting == 1 && float64(s.Counts.Queued)*w.Seconds < 1e9:
-		return fmt.Sprintf("%s of %s, about %s for what is queued", w.Why, roughly(pace), roughly(time.Duration(s.Counts.Queued)*pace))
+		return fmt.Sprintf("%s of %s, about %s for what is queued", w.Why, formatDuration(pace), formatDuration(time.Duration(s.Counts.Queued)*pace))
 	}
-	return fmt.Sprintf("%s of %s", w.Why, roughly(pace))
+	return fmt.Sprintf("%s of %s", w.Why, formatDuration(pace))
 }
 
 func formatRate(rate float64) string {

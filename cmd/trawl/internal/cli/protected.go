@@ -27,9 +27,9 @@ func logFileAt(path string) jobspec.ProtectedFile {
 	return jobspec.ProtectedFile{Role: "the log file", Path: path}
 }
 
-// checkCrawlWrites is checkWrites for a new recipe, whose lists are at the given paths.
-func (a *app) checkCrawlWrites(recipe *jobspec.Spec, lists []string, run runFlags) error {
-	p := recipe.Protection()
+// checkCrawlWrites is checkWrites for a new spec, whose lists are at the given paths.
+func (a *app) checkCrawlWrites(spec *jobspec.Spec, lists []string, run runFlags) error {
+	p := spec.Protection()
 	if info, err := os.Stdin.Stat(); err == nil && slices.Contains(lists, "-") {
 		p = p.With(jobspec.ProtectedFile{Role: "the start list", Info: info})
 	}
@@ -37,9 +37,9 @@ func (a *app) checkCrawlWrites(recipe *jobspec.Spec, lists []string, run runFlag
 }
 
 // checkJobWrites is checkWrites for a job that exists, and perhaps a new spider for it.
-func (a *app) checkJobWrites(ctx context.Context, svc backend, status engine.Status, spiders []string, logFile string, outputs []string) error {
+func (a *app) checkJobWrites(ctx context.Context, b backend, status engine.Status, spiders []string, logFile string, outputs []string) error {
 	var p jobspec.Protection
-	if store, isLocal := svc.(localBackend); isLocal {
+	if store, isLocal := b.(localBackend); isLocal {
 		spec, err := jobspec.Latest(ctx, store.Frontier(), status.Name)
 		if err != nil {
 			return err

@@ -29,20 +29,20 @@ the spider's file; give its path if it has moved.`,
 			if a.server != "" {
 				return a.publishOnServer(cmd, args, run)
 			}
-			return a.onStore(func(ctx context.Context, svc *jobs.Store, args []string) error {
+			return a.onStore(func(ctx context.Context, store *jobs.Store, args []string) error {
 				var path string
 				if len(args) > 1 {
 					path = args[1]
 				}
-				status, err := svc.Status(ctx, args[0])
+				status, err := store.Status(ctx, args[0])
 				if err != nil {
 					return err
 				}
-				if err := a.checkJobWrites(ctx, local(svc), status, args[1:], run.log.file, run.Outputs); err != nil {
+				if err := a.checkJobWrites(ctx, local(store), status, args[1:], run.log.file, run.Outputs); err != nil {
 					return err
 				}
-				err = a.attend(ctx, svc, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
-					return runner.New(svc).Publish(ctx, args[0], path, opts)
+				err = a.runCrawl(ctx, store, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
+					return runner.New(store).Publish(ctx, args[0], path, opts)
 				})
 				if errors.Is(err, engine.ErrPublished) {
 					a.screen.printf("%s", clean(err.Error()))
@@ -56,7 +56,7 @@ the spider's file; give its path if it has moved.`,
 	afterFlag(cmd.Flags(), &run.Options)
 	keepRunsFlag(cmd.Flags(), &run.KeepRuns)
 	run.log.register(cmd.Flags())
-	return a.remotely(cmd)[0]
+	return a.withServerFlag(cmd)[0]
 }
 
 // publishOnServer has a server publish a run, and does not wait for it.
@@ -64,8 +64,8 @@ func (a *app) publishOnServer(cmd *cobra.Command, args []string, run runFlags) e
 	if len(args) > 1 || cmd.Flags().Changed("after") || len(run.Outputs) > 0 {
 		return invalid.Errorf("a server publishes with the job's own spider, outputs and command; give only the job's name")
 	}
-	return a.onJobs(func(ctx context.Context, svc backend, args []string) error {
-		status, err := svc.Apply(ctx, args[0], jobs.Publish)
+	return a.onJobs(func(ctx context.Context, b backend, args []string) error {
+		status, err := b.Apply(ctx, args[0], jobs.Publish)
 		if err != nil {
 			return err
 		}

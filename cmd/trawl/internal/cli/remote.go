@@ -52,7 +52,7 @@ func (f *remoteFlags) open(ctx context.Context, opts *jobspec.Options) (_ func()
 	default:
 		opts.Remote, err = connect.Workers(ctx, f.workers, cfg)
 	}
-	return func() { _ = opts.Remote.Close() }, err // nothing is owed to a worker
+	return func() { _ = opts.Remote.Close() }, err // no data can be lost here
 }
 
 // stageWorker fetches, parses or saves for crawls, and needs no store.

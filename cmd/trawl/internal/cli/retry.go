@@ -29,16 +29,16 @@ as they are.`,
 			if a.server != "" {
 				return a.retryOnServer(cmd, args, &given)
 			}
-			return a.onStore(func(ctx context.Context, svc *jobs.Store, args []string) error {
-				status, err := svc.Status(ctx, args[0])
+			return a.onStore(func(ctx context.Context, store *jobs.Store, args []string) error {
+				status, err := store.Status(ctx, args[0])
 				if err != nil {
 					return err
 				}
-				if err := a.checkJobWrites(ctx, local(svc), status, args[1:], run.log.file, run.Outputs); err != nil {
+				if err := a.checkJobWrites(ctx, local(store), status, args[1:], run.log.file, run.Outputs); err != nil {
 					return err
 				}
-				return a.attend(ctx, svc, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
-					return runner.New(svc).Retry(ctx, args[0], func(r *jobspec.Spec) error { return amend(r, &given, args[1:]) }, opts)
+				return a.runCrawl(ctx, store, run, func(ctx context.Context, opts jobspec.Options) (*runner.Crawl, error) {
+					return runner.New(store).Retry(ctx, args[0], func(spec *jobspec.Spec) error { return amend(spec, &given, args[1:]) }, opts)
 				})
 			})(cmd, args)
 		},
@@ -50,33 +50,33 @@ as they are.`,
 	requestFlags(cmd.Flags(), &given)
 	afterFlag(cmd.Flags(), &run.Options)
 	run.register(cmd.Flags())
-	return a.remotely(cmd)[0]
+	return a.withServerFlag(cmd)[0]
 }
 
-// amend changes a run's recipe by what retry was given.
-func amend(r, given *jobspec.Spec, mended []string) error {
-	r.Limits = limits.Overlay(given.Limits, r.Limits)
-	r.Header = jobspec.OverlayHeader(given.Header, r.Header)
-	r.UserAgent = cmp.Or(given.UserAgent, r.UserAgent)
-	r.IgnoreRobots = r.IgnoreRobots || given.IgnoreRobots
+// amend changes a run's spec by what retry was given.
+func amend(spec, given *jobspec.Spec, spiders []string) error {
+	spec.Limits = limits.Overlay(given.Limits, spec.Limits)
+	spec.Header = jobspec.OverlayHeader(given.Header, spec.Header)
+	spec.UserAgent = cmp.Or(given.UserAgent, spec.UserAgent)
+	spec.IgnoreRobots = spec.IgnoreRobots || given.IgnoreRobots
 	for _, url := range given.URLs {
-		if err := r.RestorePassword(url); err != nil {
+		if err := spec.RestorePassword(url); err != nil {
 			return err
 		}
 	}
 	if len(given.Vars) > 0 {
-		if r.Spider == "" && len(mended) == 0 {
+		if spec.Spider == "" && len(spiders) == 0 {
 			return errVarsWithoutSpider
 		}
 		vars := map[string]string{}
-		maps.Copy(vars, r.Vars)
+		maps.Copy(vars, spec.Vars)
 		maps.Copy(vars, given.Vars)
-		r.Vars = vars
+		spec.Vars = vars
 	}
-	if len(mended) == 0 {
+	if len(spiders) == 0 {
 		return nil
 	}
 	var err error
-	r.Source, err = jobspec.ReadSource(mended[0], r.Vars)
+	spec.Source, err = jobspec.ReadSource(spiders[0], spec.Vars)
 	return err
 }

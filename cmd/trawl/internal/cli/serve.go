@@ -18,6 +18,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/server"
 	"github.com/trawl/trawl/internal/conn/redact"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -73,11 +74,11 @@ On a terminal, the server prints a link that signs a browser in.`,
 			if err != nil {
 				return err
 			}
-			svc, err := jobs.Open(a.store, true)
+			store, err := jobs.Open(a.store, true)
 			if err != nil {
 				return errors.Join(err, srv.Close())
 			}
-			return errors.Join(srv.Serve(cmd.Context(), svc), svc.Close())
+			return errors.Join(srv.Serve(cmd.Context(), store), store.Close())
 		},
 	}
 	flags := cmd.Flags()
@@ -88,7 +89,7 @@ On a terminal, the server prints a link that signs a browser in.`,
 	flags.StringArrayVar(&cfg.Hosts, "allow-host", nil, "answer to `NAME` besides localhost and IP addresses; repeatable")
 	allowEnvFlag(flags, &run.Options)
 	flags.StringArrayVarP(&outputs, "output", "o", nil, "offer jobs from the API the output `NAME=DEST`, in which {job} is the job's name; repeatable")
-	value(flags, "concurrency", "have at most `N` requests in flight for all jobs together (default 256, and 64 for one job)", atLeast(1), func(n int) { cfg.Supervisor.Concurrency = n })
+	value(flags, "concurrency", "have at most `N` requests in flight for all jobs together (default 256, and 64 for one job)", quantity.AtLeast(1), func(n int) { cfg.Supervisor.Concurrency = n })
 	nightlyFlags(flags, &run.Options)
 	run.register(flags)
 	flags.StringVar(&logFormat, "log-format", "text", "write the log in the `FORMAT` text or json")

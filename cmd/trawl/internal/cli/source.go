@@ -15,15 +15,15 @@ import (
 
 var errVarsWithoutSpider = invalid.Errorf("--var sets a spider's vars, and there is no spider")
 
-// readSource takes the arguments of crawl into a recipe: start URLs, a spider, or both.
-func readSource(args []string, r *jobspec.Spec) (err error) {
-	r.URLs = slices.DeleteFunc(slices.Clone(args), isSpider)
-	switch spiders := len(args) - len(r.URLs); {
+// readSource takes the arguments of crawl into a spec: start URLs, a spider, or both.
+func readSource(args []string, spec *jobspec.Spec) (err error) {
+	spec.URLs = slices.DeleteFunc(slices.Clone(args), isSpider)
+	switch spiders := len(args) - len(spec.URLs); {
 	case spiders > 1:
 		return invalid.Errorf("give one spider at a time; 'trawl serve' runs several")
 	case spiders == 1:
-		r.Source, err = jobspec.ReadSource(args[slices.IndexFunc(args, isSpider)], r.Vars)
-	case len(r.Vars) > 0:
+		spec.Source, err = jobspec.ReadSource(args[slices.IndexFunc(args, isSpider)], spec.Vars)
+	case len(spec.Vars) > 0:
 		return errVarsWithoutSpider
 	}
 	return err
@@ -35,8 +35,8 @@ func isSpider(arg string) bool {
 	return !strings.Contains(arg, "://") && (ext == ".yaml" || ext == ".yml" || strings.HasPrefix(arg, "./"))
 }
 
-func sourceFlags(flags *pflag.FlagSet, r *jobspec.Spec) {
-	pairFlag(flags, "var", "set one of the spider's vars, as `NAME=VALUE`; repeatable", &r.Vars)
+func sourceFlags(flags *pflag.FlagSet, spec *jobspec.Spec) {
+	pairFlag(flags, "var", "set one of the spider's vars, as `NAME=VALUE`; repeatable", &spec.Vars)
 }
 
 func pairFlag(flags *pflag.FlagSet, name, usage string, pairs *map[string]string) {

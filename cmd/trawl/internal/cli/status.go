@@ -13,12 +13,12 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	return a.reports(&cobra.Command{
+	return a.withJSONFlag(&cobra.Command{
 		Use:   "status JOB",
 		Short: "Show where a job stands",
 		Args:  takes("JOB"),
-		RunE: a.onJobs(func(ctx context.Context, svc backend, args []string) error {
-			s, err := svc.Status(ctx, args[0])
+		RunE: a.onJobs(func(ctx context.Context, b backend, args []string) error {
+			s, err := b.Status(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -36,7 +36,7 @@ func (a *app) statusCommand() *cobra.Command {
 				lines = append(lines, "  ended    "+s.Ended.Local().Format(time.DateTime))
 			}
 			lines = append(lines, fmt.Sprintf("  depth    %d", s.Depth))
-			return a.print(slices.Concat(lines, describe(ctx, svc, s), describeNodes(s))...)
+			return a.print(slices.Concat(lines, describe(ctx, b, s), describeNodes(s))...)
 		}),
 	})
 }
@@ -51,12 +51,14 @@ func describeNodes(s engine.Status) (lines []string) {
 	for _, node := range s.Nodes {
 		line := fmt.Sprintf("  %-8s %-*s %7s pages/s, %s, %s active", label, width, clean(node.Name), formatRate(node.Rate), plural(node.Pages, "page"), number(node.Active))
 		if node.Owner {
-			line, owned = line+"; it will publish", true
+			line += "; it will publish"
+			owned = true
 		}
 		if node.Trouble != "" {
 			line += "; " + clean(node.Trouble)
 		}
-		lines, label = append(lines, line), ""
+		lines = append(lines, line)
+		label = ""
 	}
 	if len(s.Nodes) > 0 && !owned && s.Ended.IsZero() {
 		lines = append(lines, "  The process that began the run is gone. The same command completes its outputs.")

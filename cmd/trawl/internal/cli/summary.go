@@ -27,8 +27,8 @@ const (
 	examplePages = 500
 )
 
-// remedies names the flags that bear on a reason for a failure or a skip.
-var remedies = map[string]string{
+// flagHints names the flags that affect a reason for a failure or a skip.
+var flagHints = map[string]string{
 	frontier.OutOfScope:    "--scope, --include, --exclude",
 	frontier.TooDeep:       "--depth",
 	"robots.txt":           "--ignore-robots",
@@ -40,17 +40,17 @@ var remedies = map[string]string{
 	"HTTP 429":             "--delay, --per-host",
 }
 
-// summarize prints what a run came to.
-func (a *app) summarize(ctx context.Context, svc *jobs.Store, s engine.Status, took time.Duration) {
+// summarize prints a run's result.
+func (a *app) summarize(ctx context.Context, store *jobs.Store, s engine.Status, took time.Duration) {
 	if s.Run == 0 {
 		return // the store could not be read
 	}
-	lines := []string{fmt.Sprintf("%s, run %d: %s after %s", s.Name, s.Run, s.State, roughly(took))}
-	a.screen.printf("%s", strings.Join(append(lines, describe(ctx, local(svc), s)...), "\n"))
+	lines := []string{fmt.Sprintf("%s, run %d: %s after %s", s.Name, s.Run, s.State, formatDuration(took))}
+	a.screen.printf("%s", strings.Join(append(lines, describe(ctx, local(store), s)...), "\n"))
 }
 
 // describe returns the lines that the summary and the command status share.
-func describe(ctx context.Context, svc backend, s engine.Status) []string {
+func describe(ctx context.Context, b backend, s engine.Status) []string {
 	var lines []string
 	add := func(label, format string, args ...any) {
 		lines = append(lines, fmt.Sprintf("  %-8s %s", label, clean(fmt.Sprintf(format, args...))))
@@ -63,15 +63,15 @@ func describe(ctx context.Context, svc backend, s engine.Status) []string {
 			add("output", "%s to %s", plural(out.Delivered, "item"), describeOutput(out, s))
 		}
 	}
-	describeNight(s, add)
+	describeNightly(s, add)
 	for _, trouble := range s.Trouble {
 		add("held up", "%s", trouble)
 	}
 
-	// The examples are a courtesy: without them the counts still stand.
+	// The examples are optional, so errors are ignored.
 	examples := map[string]string{}
 	if s.Counts.Failed > 0 {
-		failed, _, _ := svc.Pages(ctx, s.Name, frontier.PageFailed, "", examplePages)
+		failed, _, _ := b.Pages(ctx, s.Name, frontier.PageFailed, "", examplePages)
 		for _, page := range slices.Backward(failed) {
 			examples[page.Reason] = strings.TrimSuffix(page.URL+": "+page.Detail, ": ")
 		}
@@ -80,7 +80,7 @@ func describe(ctx context.Context, svc backend, s engine.Status) []string {
 		sorted := slices.SortedFunc(maps.Keys(reasons), func(a, b string) int { return cmp.Or(cmp.Compare(reasons[b], reasons[a]), cmp.Compare(a, b)) })
 		for _, reason := range sorted[:min(len(sorted), shownReasons)] {
 			text := number(reasons[reason]) + " " + reason
-			if flags := remedies[reason]; flags != "" {
+			if flags := flagHints[reason]; flags != "" {
 				text += " (see " + flags + ")"
 			}
 			if example := examples[reason]; example != "" {
@@ -103,7 +103,7 @@ func describe(ctx context.Context, svc backend, s engine.Status) []string {
 	}
 	if s.Collisions > 0 {
 		add("dropped", "%s whose id a different item already had", plural(s.Collisions, "item"))
-		notes, _ := svc.Notes(ctx, s.Name, frontier.Collision, shownNotes)
+		notes, _ := b.Notes(ctx, s.Name, frontier.Collision, shownNotes)
 		for _, note := range notes {
 			add("", "%s from %s, first from %s", note.ID, note.URL, note.Text)
 		}
@@ -111,7 +111,7 @@ func describe(ctx context.Context, svc backend, s engine.Status) []string {
 	}
 	if s.Rejected > 0 {
 		add("rejected", "%s", plural(s.Rejected, "item"))
-		notes, _ := svc.Notes(ctx, s.Name, frontier.Rejection, shownNotes)
+		notes, _ := b.Notes(ctx, s.Name, frontier.Rejection, shownNotes)
 		for _, note := range notes {
 			add("", "%s", describeRejection(note))
 		}
@@ -132,15 +132,15 @@ func describeCoverage(counters map[string]int64, add func(label, format string, 
 		add("filled", "100%% %s", strings.Join(full, ", "))
 	}
 	for _, r := range fields {
-		var remarks string
+		var notes string
 		if r.Unreadable > 0 {
-			remarks = ", " + number(r.Unreadable) + " not of its type"
+			notes = ", " + number(r.Unreadable) + " not of its type"
 		}
 		if r.Sample != "" {
-			remarks += ", empty on " + r.Sample
+			notes += ", empty on " + r.Sample
 		}
 		if r.Hits < r.Tries || r.Unreadable > 0 {
-			add("filled", "%s %s (%s of %s)%s", coverage.Percent(r.Share()), r.Name, number(r.Hits), number(r.Tries), remarks)
+			add("filled", "%s %s (%s of %s)%s", coverage.Percent(r.Share()), r.Name, number(r.Hits), number(r.Tries), notes)
 		}
 	}
 	for _, r := range coverage.IdleRules(counters) {

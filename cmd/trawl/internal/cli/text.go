@@ -11,7 +11,7 @@ import (
 	"github.com/trawl/trawl/internal/conn/redact"
 )
 
-// clean makes text from a page or a user inert on a terminal, on one line.
+// clean escapes control characters, so that untrusted text is safe on one terminal line.
 func clean(s string) string {
 	var out strings.Builder
 	for _, r := range s {
@@ -55,8 +55,8 @@ func plural(n int64, noun string) string {
 	return number(n) + " " + noun
 }
 
-// roughly prints a duration to the precision that a person wants.
-func roughly(d time.Duration) string {
+// formatDuration prints a duration to the precision that a person wants.
+func formatDuration(d time.Duration) string {
 	switch {
 	case d < time.Second:
 		return d.Round(time.Millisecond).String()

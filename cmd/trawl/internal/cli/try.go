@@ -20,7 +20,7 @@ import (
 const shownFindings = 20
 
 func (a *app) tryCommand() *cobra.Command {
-	var recipe jobspec.Spec
+	var spec jobspec.Spec
 	var trial try.Trial
 	var run runFlags
 	var args map[string]string
@@ -37,7 +37,7 @@ request. The exit status is 1 if the page would fail.`,
   trawl try shop.yaml saved.html --parser product`,
 		Args: takesOptional("SPIDER.yaml", "URL"),
 		RunE: func(cmd *cobra.Command, given []string) (err error) {
-			if recipe.Source, err = jobspec.ReadSource(given[0], recipe.Vars); err != nil {
+			if spec.Source, err = jobspec.ReadSource(given[0], spec.Vars); err != nil {
 				return err
 			}
 			if err := a.readTrial(&trial, given[1:], args); err != nil {
@@ -49,7 +49,7 @@ request. The exit status is 1 if the page would fail.`,
 			}
 			defer closeLog()
 			run.Logger, run.Getenv = logger, os.LookupEnv
-			found, err := try.Run(cmd.Context(), recipe, trial, run.Options)
+			found, err := try.Run(cmd.Context(), spec, trial, run.Options)
 			if err != nil {
 				return err
 			}
@@ -67,17 +67,17 @@ request. The exit status is 1 if the page would fail.`,
 	flags := cmd.Flags()
 	flags.StringVar(&trial.Parser, "parser", "", "read the page with the parser `NAME` (default: its start's, or the first)")
 	pairFlag(flags, "arg", "give the parser an arg, as `NAME=TEXT` or NAME:=JSON; repeatable", &args)
-	sourceFlags(flags, &recipe)
+	sourceFlags(flags, &spec)
 	flags.BoolVar(&trial.Fresh, "fresh", false, "fetch the page again")
 	flags.StringVar(&trial.URL, "url", "", "resolve a saved file's links against `URL` (default: the first start)")
 	flags.BoolVar(&all, "all", false, fmt.Sprintf("show more than %d items and requests", shownFindings))
-	flags.BoolVar(&recipe.Render, "render", false, "run the page's scripts in headless Chromium")
-	flags.StringVar(&recipe.WaitFor, "wait-for", "", "render, and read the page once the CSS `SELECTOR` matches")
-	requestFlags(flags, &recipe)
+	flags.BoolVar(&spec.Render, "render", false, "run the page's scripts in headless Chromium")
+	flags.StringVar(&spec.WaitFor, "wait-for", "", "render, and read the page once the CSS `SELECTOR` matches")
+	requestFlags(flags, &spec)
 	networkFlags(flags, &run.Network)
 	browserFlag(flags, &run.Browser)
 	run.log.register(flags)
-	return a.reports(cmd)
+	return a.withJSONFlag(cmd)
 }
 
 func (a *app) readTrial(t *try.Trial, target []string, args map[string]string) error {
@@ -85,10 +85,12 @@ func (a *app) readTrial(t *try.Trial, target []string, args map[string]string) e
 	if strings.Contains(store, "://") {
 		store = defaultStore
 	}
-	t.Cache, t.Args = filepath.Join(filepath.Dir(store), "trawl-tried"), map[string]json.RawMessage{}
+	t.Cache = filepath.Join(filepath.Dir(store), "trawl-tried")
+	t.Args = map[string]json.RawMessage{}
 	for name, text := range args {
 		name, isJSON := strings.CutSuffix(name, ":")
-		if t.Args[name] = json.RawMessage(text); !isJSON {
+		t.Args[name] = json.RawMessage(text)
+		if !isJSON {
 			t.Args[name], _ = json.Marshal(text) // any string can be written
 		} else if !json.Valid(t.Args[name]) {
 			return invalid.Errorf("the value of --arg %s:= is not JSON", name)
@@ -99,7 +101,7 @@ func (a *app) readTrial(t *try.Trial, target []string, args map[string]string) e
 	}
 	path, isFile := strings.CutPrefix(target[0], "file://")
 	info, err := os.Stat(path)
-	// A mistyped "page.html" is no host to ask.
+	// A mistyped "page.html" must not be fetched as a host.
 	host, _, _ := strings.Cut(filepath.ToSlash(path), "/")
 	switch strings.ToLower(filepath.Ext(host)) {
 	case ".html", ".htm", ".xml", ".json", ".":
@@ -117,7 +119,8 @@ func describeFindings(f *try.Findings, file string, all bool) []string {
 	var lines []string
 	add := func(format string, args ...any) { lines = append(lines, clean(fmt.Sprintf(format, args...))) }
 	shown := func(n int, noun string) int {
-		if add(""); all || n <= shownFindings {
+		add("")
+		if all || n <= shownFindings {
 			add("%s", plural(int64(n), noun))
 			return n
 		}
@@ -130,7 +133,7 @@ func describeFindings(f *try.Findings, file string, all bool) []string {
 		add("%s: %d %s, read by parser %s", f.URL, f.Status, f.ContentType, f.Parser)
 	}
 	if f.Reused {
-		add("This response is from %s ago; --fresh fetches it again.", roughly(time.Since(f.FetchedAt)))
+		add("This response is from %s ago; --fresh fetches it again.", formatDuration(time.Since(f.FetchedAt)))
 	}
 	for _, item := range f.Items[:shown(len(f.Items), "item")] {
 		data := bytes.NewBuffer(item.Data)

@@ -18,7 +18,7 @@ type build struct {
 }
 
 func (a *app) versionCommand() *cobra.Command {
-	return a.reports(&cobra.Command{
+	return a.withJSONFlag(&cobra.Command{
 		Use:   "version",
 		Short: "Print trawl's version and what it was built from",
 		Args:  takes(),

@@ -10,12 +10,12 @@ import (
 )
 
 func (a *app) whyCommand() *cobra.Command {
-	return a.reports(&cobra.Command{
+	return a.withJSONFlag(&cobra.Command{
 		Use:   "why JOB URL",
 		Short: "Say what became of a URL, and how the crawl came to it",
 		Args:  takes("JOB", "URL"),
-		RunE: a.onJobs(func(ctx context.Context, svc backend, args []string) error {
-			found, err := svc.Explain(ctx, args[0], args[1])
+		RunE: a.onJobs(func(ctx context.Context, b backend, args []string) error {
+			found, err := b.Explain(ctx, args[0], args[1])
 			if err != nil {
 				return err
 			}
@@ -33,8 +33,8 @@ func (a *app) whyCommand() *cobra.Command {
 
 func explanationLines(e jobs.Explanation) []string {
 	lines := []string{fmt.Sprintf("%s is %s", clean(e.URL), e.State)}
-	if why := explainOutcome(e.Page); why != "" {
-		if flags := remedies[e.Reason]; flags != "" {
+	if why := describeOutcome(e.Page); why != "" {
+		if flags := flagHints[e.Reason]; flags != "" {
 			why += " (see " + flags + ")"
 		}
 		lines = append(lines, "  why     "+why)

@@ -15,6 +15,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/runner"
+	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
 // workerFlags are what every kind of worker takes.
@@ -73,7 +74,7 @@ themselves. For other machines, set TRAWL_TOKEN on both sides.`,
 	for _, kind := range kinds {
 		kind.register(flags)
 	}
-	value(flags, "concurrency", "have at most `N` requests in flight, for all jobs together (default 64)", atLeast(1), func(n int) { w.concurrency = n })
+	value(flags, "concurrency", "have at most `N` requests in flight, for all jobs together (default 64)", quantity.AtLeast(1), func(n int) { w.concurrency = n })
 	flags.StringArrayVarP(&w.Outputs, "output", "o", nil, "help to deliver the jobs that have the output `DEST`, repeatable; with --listen, save there the items that crawls send")
 	allowEnvFlag(flags, &w.Options)
 	archiveFlag(flags, &w.Options)
@@ -94,16 +95,16 @@ func (s *storeWorker) register(flags *pflag.FlagSet) { leaseFlag(flags, &s.lease
 func (s *storeWorker) chosen() bool { return strings.Contains(s.app.store, "://") }
 
 func (s *storeWorker) run(ctx context.Context, w workerFlags) error {
-	svc, err := jobs.Open(s.app.store, false)
+	store, err := jobs.Open(s.app.store, false)
 	if err != nil {
 		return err
 	}
 	w.Lease = s.lease
-	return errors.Join(runner.New(svc).Work(ctx, w.concurrency, w.Options), svc.Close())
+	return errors.Join(runner.New(store).Work(ctx, w.concurrency, w.Options), store.Close())
 }
 
 func leaseFlag(flags *pflag.FlagSet, lease *time.Duration, otherwise string) {
-	value(flags, "lease", "in a cluster, give a dead node's work to others after the time `D` (default "+otherwise+")", positiveDuration, func(d time.Duration) { *lease = d })
+	value(flags, "lease", "in a cluster, give a dead node's work to others after the time `D` (default "+otherwise+")", quantity.PositiveDuration, func(d time.Duration) { *lease = d })
 }
 
 // allowEnvFlag is for a process that runs other people's spiders, which may read
@@ -112,7 +113,8 @@ func allowEnvFlag(flags *pflag.FlagSet, opts *jobspec.Options) {
 	var allowed []string
 	flags.Func("allow-env", "let spiders read the environment variable `NAME`; repeatable", func(list string) error {
 		for name := range strings.SplitSeq(list, ",") {
-			if name = strings.TrimSpace(name); name == "" || strings.Contains(name, "=") {
+			name = strings.TrimSpace(name)
+			if name == "" || strings.Contains(name, "=") {
 				return errors.New("give the variable's name alone")
 			}
 			allowed = append(allowed, name)

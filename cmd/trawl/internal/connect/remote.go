@@ -22,7 +22,8 @@ import (
 func Workers(ctx context.Context, workers []string, cfg remote.Config) (*remote.Client, error) {
 	var urls []string
 	for _, worker := range workers {
-		switch worker = strings.TrimPrefix(strings.TrimSpace(worker), "jsonrpc+"); {
+		worker = strings.TrimPrefix(strings.TrimSpace(worker), "jsonrpc+")
+		switch {
 		case worker == "":
 		case worker[0] == ':':
 			urls = append(urls, "http://localhost"+worker)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 )
@@ -28,7 +29,8 @@ func (s *Scheduler) fileOf(job string) string {
 // load returns the schedule of a file, which no other file may have set.
 func (s *Scheduler) load(f *file) (Schedule, error) {
 	sch, err := s.cfg.Load(f.path)
-	if sch.File = f.path; err != nil || sch.Cron == "" {
+	sch.File = f.path
+	if err != nil || sch.Cron == "" {
 		return sch, err
 	}
 	if other := s.fileOf(sch.Job); other != "" && other != f.path {
@@ -53,14 +55,17 @@ func (s *Scheduler) openFiles(ctx context.Context) error {
 		f := &file{path: path}
 		f.read, _ = os.Stat(path) // Load reports it
 		sch, err := s.load(f)
-		if mistakes = errors.Join(mistakes, err); err != nil {
+		if err != nil {
+			mistakes = errors.Join(mistakes, err)
 			continue
 		}
-		if s.files = append(s.files, f); sch.Cron == "" {
-			s.cfg.Logger.Warn("the spider has no schedule, so it runs only when it is started", "file", path)
+		s.files = append(s.files, f)
+		if sch.Cron == "" {
+			s.cfg.Logger.Warn("the spider has no schedule, so it runs only when it is started", slog.String("file", path))
 			continue
 		}
-		f.job, schedules = sch.Job, append(schedules, sch)
+		f.job = sch.Job
+		schedules = append(schedules, sch)
 	}
 	if mistakes != nil {
 		return FileError{mistakes}
@@ -73,8 +78,8 @@ func (s *Scheduler) openFiles(ctx context.Context) error {
 	return nil
 }
 
-// rereadFiles takes in the schedules of the files that have changed. A file that
-// has gone or has a mistake keeps its times, so that its next firing reports it.
+// rereadFiles reloads the schedules of the files that have changed. A file that
+// has gone or has a mistake keeps its times, so that its next scheduled run reports it.
 func (s *Scheduler) rereadFiles(ctx context.Context) error {
 	for _, f := range s.files {
 		now, err := os.Stat(f.path)
@@ -82,7 +87,7 @@ func (s *Scheduler) rereadFiles(ctx context.Context) error {
 			continue
 		}
 		if sch, err := s.load(f); err != nil {
-			s.cfg.Logger.Error("the changed spider cannot be run", "error", err)
+			s.cfg.Logger.Error("the changed spider cannot be run", slog.Any("error", err))
 		} else if err := s.replace(ctx, f, sch); err != nil {
 			return err
 		}

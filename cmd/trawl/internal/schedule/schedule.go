@@ -1,9 +1,9 @@
-// Package schedule starts jobs at set times. Schedules live in the store, where
-// each firing is claimed by a swap, so any number of servers start it once.
+// Package schedule starts jobs at set times. Schedules are kept in the store. A
+// server claims each scheduled run with a compare-and-swap, so the run starts once
+// however many servers there are.
 //
-// A firing that cannot start on time is owed: because no server was up, the last
-// run is still going, or the start failed. It starts as soon as it can, and all
-// that fell due meanwhile start with it, as one run.
+// A run is missed if no server is up, the previous run is still active, or the start
+// fails. Missed runs are merged into one catch-up run, which starts as soon as it can.
 package schedule
 
 import (
@@ -43,17 +43,17 @@ type Schedule struct {
 	File string `json:"file,omitempty"`
 }
 
-// Status is a schedule and where it stands.
+// Status is a schedule with its current state.
 type Status struct {
 	Schedule
 	Next  []time.Time `json:"next"`
 	Fired time.Time   `json:"fired_at,omitzero"` // when it last started a run
-	// Owed says that a firing is due and has not started yet.
-	Owed bool `json:"owed,omitempty"`
+	// Due says that a run is due and has not started yet.
+	Due bool `json:"owed,omitempty"`
 	// Error is why the last try to start a run failed.
 	Error string `json:"error,omitempty"`
 	// Elsewhere says that this server was not given the job's file, so only another
-	// can fire it.
+	// can start it.
 	Elsewhere bool `json:"elsewhere,omitempty"`
 }
 
@@ -61,34 +61,37 @@ type Status struct {
 type entry struct {
 	Schedule
 
-	// Settled is the time up to which every firing has been started.
-	Settled time.Time `json:"settled"`
-	Wanted  bool      `json:"wanted,omitempty"` // a firing is owed that Cron does not show
-	Fired   time.Time `json:"fired,omitzero"`
-	Error   string    `json:"error,omitempty"`
-	Claim   *claim    `json:"claim,omitempty"`
+	// StartedUntil is the time up to which every scheduled run has been started.
+	StartedUntil time.Time `json:"settled"`
+	Pending      bool      `json:"wanted,omitempty"` // a run is due that Cron does not account for
+	Fired        time.Time `json:"fired,omitzero"`
+	Error        string    `json:"error,omitempty"`
+	Claim        *claim    `json:"claim,omitempty"`
 }
 
-// claim is a server's word that it is starting a run.
+// claim records that a server is starting a run.
 type claim struct {
 	At time.Time `json:"at"`
-	// After is the job's latest run at that time. A later one shows that the firing
-	// took place, should the server die before it says so.
+	// After is the job's latest run at that time. A later one shows that the run
+	// started, even if the server died before it recorded that.
 	After int `json:"after"`
 }
 
-// owed reports whether a firing is due.
-func (e *entry) owed(now time.Time) bool {
+// due reports whether a run is due.
+func (e *entry) due(now time.Time) bool {
 	table, err := timetable.Parse(e.Cron, e.Timezone)
-	return e.Wanted || err == nil && !table.Next(e.Settled).After(now)
+	return e.Pending || err == nil && !table.Next(e.StartedUntil).After(now)
 }
 
-// settle notes that the claimed firing has started.
-func (e *entry) settle() {
-	if e.Claim.At.After(e.Settled) {
-		e.Settled = e.Claim.At
+// markStarted records that the claimed run has started.
+func (e *entry) markStarted() {
+	if e.Claim.At.After(e.StartedUntil) {
+		e.StartedUntil = e.Claim.At
 	}
-	e.Fired, e.Wanted, e.Error, e.Claim = e.Claim.At, false, "", nil
+	e.Fired = e.Claim.At
+	e.Pending = false
+	e.Error = ""
+	e.Claim = nil
 }
 
 // read returns a job's entry, or nil, and its stored form.
@@ -148,11 +151,12 @@ func (s *Scheduler) put(ctx context.Context, sch Schedule) error {
 		now := s.cfg.Now()
 		switch {
 		case e == nil:
-			e = &entry{Settled: now}
+			e = &entry{StartedUntil: now}
 		case e.Cron != sch.Cron || e.Timezone != sch.Timezone:
-			e.Wanted, e.Settled = e.owed(now), now
+			e.Pending = e.due(now)
+			e.StartedUntil = now
 		}
-		if e.Error != "" { // what was wrong may have been mended
+		if e.Error != "" { // the cause may have been fixed, so try again at once
 			e.Claim = nil
 		}
 		e.Schedule = sch
@@ -213,7 +217,7 @@ func (s *Scheduler) Get(ctx context.Context, job string) (Status, error) {
 		return Status{}, err
 	}
 	at := s.cfg.Now()
-	status := Status{Schedule: e.Schedule, Fired: e.Fired, Owed: e.owed(at), Error: e.Error, Elsewhere: e.File != "" && s.fileOf(job) == ""}
+	status := Status{Schedule: e.Schedule, Fired: e.Fired, Due: e.due(at), Error: e.Error, Elsewhere: e.File != "" && s.fileOf(job) == ""}
 	for range shownTimes {
 		at = table.Next(at)
 		status.Next = append(status.Next, at)

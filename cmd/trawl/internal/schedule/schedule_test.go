@@ -118,7 +118,7 @@ func TestEachFiringHappensOnceAmongServers(t *testing.T) {
 		w.pass(time.Second, night, servers...)
 	}
 	w.pass(day, 19, servers[3])
-	if all, err := servers[3].List(t.Context()); err != nil || len(all) != 1 || !all[0].Elsewhere || !all[0].Owed {
+	if all, err := servers[3].List(t.Context()); err != nil || len(all) != 1 || !all[0].Elsewhere || !all[0].Due {
 		t.Errorf("a server without the file lists %+v, %v", all, err)
 	}
 }
@@ -153,13 +153,13 @@ func TestAFailedStartIsShownAndTriedAgain(t *testing.T) {
 	s := w.serve(w.write("shop.yaml", nightly))
 	w.refusal = errors.New("the database is away")
 	w.pass(toTwo, 0, s)
-	if got, _ := s.Get(t.Context(), "shop"); !got.Owed || got.Error != "the database is away" {
+	if got, _ := s.Get(t.Context(), "shop"); !got.Due || got.Error != "the database is away" {
 		t.Errorf("after a failed start: %+v", got)
 	}
 	w.refusal = nil
 	w.pass(time.Second, 0, s)
-	w.pass(claimLife, 1, s)
-	if got, _ := s.Get(t.Context(), "shop"); got.Owed || got.Error != "" || !got.Fired.Equal(w.now) {
+	w.pass(claimTTL, 1, s)
+	if got, _ := s.Get(t.Context(), "shop"); got.Due || got.Error != "" || !got.Fired.Equal(w.now) {
 		t.Errorf("after a start: %+v", got)
 	}
 }
@@ -173,15 +173,15 @@ func TestAServerThatDiesWhileFiring(t *testing.T) {
 	_, err := dying.claim(t.Context(), "shop") // before it has made the run
 	w.check(err)
 	w.pass(time.Second, 0, other)
-	w.pass(claimLife, 1, other)
+	w.pass(claimTTL, 1, other)
 
 	var ctx context.Context
 	ctx, w.die = context.WithCancel(t.Context()) // after it has
 	w.now = w.now.Add(day)
 	w.check(dying.Tick(ctx))
 	w.die = nil
-	w.pass(claimLife, 2, other)
-	w.pass(claimLife, 2, other)
+	w.pass(claimTTL, 2, other)
+	w.pass(claimTTL, 2, other)
 	w.pass(day, 3, other)
 }
 

@@ -93,8 +93,10 @@ func (g storeGauges) Collect(to chan<- prometheus.Metric) {
 	var queued, active int64
 	for _, job := range jobs {
 		state := frontier.State(job.State)
-		if inState[state]++; !state.Final() {
-			queued, active = queued+job.Counts.Queued, active+job.Counts.Active
+		inState[state]++
+		if !state.Final() {
+			queued += job.Counts.Queued
+			active += job.Counts.Active
 		}
 	}
 	for _, state := range append(frontier.Unfinished(), frontier.Interrupted, frontier.Stopped, frontier.Finished, frontier.Failed) {
@@ -116,7 +118,8 @@ func (m *metrics) observe(log *slog.Logger, next http.Handler) http.Handler {
 		if status == http.StatusInternalServerError {
 			level = slog.LevelError
 		}
-		log.Log(r.Context(), level, "request", "method", r.Method, "path", r.URL.Path, "status", status, "took", took, "from", r.RemoteAddr)
+		log.LogAttrs(r.Context(), level, "request", slog.String("method", r.Method), slog.String("path", r.URL.Path),
+			slog.Int("status", status), slog.Duration("took", took), slog.String("from", r.RemoteAddr))
 	})
 }
 

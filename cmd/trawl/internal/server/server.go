@@ -26,7 +26,7 @@ import (
 const (
 	// maxRequest is the size of the largest request body or message.
 	maxRequest = 4 << 20
-	// drain is how long answers that are under way get at a shutdown.
+	// drain is how long a shutdown waits for responses in progress.
 	drain = 10 * time.Second
 )
 
@@ -104,7 +104,7 @@ func (s *Server) scheme() string {
 func (s *Server) Close() error { return s.listener.Close() }
 
 // Serve runs a store's jobs and answers requests until ctx ends. It then lets
-// answers finish and interrupts the jobs, which the next server continues.
+// responses finish and interrupts the jobs, which the next server continues.
 func (s *Server) Serve(ctx context.Context, store *jobs.Store) error {
 	defer s.Close()
 	meter := newMetrics()
@@ -116,7 +116,7 @@ func (s *Server) Serve(ctx context.Context, store *jobs.Store) error {
 	defer sup.Close()
 	s.guard.Sessions = store.Frontier()
 
-	// Streams never end by themselves, so they are told.
+	// Streams never end by themselves, so they are cancelled.
 	streams, endStreams := context.WithCancelCause(context.Background())
 	defer endStreams(nil)
 	mux := http.NewServeMux()
@@ -139,7 +139,7 @@ func (s *Server) Serve(ctx context.Context, store *jobs.Store) error {
 			failed <- server.Serve(s.listener)
 		}
 	}()
-	s.log.Info("listening", "url", s.URL())
+	s.log.Info("listening", slog.String("url", s.URL()))
 	if s.cfg.Ready != nil {
 		s.cfg.Ready(s.signInLink())
 	}
@@ -150,9 +150,9 @@ func (s *Server) Serve(ctx context.Context, store *jobs.Store) error {
 	}
 	s.log.Info("shutting down")
 	endStreams(supervisor.ErrClosing)
-	patience, cancel := context.WithTimeout(context.Background(), drain)
+	drainCtx, cancel := context.WithTimeout(context.Background(), drain)
 	defer cancel()
-	if server.Shutdown(patience) != nil {
+	if server.Shutdown(drainCtx) != nil {
 		s.log.Warn("some answers were cut off")
 	}
 	<-failed

@@ -146,7 +146,9 @@ func (a API) Items(job string, limit int) (all []trawl.Item) {
 	a.T.Helper()
 	for cursor := ""; ; {
 		batch := Get[jobs.ItemBatch](a, fmt.Sprintf("/v1/jobs/%s/items?limit=%d&cursor=%s", job, limit, url.QueryEscape(cursor)))
-		if all, cursor = append(all, batch.Items...), batch.Next; cursor == "" {
+		all = append(all, batch.Items...)
+		cursor = batch.Next
+		if cursor == "" {
 			return all
 		}
 	}

@@ -26,8 +26,8 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// patience is how long a server has for an answer.
-const patience = 2 * time.Minute
+// requestTimeout is how long to wait for a response.
+const requestTimeout = 2 * time.Minute
 
 // Client uses a server's REST API.
 type Client struct {
@@ -55,7 +55,7 @@ func New(address string) (*Client, error) {
 		return nil, invalid.Input(err)
 	}
 	return &Client{base: strings.TrimRight(u.String(), "/"), token: secret, http: http.Client{
-		Timeout: patience,
+		Timeout: requestTimeout,
 		// A POST would go on as a GET, and seem to have worked.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
@@ -89,7 +89,7 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 	return answer, nil
 }
 
-// readProblem returns the error that the service would have.
+// readProblem returns the error that a local store would give.
 func readProblem(document io.Reader) error {
 	var p problem.Problem
 	if err := json.NewDecoder(document).Decode(&p); err != nil {
@@ -107,8 +107,8 @@ func readProblem(document io.Reader) error {
 	return &p
 }
 
-// ask is call for a route of a job.
-func ask[T any](ctx context.Context, c *Client, method, job, route string, body []byte) (answer T, err error) {
+// callJob is call for a route of a job.
+func callJob[T any](ctx context.Context, c *Client, method, job, route string, body []byte) (answer T, err error) {
 	if frontier.CheckName(job) != nil { // it might lead to another route
 		return answer, fmt.Errorf("%w: %q", frontier.ErrNoJob, job)
 	}
@@ -116,7 +116,7 @@ func ask[T any](ctx context.Context, c *Client, method, job, route string, body 
 }
 
 func get[T any](ctx context.Context, c *Client, job, route string, query url.Values) (T, error) {
-	return ask[T](ctx, c, http.MethodGet, job, route+"?"+query.Encode(), nil)
+	return callJob[T](ctx, c, http.MethodGet, job, route+"?"+query.Encode(), nil)
 }
 
 // List returns the status of each job.
@@ -125,14 +125,14 @@ func (c *Client) List(ctx context.Context) ([]engine.Status, error) {
 	return list.Jobs, err
 }
 
-// Status returns where a job stands.
+// Status returns a job's status.
 func (c *Client) Status(ctx context.Context, job string) (engine.Status, error) {
-	return ask[engine.Status](ctx, c, http.MethodGet, job, "", nil)
+	return callJob[engine.Status](ctx, c, http.MethodGet, job, "", nil)
 }
 
 // Apply starts, pauses, resumes, stops or publishes a job.
 func (c *Client) Apply(ctx context.Context, job string, action jobs.Action) (engine.Status, error) {
-	return ask[engine.Status](ctx, c, http.MethodPost, job, "/"+string(action), nil)
+	return callJob[engine.Status](ctx, c, http.MethodPost, job, "/"+string(action), nil)
 }
 
 // Retry has the server reopen a job's latest run for its failed pages.
@@ -141,12 +141,12 @@ func (c *Client) Retry(ctx context.Context, job string, change jobspec.Amendment
 	if err != nil {
 		return engine.Status{}, err
 	}
-	return ask[engine.Status](ctx, c, http.MethodPost, job, "/retry", body)
+	return callJob[engine.Status](ctx, c, http.MethodPost, job, "/retry", body)
 }
 
 // Delete removes a job with all its runs.
 func (c *Client) Delete(ctx context.Context, job string) error {
-	_, err := ask[struct{}](ctx, c, http.MethodDelete, job, "", nil)
+	_, err := callJob[struct{}](ctx, c, http.MethodDelete, job, "", nil)
 	return err
 }
 
@@ -156,7 +156,7 @@ func (c *Client) Pages(ctx context.Context, job string, state frontier.PageState
 	return batch.Pages, batch.Next, err
 }
 
-// Explain says what became of a URL.
+// Explain returns a URL's outcome.
 func (c *Client) Explain(ctx context.Context, job, page string) ([]jobs.Explanation, error) {
 	found, err := get[struct{ Pages []jobs.Explanation }](ctx, c, job, "/why", url.Values{"url": {page}})
 	return found.Pages, err

@@ -30,7 +30,7 @@ const bodyTime = time.Minute
 type handler func(*gin.Context) error
 
 // handle answers with a handler's error. If the answer has begun, it breaks the
-// connection instead, so that no part passes for the whole.
+// connection instead, so that a partial response cannot look complete.
 func handle(h handler) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		switch err := h(c); {
@@ -44,16 +44,16 @@ func handle(h handler) gin.HandlerFunc {
 	}
 }
 
-// about answers with what get makes of the name in the path.
-func about[T any](get func(context.Context, string) (T, error)) handler {
+// getHandler answers with the result of get for the name in the path.
+func getHandler[T any](get func(context.Context, string) (T, error)) handler {
 	return func(c *gin.Context) error {
 		value, err := get(c.Request.Context(), c.Param("name"))
 		return reply(c, value, err)
 	}
 }
 
-// change answers with what do makes of the name in the path and of the body.
-func change[In, Out any](a api, do func(context.Context, string, In) (Out, error)) handler {
+// updateHandler answers with the result of do for the name in the path and the body.
+func updateHandler[In, Out any](a api, do func(context.Context, string, In) (Out, error)) handler {
 	return func(c *gin.Context) error {
 		var in In
 		if err := decode(c, a.MaxBody, &in); err != nil {
@@ -64,7 +64,7 @@ func change[In, Out any](a api, do func(context.Context, string, In) (Out, error
 	}
 }
 
-func removal(remove func(context.Context, string) error) handler {
+func deleteHandler(remove func(context.Context, string) error) handler {
 	return func(c *gin.Context) error {
 		c.Status(http.StatusNoContent)
 		return remove(c.Request.Context(), c.Param("name"))
@@ -117,11 +117,11 @@ func decode[T any](c *gin.Context, limit int64, value *T) error {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
-	return explain(decoder.Decode(value))
+	return decodeError(decoder.Decode(value))
 }
 
-// explain turns an error of package json into one that names the field.
-func explain(err error) error {
+// decodeError turns an error of package json into one that names the field.
+func decodeError(err error) error {
 	if err == nil {
 		return nil
 	}

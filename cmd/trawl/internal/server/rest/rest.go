@@ -1,5 +1,5 @@
-// Package rest is the HTTP API. openapi.yaml describes it, and a test holds the
-// two against each other.
+// Package rest is the HTTP API. openapi.yaml describes it, and a test checks that
+// the two match.
 package rest
 
 import (
@@ -44,7 +44,8 @@ func Handler(cfg Config) *gin.Engine {
 	a, r := api{cfg}, gin.New()
 	r.HandleMethodNotAllowed = true
 	r.Use(func(c *gin.Context) {
-		if c.Request.Pattern = ""; c.FullPath() != "" {
+		c.Request.Pattern = ""
+		if c.FullPath() != "" {
 			c.Request.Pattern = c.Request.Method + " " + c.FullPath()
 		}
 	})
@@ -57,16 +58,16 @@ func Handler(cfg Config) *gin.Engine {
 	r.GET("/v1/jobs", handle(a.list))
 	r.POST("/v1/check", handle(a.check))
 	job := r.Group("/v1/jobs/:name")
-	job.GET("", handle(about(cfg.Supervisor.Reports.Status)))
-	job.DELETE("", handle(removal(cfg.Supervisor.Control.Delete)))
+	job.GET("", handle(getHandler(cfg.Supervisor.Reports.Status)))
+	job.DELETE("", handle(deleteHandler(cfg.Supervisor.Control.Delete)))
 	for _, action := range []jobs.Action{jobs.Start, jobs.Pause, jobs.Resume, jobs.Stop, jobs.Publish} {
-		job.POST("/"+string(action), handle(about(func(ctx context.Context, name string) (engine.Status, error) {
+		job.POST("/"+string(action), handle(getHandler(func(ctx context.Context, name string) (engine.Status, error) {
 			return cfg.Supervisor.Control.Apply(ctx, name, action)
 		})))
 	}
-	job.POST("/retry", handle(change(a, cfg.Supervisor.Control.Retry)))
-	job.PATCH("/limits", handle(change(a, cfg.Supervisor.Control.SetLimits)))
-	job.GET("/details", handle(about(cfg.Supervisor.Reports.Details)))
+	job.POST("/retry", handle(updateHandler(a, cfg.Supervisor.Control.Retry)))
+	job.PATCH("/limits", handle(updateHandler(a, cfg.Supervisor.Control.SetLimits)))
+	job.GET("/details", handle(getHandler(cfg.Supervisor.Reports.Details)))
 	job.GET("/items", handle(a.items))
 	job.GET("/pages", handle(a.pages))
 	job.GET("/notes", handle(a.notes))
@@ -76,9 +77,9 @@ func Handler(cfg Config) *gin.Engine {
 	job.GET("/events", handle(a.events))
 
 	r.GET("/v1/schedules", handle(a.schedules))
-	r.GET("/v1/schedules/:name", handle(about(cfg.Supervisor.Schedules.Get)))
-	r.PUT("/v1/schedules/:name", handle(change(a, cfg.Supervisor.Schedules.Set)))
-	r.DELETE("/v1/schedules/:name", handle(removal(cfg.Supervisor.Schedules.Remove)))
+	r.GET("/v1/schedules/:name", handle(getHandler(cfg.Supervisor.Schedules.Get)))
+	r.PUT("/v1/schedules/:name", handle(updateHandler(a, cfg.Supervisor.Schedules.Set)))
+	r.DELETE("/v1/schedules/:name", handle(deleteHandler(cfg.Supervisor.Schedules.Remove)))
 
 	r.GET("/v1/server", handle(a.server))
 	r.POST("/v1/session", session(cfg.Guard.SignIn))

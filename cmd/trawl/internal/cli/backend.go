@@ -38,8 +38,8 @@ type localBackend struct {
 
 func local(store *jobs.Store) localBackend { return localBackend{store, jobs.NewResults(store)} }
 
-// remotely gives commands the flag --server.
-func (a *app) remotely(commands ...*cobra.Command) []*cobra.Command {
+// withServerFlag gives commands the flag --server.
+func (a *app) withServerFlag(commands ...*cobra.Command) []*cobra.Command {
 	for _, cmd := range commands {
 		cmd.Flags().StringVar(&a.server, "server", "", "ask the server at `URL` in place of the store; another user's or machine's needs "+token.Variable)
 	}
@@ -47,10 +47,10 @@ func (a *app) remotely(commands ...*cobra.Command) []*cobra.Command {
 }
 
 // onJobs is onStore for a command that can ask a server instead.
-func (a *app) onJobs(act func(ctx context.Context, svc backend, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) onJobs(act func(ctx context.Context, b backend, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if a.server == "" {
-			return a.onStore(func(ctx context.Context, svc *jobs.Store, args []string) error { return act(ctx, local(svc), args) })(cmd, args)
+			return a.onStore(func(ctx context.Context, store *jobs.Store, args []string) error { return act(ctx, local(store), args) })(cmd, args)
 		}
 		server, err := client.New(a.server)
 		if err != nil {
@@ -72,11 +72,11 @@ func (a *app) retryOnServer(cmd *cobra.Command, args []string, given *jobspec.Sp
 		return err
 	}
 	if len(args) > 1 {
-		mended, err := jobspec.ReadSource(args[1], nil)
+		source, err := jobspec.ReadSource(args[1], nil)
 		if err != nil {
 			return err
 		}
-		change.Spider = mended.Spider
+		change.Spider = source.Spider
 	}
 	server, err := client.New(a.server)
 	if err != nil {

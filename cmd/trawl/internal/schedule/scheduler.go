@@ -12,9 +12,9 @@ import (
 
 const (
 	tick = time.Second
-	// claimLife is how long a firing waits for a server that died or failed while
-	// it was starting the run.
-	claimLife = time.Minute
+	// claimTTL is when a claim expires, in case its server died or failed to start
+	// the run.
+	claimTTL = time.Minute
 )
 
 // Jobs is what a scheduler drives.
@@ -46,8 +46,8 @@ type Scheduler struct {
 	starting map[string]bool
 }
 
-// New stores the schedules of the files, and owes a firing to those that run when
-// a server starts. A file with a mistake is a FileError.
+// New stores the schedules of the files, and marks the on_start schedules as
+// due. A file with a mistake is a FileError.
 func New(ctx context.Context, cfg Config) (*Scheduler, error) {
 	if cfg.Now == nil {
 		cfg.Now = time.Now
@@ -62,12 +62,12 @@ func New(ctx context.Context, cfg Config) (*Scheduler, error) {
 	jobs, err := s.scheduled(ctx)
 	for _, job := range jobs {
 		err = errors.Join(err, s.update(ctx, job, func(e *entry) (*entry, error) {
-			// Servers that start together count as one, and so does a run that goes on.
-			if e == nil || !e.OnStart || !s.canFire(e) || cfg.Now().Sub(e.Fired) < claimLife {
+			// Servers that start together count as one, and so does a run that is resumed.
+			if e == nil || !e.OnStart || !s.canFire(e) || cfg.Now().Sub(e.Fired) < claimTTL {
 				return e, nil
 			}
 			_, busy, err := s.latest(ctx, job)
-			e.Wanted = e.Wanted || !busy
+			e.Pending = e.Pending || !busy
 			return e, err
 		}))
 	}
@@ -78,14 +78,14 @@ func New(ctx context.Context, cfg Config) (*Scheduler, error) {
 func (s *Scheduler) Run(ctx context.Context) {
 	var rounds sync.WaitGroup
 	defer rounds.Wait()
-	var trouble string
+	var lastError string
 	for ticker := time.NewTicker(tick); ; {
-		// A store that is away is reported once, not at every tick.
+		// A store that is unreachable is reported once, not at every tick.
 		if err := s.round(ctx, &rounds); err == nil {
-			trouble = ""
-		} else if err.Error() != trouble && ctx.Err() == nil {
-			trouble = err.Error()
-			s.cfg.Logger.Warn("schedules cannot be checked", "error", err)
+			lastError = ""
+		} else if err.Error() != lastError && ctx.Err() == nil {
+			lastError = err.Error()
+			s.cfg.Logger.Warn("schedules cannot be checked", slog.Any("error", err))
 		}
 		select {
 		case <-ticker.C:
@@ -102,7 +102,8 @@ func (s *Scheduler) Tick(ctx context.Context) error {
 	return s.round(ctx, &starts)
 }
 
-// round claims what is due. Each run starts apart, so that a slow start holds up no other.
+// round claims what is due. Each run starts in its own goroutine, so that a slow start
+// delays no other.
 func (s *Scheduler) round(ctx context.Context, starts *sync.WaitGroup) error {
 	err := s.rereadFiles(ctx)
 	jobs, listErr := s.scheduled(ctx)
@@ -111,7 +112,8 @@ func (s *Scheduler) round(ctx context.Context, starts *sync.WaitGroup) error {
 			continue
 		}
 		claimed, claimErr := s.claim(ctx, job)
-		if err = errors.Join(err, claimErr); claimed == nil || claimErr != nil {
+		err = errors.Join(err, claimErr)
+		if claimed == nil || claimErr != nil {
 			s.setStarting(job, false)
 			continue
 		}
@@ -128,7 +130,9 @@ func (s *Scheduler) setStarting(job string, starting bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	was := s.starting[job]
-	if s.starting[job] = starting; !starting {
+	if starting {
+		s.starting[job] = true
+	} else {
 		delete(s.starting, job)
 	}
 	return was != starting
@@ -153,28 +157,34 @@ func (s *Scheduler) latest(ctx context.Context, job string) (info frontier.Info,
 func (s *Scheduler) claim(ctx context.Context, job string) (claimed *entry, err error) {
 	err = s.update(ctx, job, func(e *entry) (*entry, error) {
 		now := s.cfg.Now()
-		if claimed = nil; e == nil || !s.canFire(e) || !e.owed(now) || e.Claim != nil && now.Sub(e.Claim.At) < claimLife {
+		claimed = nil // update may call this more than once
+		if e == nil || !s.canFire(e) || !e.due(now) {
+			return e, nil
+		}
+		if e.Claim != nil && now.Sub(e.Claim.At) < claimTTL {
 			return e, nil
 		}
 		last, busy, err := s.latest(ctx, job)
 		switch {
 		case err != nil:
 		case e.Claim != nil && last.Number > e.Claim.After && last.State != frontier.Created:
-			e.settle()
+			e.markStarted()
 		case !busy:
 			if last.State == frontier.Created { // it is the run to start
 				last.Number--
 			}
-			e.Claim, claimed = &claim{At: now, After: last.Number}, e
+			e.Claim = &claim{At: now, After: last.Number}
+			claimed = e
 		}
 		return e, err
 	})
 	return claimed, err
 }
 
-// fire starts a run, and stores what came of that.
+// fire starts a run, and records the result.
 func (s *Scheduler) fire(ctx context.Context, claimed *entry) {
-	log, sch := s.cfg.Logger.With("job", claimed.Job), claimed.Schedule
+	log := s.cfg.Logger.With(slog.String("job", claimed.Job))
+	sch := claimed.Schedule
 	if sch.File != "" {
 		sch.File = s.fileOf(sch.Job) // another server may keep it in another place
 	}
@@ -185,19 +195,19 @@ func (s *Scheduler) fire(ctx context.Context, claimed *entry) {
 	case ctx.Err() != nil:
 		return
 	case failure.Error() != claimed.Error:
-		log.Error("the scheduled run did not start, and is tried again every minute", "error", failure)
+		log.Error("the scheduled run did not start, and is tried again every minute", slog.Any("error", failure))
 	}
 	err := s.update(context.WithoutCancel(ctx), claimed.Job, func(e *entry) (*entry, error) {
 		switch {
 		case e == nil || e.Claim == nil || !e.Claim.At.Equal(claimed.Claim.At):
 		case failure == nil:
-			e.settle()
+			e.markStarted()
 		default:
 			e.Error = failure.Error()
 		}
 		return e, nil
 	})
 	if err != nil {
-		log.Warn("the firing could not be noted", "error", err)
+		log.Warn("the firing could not be noted", slog.Any("error", err))
 	}
 }

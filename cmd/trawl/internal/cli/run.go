@@ -16,6 +16,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
 // runFlags are the flags of every command that crawls, which belong to the
@@ -24,9 +25,9 @@ type runFlags struct {
 	jobspec.Options
 	log    logFlags
 	remote remoteFlags
-	// passing says that the store goes when the command ends, so that no other
-	// command is worth suggesting.
-	passing bool
+	// temporary says that the store is deleted when the command ends, so there are
+	// no later commands to suggest.
+	temporary bool
 }
 
 func (f *runFlags) register(flags *pflag.FlagSet) {
@@ -40,48 +41,51 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 }
 
 func keepRunsFlag(flags *pflag.FlagSet, keep *int) {
-	value(flags, "keep-runs", "keep the job's last `N` runs in the store (default 3)", atLeast(1), func(n int) { *keep = n })
+	value(flags, "keep-runs", "keep the job's last `N` runs in the store (default 3)", quantity.AtLeast(1), func(n int) { *keep = n })
 }
 
-// attend starts a crawl, shows its progress, and reports how it ended.
-func (a *app) attend(ctx context.Context, svc *jobs.Store, run runFlags, start func(context.Context, jobspec.Options) (*runner.Crawl, error)) error {
+// runCrawl starts a crawl, shows its progress, and reports how it ended.
+func (a *app) runCrawl(ctx context.Context, store *jobs.Store, run runFlags, start func(context.Context, jobspec.Options) (*runner.Crawl, error)) error {
 	logger, closeLog, err := run.log.open(a.screen)
 	if err != nil {
 		return err
 	}
 	defer closeLog()
-	run.Logger, run.Stdout, run.AfterOutput, run.Getenv = logger, a.stdout, a.screen.file, os.LookupEnv
+	run.Logger = logger
+	run.Stdout = a.stdout
+	run.AfterOutput = a.screen.file
+	run.Getenv = os.LookupEnv
 	if a.screen.terminal && isTerminal(a.stdout) {
 		run.Stdout = a.screen.above(a.stdout)
 	}
 	toFile := context.WithValue(context.Background(), fileOnly{}, true)
 	closeWorkers, err := run.remote.open(ctx, &run.Options)
 	if err != nil {
-		logger.ErrorContext(toFile, "not started", "error", err)
+		logger.ErrorContext(toFile, "not started", slog.Any("error", err))
 		return err
 	}
 	defer closeWorkers()
 
-	began := time.Now()
+	started := time.Now()
 	crawl, err := start(ctx, run.Options)
 	if err != nil {
-		logger.ErrorContext(toFile, "not started", "error", err)
+		logger.ErrorContext(toFile, "not started", slog.Any("error", err))
 		return err
 	}
-	announced := context.AfterFunc(ctx, func() { a.screen.printf("Stopping. Press Ctrl-C again to stop at once; nothing is lost either way.") })
+	cancelNotice := context.AfterFunc(ctx, func() { a.screen.printf("Stopping. Press Ctrl-C again to stop at once; nothing is lost either way.") })
 	a.showProgress(crawl.Job)
 	status, err := crawl.End()
-	announced()
+	cancelNotice()
 	logger.LogAttrs(toFile, slog.LevelInfo, "ended", slog.String("job", status.Name), slog.Int("run", status.Run),
 		slog.String("state", status.State), slog.Any("counts", status.Counts), slog.Any("error", err))
 	if closedPipe(err) {
 		return err
 	}
-	a.summarize(context.WithoutCancel(ctx), svc, status, time.Since(began))
+	a.summarize(context.WithoutCancel(ctx), store, status, time.Since(started))
 	if run.DryRun() {
 		a.screen.printf("That was a trial, and nothing was stored. Without --changes, the replay is published.")
 	}
-	outcome := a.conclude(status, err, run)
+	outcome := a.reportOutcome(status, err, run)
 	if earlier := crawl.Earlier; earlier != nil && earlier.Exit != 0 {
 		a.screen.printf("The command that was due for an earlier run has failed: %s", clean(describeCommand(earlier)))
 		outcome = cmp.Or[error](outcome, exitStatus(exitIncomplete))
@@ -106,10 +110,10 @@ func (a *app) attend(ctx context.Context, svc *jobs.Store, run runFlags, start f
 	return outcome
 }
 
-// conclude says what a run's end means and what to do next.
-func (a *app) conclude(status engine.Status, err error, run runFlags) error {
+// reportOutcome says what a run's end means and what to do next.
+func (a *app) reportOutcome(status engine.Status, err error, run runFlags) error {
 	advise := func(format string, args ...any) {
-		if !run.passing {
+		if !run.temporary {
 			a.screen.printf(format, args...)
 		}
 	}
