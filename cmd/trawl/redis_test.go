@@ -197,7 +197,7 @@ func TestARunThatFailedTheGateAndThenLostWritesCannotBePublished(t *testing.T) {
 	if c.exists("out.jsonl") {
 		t.Error("it was published")
 	}
-	c.run(3, "items", "shop").says("these items are not all")
+	c.run(3, "items", "shop").says("some items are missing")
 	c.run(1, "crawl", "shop.yaml", "--delay", "0", "-o", "out.jsonl").says("run 2", "trawl publish shop")
 	c.run(0, "publish", "shop")
 	if got := strings.Count(c.read("out.jsonl"), "\n"); got != 50 {

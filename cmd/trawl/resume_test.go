@@ -100,13 +100,13 @@ func TestCleanStopThenResumeThenKill(t *testing.T) {
 		p.signal(sig)
 		testsite.Eventually(t, "the notice", func() bool { return strings.Contains(p.stderr.String(), "Stopping") })
 		site.pass(t, 0, 20)
-		p.exits(exit).says("Run the same command to continue")
+		p.exits(exit).says("Run the same command again to resume")
 	}
 	if status := sh.status("tree"); status.State != "interrupted" || status.Counts.Done == 0 {
 		t.Errorf("status: %+v", status)
 	}
 	sh.run(2, append(args, "--depth", "2")...).says("depth was unlimited and is now 2", "--restart")
-	sh.run(1, "resume", "tree").says("command that began it")
+	sh.run(1, "resume", "tree").says("Run the same command again to resume")
 
 	p := sh.start(args...)
 	site.pass(t, 60, 0)
@@ -142,7 +142,7 @@ func TestSteeredFromASecondTerminal(t *testing.T) {
 	sh.run(1, "delete", "tree").says("already being run")
 
 	sh.run(0, "pause", "tree").prints("tree is paused")
-	testsite.Eventually(t, "the display to show the pause", func() bool { return strings.Contains(p.stderr.String(), "'trawl resume tree' goes on") })
+	testsite.Eventually(t, "the display to show the pause", func() bool { return strings.Contains(p.stderr.String(), "'trawl resume tree' resumes it") })
 	var asked int64
 	testsite.Eventually(t, "the requests to cease", func() bool {
 		asked = site.asked.Load()

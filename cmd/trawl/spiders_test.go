@@ -16,7 +16,7 @@ func TestSpiderEditLoop(t *testing.T) {
 	t.Parallel()
 	sh, site := newShell(t), testsite.Serve(t, demosite.Handler())
 	sh.run(0, "init", "shop", site.URL)
-	sh.run(2, "init", "shop").says("exists already")
+	sh.run(2, "init", "shop").says("already exists")
 	sh.run(0, "try", "shop.yaml").prints(`page {"title":"Cities"`, "5 requests", "GET "+site.URL+"/city/yunxi -> page")
 
 	first := sh.read("shop.yaml")

@@ -173,7 +173,7 @@ func (x *index) add(ctx context.Context, name string, captures []capture) error 
 }
 
 // latest returns the last answer to a request, in another variant if need be, since
-// a mended spider may have renamed its parser. Its File is empty if there is none.
+// a fixed spider may have renamed its parser. Its File is empty if there is none.
 func (x *index) latest(ctx context.Context, key, variant string) (c capture, err error) {
 	var at int64
 	err = x.db.QueryRowContext(ctx, `SELECT at, file, start, digest, etag, modified FROM answers

@@ -41,7 +41,7 @@ func local(store *jobs.Store) localBackend { return localBackend{store, jobs.New
 // withServerFlag gives commands the flag --server.
 func (a *app) withServerFlag(commands ...*cobra.Command) []*cobra.Command {
 	for _, cmd := range commands {
-		cmd.Flags().StringVar(&a.server, "server", "", "ask the server at `URL` in place of the store; another user's or machine's needs "+token.Variable)
+		cmd.Flags().StringVar(&a.server, "server", "", "use the server at `URL` instead of the store; a server of another user or machine needs "+token.Variable)
 	}
 	return commands
 }
@@ -65,7 +65,7 @@ func (a *app) retryOnServer(cmd *cobra.Command, args []string, given *jobspec.Sp
 	change := jobspec.Amendment{Limits: jobspec.LimitsOf(given.Limits)}
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 		if f.Changed && f.Name != "server" && change.Limits[strings.ReplaceAll(f.Name, "-", "_")] == nil {
-			err = invalid.Errorf("--%s cannot be sent to a server, which takes only limits and a mended spider", f.Name)
+			err = invalid.Errorf("--%s cannot be sent to a server, which takes only limits and a fixed spider", f.Name)
 		}
 	})
 	if err != nil {

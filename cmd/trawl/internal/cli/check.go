@@ -22,8 +22,8 @@ func (a *app) checkCommand() *cobra.Command {
 	var schema bool
 	cmd := &cobra.Command{
 		Use:   "check SPIDER.yaml...",
-		Short: "Report every mistake in a spider, without a request",
-		Long:  "Report every mistake in each spider, as FILE:LINE:COLUMN. The exit status is 2 if there is one.",
+		Short: "Check a spider for errors, without making a request",
+		Long:  "Report every error in each spider, as FILE:LINE:COLUMN. The exit status is 2 if there is one.",
 		RunE: func(_ *cobra.Command, paths []string) error {
 			if schema {
 				_, err := a.stdout.WriteString(spider.Schema())

@@ -28,8 +28,8 @@ func (a *app) controlCommands() []*cobra.Command {
 		})
 	}
 	return []*cobra.Command{
-		command(jobs.Pause, "Have a running job start no more requests for now"),
-		command(jobs.Resume, "Let a paused job go on"),
-		command(jobs.Stop, "End a job's run for good, unpublished"),
+		command(jobs.Pause, "Pause a running job"),
+		command(jobs.Resume, "Resume a paused job"),
+		command(jobs.Stop, "Stop a job's run permanently, without publishing it"),
 	}
 }

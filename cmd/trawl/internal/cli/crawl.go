@@ -19,12 +19,13 @@ func (a *app) crawlCommand() *cobra.Command {
 	var lists []string
 	cmd := &cobra.Command{
 		Use:   "crawl URL... | SPIDER.yaml",
-		Short: "Crawl, or continue the job's unfinished run",
-		Long: `Crawl from each URL, and give an item with the status and title of every page.
-With a spider, crawl as it says; a flag beats its setting, and URLs add to its starts.
+		Short: "Start a crawl, or resume the job's unfinished run",
+		Long: `Crawl from each URL, and output the status and title of every page.
+With a spider, use its rules. Flags override its settings, and URLs are added to
+its start URLs.
 
-Items go to standard output and all else to standard error. If the crawl is
-interrupted or killed, the same command continues it.
+Items go to standard output, and messages to standard error. If the crawl is
+interrupted or killed, run the same command again to resume.
 
 Exit status: 0 published; 1 not published; 2 bad usage; 3 published, but
 something is missing or --after failed; 130 or 143 interrupted.`,
@@ -83,7 +84,7 @@ something is missing or --after failed; 130 or 143 interrupted.`,
 	flags := cmd.Flags()
 	outputFlag(flags, &run.Outputs, "the spider's, or JSON Lines on standard output")
 	flags.StringVar(&spec.Name, "job", "", "the job's `NAME` (default: the spider's with its --var values, or derived from the URLs)")
-	flags.BoolVar(&run.Restart, "restart", false, "abandon the job's unfinished run and start afresh")
+	flags.BoolVar(&run.Restart, "restart", false, "discard the job's unfinished run and start a new one")
 	flags.StringArrayVar(&lists, "urls", nil, "also start at each URL in `FILE`, a list or a CSV; - for standard input; repeatable")
 	flags.BoolVar(&spec.Sitemaps, "sitemap", false, "also start at each URL in the start sites' sitemaps")
 	sourceFlags(flags, &spec)

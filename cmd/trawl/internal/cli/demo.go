@@ -22,7 +22,7 @@ func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Crawl a built-in site of cities and shops; needs no network",
-		Long:  "Serve a made-up site on loopback and crawl it with a built-in spider. Without --store, nothing is left behind.",
+		Long:  "Serve a sample site on loopback and crawl it with a built-in spider. Without --store, nothing is saved.",
 		Args:  takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			listener, err := net.Listen("tcp", cmp.Or(serve, "127.0.0.1:0"))

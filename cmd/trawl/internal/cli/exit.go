@@ -89,14 +89,14 @@ func (a *app) exit(ctx context.Context, err error) int {
 // hint says what to do about an error.
 func (a *app) hint(err error) string {
 	if busy, ok := errors.AsType[*frontier.BusyError](err); ok {
-		return fmt.Sprintf("Wait for it, or end it with '%s'.", a.command("stop", busy.Job))
+		return fmt.Sprintf("Wait for it, or stop it with '%s'.", a.command("stop", busy.Job))
 	}
 	if state, ok := errors.AsType[*frontier.StateError](err); ok && state.Is == frontier.Interrupted {
-		return "No process is running it. The command that began it continues it."
+		return "No process is running it. Run the same command again to resume."
 	}
 	switch {
 	case errors.Is(err, engine.ErrChanged):
-		return "Run it as before to continue it, add --restart to abandon it, or name another job with --job."
+		return "To resume it, use the earlier settings. To discard it, add --restart. Or name another job with --job."
 	case errors.Is(err, frontier.ErrTrimmed):
 		return "Only those outputs have them now. To have them in the store, crawl again with --restart, and without --trim or --changes."
 	case errors.Is(err, frontier.ErrNoJob):

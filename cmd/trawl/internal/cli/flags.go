@@ -30,7 +30,7 @@ func value[T any](flags *pflag.FlagSet, name, usage string, parse func(string) (
 func scopeFlags(flags *pflag.FlagSet, spec *jobspec.Spec) {
 	flags.StringVar(&spec.Scope.Mode, "scope", "", "the `SCOPE` of links to follow: host, domain, prefix or any (default host)")
 	flags.StringArrayVar(&spec.Scope.Include, "include", nil, "follow only URLs that match `RE`; repeatable")
-	flags.StringArrayVar(&spec.Scope.Exclude, "exclude", nil, "follow no URL that matches `RE`; repeatable")
+	flags.StringArrayVar(&spec.Scope.Exclude, "exclude", nil, "do not follow URLs that match `RE`; repeatable")
 	for _, limit := range limits.All() {
 		if limit.Fixed {
 			limitFlag(flags, limit, &spec.Limits)
@@ -69,7 +69,7 @@ func requestFlags(flags *pflag.FlagSet, spec *jobspec.Spec) {
 		return nil
 	})
 	flags.StringVar(&spec.UserAgent, "user-agent", "", "identify as `TEXT` (default trawl/"+trawl.Version+")")
-	flags.BoolVar(&spec.IgnoreRobots, "ignore-robots", false, "disregard robots.txt, Crawl-delay and nofollow")
+	flags.BoolVar(&spec.IgnoreRobots, "ignore-robots", false, "ignore robots.txt, Crawl-delay and nofollow")
 }
 
 func outputFlag(flags *pflag.FlagSet, outputs *[]string, otherwise string) {

@@ -21,7 +21,7 @@ var firstSpider string
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "init NAME [URL]",
-		Short:   "Write a commented spider to start from, as NAME.yaml",
+		Short:   "Create NAME.yaml, a commented starter spider",
 		Example: "  trawl init shop https://shop.example",
 		Args:    takesOptional("NAME", "URL"),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -41,7 +41,7 @@ func (a *app) initCommand() *cobra.Command {
 			if err := writeNew(path, text); err != nil {
 				return err
 			}
-			return a.print("Wrote "+clean(path)+". See what it makes of a page:",
+			return a.print("Wrote "+clean(path)+". Try it on a page:",
 				clean("  trawl try "+shellQuote(path)+" "+shellQuote(site.Anonymous().String())))
 		},
 	}
@@ -53,7 +53,7 @@ func writeNew(path, text string) error {
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return invalid.Errorf("%s exists already; give another name", path)
+		return invalid.Errorf("%s already exists; give another name", path)
 	} else if err != nil {
 		return err
 	}

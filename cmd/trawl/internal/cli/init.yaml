@@ -1,6 +1,6 @@
 # A trawl spider. It works on any site as it is; docs/spiders.md has every key.
 #
-#   trawl check @FILE@          finds mistakes
+#   trawl check @FILE@          finds errors
 #   trawl try @FILE@ URL        shows what one page gives
 #   trawl crawl @FILE@          crawls
 #
@@ -35,7 +35,7 @@ parsers:
       #   parser: detail # another parser, which reads the arg as {arg: name}
       #   args: {name: {}}
 
-# A run that falls short of this is not published, and exits 1.
+# A run that does not meet this is not published, and exits 1.
 expect:
   page: {min: 1}
 

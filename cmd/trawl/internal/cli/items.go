@@ -18,7 +18,7 @@ func (a *app) itemsCommand() *cobra.Command {
 	var onlyChanges, dropped bool
 	cmd := a.withJSONFlag(&cobra.Command{
 		Use:   "items JOB",
-		Short: "Print a job's items, or deliver them somewhere new",
+		Short: "Print a job's items, or export them to an output",
 		Args:  takes("JOB"),
 		RunE: a.onJobs(func(ctx context.Context, b backend, args []string) error {
 			if onlyChanges && dropped {
@@ -32,7 +32,7 @@ func (a *app) itemsCommand() *cobra.Command {
 				return err
 			}
 			if s.State != string(frontier.Finished) {
-				a.screen.printf("warning: run %d of %s is %s, so these items may not be all", s.Run, s.Name, s.State)
+				a.screen.printf("warning: run %d of %s is %s, so some items may be missing", s.Run, s.Name, s.State)
 			}
 			var outcome error
 			export := b.Export
@@ -43,12 +43,12 @@ func (a *app) itemsCommand() *cobra.Command {
 			case onlyChanges && isLocal:
 				export = store.ExportChanges
 			case onlyChanges:
-				return invalid.Errorf("--changes reads the store itself; give --store in place of --server")
+				return invalid.Errorf("--changes reads the store itself; use --store instead of --server")
 			}
 			if isLocal {
 				err := store.CheckWrites(ctx, args[0])
 				if errors.Is(err, frontier.ErrLostWrites) {
-					a.screen.printf("warning: %s, so these items are not all", frontier.LostWritesReason)
+					a.screen.printf("warning: %s, so some items are missing", frontier.LostWritesReason)
 					outcome = exitStatus(exitIncomplete)
 				} else if err != nil {
 					return err
@@ -79,7 +79,7 @@ func (a *app) itemsCommand() *cobra.Command {
 		}),
 	})
 	outputFlag(cmd.Flags(), &outputs, "JSON Lines on standard output")
-	cmd.Flags().BoolVar(&onlyChanges, "changes", false, "only what differs from the published run before")
+	cmd.Flags().BoolVar(&onlyChanges, "changes", false, "only the items that differ from the previous published run")
 	cmd.Flags().BoolVar(&dropped, "dropped", false, "only the items that were dropped because a different item had their key")
 	return cmd
 }

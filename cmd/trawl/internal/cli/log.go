@@ -18,7 +18,7 @@ type logFlags struct {
 
 func (f *logFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log each fetch")
-	flags.StringVar(&f.file, "log-file", "", "also append the log to `FILE`; with -v, each fetch goes there alone")
+	flags.StringVar(&f.file, "log-file", "", "also append the log to `FILE`; with -v, fetches are logged only there")
 }
 
 // open returns the logger for a crawl, and a function that closes its file.

@@ -97,7 +97,7 @@ func describeNightly(s engine.Status, add func(label, format string, args ...any
 		}
 		add("changes", "%s added, %s changed, %s removed %s", number(c.Added), number(c.Changed), number(c.Removed), since)
 		if c.Unjudged > 0 {
-			add("", "%s absent but not called removed, since pages had failed or been skipped", plural(c.Unjudged, "item"))
+			add("", "%s absent but not reported as removed, because pages failed or were skipped", plural(c.Unjudged, "item"))
 		}
 	}
 	if c := s.After; c != nil {

@@ -14,7 +14,7 @@ func (a *app) pagesCommand() *cobra.Command {
 	var state string
 	cmd := a.withJSONFlag(&cobra.Command{
 		Use:   "pages JOB",
-		Short: "List a job's pages with what became of each",
+		Short: "List a job's pages and their outcomes",
 		Args:  takes("JOB"),
 		RunE: a.onJobs(func(ctx context.Context, b backend, args []string) error {
 			for cursor := ""; ; {

@@ -68,12 +68,12 @@ func (a *app) progressLines(s engine.Status, rate float64) []string {
 		head += " on " + plural(int64(len(s.Nodes)), "node")
 	}
 	if s.State == string(frontier.Paused) {
-		return []string{head, fmt.Sprintf("  paused; '%s' goes on", a.command("resume", s.Name))}
+		return []string{head, fmt.Sprintf("  paused; '%s' resumes it", a.command("resume", s.Name))}
 	}
 	lines := []string{head}
 	for _, out := range s.Outputs {
 		if out.Holding {
-			lines = append(lines, clean("  the crawl waits for the output "+out.Name+" to catch up"))
+			lines = append(lines, clean("  the crawl is waiting for the output "+out.Name+" to catch up"))
 		}
 		if out.Trouble != "" {
 			lines = append(lines, clean(fmt.Sprintf("  retrying the output %s, %s behind: %s", out.Name, plural(c.Items-out.Delivered-out.Rejected, "item"), out.Trouble)))
@@ -96,7 +96,7 @@ func (a *app) progressLines(s engine.Status, rate float64) []string {
 		lines = append(lines, "  and for "+plural(int64(more), "more host"))
 	}
 	if ownLimits {
-		lines = append(lines, "  politeness sets the pace; --delay and --per-host change it")
+		lines = append(lines, "  the per-host rate limit sets the speed; change it with --delay and --per-host")
 	}
 	return lines
 }

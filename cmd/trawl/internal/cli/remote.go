@@ -29,11 +29,11 @@ type remoteFlags struct {
 
 func (f *remoteFlags) register(flags *pflag.FlagSet) {
 	// These are checked later, since an error here would quote their secrets.
-	flags.Func("workers", "have the JSON-RPC workers at `URL,...` fetch and parse", func(list string) error {
+	flags.Func("workers", "fetch and parse on the JSON-RPC workers at `URL,...`", func(list string) error {
 		f.workers = append(f.workers, strings.Split(list, ",")...)
 		return nil
 	})
-	flags.StringVar(&f.broker, "broker", "", "have the workers at the amqp, kafka or redis broker at `URL` fetch and parse")
+	flags.StringVar(&f.broker, "broker", "", "fetch and parse on workers, through the amqp, kafka or redis broker at `URL`")
 }
 
 // open gives the options a client for the workers, if there are any, and returns
@@ -66,12 +66,12 @@ type stageWorker struct {
 }
 
 func (s *stageWorker) register(flags *pflag.FlagSet) {
-	flags.StringVar(&s.listen, "listen", "", "take JSON-RPC calls at the host and port `ADDR`")
+	flags.StringVar(&s.listen, "listen", "", "accept JSON-RPC calls at the host and port `ADDR`")
 	flags.StringVar(&s.broker, "broker", "", "take tasks from the amqp, kafka or redis broker at `URL`")
 	flags.StringSliceVar(&s.stages, "stage", nil, "only fetch, or only parse, as `STAGE` says (default: both, unless it saves)")
 	flags.StringSliceVar(&s.labels, "label", nil, "also fetch the requests that ask for the worker `NAME`; repeatable")
 	s.access.register(flags)
-	flags.StringVar(&s.certFile, "tls-cert", "", "with --listen, speak TLS, with the certificate in `FILE`")
+	flags.StringVar(&s.certFile, "tls-cert", "", "with --listen, use TLS, with the certificate in `FILE`")
 	flags.StringVar(&s.keyFile, "tls-key", "", "the `FILE` with the certificate's key")
 }
 

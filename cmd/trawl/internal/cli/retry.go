@@ -18,12 +18,11 @@ func (a *app) retryCommand() *cobra.Command {
 	var run runFlags
 	cmd := &cobra.Command{
 		Use:   "retry JOB [SPIDER.yaml]",
-		Short: "Try a job's failed pages again, and publish again",
+		Short: "Retry a job's failed pages, and publish again",
 		Long: `Reopen the job's latest run for its failed pages, and publish it again.
 
-The run keeps its settings and outputs, but for those given here. With a
-mended spider, its parsers read the failed pages; the pages that are done stay
-as they are.`,
+The run keeps its settings and outputs, except for those given here. If you give
+a fixed spider, it parses the failed pages. Pages that are done do not change.`,
 		Args: takesOptional("JOB", "SPIDER.yaml"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if a.server != "" {

@@ -33,7 +33,7 @@ type runFlags struct {
 func (f *runFlags) register(flags *pflag.FlagSet) {
 	keepRunsFlag(flags, &f.KeepRuns)
 	leaseFlag(flags, &f.Lease, "30s")
-	flags.BoolVar(&f.Trim, "trim", false, "free Redis of each item once every output has it; it can then not be read again")
+	flags.BoolVar(&f.Trim, "trim", false, "delete each item from Redis once every output has it; it cannot be read again")
 	networkFlags(flags, &f.Network)
 	browserFlags(flags, &f.Browser)
 	f.remote.register(flags)
@@ -72,7 +72,7 @@ func (a *app) runCrawl(ctx context.Context, store *jobs.Store, run runFlags, sta
 		logger.ErrorContext(toFile, "not started", slog.Any("error", err))
 		return err
 	}
-	cancelNotice := context.AfterFunc(ctx, func() { a.screen.printf("Stopping. Press Ctrl-C again to stop at once; nothing is lost either way.") })
+	cancelNotice := context.AfterFunc(ctx, func() { a.screen.printf("Stopping. Press Ctrl-C again to stop immediately; no data is lost.") })
 	a.showProgress(crawl.Job)
 	status, err := crawl.End()
 	cancelNotice()
@@ -83,7 +83,7 @@ func (a *app) runCrawl(ctx context.Context, store *jobs.Store, run runFlags, sta
 	}
 	a.summarize(context.WithoutCancel(ctx), store, status, time.Since(started))
 	if run.DryRun() {
-		a.screen.printf("That was a trial, and nothing was stored. Without --changes, the replay is published.")
+		a.screen.printf("This was a dry run, and nothing was stored. Without --changes, the replay is published.")
 	}
 	outcome := a.reportOutcome(status, err, run)
 	if earlier := crawl.Earlier; earlier != nil && earlier.Exit != 0 {
@@ -125,7 +125,7 @@ func (a *app) reportOutcome(status engine.Status, err error, run runFlags) error
 		advise("List the dropped items: %s", a.command("items", status.Name, "--dropped"))
 	}
 	if signal, ok := errors.AsType[exitStatus](err); ok {
-		advise("Interrupted. Run the same command to continue.")
+		advise("Interrupted. Run the same command again to resume.")
 		return signal
 	}
 	switch {
@@ -141,12 +141,12 @@ func (a *app) reportOutcome(status engine.Status, err error, run runFlags) error
 	case status.State == "interrupted":
 		a.screen.printf("trawl: halted: %s", cleanLines(err.Error()))
 		if !errors.Is(err, archive.ErrGone) { // that says what is lost, and what to do
-			advise("Nothing is lost. Once that is mended, run the same command to continue.")
+			advise("Nothing is lost. Fix the problem, then run the same command again to resume.")
 		}
 	default:
 		a.screen.printf("trawl: nothing was published: %s", cleanLines(err.Error()))
 		if status.Counts.Done == 0 && status.Skips[frontier.OutOfScope] > 0 {
-			advise("Start from where it leads, or allow that with --scope domain or --scope any.")
+			advise("Start from the redirect's target, or allow it with --scope domain or --scope any.")
 		}
 		if errors.Is(err, engine.ErrNotGood) && status.Counts.Done > 0 {
 			advise("If this result is right, accept it: %s", a.command("publish", status.Name))

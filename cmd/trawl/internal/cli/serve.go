@@ -33,10 +33,10 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Run the jobs that arrive over the API, and each spider given here on its schedule.
 
 The dashboard, REST and gRPC share one port. If the server is stopped or killed,
-the next one on the same store goes on with its jobs.
+the next server on the same store resumes its jobs.
 
 Clients must send a token: TRAWL_TOKEN if that is set, or else the one that
-'trawl token' prints. Your own trawl commands on this machine find it by themselves.
+'trawl token' prints. Your own trawl commands on this machine find it automatically.
 On a terminal, the server prints a link that signs a browser in.`,
 		Example: `  trawl serve
   TRAWL_TOKEN=... trawl serve --listen :7070 -o 'files=out/{job}.jsonl' spiders/*.yaml`,
@@ -84,12 +84,12 @@ On a terminal, the server prints a link that signs a browser in.`,
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.Listen, "listen", "127.0.0.1:7070", "listen on the host and port `ADDR`")
 	access.register(flags)
-	flags.StringVar(&cfg.CertFile, "tls-cert", "", "speak TLS, with the certificate in `FILE`")
+	flags.StringVar(&cfg.CertFile, "tls-cert", "", "use TLS, with the certificate in `FILE`")
 	flags.StringVar(&cfg.KeyFile, "tls-key", "", "the `FILE` with the certificate's key")
-	flags.StringArrayVar(&cfg.Hosts, "allow-host", nil, "answer to `NAME` besides localhost and IP addresses; repeatable")
+	flags.StringArrayVar(&cfg.Hosts, "allow-host", nil, "accept the host name `NAME`, in addition to localhost and IP addresses; repeatable")
 	allowEnvFlag(flags, &run.Options)
 	flags.StringArrayVarP(&outputs, "output", "o", nil, "offer jobs from the API the output `NAME=DEST`, in which {job} is the job's name; repeatable")
-	value(flags, "concurrency", "have at most `N` requests in flight for all jobs together (default 256, and 64 for one job)", quantity.AtLeast(1), func(n int) { cfg.Supervisor.Concurrency = n })
+	value(flags, "concurrency", "allow at most `N` requests in flight for all jobs together (default 256, and 64 for one job)", quantity.AtLeast(1), func(n int) { cfg.Supervisor.Concurrency = n })
 	nightlyFlags(flags, &run.Options)
 	run.register(flags)
 	flags.StringVar(&logFormat, "log-format", "text", "write the log in the `FORMAT` text or json")

@@ -15,7 +15,7 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	return a.withJSONFlag(&cobra.Command{
 		Use:   "status JOB",
-		Short: "Show where a job stands",
+		Short: "Show a job's status",
 		Args:  takes("JOB"),
 		RunE: a.onJobs(func(ctx context.Context, b backend, args []string) error {
 			s, err := b.Status(ctx, args[0])
@@ -61,7 +61,7 @@ func describeNodes(s engine.Status) (lines []string) {
 		label = ""
 	}
 	if len(s.Nodes) > 0 && !owned && s.Ended.IsZero() {
-		lines = append(lines, "  The process that began the run is gone. The same command completes its outputs.")
+		lines = append(lines, "  The process that started the run has exited. Run the same command again to complete its outputs.")
 	}
 	return lines
 }

@@ -29,9 +29,9 @@ func (a *app) tryCommand() *cobra.Command {
 		Use:   "try SPIDER.yaml [URL | FILE]",
 		Short: "Show the items and requests that one page gives",
 		Long: `Parse one page, by default the spider's first start, and show its items, its
-requests, and the fields and rules that matched nothing. No job is touched.
+requests, and the fields and rules that matched nothing. No job is changed.
 
-The response is kept for a day, so that trying again after an edit makes no
+The response is cached for a day, so that trying again after an edit makes no
 request. The exit status is 1 if the page would fail.`,
 		Example: `  trawl try shop.yaml shop.example/p/17 --parser product --arg city=Yunxi
   trawl try shop.yaml saved.html --parser product`,

@@ -12,7 +12,7 @@ import (
 func (a *app) whyCommand() *cobra.Command {
 	return a.withJSONFlag(&cobra.Command{
 		Use:   "why JOB URL",
-		Short: "Say what became of a URL, and how the crawl came to it",
+		Short: "Show what happened to a URL, and how the crawl reached it",
 		Args:  takes("JOB", "URL"),
 		RunE: a.onJobs(func(ctx context.Context, b backend, args []string) error {
 			found, err := b.Explain(ctx, args[0], args[1])
@@ -49,7 +49,7 @@ func explanationLines(e jobs.Explanation) []string {
 	if len(e.Trail) == 0 {
 		return append(lines, "  it is a start URL")
 	}
-	lines = append(lines, "  first reached by way of")
+	lines = append(lines, "  first reached through")
 	for _, url := range e.Trail {
 		lines = append(lines, "    "+clean(url))
 	}

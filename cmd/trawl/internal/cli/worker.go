@@ -39,8 +39,8 @@ func (a *app) workerCommand() *cobra.Command {
 	kinds := []workerKind{&stageWorker{app: a}, &storeWorker{app: a}} // the first that is chosen runs
 	cmd := &cobra.Command{
 		Use:   "worker",
-		Short: "Take a share of the work of crawls that run elsewhere",
-		Long: `Take a share of the work of crawls that run elsewhere, until Ctrl-C or SIGTERM.
+		Short: "Work on crawls that other processes have started",
+		Long: `Work on crawls that other processes have started, until Ctrl-C or SIGTERM.
 
 With --store redis://..., the worker is a node of a cluster. It helps with every
 job in that store, and needs no copy of their spiders. With -o, it also helps to
@@ -48,8 +48,8 @@ deliver the items of each job that has that database or stream for an output.
 
 With --listen or --broker, it fetches and parses for the crawls that were given
 --workers or --broker, and needs no store. With --listen and -o, it saves items.
-Callers of --listen must send a token. Your own crawls on this machine find it by
-themselves. For other machines, set TRAWL_TOKEN on both sides.`,
+Callers of --listen must send a token. Your own crawls on this machine find it
+automatically. For other machines, set TRAWL_TOKEN on both sides.`,
 		Example: `  trawl worker --store redis://host/0 --allow-env SHOP_PASSWORD
   trawl worker --store redis://host/0 -o postgres://db/shop
   trawl worker --listen :9000
@@ -59,7 +59,7 @@ themselves. For other machines, set TRAWL_TOKEN on both sides.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			i := slices.IndexFunc(kinds, workerKind.chosen)
 			if i < 0 {
-				return invalid.Errorf("say where the work comes from: --store redis://host/0, --listen ADDR or --broker URL")
+				return invalid.Errorf("give a source of work: --store redis://host/0, --listen ADDR or --broker URL")
 			}
 			logger, closeLog, err := w.log.open(a.screen)
 			if err != nil {
@@ -74,7 +74,7 @@ themselves. For other machines, set TRAWL_TOKEN on both sides.`,
 	for _, kind := range kinds {
 		kind.register(flags)
 	}
-	value(flags, "concurrency", "have at most `N` requests in flight, for all jobs together (default 64)", quantity.AtLeast(1), func(n int) { w.concurrency = n })
+	value(flags, "concurrency", "allow at most `N` requests in flight, for all jobs together (default 64)", quantity.AtLeast(1), func(n int) { w.concurrency = n })
 	flags.StringArrayVarP(&w.Outputs, "output", "o", nil, "help to deliver the jobs that have the output `DEST`, repeatable; with --listen, save there the items that crawls send")
 	allowEnvFlag(flags, &w.Options)
 	archiveFlag(flags, &w.Options)
@@ -104,7 +104,7 @@ func (s *storeWorker) run(ctx context.Context, w workerFlags) error {
 }
 
 func leaseFlag(flags *pflag.FlagSet, lease *time.Duration, otherwise string) {
-	value(flags, "lease", "in a cluster, give a dead node's work to others after the time `D` (default "+otherwise+")", quantity.PositiveDuration, func(d time.Duration) { *lease = d })
+	value(flags, "lease", "in a cluster, reassign a dead node's work after the time `D` (default "+otherwise+")", quantity.PositiveDuration, func(d time.Duration) { *lease = d })
 }
 
 // allowEnvFlag is for a process that runs other people's spiders, which may read

@@ -57,7 +57,7 @@ type runPosition struct {
 
 func (p runPosition) cursor(position string) string { return strconv.Itoa(p.number) + "." + position }
 
-var errCursor = invalid.Fieldf("cursor", "it is not one that this server gave out")
+var errCursor = invalid.Fieldf("cursor", "this server did not issue it")
 
 func (r *Results) locate(ctx context.Context, job string, w Window) (p runPosition, err error) {
 	switch {

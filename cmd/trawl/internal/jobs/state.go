@@ -122,7 +122,7 @@ func (snap Snapshot) hasPages() bool {
 // NotServedError is the error for running a job that a command started. Only that
 // command has its outputs and secrets.
 func (snap Snapshot) NotServedError() error {
-	return &ConflictError{State: snap.commandState(), Text: snap.Job + " was begun by a command, so only a command can run it"}
+	return &ConflictError{State: snap.commandState(), Text: snap.Job + " was started by a command, so only a command can run it"}
 }
 
 // Actions returns the actions that would change the run now.

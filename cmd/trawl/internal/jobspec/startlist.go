@@ -31,7 +31,7 @@ type StartList struct {
 func OpenStartList(ctx context.Context, path string, stdin io.Reader) (*StartList, error) {
 	file, err := os.CreateTemp("", "trawl-urls-")
 	if err != nil {
-		return nil, fmt.Errorf("making room for the start URLs: %w", err)
+		return nil, fmt.Errorf("creating a temporary file for the start URLs: %w", err)
 	}
 	_ = os.Remove(file.Name()) // now, where the system allows it, so that a kill leaves nothing
 	list := &StartList{name: path, file: file}

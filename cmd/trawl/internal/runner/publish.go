@@ -24,7 +24,7 @@ func (r *Runner) Publish(ctx context.Context, job, spiderPath string, opts jobsp
 		return nil, err
 	}
 	if last == nil && len(opts.Outputs) == 0 {
-		return nil, invalid.Errorf("the outputs of %s are not in the store, since a Go program began the run; give each with -o", job)
+		return nil, invalid.Errorf("the outputs of %s are not in the store, because a Go program started the run; give each with -o", job)
 	}
 	if last == nil {
 		last = &jobspec.Invocation{}

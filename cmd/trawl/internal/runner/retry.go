@@ -20,7 +20,7 @@ func (r *Runner) Retry(ctx context.Context, job string, amend func(*jobspec.Spec
 		return nil, err
 	}
 	if last == nil {
-		return nil, invalid.Errorf("the spider of %s is not in the store; run the command or program that began it", job)
+		return nil, invalid.Errorf("the spider of %s is not in the store; run the command or program that started it", job)
 	}
 	if len(opts.Outputs) == 0 {
 		opts.Outputs, err = last.OutputsWith(nil)

@@ -208,6 +208,6 @@ func (s *Scheduler) fire(ctx context.Context, claimed *entry) {
 		return e, nil
 	})
 	if err != nil {
-		log.Warn("the firing could not be noted", slog.Any("error", err))
+		log.Warn("the scheduled start could not be recorded", slog.Any("error", err))
 	}
 }

@@ -296,7 +296,7 @@ func TestACommandsJobCanBeSteeredButNotRun(t *testing.T) {
 	for request, body := range map[string]string{
 		"POST /v1/jobs/own/start": "", "POST /v1/jobs/own/retry": "", "PATCH /v1/jobs/own/limits": "{}", "PUT /v1/schedules/own": `{"cron":"@daily"}`,
 	} {
-		if p := s.Do(409, request, body).Problem(); !strings.Contains(p.Detail, "begun by a command") {
+		if p := s.Do(409, request, body).Problem(); !strings.Contains(p.Detail, "started by a command") {
 			t.Errorf("%s: %+v", request, p)
 		}
 	}

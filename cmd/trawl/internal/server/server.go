@@ -153,7 +153,7 @@ func (s *Server) Serve(ctx context.Context, store *jobs.Store) error {
 	drainCtx, cancel := context.WithTimeout(context.Background(), drain)
 	defer cancel()
 	if server.Shutdown(drainCtx) != nil {
-		s.log.Warn("some answers were cut off")
+		s.log.Warn("some responses were interrupted")
 	}
 	<-failed
 	return server.Close()

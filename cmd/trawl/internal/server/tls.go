@@ -30,7 +30,7 @@ func TLSConfig(certFile, keyFile string, log *slog.Logger) (*tls.Config, error) 
 			if renewed, err := tls.LoadX509KeyPair(certFile, keyFile); err == nil {
 				current = &renewed
 			} else {
-				log.Warn("the certificate cannot be read again, so the old one stays", slog.Any("error", err))
+				log.Warn("the certificate cannot be read again, so the old one is still used", slog.Any("error", err))
 			}
 			read = time.Now()
 		}

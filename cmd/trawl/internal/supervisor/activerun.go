@@ -96,7 +96,7 @@ func (a *activeRun) runCommand(ctx context.Context) {
 
 func (a *activeRun) saveJournal(ctx context.Context) {
 	if err := a.journal.save(ctx, true); err != nil {
-		a.serverLog.Warn("the run's log could not be kept", slog.Any("error", err))
+		a.serverLog.Warn("the run's log could not be saved", slog.Any("error", err))
 	}
 }
 

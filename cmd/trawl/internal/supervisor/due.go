@@ -76,5 +76,5 @@ func (d *dueCommands) check(ctx context.Context, job string, latest frontier.Run
 }
 
 func errCommandRunning(job string) error {
-	return &jobs.ConflictError{State: frontier.Finished, Text: "the command that follows the last run of " + job + " is still running"}
+	return &jobs.ConflictError{State: frontier.Finished, Text: "the after command for the last run of " + job + " is still running"}
 }

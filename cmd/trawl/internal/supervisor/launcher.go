@@ -144,7 +144,7 @@ func (l *launcher) resume(ctx context.Context, job string) error {
 	if err == nil || jobs.IsLostRace(err) || ctx.Err() != nil {
 		return nil
 	}
-	l.log.Error("the job cannot go on", slog.String("job", job), slog.Any("error", err))
+	l.log.Error("the job cannot be resumed", slog.String("job", job), slog.Any("error", err))
 	l.backOff(job)
 	_, err = snap.Run.Move(ctx, []frontier.State{frontier.Running}, frontier.Running, err.Error())
 	return err
@@ -249,5 +249,5 @@ func checkOpenFiles(running int) error {
 	if running < limit/4 && openfiles.Check() == nil {
 		return nil
 	}
-	return &jobs.ConflictError{Text: fmt.Sprintf("%d jobs are running, and a limit of %d open files has no room for another; wait for one to end, or %s", running, limit, openfiles.Advice)}
+	return &jobs.ConflictError{Text: fmt.Sprintf("%d jobs are running, and a limit of %d open files does not allow another; wait for one to end, or %s", running, limit, openfiles.Advice)}
 }

@@ -115,7 +115,7 @@ func (p *policy) amend(ctx context.Context, snap jobs.Snapshot, change jobspec.A
 	field := "limits"
 	if change.Spider != "" {
 		if !served.Spec.Submitted {
-			return nil, invalid.Fieldf("spider", "the spider of %s is a file of the server's; mend it there", snap.Job)
+			return nil, invalid.Fieldf("spider", "the spider of %s is a file on the server; fix it there", snap.Job)
 		}
 		served.Spec.Spider = change.Spider
 		served.ParsersChanged = true

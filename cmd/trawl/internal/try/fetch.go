@@ -59,7 +59,7 @@ func fetchCached(ctx context.Context, spec *jobspec.Spec, def *spider.Definition
 	_ = os.Remove(path) // there may be none
 	if text := fmt.Sprintf("%s %s", page.Header, page.Body); def.Mask(text) == text {
 		if err := page.save(path); err != nil && opts.Logger != nil {
-			opts.Logger.Warn("the response could not be kept for the next try", slog.Any("error", err))
+			opts.Logger.Warn("the response could not be cached", slog.Any("error", err))
 		}
 	}
 	return page.response(), false, nil

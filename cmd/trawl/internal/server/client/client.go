@@ -80,7 +80,7 @@ func call[T any](ctx context.Context, c *Client, method, path string, body []byt
 	case mediaType == problem.MediaType:
 		return answer, readProblem(resp.Body)
 	case mediaType != "application/json" || resp.StatusCode >= 300:
-		return answer, fmt.Errorf("%s answered %s, and not as trawl does", c.base, resp.Status)
+		return answer, fmt.Errorf("%s answered %s, which is not a trawl server's response", c.base, resp.Status)
 	default:
 		if err := json.NewDecoder(resp.Body).Decode(&answer); err != nil {
 			return answer, fmt.Errorf("reading the answer of %s: %w", c.base, err)
@@ -100,7 +100,7 @@ func readProblem(document io.Reader) error {
 	case p.Status == http.StatusBadRequest:
 		return invalid.Input(&p)
 	case p.Status == http.StatusUnauthorized:
-		return errors.New("the server wants its token; set TRAWL_TOKEN to what 'trawl token' prints for the server's user")
+		return errors.New("the server requires its token; set TRAWL_TOKEN to what 'trawl token' prints for the server's user")
 	case noJob:
 		return fmt.Errorf("%w%s", frontier.ErrNoJob, job)
 	}

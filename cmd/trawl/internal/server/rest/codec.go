@@ -146,7 +146,7 @@ func onlyParameters(c *gin.Context, known ...string) error {
 	}
 	for name := range query {
 		if !slices.Contains(known, name) {
-			return invalid.Fieldf(name, "unknown parameter; here there is %s", strings.Join(known, ", "))
+			return invalid.Fieldf(name, "unknown parameter; this route takes %s", strings.Join(known, ", "))
 		}
 	}
 	return nil

@@ -9,7 +9,7 @@ security: [{token: []}, {}]
 x-parts:
   name: &name {name: name, in: path, required: true, schema: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$"}}
   limit: &limit {name: limit, in: query, description: Lowered to 5000., schema: {type: integer, minimum: 1, default: 100}}
-  cursor: &cursor {name: cursor, in: query, description: From the answer before. It keeps to its own run., schema: {type: string}}
+  cursor: &cursor {name: cursor, in: query, description: From the previous response. It stays on the same run., schema: {type: string}}
   run: &run {name: run, in: query, schema: {type: integer, minimum: 1}}
   problem: &problem {$ref: "#/components/responses/Problem"}
   status: &status {$ref: "#/components/responses/Status"}
@@ -34,7 +34,7 @@ paths:
   /v1/jobs:
     post:
       operationId: createJob
-      summary: Make a job, and start it unless `start` is false
+      summary: Create a job, and start it unless `start` is false
       requestBody: *submission
       responses: {"201": *status, "400": *problem, "409": *problem, default: *problem}
     get:
@@ -46,27 +46,27 @@ paths:
   /v1/check:
     post:
       operationId: checkJob
-      summary: Find a job's mistakes without making it
+      summary: Validate a job without creating it
       requestBody: *submission
       responses:
         "200": {description: The name that it would have., content: {application/json: {schema: {type: object, properties: {name: *text}}}}}
         default: *problem
   /v1/jobs/{name}:
     parameters: [*name]
-    get: {operationId: getJob, summary: Where a job stands, responses: {"200": *status, default: *problem}}
+    get: {operationId: getJob, summary: A job's status, responses: {"200": *status, default: *problem}}
     delete: {operationId: deleteJob, summary: Remove a job that is not running or paused, responses: *none}
   /v1/jobs/{name}/start:
     parameters: [*name]
     post: {operationId: startJob, summary: Start a created job or the next run of one that has ended, responses: *move}
   /v1/jobs/{name}/pause:
     parameters: [*name]
-    post: {operationId: pauseJob, summary: Start no more requests for now, responses: *move}
+    post: {operationId: pauseJob, summary: Pause a running job, responses: *move}
   /v1/jobs/{name}/resume:
     parameters: [*name]
-    post: {operationId: resumeJob, summary: Let a paused or halted job go on, responses: *move}
+    post: {operationId: resumeJob, summary: Resume a paused or halted job, responses: *move}
   /v1/jobs/{name}/stop:
     parameters: [*name]
-    post: {operationId: stopJob, summary: End the run for good and unpublished, responses: *move}
+    post: {operationId: stopJob, summary: Stop the run permanently without publishing it, responses: *move}
   /v1/jobs/{name}/publish:
     parameters: [*name]
     post: {operationId: publishJob, summary: Accept a run that failed the quality gate, responses: *move}
@@ -81,7 +81,7 @@ paths:
     parameters: [*name]
     patch:
       operationId: setLimits
-      summary: Change any limits but the depth, even while the job runs
+      summary: Change any limit except the depth, even while the job runs
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Limits"}}}}
       responses: *move
   /v1/jobs/{name}/details:
@@ -115,7 +115,7 @@ paths:
     parameters: [*name]
     get:
       operationId: listPages
-      summary: A part of the pages, with what became of each
+      summary: A part of the pages, with their outcomes
       parameters: [*limit, *cursor, *run, {name: state, in: query, schema: *pageState}]
       responses:
         "200": {description: The pages., content: {application/json: {schema: {$ref: "#/components/schemas/PageBatch"}}}}
@@ -135,7 +135,7 @@ paths:
     parameters: [*name]
     get:
       operationId: why
-      summary: What became of a URL, and how the crawl came to it
+      summary: What happened to a URL, and how the crawl reached it
       parameters: [{name: url, in: query, required: true, schema: *text}]
       responses:
         "200":
@@ -183,10 +183,10 @@ paths:
     get: {operationId: getSchedule, summary: A job's schedule, responses: *schedule}
     put:
       operationId: setSchedule
-      summary: Have a job that came over the API started at set times
+      summary: Set the schedule of a job that was submitted over the API
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Timing"}}}}
       responses: *schedule
-    delete: {operationId: removeSchedule, summary: End a schedule and keep its job, responses: *none}
+    delete: {operationId: removeSchedule, summary: Remove a schedule and keep its job, responses: *none}
   /v1/server:
     get:
       operationId: getServer
@@ -219,7 +219,7 @@ components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: "The server's TRAWL_TOKEN, or else what `trawl token` prints for its user."}
   responses:
-    Status: {description: Where the job stands., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+    Status: {description: The job's status., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
     Problem: {description: An RFC 9457 problem document., content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}}
   schemas:
     Submission:
@@ -249,7 +249,7 @@ components:
         replace: {type: boolean, description: Be the next run of a job that has ended.}
     Limits:
       type: object
-      description: Each may also be a text as its flag takes it, such as "32MiB" or "10%". Null takes back what was set.
+      description: Each may also be a text as its flag takes it, such as "32MiB" or "10%". Null restores the default.
       additionalProperties: false
       properties:
         depth: {type: integer, nullable: true, minimum: 0}
@@ -267,7 +267,7 @@ components:
     Amendment:
       type: object
       additionalProperties: false
-      properties: {limits: {$ref: "#/components/schemas/Limits"}, spider: {type: string, description: A mended spider.}}
+      properties: {limits: {$ref: "#/components/schemas/Limits"}, spider: {type: string, description: A fixed spider.}}
     Status:
       type: object
       required: [name, state, run, depth, counts]
@@ -303,7 +303,7 @@ components:
           items:
             type: object
             properties: {name: *text, owner: *flag, active: *count, pages: *count, pages_per_second: {type: number}, trouble: *text}
-        waiting: {type: integer, description: Hosts that politeness holds back.}
+        waiting: {type: integer, description: Hosts that are waiting for a rate limit.}
         waits: {type: array, items: {type: object, properties: {host: *text, why: *text, seconds: {type: number}, outage_left: {type: number}}}}
         trouble: *texts
     Details:
@@ -357,7 +357,7 @@ components:
         file: *text
         next: {type: array, items: *time}
         fired_at: *time
-        owed: {type: boolean, description: A firing is due and has not started.}
+        owed: {type: boolean, description: A scheduled run is due and has not started.}
         error: *text
         elsewhere: {type: boolean, description: Only another server has its file.}
     Server: {type: object, properties: {version: *text, token: *flag, outputs: *texts, allow_private: *flag, concurrency: *count}}

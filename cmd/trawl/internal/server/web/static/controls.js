@@ -34,7 +34,7 @@ export function controls(job, details, {server, pending, refresh, act}) {
     details.origin !== 'command' && button('limits', '', 'Limits', () => editLimits(path, details.limits, server, refresh)),
     can('stop') && job.state !== 'created' && button('stop', 'risky', 'Stop', () => ask({
       title: `Stop ${job.name}?`, verb: 'Stop', danger: true, submit: () => post('stop').then(refresh),
-      body: h('p', 'The run ends for good and is not published. Its items stay here. To go on later, pause it instead.'),
+      body: h('p', 'The run stops permanently and is not published. Its items stay here. To resume later, pause it instead.'),
     })),
     can('delete') && button('delete', 'risky', 'Delete', () => ask({
       title: `Delete ${job.name}?`, verb: 'Delete', danger: true, submit: () => call('DELETE', path).then(() => location.hash = '#/'),
@@ -46,7 +46,7 @@ export function controls(job, details, {server, pending, refresh, act}) {
 function editLimits(path, now, server, refresh) {
   ask({
     title: 'Limits', verb: 'Apply',
-    body: [h('p.muted', 'They apply at once and to later runs. A run that is going goes on from where it is.'),
+    body: [h('p.muted', 'They apply immediately and to later runs. A running job continues from where it is.'),
       h('div.fields', limits.map(([name, label, otherwise]) => field(name, label, otherwise ?? server.concurrency, now[name])))],
     async submit(values) {
       const changed = Object.entries(values).filter(([name, text]) => text.trim() !== String(now[name] ?? ''));

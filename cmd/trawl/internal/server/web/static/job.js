@@ -40,10 +40,10 @@ export function jobPage(main, name, server) {
 }
 
 function heading(job, details, buttons) {
-  const when = job.state === 'created' ? 'not started' : ended(job) ? ['ended ', relative(job.ended_at), ` after ${took(job)}`] : ['began ', relative(job.started_at)];
+  const when = job.state === 'created' ? 'not started' : ended(job) ? ['ended ', relative(job.ended_at), ` after ${took(job)}`] : ['started ', relative(job.started_at)];
   return h('div.title',
     h('div', h('h1', h('a.muted', {href: '#/'}, 'Jobs'), h('span.faint', '/'), h('span', job.name), badge(job.state)),
-      h('p.muted', `Run ${job.run} · `, when, details.origin === 'command' && ' · begun by a command', details.first_url && [' · from ', link(details.first_url)])),
+      h('p.muted', `Run ${job.run} · `, when, details.origin === 'command' && ' · started by a command', details.first_url && [' · from ', link(details.first_url)])),
     h('div.actions', buttons));
 }
 

@@ -62,14 +62,14 @@ export function jobList(main) {
 function note(job, schedule) {
   const trouble = job.reason || schedule?.error || commandFailed(job) && `its command ${commandOutcome(job.after)}`;
   if (trouble && job.state !== 'running') return h('span', {class: job.state !== 'stopped' && 'bad', title: trouble}, trouble);
-  const when = job.state === 'created' ? 'not started' : ended(job) ? [`run ${job.run} ended `, relative(job.ended_at)] : [`run ${job.run} began `, relative(job.started_at)];
+  const when = job.state === 'created' ? 'not started' : ended(job) ? [`run ${job.run} ended `, relative(job.ended_at)] : [`run ${job.run} started `, relative(job.started_at)];
   return [when, schedule && [' · next ', relative(schedule.next[0])]];
 }
 
 function welcome() {
   return h('section.welcome', h('img', {src: 'static/icon.svg', alt: '', width: 56, height: 56}),
     h('h1', 'No jobs yet'),
-    h('p.muted', 'Start from a few URLs, or paste a spider. Jobs go on when you close this page, and after the server restarts.'),
+    h('p.muted', 'Start from a few URLs, or paste a spider. Jobs keep running when you close this page, and after the server restarts.'),
     h('a.button.primary', {href: '#/new'}, 'Start a crawl'),
     h('p.muted', 'Or from a terminal:'),
     h('pre', `curl ${new URL('v1/jobs', location)} \\\n  -d '{"name": "docs", "urls": ["https://example.com/"]}'`));

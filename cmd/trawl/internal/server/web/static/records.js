@@ -121,7 +121,7 @@ export function records(section, name) {
   function runs(history) {
     return {body: table([
       ['Run', one => one.run, 'number'], ['State', one => badge(one.state)],
-      ['Began', one => date(one.started_at)], ['Took', one => one.state !== 'created' && took(one), 'number'],
+      ['Started', one => date(one.started_at)], ['Took', one => one.state !== 'created' && took(one), 'number'],
       ...['done', 'failed', 'items'].map(count => [capital(count), one => number(one.counts[count]), 'number']),
       ['Note', one => h('span', {title: remarks(one), class: commandFailed(one) && 'bad'}, remarks(one)), 'data wide'],
       ['', ({after}) => after && h('button.quiet', {onclick: () => ask({title: after.command, body: h('pre', after.output || 'No output.')})}, 'Output'), 'number'],
