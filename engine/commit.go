@@ -7,19 +7,18 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/trawl/trawl/engine/internal/flow"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// Results are committed in groups, which spreads a transaction's cost. A group
-// goes once it is half full, so that the next can gather meanwhile.
+// Results are committed in groups, which spreads a transaction's cost. A group is committed
+// once it is half full, so that the next can fill meanwhile.
 const (
 	commitGroup = 128
-	commitDelay = 20 * time.Millisecond
-	// sharedDelay is longer, since a call costs a server as much as several pages do.
-	sharedDelay = 50 * time.Millisecond
-	// unhurriedDelay is for pages that nothing waits for, on such a server.
-	unhurriedDelay = 250 * time.Millisecond
-	commitBytes    = 32 << 20 // for all results that wait
+	commitBytes = 32 << 20 // for all results that wait
+	// relaxedCommitDelay is how long results that nothing waits for may wait for their group.
+	// The coordinator has the delay for the others.
+	relaxedCommitDelay = 250 * time.Millisecond
 )
 
 // results carries results to the committer, bounded in number and in bytes.
@@ -48,45 +47,55 @@ func (rs *results) add(r frontier.Result) {
 
 func (rs *results) close() { close(rs.ch) }
 
-// commit stores results until there are no more. After an error it halts the
-// run and drops the rest, whose pages stay queued in the store.
-func (c *crawl) commit(ctx context.Context, rs *results) {
+// commitStage stores results in groups.
+type commitStage struct {
+	queue     frontier.Queue
+	cluster   coordinator
+	slots     *flow.Slots
+	results   *results
+	committed func(items int) // called after each group that has items
+	halt      func(error)
+}
+
+// run stores results until there are no more. After an error it halts the run and drops the
+// rest, whose pages stay queued in the store.
+func (c *commitStage) run(ctx context.Context) {
 	var group []frontier.Result
-	var failed error
-	for first := range rs.ch {
-		group = c.gather(append(group, first), rs.ch)
-		if failed == nil {
-			if failed = c.queue.Commit(ctx, group); failed != nil {
-				c.halt(failed)
+	var err error
+	for first := range c.results.ch {
+		group = c.gather(append(group, first), c.results.ch)
+		if err == nil {
+			err = c.queue.Commit(ctx, group)
+			if err != nil {
+				c.halt(err)
 			}
 		}
 		var items int
 		for i := range group {
 			items += len(group[i].Items)
-			rs.bytes.Release(weight(&group[i]))
+			c.results.bytes.Release(weight(&group[i]))
 		}
-		c.announce(items)
-		c.slots.settled(len(group))
+		if items > 0 {
+			c.committed(items)
+		}
+		c.slots.Settled(len(group))
 		clear(group)
 		group = group[:0]
 	}
 }
 
-// gather adds to a group until it is worth committing, it has waited long
-// enough, or no other page is on its way.
-func (c *crawl) gather(group []frontier.Result, ch <-chan frontier.Result) []frontier.Result {
-	delay := commitDelay
-	if c.peers != nil {
-		delay = sharedDelay
-	}
+// gather adds to a group until it is large enough, it has waited long enough, or no other
+// page is in progress.
+func (c *commitStage) gather(group []frontier.Result, ch <-chan frontier.Result) []frontier.Result {
+	delay := c.cluster.commitDelay()
 	deadline := time.NewTimer(delay)
 	defer deadline.Stop()
-	hurried := c.hurried(&group[0])
-	if !hurried {
-		deadline.Reset(unhurriedDelay)
+	urgent := c.isUrgent(&group[0])
+	if !urgent {
+		deadline.Reset(relaxedCommitDelay)
 	}
 	for len(group) < commitGroup {
-		if len(ch) == 0 && (len(group) >= commitGroup/2 || hurried && int64(len(group)) >= c.slots.uncommitted.Load()) {
+		if len(ch) == 0 && (len(group) >= commitGroup/2 || urgent && int64(len(group)) >= c.slots.Uncommitted()) {
 			break
 		}
 		select {
@@ -94,8 +103,9 @@ func (c *crawl) gather(group []frontier.Result, ch <-chan frontier.Result) []fro
 			if !ok {
 				return group
 			}
-			if group = append(group, r); !hurried && c.hurried(&r) {
-				hurried = true
+			group = append(group, r)
+			if !urgent && c.isUrgent(&r) {
+				urgent = true
 				deadline.Reset(delay)
 			}
 		case <-deadline.C:
@@ -105,9 +115,9 @@ func (c *crawl) gather(group []frontier.Result, ch <-chan frontier.Result) []fro
 	return group
 }
 
-// hurried reports whether the crawl may be waiting for a result: for its next hop,
-// for its memory, or for its links, if its host had few other pages or they go first.
-func (c *crawl) hurried(r *frontier.Result) bool {
-	return c.peers == nil || !c.peers.HasBacklog(r.Token) || r.State == frontier.PageQueued || weight(r) > commitBytes/commitGroup ||
+// isUrgent reports whether the crawl may be waiting for a result: for its next hop, for its
+// memory, or for its links, if its host has few other pages or the links have priority.
+func (c *commitStage) isUrgent(r *frontier.Result) bool {
+	return !c.cluster.hasBacklog(r.Token) || r.State == frontier.PageQueued || weight(r) > commitBytes/commitGroup ||
 		slices.ContainsFunc(r.Children, func(e frontier.Entry) bool { return e.Priority > 0 })
 }

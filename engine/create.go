@@ -21,37 +21,38 @@ var (
 // Check returns the name of a spider's job, or the ErrInvalid that Start would.
 // It touches no store and makes no request.
 func Check(ctx context.Context, spider *trawl.Spider) (job string, err error) {
-	p, err := planFor(ctx, spider, Config{})
+	p, err := newPlan(ctx, spider, Config{})
 	if err != nil {
 		return "", cmp.Or(context.Cause(ctx), error(invalidError{err}))
 	}
-	return p.name, nil
+	return p.Name, nil
 }
 
 // Create adds the next run of a spider's job to a store, and leaves it for Start.
 func Create(ctx context.Context, spider *trawl.Spider, store *trawl.Store) error {
-	p, err := planFor(ctx, spider, Config{})
+	p, err := newPlan(ctx, spider, Config{})
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), error(invalidError{err}))
 	}
-	spec, err := json.Marshal(p.identity)
+	spec, err := json.Marshal(p.Identity)
 	if err != nil {
 		return err
 	}
 	jobs := frontier.Unwrap(store)
-	release, err := jobs.Claim(ctx, p.name)
+	release, err := jobs.Claim(ctx, p.Name)
 	if err != nil {
 		return err
 	}
 	defer release()
-	switch last, err := Lookup(ctx, store, p.name); {
+	last, err := Lookup(ctx, store, p.Name)
+	switch {
 	case errors.Is(err, ErrNoJob):
 	case err != nil:
 		return err
 	case !frontier.State(last.State).Final():
-		return fmt.Errorf("%s: %w", p.name, ErrUnfinished)
+		return fmt.Errorf("%s: %w", p.Name, ErrUnfinished)
 	}
-	_, err = jobs.Create(ctx, p.name, spec)
+	_, err = jobs.Create(ctx, p.Name, spec)
 	return err
 }
 

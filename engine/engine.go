@@ -1,5 +1,5 @@
 // Package engine runs a spider: it leases pages from the store, fetches and
-// parses them, commits what came of each, and delivers the items to sinks.
+// parses them, commits the results, and delivers the items to sinks.
 //
 // A page's outcome, its new requests and its items are committed together, so a
 // run on a store of your own can be killed at any moment and continued by
@@ -27,7 +27,7 @@ type Config struct {
 	// Fetcher makes the requests. If it is nil, package fetch does. What its
 	// method "Trouble() []string" returns, if it has one, is in each Status.
 	Fetcher trawl.Fetcher
-	// Logger hears of each fetch at the level Debug, and of what slows or
+	// Logger gets each fetch at the level Debug, and what slows or
 	// endangers a crawl at Info and Warn. If it is nil, nothing is logged.
 	Logger *slog.Logger
 	// Pool, if set, bounds the requests and body memory of all jobs that have it.
@@ -67,15 +67,13 @@ type Config struct {
 	// Lease is how long, on a shared store, the work of a node that has died waits
 	// before others take it: 30s if zero, and at least a second.
 	Lease time.Duration
-	// Trim frees a shared store of each item once all Sinks have it. The run's items
+	// Trim removes each item from a shared store once all Sinks have it. The run's items
 	// can then not be read again, by a new sink or for the next run's Changes. A
 	// [trawl.Resumer] among the Sinks must be a [trawl.Sharer].
 	Trim bool
 	// Recipe is kept with a run on a shared store, for [Worker.Load] to make the
 	// spider from. It must hold no secrets.
 	Recipe []byte
-
-	publish bool // the Config is that of Publish
 }
 
 // A run that is not published ends with one of these, with the cause of its
@@ -104,7 +102,7 @@ func Run(ctx context.Context, spider *trawl.Spider, cfg Config) (Status, error) 
 	return job.Wait()
 }
 
-// invalidError is an ErrInvalid that reads as its cause alone.
+// invalidError is an ErrInvalid whose text is that of its cause.
 type invalidError struct{ error }
 
 func (e invalidError) Unwrap() []error { return []error{e.error, ErrInvalid} }

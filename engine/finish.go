@@ -1,167 +1,176 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/flow"
 	"github.com/trawl/trawl/engine/internal/gate"
+	"github.com/trawl/trawl/engine/internal/history"
+	"github.com/trawl/trawl/engine/internal/outputs"
+	"github.com/trawl/trawl/engine/internal/plan"
+	"github.com/trawl/trawl/engine/internal/task"
 	"github.com/trawl/trawl/internal/frontier"
-	"github.com/trawl/trawl/internal/lib/setting"
 )
 
-// finish ends a run whose loop has ended with end, and returns the run's error.
-func (c *crawl) finish(ctx context.Context, end error) error {
+// defaultKeepRuns is the default of Config.KeepRuns.
+const defaultKeepRuns = 3
+
+// finisher ends a run after its pipeline has stopped. It applies the quality gate, publishes
+// the outputs, sets the final state and removes old runs.
+type finisher struct {
+	plan    *plan.Plan
+	cfg     Config
+	log     *slog.Logger
+	store   frontier.Store
+	stored  frontier.Run
+	queue   frontier.Queue // nil for Publish
+	history *history.Runs
+	outputs *outputs.Set
+	status  func(context.Context) (Status, error)
+}
+
+func (r *activeRun) finisher() *finisher {
+	return &finisher{
+		plan: r.plan, cfg: r.cfg, log: r.log, store: r.store, stored: r.stored, queue: r.queue,
+		history: r.history, outputs: r.outputs, status: r.status,
+	}
+}
+
+// finish ends a run whose pipeline has ended with end, and returns the run's error.
+func (f *finisher) finish(ctx context.Context, end error) error {
 	var err error
 	switch {
 	case reachedEnd(end):
-		err = c.skipRest(context.WithoutCancel(ctx), end)
+		err = f.skipRest(context.WithoutCancel(ctx), end)
 	case !errors.Is(end, ErrStopped):
-		return c.halted(ctx, end)
+		return f.recordHalt(ctx, end)
 	}
-	if err = errors.Join(err, c.queue.Close()); err != nil {
-		return c.halted(ctx, err)
+	err = errors.Join(err, f.queue.Close())
+	if err != nil {
+		return f.recordHalt(ctx, err)
 	}
-	return c.endRun(ctx)
+	return f.endRun(ctx)
 }
 
 // endRun applies the quality gate, publishes, and returns the run's error. The state changes
 // last: a kill before that leaves a run that the same command finishes again.
-func (c *crawl) endRun(ctx context.Context) error {
+func (f *finisher) endRun(ctx context.Context) error {
 	storing := context.WithoutCancel(ctx)
-	run, err := gate.Load(storing, c.run)
+	run, err := gate.Load(storing, f.stored)
 	if err != nil {
-		return c.halted(ctx, err)
+		return f.recordHalt(ctx, err)
 	}
 	state, reason, result := frontier.Stopped, "", ErrStopped
 	if run.State != frontier.Stopped {
-		problem, err := c.applyGate(ctx, run)
+		problem, err := f.applyGate(ctx, run)
 		if err != nil {
-			return c.halted(ctx, err)
+			return f.recordHalt(ctx, err)
 		}
 		state, result = frontier.Finished, nil
 		if problem != nil {
 			state, reason, result = frontier.Failed, problem.Error(), fmt.Errorf("%w: %w", ErrNotGood, problem)
 		}
 	}
-	if reason != "" && run.StartsDone > 0 && !c.outputs.trial {
-		reason += "\nIf this result is right, accept it with: trawl publish " + c.plan.name
+	if reason != "" && run.StartsDone > 0 && f.cfg.History == nil {
+		reason += "\nIf this result is right, accept it with: trawl publish " + f.plan.Name
 	}
-	if err := c.publish(ctx, state, reason); err != nil {
-		return c.halted(ctx, err)
+	if err := f.publish(ctx, state, reason); err != nil {
+		return f.recordHalt(ctx, err)
 	}
 	// A stop that comes during publishing is too late.
-	if _, err := c.run.Move(storing, append(frontier.Unfinished(), frontier.Stopped), state, reason); err != nil {
+	if _, err := f.stored.Move(storing, append(frontier.Unfinished(), frontier.Stopped), state, reason); err != nil {
 		return err
 	}
-	if err := prune(ctx, c.store, c.plan.name, c.keepRuns, c.outputs.positions.NeededRuns()); err != nil && ctx.Err() == nil {
-		c.log.Warn("old runs could not be removed: " + err.Error())
+	err = history.Prune(ctx, f.store, f.plan.Name, cmp.Or(f.cfg.KeepRuns, defaultKeepRuns), f.outputs.NeededRuns())
+	if err != nil && ctx.Err() == nil {
+		f.log.Warn("old runs could not be removed", slog.Any("error", err))
 	}
 	return result
 }
 
 // applyGate returns why the run is not good, or nil, and delivers what follows from that.
-func (c *crawl) applyGate(ctx context.Context, run *gate.Run) (problem, err error) {
-	if err := frontier.CheckComplete(ctx, c.run); err != nil {
+func (f *finisher) applyGate(ctx context.Context, run *gate.Run) (problem, err error) {
+	if err := frontier.CheckComplete(ctx, f.stored); err != nil {
 		return nil, err
 	}
-	accepted, err := isAccepted(ctx, c.run)
+	accepted, err := isAccepted(ctx, f.stored)
 	if err != nil {
 		return nil, err
 	}
-	v := newVerdict(c.plan, run, c.outputs.history)
+	v := newGateCheck(f.plan, run, f.history)
 	if !accepted {
 		if problem, err = v.problem(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if problem == nil && c.beforePublish != nil {
-		if err := c.beforePublish(); err != nil {
+	if problem == nil && f.cfg.BeforePublish != nil {
+		if err := f.cfg.BeforePublish(); err != nil {
 			return nil, err
 		}
 	}
-	if err := v.saveEmptyHosts(ctx, c.outputs.history); err != nil {
+	if err := v.saveEmptyHosts(ctx, f.history); err != nil {
 		return nil, err
 	}
-	if err := (release{c.outputs, run.Number, c.plan.scope}).deliver(ctx, problem == nil); err != nil {
+	if err := f.outputs.Release(ctx, run.Number, f.plan.Scope, problem == nil); err != nil {
 		return nil, err
 	}
 	// The store may have lost items while the outputs were reading them.
-	return problem, frontier.CheckComplete(ctx, c.run)
+	return problem, frontier.CheckComplete(ctx, f.stored)
 }
 
 // publish tells the sinks how the run ends. With a run that is to be published it stores
 // its files and its command, which is therefore due as soon as the state has changed.
-func (c *crawl) publish(ctx context.Context, state frontier.State, reason string) error {
+func (f *finisher) publish(ctx context.Context, state frontier.State, reason string) error {
 	storing := context.WithoutCancel(ctx)
-	outcome, err := c.outcome(storing, string(state), reason)
+	outcome, err := f.outcome(storing, string(state), reason)
 	if err != nil {
 		return err
 	}
-	if err := c.outputs.publish(ctx, outcome); err != nil || !outcome.Published {
+	if err := f.outputs.Publish(ctx, outcome); err != nil || !outcome.Published {
 		return err
 	}
-	if err := frontier.PutJSON(storing, c.run, filesKey, c.outputs.files()); err != nil || c.after == "" {
+	if err := frontier.PutJSON(storing, f.stored, filesKey, f.outputs.Files()); err != nil || f.cfg.After == "" {
 		return err
 	}
-	return frontier.PutJSON(storing, c.run, frontier.AfterKey, Command{Command: c.after, Started: time.Now().UTC(), Exit: -1})
+	return frontier.PutJSON(storing, f.stored, frontier.AfterKey, Command{Command: f.cfg.After, Started: time.Now().UTC(), Exit: -1})
 }
 
-func (c *crawl) outcome(ctx context.Context, state, reason string) (trawl.Outcome, error) {
-	s, err := c.status(ctx)
+func (f *finisher) outcome(ctx context.Context, state, reason string) (trawl.Outcome, error) {
+	s, err := f.status(ctx)
 	return trawl.Outcome{
-		Job: c.plan.name, Run: s.Run, Started: s.Started,
+		Job: f.plan.Name, Run: s.Run, Started: s.Started,
 		Published: state == string(frontier.Finished), State: state, Reason: reason,
 		Done: s.Counts.Done, Missing: s.Counts.Missing, Failed: s.Counts.Failed, Skipped: s.Counts.Skipped,
 		Items: s.Counts.Items, Rejected: s.Rejected,
 	}, err
 }
 
-// halted notes why the run cannot go on for now, unless it was only interrupted.
-func (c *crawl) halted(ctx context.Context, err error) error {
+// recordHalt records why the run cannot go on for now, unless it was only interrupted.
+func (f *finisher) recordHalt(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return err
 	}
 	// If it is the store that failed, these may fail too; err says enough.
-	reason := clip(err.Error())
-	_, _ = c.run.Move(ctx, []frontier.State{frontier.Running}, frontier.Running, reason)
-	outcome, _ := c.outcome(ctx, "halted", reason)
-	c.outputs.reportHalt(ctx, outcome)
+	reason := task.Clip(err.Error())
+	_, _ = f.stored.Move(ctx, []frontier.State{frontier.Running}, frontier.Running, reason)
+	outcome, _ := f.outcome(ctx, "halted", reason)
+	f.outputs.ReportHalt(ctx, outcome)
 	return err
 }
 
 // skipRest gives an outcome to the pages that a limit left in the queue.
-func (c *crawl) skipRest(ctx context.Context, end error) error {
+func (f *finisher) skipRest(ctx context.Context, end error) error {
 	switch {
-	case errors.Is(end, errMaxTime):
-		return c.queue.SkipRest(ctx, frontier.MaxTime)
-	case c.plan.limits.MaxPages > 0:
-		return c.queue.SkipRest(ctx, frontier.MaxPages)
+	case errors.Is(end, flow.ErrMaxTime):
+		return f.queue.SkipRest(ctx, frontier.MaxTime)
+	case f.plan.Limits.MaxPages > 0:
+		return f.queue.SkipRest(ctx, frontier.MaxPages)
 	}
 	return nil
-}
-
-// noteTrouble keeps what holds up the fetcher, which it forgets with its requests.
-func (c *crawl) noteTrouble() {
-	if c.trouble != nil {
-		c.heldUp.Store(new(c.trouble()))
-	}
-}
-
-// close frees what the crawl holds, and returns its last status and its error.
-func (c *crawl) close(end error) (Status, error) {
-	if c.queue != nil {
-		_ = c.queue.Close() // where it matters, finish has reported this error
-	}
-	status, err := c.status(context.Background())
-	if status.Name = c.plan.name; !frontier.State(status.State).Final() {
-		status.State = string(frontier.Interrupted)
-	}
-	status.Trouble = setting.Or(c.heldUp.Load(), nil)
-	if err = errors.Join(err, c.cleanUp()); err != nil {
-		c.log.Warn("closing the job: " + err.Error())
-	}
-	return status, end
 }

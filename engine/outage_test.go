@@ -225,7 +225,7 @@ func TestAHostThatWasGivenUpIsProbedBeforeTheEnd(t *testing.T) {
 			r.spider.Limits.Delay, r.spider.Limits.MaxOutage = new(time.Second), new(time.Minute)
 			log := r.logged()
 			r.equal("counts", r.run(nil).Counts, engine.Counts{Done: 110, Items: 110})
-			r.mentions(log.String(), "giving up on http://a.test")
+			r.mentions(log.String(), `giving up on a host" site=http://a.test`)
 		})
 	}
 }

@@ -123,7 +123,7 @@ func TestCrawlDelay(t *testing.T) {
 			r.run(nil)
 			delay, _ := time.ParseDuration(seconds + "s")
 			r.equal("gaps", site.gaps(), []time.Duration{delay})
-			r.mentions(log.String(), "every 100 pages there take "+notice)
+			r.mentions(log.String(), "per_100_pages="+notice)
 		})
 	}
 }

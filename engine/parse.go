@@ -2,74 +2,233 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"runtime"
+	"slices"
+	"sync"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/flow"
+	"github.com/trawl/trawl/engine/internal/plan"
+	"github.com/trawl/trawl/engine/internal/politeness"
+	"github.com/trawl/trawl/engine/internal/private"
+	"github.com/trawl/trawl/engine/internal/session"
+	"github.com/trawl/trawl/engine/internal/task"
 	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/frontier/crashlog"
+	"github.com/trawl/trawl/internal/limits/parsing"
+	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/nofollow"
 )
 
-// noFollowCounter counts the pages whose links were dropped at their own wish.
+// noFollowCounter counts the pages whose links were dropped because the page says nofollow.
 const noFollowCounter = "trawl:nofollow"
+
+// maxKeptOutput is the most items or requests whose memory a goroutine keeps for its next page.
+const maxKeptOutput = 4096
+
+// parseStage runs the parsers, on one goroutine for each core. If a parser does not stop,
+// its goroutine is abandoned and another takes its place.
+type parseStage struct {
+	plan     *plan.Plan
+	queue    frontier.Queue
+	private  private.Rule
+	hosts    *politeness.Controller
+	session  *session.Login
+	handlers handlers
+	share    *flow.Share
+	results  *results
+
+	pages   chan *task.Task
+	workers sync.WaitGroup
+}
 
 // parseState is what one parsing goroutine reuses from page to page.
 type parseState struct {
 	out   trawl.Output
-	links *linker
+	links *plan.Linker
 	fills fill.Meter
 }
 
-// parse gives a fetched page its result, from its parser's output and error. It reports
-// false if the crawl cut the parser off, which leaves the page queued.
-func (c *crawl) parse(ctx context.Context, t *task, state *parseState, err error) bool {
-	defer t.account.Close()
-	out := &state.out
-	if t.Request.Sitemap {
-		c.readSitemap(ctx, t)
-		return true
+func (p *parseStage) start(ctx context.Context) {
+	cores := runtime.GOMAXPROCS(0)
+	p.pages = make(chan *task.Task, 2*cores)
+	p.workers.Add(cores)
+	for range cores {
+		go p.work(ctx)
 	}
-	if err == nil {
-		applyReferrerPolicy(t.response, out)
-		c.remember(t, out)
-		c.collectItems(t, out)
-		t.result.State = frontier.PageDone
-		t.result.Reason = state.fills.Count(t.result.Items, out)
-		if t.result.Reason == frontier.Empty { // it may be a block page
-			t.result.Memo = nil
-		}
-		t.result.Counters = out.Counters
-		err = c.collectChildren(t, out, state.links)
-	}
-	clear(out.Items)
-	clear(out.Requests)
-	if *out = (trawl.Output{Items: out.Items[:0], Requests: out.Requests[:0]}); cap(out.Requests) > 4096 {
-		out.Requests = nil
-	}
-	if cap(out.Items) > 4096 {
-		out.Items = nil
-	}
-	if err == nil {
-		return true
-	}
-	if ctx.Err() != nil {
-		return false
-	}
-	e := explain(err, trawl.Error{Reason: "parser error"})
-	if e.Blocked {
-		c.conclude(ctx, frontier.Slot{Host: t.lease.Host}, t.url, answer{failure: e, began: t.response.FetchedAt, again: t.lease.Attempts > 0, account: t.account})
-	}
-	c.failTask(t, e)
-	return true
 }
 
-func (c *crawl) runParser(ctx context.Context, page *trawl.Response, out *trawl.Output) (err error) {
-	defer recovered("parser panic", &err)
+// close waits for the pages that have been sent. No more may follow.
+func (p *parseStage) close() {
+	close(p.pages)
+	p.workers.Wait()
+}
+
+func (p *parseStage) work(ctx context.Context) {
+	state := &parseState{links: plan.NewLinker(p.plan)}
+	for t := range p.pages {
+		abandoned := p.parse(ctx, t, state)
+		if abandoned {
+			return
+		}
+	}
+	p.workers.Done()
+}
+
+// parse deals with one page. If it was abandoned, another goroutine has taken over.
+func (p *parseStage) parse(ctx context.Context, t *task.Task, state *parseState) (abandoned bool) {
+	end, failed := beginParse(ctx, p.queue, t)
+	if failed {
+		p.results.add(t.Result)
+	}
+	if end == nil {
+		p.share.Release()
+		return false
+	}
+	finish := func(hasResult bool) {
+		t.Account.Close()
+		end()
+		if hasResult {
+			p.results.add(t.Result)
+		}
+		p.share.Release()
+	}
+	done := p.handlers.of(t).Read(ctx, t)
+	if done {
+		finish(true)
+		return false
+	}
+	remote := t.Response.Parser != nil
+	run := func(ctx context.Context) error { return p.runParser(ctx, t.Response, &state.out) }
+	err := parsing.Run(ctx, remote, run, func(reason error) {
+		t.Account.Disown()
+		finish(p.fail(ctx, t, reason))
+		p.work(ctx)
+	})
+	if errors.Is(err, work.ErrAbandoned) {
+		return true
+	}
+	if err == nil {
+		err = p.collect(t, state)
+	}
+	resetOutput(&state.out)
+	hasResult := true
+	if err != nil {
+		hasResult = p.fail(ctx, t, err)
+	}
+	finish(hasResult)
+	return false
+}
+
+func (p *parseStage) runParser(ctx context.Context, page *trawl.Response, out *trawl.Output) (err error) {
+	defer task.Recover("parser panic", &err)
 	parser := page.Parser
 	if parser == nil {
-		parser = c.plan.Parsers[page.Request.Parser]
+		parser = p.plan.Spider.Parsers[page.Request.Parser]
 	}
 	if parser == nil {
 		return &trawl.Error{Reason: "unknown parser", Err: fmt.Errorf("the spider has no parser %q", page.Request.Parser)}
 	}
 	return trawl.Parse(ctx, parser, page, out)
+}
+
+// collect makes a task's result from its parser's output.
+func (p *parseStage) collect(t *task.Task, state *parseState) error {
+	out := &state.out
+	plan.ApplyReferrerPolicy(t.Response, out)
+	p.handlers.of(t).AfterParse(t, out)
+	p.plan.CollectItems(t, out)
+	t.Result.State = frontier.PageDone
+	t.Result.Reason = state.fills.Count(t.Result.Items, out)
+	if t.Result.Reason == frontier.Empty { // it may be a block page
+		t.Result.Memo = nil
+	}
+	t.Result.Counters = out.Counters
+	return p.collectChildren(t, out, state.links)
+}
+
+func (p *parseStage) collectChildren(t *task.Task, out *trawl.Output, links *plan.Linker) error {
+	if len(out.Requests) == 0 {
+		return nil
+	}
+	if !p.plan.Spider.IgnoreRobots && nofollow.Asked(t.Response) && !p.session.IsEntryPage(t.URL) {
+		dropNoFollow(out, t.Request.Parser)
+		t.Result.Counters = out.Counters
+	}
+	t.Result.Children = make([]frontier.Entry, len(out.Requests))
+	for i := range out.Requests {
+		req := &out.Requests[i]
+		if req.Parser == "" {
+			req.Parser = t.Request.Parser
+			if req.Args == nil {
+				req.Args, req.Distinct = t.Request.Args, t.Request.Distinct
+			}
+		}
+		var err error
+		t.Result.Children[i], err = links.Child(t.Response, req)
+		if err != nil {
+			return err
+		}
+	}
+	p.private.Mark(t.Result.Children, t.Response.Private)
+	return t.Response.Err()
+}
+
+// dropNoFollow removes the requests that nofollow stops, and counts the page if there are any.
+func dropNoFollow(out *trawl.Output, parser string) {
+	before := len(out.Requests)
+	out.Requests = slices.DeleteFunc(out.Requests, func(req trawl.Request) bool { return nofollow.Stops(&req, parser) })
+	if len(out.Requests) < before {
+		out.Count(noFollowCounter, 1)
+	}
+}
+
+// fail gives a task the result for its parser's error. It reports false if the run itself
+// cancelled the parser, which leaves the page queued.
+func (p *parseStage) fail(ctx context.Context, t *task.Task, err error) (hasResult bool) {
+	if ctx.Err() != nil {
+		return false
+	}
+	failure := task.AsError(err, trawl.Error{Reason: "parser error"})
+	if failure.Blocked {
+		p.hosts.ReportBlocked(ctx, t, failure)
+	}
+	failTask(t, failure, p.session, p.plan.Limits.Retries)
+	return true
+}
+
+// resetOutput empties an output, and keeps its memory unless that is large.
+func resetOutput(out *trawl.Output) {
+	clear(out.Items)
+	clear(out.Requests)
+	*out = trawl.Output{Items: out.Items[:0], Requests: out.Requests[:0]}
+	if cap(out.Requests) > maxKeptOutput {
+		out.Requests = nil
+	}
+	if cap(out.Items) > maxKeptOutput {
+		out.Items = nil
+	}
+}
+
+// beginParse lists a page in the queue's crash log, if it has one, until end is called.
+// If end is nil, the page is not to be parsed: it has failed because it keeps killing the
+// process, or else it stays queued.
+func beginParse(ctx context.Context, queue frontier.Queue, t *task.Task) (end func(), failed bool) {
+	source, ok := queue.(crashlog.Source)
+	if !ok {
+		return func() {}, false
+	}
+	end, err := source.CrashLog().Begin(ctx, t.Lease.Key, len(t.Response.Body))
+	if err == nil {
+		return end, false
+	}
+	t.Account.Close()
+	if !errors.Is(err, crashlog.ErrKillsProcess) {
+		return nil, false
+	}
+	t.Fail(&trawl.Error{Reason: "process crash", Err: err}, 0)
+	return nil, true
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/plan"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -25,31 +26,30 @@ func Publish(ctx context.Context, job string, cfg Config) (*Job, error) {
 	if err := errors.Join(checkSinks(cfg.Sinks), checkTrim(cfg)); err != nil {
 		return nil, invalidError{err}
 	}
-	cfg.publish = true
-	open := func(ctx context.Context, cfg Config) (*crawl, error) {
-		c := newCrawl(&plan{Spider: &trawl.Spider{}, name: job}, cfg)
-		return c, c.prepare(ctx, cfg, c.openStore, c.openFailedRun, c.openHistory, c.openSinks, c.accept)
+	open := func(ctx context.Context, cfg Config) (*activeRun, error) {
+		r := newActiveRun(&plan.Plan{Spider: &trawl.Spider{}, Name: job}, cfg)
+		return r, r.prepare(ctx, r.openStore, r.openFailedRun, r.openHistory, r.openAcceptingSinks, r.accept)
 	}
-	return startJob(ctx, cfg, open, func(ctx context.Context, c *crawl, _ func()) error { return c.endRun(ctx) })
+	return startJob(ctx, cfg, open, func(ctx context.Context, r *activeRun, _ func()) error { return r.finisher().endRun(ctx) })
 }
 
 // openFailedRun finds the run to publish.
-func (c *crawl) openFailedRun(ctx context.Context, _ Config) (err error) {
-	if c.run, err = frontier.Latest(ctx, c.store, c.plan.name); err != nil {
+func (r *activeRun) openFailedRun(ctx context.Context) (err error) {
+	if r.stored, err = frontier.Latest(ctx, r.store, r.plan.Name); err != nil {
 		return err
 	}
-	info, err := c.run.Info(ctx)
+	info, err := r.stored.Info(ctx)
 	if err != nil {
 		return err
 	}
-	accepted, err := isAccepted(ctx, c.run)
+	accepted, err := isAccepted(ctx, r.stored)
 	switch {
 	case err != nil:
 		return err
 	case info.State == frontier.Finished:
 		return fmt.Errorf("run %d of %s: %w", info.Number, info.Job, ErrPublished)
 	case info.State != frontier.Failed && (!accepted || info.State.Final()):
-		if err := frontier.CheckWrites(ctx, c.run); err != nil {
+		if err := frontier.CheckWrites(ctx, r.stored); err != nil {
 			return err
 		}
 		info.Live = false // this process has its claim
@@ -57,18 +57,24 @@ func (c *crawl) openFailedRun(ctx context.Context, _ Config) (err error) {
 	case info.StartsDone == 0:
 		return invalidError{fmt.Errorf("run %d of %s has nothing to publish: no start URL gave a page", info.Number, info.Job)}
 	}
-	return c.adoptScope(ctx, info)
+	return adoptScope(ctx, r.plan, r.stored, info)
+}
+
+func (r *activeRun) openAcceptingSinks(ctx context.Context) error {
+	cfg := outputsConfig(r.cfg)
+	cfg.Accepting = true
+	return invalidIfTrimmed(r.outputs.Open(ctx, cfg))
 }
 
 // accept makes the run unfinished again, so that a kill from here on leaves it to be continued.
-func (c *crawl) accept(ctx context.Context, _ Config) error {
-	if err := c.withdraw(ctx); err != nil {
+func (r *activeRun) accept(ctx context.Context) error {
+	if err := withdrawClusterSpec(ctx, r.store, r.stored); err != nil {
 		return err
 	}
-	if err := frontier.PutJSON(ctx, c.run, acceptedKey, true); err != nil {
+	if err := frontier.PutJSON(ctx, r.stored, acceptedKey, true); err != nil {
 		return err
 	}
-	_, err := c.run.Move(ctx, append(frontier.Unfinished(), frontier.Failed), frontier.Running, "")
+	_, err := r.stored.Move(ctx, append(frontier.Unfinished(), frontier.Failed), frontier.Running, "")
 	return err
 }
 

@@ -85,7 +85,7 @@ func TestNodesOnRedisDeliverAndTrimWithoutTheOwner(t *testing.T) {
 
 	var log logText
 	r.work(engine.Worker{Config: engine.Config{Logger: loggingTo(&log), Sinks: []trawl.Sink{emptySink{sharedSink{r.mustNotWrite()}}}}})
-	log.await(t, "leaving the output db of job to other nodes: it lacks the items")
+	log.await(t, `leaving the output to other nodes" job=job output=db error="it lacks the items`)
 	r.work(engine.Worker{Config: engine.Config{Sinks: r.cfg.Sinks}})
 	r.work(engine.Worker{Config: engine.Config{Sinks: r.cfg.Sinks}})
 	testsite.Eventually(t, "all items to be trimmed", func() bool { return r.info().Trimmed == pages })
@@ -97,7 +97,7 @@ func TestAHeldSinkOnRedisIsLeftToTheOwner(t *testing.T) {
 	t.Parallel()
 	var log logText
 	r := newRig(t, "http://site.test/0").inMemory(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		log.await(t, "job shares no output named db")
+		log.await(t, `the job does not share the output" job=job output=db`)
 		testsite.Tree(30)(w, req)
 	}))
 	r.cfg.Sinks, r.cfg.Hold, r.spider.Limits.Timeout = []trawl.Sink{sharedSink{r.cfg.Sinks[0]}}, true, time.Hour
@@ -116,7 +116,7 @@ func (s *stalled) Fetch(ctx context.Context, _ *trawl.Request) (*trawl.Response,
 	return nil, ctx.Err()
 }
 
-func TestANodeOnRedisKeepsItsPagesUnlessTheTermsChange(t *testing.T) {
+func TestANodeOnRedisKeepsItsPagesUnlessTheSettingsChange(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "http://a.test/", "http://b.test/")
 	var worker stalled
@@ -129,16 +129,24 @@ func TestANodeOnRedisKeepsItsPagesUnlessTheTermsChange(t *testing.T) {
 	r.work(engine.Worker{Config: engine.Config{Fetcher: &worker, Logger: loggingTo(&log)}, Spiders: []*trawl.Spider{&spider}})
 	testsite.Eventually(t, "the worker to have both pages", func() bool { return worker.began.Load() == 2 })
 
+	version := func() string {
+		v, err := engine.SettingsVersion(t.Context(), r.cfg.Store, r.spider.Name)
+		if err != nil || v == "" {
+			t.Fatalf("the version of the settings is %q: %v", v, err)
+		}
+		return v
+	}
+	before := version()
 	r.spider.Limits.Concurrency = 2
 	r.own()()
 	// A worker reads the jobs in order, so by the time it speaks of the next it has seen this one.
 	next := &rig{T: t, spider: &sign, cfg: r.cfg}
 	next.own()()
 	log.await(t, "leaving other to other nodes")
-	time.Sleep(2500 * time.Millisecond) // beyond the time that a node that leaves gives its requests
+	r.equal("the version of the settings", version(), before) // a node leaves only if it changes
 	r.equal("requests cut off", worker.ended.Load(), int64(0))
 
 	r.spider.Limits.Retries = new(7)
 	r.own()()
-	testsite.Eventually(t, "the worker to fetch on the new terms", func() bool { return worker.began.Load() == 4 })
+	testsite.Eventually(t, "the worker to fetch with the new settings", func() bool { return worker.began.Load() == 4 })
 }

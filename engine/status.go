@@ -6,13 +6,16 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/engine/internal/incremental"
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/setting"
 )
 
 const (
@@ -71,7 +74,7 @@ type Status struct {
 	// Waits lists the slowest. Only the process that runs the job knows them.
 	Waiting int    `json:"waiting,omitempty"`
 	Waits   []Wait `json:"waits,omitempty"`
-	// Trouble says what holds up the fetcher, such as a stage that has no worker.
+	// Trouble says what delays the fetcher, such as a stage that has no worker.
 	// Once the run has ended, it is what did so when MaxTime ran out.
 	Trouble []string `json:"trouble,omitempty"`
 }
@@ -127,7 +130,7 @@ type Node struct {
 	Name    string  `json:"name"`             // its machine and process id
 	Owner   bool    `json:"owner,omitempty"`  // it started the run, and will publish it
 	Active  int64   `json:"active"`           // pages that it has leased
-	Pages   int64   `json:"pages"`            // that it has settled since it joined
+	Pages   int64   `json:"pages"`            // that it has completed since it joined
 	Rate    float64 `json:"pages_per_second"` // over the last few seconds
 	Trouble string  `json:"trouble,omitempty"`
 }
@@ -169,7 +172,7 @@ func statusOf(ctx context.Context, run frontier.Run) (Status, error) {
 		Reason: info.Reason, Started: info.Started.UTC(), Ended: info.Ended.UTC(),
 		Failures: info.Reasons[frontier.PageFailed], Skips: info.Reasons[frontier.PageSkipped],
 		Unlisted: info.Unlisted, NoFollow: info.Counters[noFollowCounter], Collisions: info.Collisions,
-		Rejected: info.Rejected, Unchanged: info.Counters[unchangedCounter], EmptyPages: info.Counters[fill.EmptyPages],
+		Rejected: info.Rejected, Unchanged: info.Counters[incremental.UnchangedCounter], EmptyPages: info.Counters[fill.EmptyPages],
 		Yield: yieldOf(info),
 	}
 	unusable, err := unusableStarts(ctx, run, info)
@@ -226,10 +229,10 @@ func yieldOf(info frontier.Info) trawl.Yield {
 	return trawl.Yield{Items: info.Items, Counters: counters}
 }
 
-// status adds what only the running process knows. Its outputs are this
-// process's, not every one that the run has ever had.
-func (c *crawl) status(ctx context.Context) (Status, error) {
-	s, err := statusOf(ctx, c.run)
+// status adds what only the running process knows. Its outputs are this process's, not
+// every one that the run has ever had.
+func (r *activeRun) status(ctx context.Context) (Status, error) {
+	s, err := statusOf(ctx, r.stored)
 	if err != nil {
 		return s, err
 	}
@@ -237,21 +240,42 @@ func (c *crawl) status(ctx context.Context) (Status, error) {
 		s.Rejected -= stored.Rejected
 	}
 	s.Outputs = nil
-	for _, f := range c.outputs.feeds {
+	for _, f := range r.outputs.Feeds() {
 		cursor, trouble := f.State()
 		out := outputAt(cursor)
-		out.Holding, out.Files = f.backlog.Load() > maxBacklog, f.Files()
+		out.Holding, out.Files = f.Blocking(), f.Files()
 		if trouble != nil {
 			out.Trouble = trouble.Error()
 		}
-		s.Outputs, s.Rejected = append(s.Outputs, out), s.Rejected+out.Rejected
+		s.Outputs = append(s.Outputs, out)
+		s.Rejected += out.Rejected
 	}
-	if c.trouble != nil {
-		s.Trouble = c.trouble()
-	}
-	if c.queue == nil {
+	s.Trouble = r.trouble.current()
+	if r.pipeline == nil {
 		return s, nil
 	}
-	s.Waits, s.Waiting, err = c.waits(ctx)
+	waits, total, err := r.pipeline.fetch.hosts.Waits(ctx, shownWaits)
+	for _, wait := range waits {
+		s.Waits = append(s.Waits, Wait(wait))
+	}
+	s.Waiting = total
 	return s, err
 }
+
+// fetcherTrouble reports what delays the fetcher, such as a stage that has no worker.
+type fetcherTrouble struct {
+	report      func() []string // nil if the fetcher has no method Trouble
+	atTimeLimit atomic.Pointer[[]string]
+}
+
+func (t *fetcherTrouble) current() []string {
+	if t.report == nil {
+		return nil
+	}
+	return t.report()
+}
+
+// save keeps the trouble when the time runs out. The fetcher forgets it with its requests.
+func (t *fetcherTrouble) save() { t.atTimeLimit.Store(new(t.current())) }
+
+func (t *fetcherTrouble) saved() []string { return setting.Or(t.atTimeLimit.Load(), nil) }

@@ -1,0 +1,78 @@
+package flow
+
+import (
+	"sync"
+	"time"
+)
+
+// idleTimeout is how long a goroutine waits for its next task. To start one for each
+// task would cost a busy crawl a new stack and new buffers for every page.
+const idleTimeout = time.Second
+
+// Workers is a bounded set of goroutines, which exist only while there is work.
+type Workers[T any] struct {
+	limit  int
+	handle func(T)
+	tasks  chan T
+	done   sync.WaitGroup
+
+	mu         sync.Mutex
+	running    int
+	unfinished int // tasks
+}
+
+// NewWorkers returns a group of at most limit goroutines, with a queue for so many more tasks.
+func NewWorkers[T any](limit, queue int, handle func(T)) *Workers[T] {
+	return &Workers[T]{limit: limit, handle: handle, tasks: make(chan T, queue)}
+}
+
+// Submit adds a task. It waits while the queue is full.
+func (w *Workers[T]) Submit(task T) {
+	w.mu.Lock()
+	w.unfinished++
+	if w.running < min(w.unfinished, w.limit) {
+		w.running++
+		w.done.Go(w.work)
+	}
+	w.mu.Unlock()
+	w.tasks <- task
+}
+
+// Close waits for all tasks. No Submit may run or follow.
+func (w *Workers[T]) Close() {
+	close(w.tasks)
+	w.done.Wait()
+}
+
+func (w *Workers[T]) work() {
+	idle := time.NewTimer(idleTimeout)
+	defer idle.Stop()
+	for {
+		select {
+		case task, open := <-w.tasks:
+			if !open {
+				return
+			}
+			w.handle(task)
+			w.mu.Lock()
+			w.unfinished--
+			w.mu.Unlock()
+		case <-idle.C:
+			if w.exitIfIdle() {
+				return
+			}
+		}
+		idle.Reset(idleTimeout)
+	}
+}
+
+// exitIfIdle reports whether the group can do without the calling goroutine, which must then end.
+func (w *Workers[T]) exitIfIdle() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.running <= w.unfinished {
+		return false
+	}
+	w.running--
+	return true
+}

@@ -1,0 +1,75 @@
+// Package history reads a job's earlier runs, and removes those that are no longer needed.
+package history
+
+import (
+	"context"
+	"slices"
+
+	"github.com/trawl/trawl/engine/internal/gate"
+	"github.com/trawl/trawl/internal/frontier"
+)
+
+// Runs is the job's runs before the current one.
+type Runs struct {
+	Earlier []*gate.Run  // the latest first
+	Last    frontier.Run // the last published one, or nil
+
+	LastCounters map[string]int64 // those of Last
+}
+
+// Load reads a job's runs before one, or all of them if that is nil.
+func Load(ctx context.Context, store frontier.Store, job string, before frontier.Run) (*Runs, error) {
+	runs, err := gate.LoadAll(ctx, store, job)
+	if err != nil {
+		return nil, err
+	}
+	if before != nil {
+		info, err := before.Info(ctx)
+		if err != nil {
+			return nil, err
+		}
+		runs = slices.DeleteFunc(runs, func(run *gate.Run) bool { return run.Number >= info.Number })
+	}
+	h := &Runs{Earlier: runs}
+	if i := slices.IndexFunc(runs, func(run *gate.Run) bool { return run.Published }); i >= 0 {
+		h.Last, h.LastCounters = runs[i].Stored, runs[i].Counters
+	}
+	return h, nil
+}
+
+// Published returns the published run with a number, or nil.
+func (h *Runs) Published(number int) *gate.Run {
+	for _, run := range h.Earlier {
+		if run.Number == number && run.Published {
+			return run
+		}
+	}
+	return nil
+}
+
+// StoredOrLast returns run if it still has its items, and else the last published run.
+func (h *Runs) StoredOrLast(run *gate.Run) frontier.Run {
+	if run == nil || run.Trimmed > 0 {
+		return h.Last
+	}
+	return run.Stored
+}
+
+// Prune removes a job's runs, except the latest keep, the last published one, the baselines
+// of the quality gate, and those that are needed.
+func Prune(ctx context.Context, store frontier.Store, job string, keep int, needed []int) error {
+	runs, err := gate.LoadAll(ctx, store, job)
+	if err != nil || len(runs) <= keep {
+		return err
+	}
+	needed = slices.Concat(needed, gate.Baselines(runs))
+	for _, run := range runs[keep:] {
+		if slices.Contains(needed, run.Number) {
+			continue
+		}
+		if err := run.Stored.Delete(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

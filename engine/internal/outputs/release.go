@@ -1,0 +1,207 @@
+package outputs
+
+import (
+	"context"
+	"encoding/hex"
+	"log/slog"
+	"slices"
+
+	"github.com/trawl/trawl/engine/internal/gate"
+	"github.com/trawl/trawl/internal/deliver/changes"
+	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/web/scope"
+)
+
+// Release completes the outputs at the end of the run with this number. Those that are held
+// get nothing unless the run is good.
+func (o *Set) Release(ctx context.Context, number int, scope *scope.Scope, good bool) error {
+	return release{Set: o, number: number, scope: scope}.deliver(ctx, good)
+}
+
+// release delivers what has waited for the end of a run, and moves each output's position.
+type release struct {
+	*Set
+	number int // the run's
+	scope  *scope.Scope
+}
+
+func (r release) deliver(ctx context.Context, good bool) error {
+	if err := r.CatchUp(ctx); err != nil {
+		return err
+	}
+	if r.positions.Changes && (good || r.trial) {
+		if err := changes.New(r.run, r.history.Last).Settle(ctx); err != nil {
+			return err
+		}
+	}
+	r.markLeftOut()
+	for _, f := range r.feeds {
+		if f.held && !good {
+			continue
+		}
+		if err := r.complete(ctx, f, good); err != nil {
+			return err
+		}
+	}
+	if err := r.positions.Save(ctx); err != nil {
+		return err
+	}
+	return r.Trim(ctx)
+}
+
+// markLeftOut notes the outputs that got this run, but do not get what a retry has added.
+func (r release) markLeftOut() {
+	for name, pos := range r.positions.Outputs {
+		if pos.Next != nil && !slices.ContainsFunc(r.feeds, func(f *Feed) bool { return f.name == name }) {
+			pos.Next.Resend = true
+		}
+	}
+}
+
+// complete gives one output the rest of the run.
+func (r release) complete(ctx context.Context, f *Feed, good bool) error {
+	pos := r.positions.Of(f.name)
+	base := r.history.Published(pos.Last)
+	if f.database != nil && !pos.Written {
+		pos.Written = true
+		if err := r.positions.Save(ctx); err != nil {
+			return err
+		}
+	}
+	var diff *changes.Diff
+	if r.positions.Changes {
+		var err error
+		if diff, err = r.diffFor(ctx, f, pos, base); err != nil {
+			return err
+		}
+		f.UseDiff(diff)
+	}
+	if err := f.CatchUp(ctx); err != nil || !good || r.trial {
+		return err
+	}
+	if f.database != nil && !pos.Streaming {
+		if err := f.database.DeleteStale(ctx, r.run, r.history.StoredOrLast(base), r.scope.CleanText); err != nil {
+			return err
+		}
+		r.logDeletions(f)
+	}
+	return r.advance(ctx, f, pos, diff, base)
+}
+
+func (r release) logDeletions(f *Feed) {
+	if deleted := f.database.Deleted; deleted > 0 {
+		r.log.Info("deleted old rows", slog.String("output", f.name), slog.Int64("rows", deleted))
+	}
+	if kept := f.database.Kept; kept > 0 {
+		r.log.Warn("rows of absent items are not deleted yet, since this run may have missed them",
+			slog.String("output", f.name), slog.Int64("rows", kept))
+	}
+}
+
+// diffFor returns the changes that an output needs. base is the last run that it received,
+// or nil if that is not in the store.
+func (r release) diffFor(ctx context.Context, f *Feed, pos *position, base *gate.Run) (*changes.Diff, error) {
+	if !pos.Resend {
+		resend, err := r.needsEverything(ctx, f, pos, base)
+		if err == nil && resend {
+			err = r.startResending(ctx, f, pos)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	diff := changes.New(r.run, r.history.StoredOrLast(base))
+	if base != nil {
+		diff.OfferAgain(pos.Pending)
+	}
+	if pos.Resend {
+		diff.IncludeUnchanged()
+	}
+	return diff, nil
+}
+
+func (r release) needsEverything(ctx context.Context, f *Feed, pos *position, base *gate.Run) (bool, error) {
+	if pos.Last > 0 && (base == nil || base.Trimmed > 0) {
+		r.log.Warn("the output gets every item, since the last run that it received is no longer in the store",
+			slog.String("output", f.name), slog.Int("run", pos.Last))
+		return true, nil
+	}
+	if f.database == nil {
+		return false, nil
+	}
+	if base == nil {
+		return !r.trial, nil
+	}
+	for itemType, count := range base.Items {
+		if count == 0 {
+			continue
+		}
+		if has, err := f.database.Has(ctx, itemType); err != nil || !has {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// startResending records its decision, since the first batch makes an empty database look used.
+func (r release) startResending(ctx context.Context, f *Feed, pos *position) error {
+	if err := f.Restart(ctx); err != nil {
+		return err
+	}
+	pos.Resend = true
+	return r.positions.Save(ctx)
+}
+
+// advance sets the position that an output has once the run is published.
+func (r release) advance(ctx context.Context, f *Feed, pos *position, diff *changes.Diff, base *gate.Run) error {
+	next := &position{Last: r.number}
+	if diff != nil {
+		next.Keep = keepRegular
+	}
+	if diff != nil && f.WritesFiles() && pos.Last == 0 {
+		next.Keep = keepFileUsedOnce
+	}
+	rejected, complete, err := r.rejectedBy(ctx, f)
+	if err != nil {
+		return err
+	}
+	behind := base != nil && base.Stored != r.history.Last || len(pos.Pending) > 0
+	switch {
+	case diff == nil:
+		next.Pending = asAdded(rejected)
+	case len(rejected) > 0 || behind:
+		next.Pending, err = diff.Pending(ctx, rejected, maxPending)
+	}
+	if !complete || len(next.Pending) > maxPending {
+		// It stays where it was, so that no removal is lost.
+		next = &position{Last: pos.Last, Pending: pos.Pending, Keep: next.Keep, Resend: true}
+	}
+	pos.Next = next
+	return err
+}
+
+// rejectedBy returns the IDs of the items that an output has rejected in this run, and
+// whether those are all.
+func (r release) rejectedBy(ctx context.Context, f *Feed) (ids map[string]bool, complete bool, err error) {
+	if cursor, _ := f.State(); cursor.Rejected == 0 {
+		return nil, true, nil
+	}
+	limit := maxPending * len(r.feeds)
+	notes, err := r.run.Notes(ctx, frontier.Rejection, limit)
+	ids = map[string]bool{}
+	for _, note := range notes {
+		if note.Sink == f.name {
+			ids[note.ID] = true
+		}
+	}
+	return ids, len(notes) < limit, err
+}
+
+func asAdded(ids map[string]bool) (added []changes.Change) {
+	for id := range ids {
+		change := changes.Change{Kind: changes.Added}
+		_, _ = hex.Decode(change.ID[:], []byte(id)) // it is an item's
+		added = append(added, change)
+	}
+	return added
+}
