@@ -74,7 +74,8 @@ func (f *finisher) endRun(ctx context.Context) error {
 		}
 		state, result = frontier.Finished, nil
 		if problem != nil {
-			state, reason, result = frontier.Failed, problem.Error(), fmt.Errorf("%w: %w", ErrNotGood, problem)
+			state, reason = frontier.Failed, problem.Error()
+			result = fmt.Errorf("%w: %w", ErrNotGood, problem)
 		}
 	}
 	if reason != "" && run.StartsDone > 0 && f.cfg.History == nil {
@@ -103,9 +104,9 @@ func (f *finisher) applyGate(ctx context.Context, run *gate.Run) (problem, err e
 	if err != nil {
 		return nil, err
 	}
-	v := newGateCheck(f.plan, run, f.history)
+	check := newGateCheck(f.plan, run, f.history)
 	if !accepted {
-		if problem, err = v.problem(ctx); err != nil {
+		if problem, err = check.problem(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -114,7 +115,7 @@ func (f *finisher) applyGate(ctx context.Context, run *gate.Run) (problem, err e
 			return nil, err
 		}
 	}
-	if err := v.saveEmptyHosts(ctx, f.history); err != nil {
+	if err := check.saveEmptyHosts(ctx, f.history); err != nil {
 		return nil, err
 	}
 	if err := f.outputs.Release(ctx, run.Number, f.plan.Scope, problem == nil); err != nil {

@@ -22,15 +22,16 @@ import (
 //
 // A page that needs no parser (a redirect, a retry, a failure) goes from fetch to commit.
 //
-// Each context ends with the one above it, or earlier for the reason given:
+// Each context ends when its parent does, and as the second column says:
 //
+//	context                    ends                          used by
 //	caller's                   the run is interrupted
 //	└─ running                 halt: an error or a stop      watchers
 //	   ├─ leasing              the time limit                lease
 //	   │  ├─ open              the barrier closes            one round of leasing
-//	   │  └─ working           (2 s later)                   parse
+//	   │  └─ working           2 s after its parent          parse
 //	   │     └─ requesting     a node hands its pages back   fetch
-//	   └─ delivering           (2 s later)                   deliver
+//	   └─ delivering           2 s after its parent          deliver
 //
 // The commit stage has no deadline, so every result that exists is stored.
 type pipeline struct {

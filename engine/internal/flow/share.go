@@ -44,9 +44,12 @@ func (s *Share) Lease(ctx context.Context, queue frontier.Queue, limit int, star
 		return err
 	}
 	leases, err := queue.Lease(ctx, min(limit, s.user.Expected()))
-	if len(leases) > 0 && s.takeReserved() {
-		start(leases[0])
-		leases = leases[1:]
+	if len(leases) > 0 {
+		reserved := s.takeReserved()
+		if reserved {
+			start(leases[0])
+			leases = leases[1:]
+		}
 	}
 	waiting := s.startAll(ctx, leases, start)
 	if waiting == nil {

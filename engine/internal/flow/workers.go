@@ -21,7 +21,7 @@ type Workers[T any] struct {
 	unfinished int // tasks
 }
 
-// NewWorkers returns a group of at most limit goroutines, with a queue for so many more tasks.
+// NewWorkers returns up to limit goroutines that call handle. queue more tasks may wait.
 func NewWorkers[T any](limit, queue int, handle func(T)) *Workers[T] {
 	return &Workers[T]{limit: limit, handle: handle, tasks: make(chan T, queue)}
 }
@@ -58,7 +58,8 @@ func (w *Workers[T]) work() {
 			w.unfinished--
 			w.mu.Unlock()
 		case <-idle.C:
-			if w.exitIfIdle() {
+			exit := w.exitIfIdle()
+			if exit {
 				return
 			}
 		}
@@ -66,7 +67,8 @@ func (w *Workers[T]) work() {
 	}
 }
 
-// exitIfIdle reports whether the group can do without the calling goroutine, which must then end.
+// exitIfIdle removes the calling goroutine from the count if no task needs it. It then
+// reports true, and the goroutine must end.
 func (w *Workers[T]) exitIfIdle() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()

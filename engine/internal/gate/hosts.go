@@ -111,7 +111,14 @@ func eachItem(ctx context.Context, run *Run, starts *scope.Scope, visit func(hos
 			url := cmp.Or(page.Final, page.URL)
 			if page.Reason == frontier.Empty && len(empty) < maxPages {
 				empty[url] = true
-			} else if host := starts.StartHost(url); run.Trimmed > 0 && host != "" && !visit(host, frontier.Item{}) {
+				continue
+			}
+			host := starts.StartHost(url)
+			if run.Trimmed == 0 || host == "" {
+				continue
+			}
+			more := visit(host, frontier.Item{})
+			if !more {
 				return nil
 			}
 		}
@@ -124,7 +131,12 @@ func eachItem(ctx context.Context, run *Run, starts *scope.Scope, visit func(hos
 			return err
 		}
 		for _, item := range batch {
-			if host := starts.StartHost(item.URL); host != "" && !empty[item.URL] && !visit(host, item) {
+			host := starts.StartHost(item.URL)
+			if host == "" || empty[item.URL] {
+				continue
+			}
+			more := visit(host, item)
+			if !more {
 				return nil
 			}
 		}

@@ -26,10 +26,6 @@ import (
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
-// An incremental run commits a memo with each page that it has parsed. The next
-// run lets the memo stand in for the parser if the page has not changed, so its
-// output is scoped, counted and committed like any other.
-
 // UnchangedCounter counts the pages whose memo replaced the parser.
 const UnchangedCounter = "trawl:unchanged"
 

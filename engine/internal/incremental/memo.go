@@ -91,7 +91,8 @@ func contentHash(resp *trawl.Response) string {
 func validators(header http.Header) (etag, modified string) {
 	etag, modified = header.Get("Etag"), header.Get("Last-Modified")
 	changed, err := http.ParseTime(modified)
-	if sent, noDate := http.ParseTime(header.Get("Date")); err != nil || noDate == nil && !changed.Before(sent) {
+	sent, errDate := http.ParseTime(header.Get("Date"))
+	if err != nil || errDate == nil && !changed.Before(sent) {
 		modified = ""
 	}
 	if plan.CheckHeader(http.Header{"If-None-Match": {etag}}) != nil {

@@ -50,7 +50,7 @@ func New(run frontier.Run, earlier *history.Runs, log *slog.Logger) *Set {
 	return &Set{run: run, history: earlier, log: log}
 }
 
-// Open readies the sinks of a run's owner, and decides which of them wait for the gate.
+// Open opens the sinks of a run's owner, and decides which of them wait for the gate.
 func (o *Set) Open(ctx context.Context, cfg Config) (err error) {
 	o.trial = cfg.Trial
 	var inherited []*gate.Run
@@ -176,7 +176,7 @@ func (o *Set) CatchUp(ctx context.Context) error {
 	return o.Trim(ctx)
 }
 
-// Trim frees the store of the items that every sink has, if the run trims.
+// Trim removes from the store the items that every sink has, if the run trims.
 func (o *Set) Trim(ctx context.Context) error {
 	if o.trimFor == nil {
 		return nil
@@ -184,10 +184,10 @@ func (o *Set) Trim(ctx context.Context) error {
 	return o.run.(frontier.SharedRun).Trim(ctx, o.trimFor)
 }
 
-// Publish tells the sinks that the run is about to take a final state. Only a
-// run that was to be published is held back by a sink that fails at this.
+// Publish tells the sinks that the run is about to take a final state. A sink's error
+// is returned only for a run that is to be published. Otherwise it is logged.
 func (o *Set) Publish(ctx context.Context, outcome trawl.Outcome) error {
-	// Files go first, so that nobody hears of a success before they are in place.
+	// Files go first, so that no success is reported before they are in place.
 	for _, resumers := range []bool{true, false} {
 		for _, f := range o.feeds {
 			if f.Resumes() != resumers {

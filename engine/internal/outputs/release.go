@@ -143,7 +143,7 @@ func (r release) needsEverything(ctx context.Context, f *Feed, pos *position, ba
 	return false, nil
 }
 
-// startResending records its decision, since the first batch makes an empty database look used.
+// startResending records its decision, since the first batch gives an empty database rows.
 func (r release) startResending(ctx context.Context, f *Feed, pos *position) error {
 	if err := f.Restart(ctx); err != nil {
 		return err

@@ -69,7 +69,7 @@ func (m *EntryMaker) Link(req *trawl.Request, u weburl.URL) (frontier.Entry, err
 	return entry, err
 }
 
-// isLikeLast reports whether m.stored stands for req too.
+// isLikeLast reports whether m.stored is the encoding of req too.
 func (m *EntryMaker) isLikeLast(req *trawl.Request) bool {
 	return isPlain(req) && req.Parser == m.parser && req.Render == m.render && req.ReferrerPolicy == m.policy && bytes.Equal(req.Args, m.args)
 }

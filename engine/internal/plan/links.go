@@ -73,7 +73,7 @@ func Resolve(page *trawl.Response, ref string) (u weburl.URL, err error) {
 	return u.Anonymous(), nil
 }
 
-// Unusable accounts for a request whose URL cannot be fetched.
+// Unusable returns the skipped entry for a request whose URL cannot be fetched.
 func Unusable(req *trawl.Request, err error) frontier.Entry {
 	entry := frontier.Entry{Key: PageKey(req, req.URL), URL: task.Clip(req.URL), Skip: "malformed URL"}
 	if errors.Is(err, weburl.ErrScheme) {

@@ -27,7 +27,7 @@ func (p *Plan) LoadStartHosts(ctx context.Context, run frontier.Run, info fronti
 	if len(stored) > 0 {
 		return nil
 	}
-	// Version 0.1.0 stored no schemes, so they come from the starts that are at hand.
+	// Version 0.1.0 stored no schemes, so they come from the starts that are known.
 	was, err := IdentityOf(info)
 	if err != nil {
 		return err

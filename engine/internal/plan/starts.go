@@ -44,12 +44,15 @@ func (p *Plan) Starts(ctx context.Context) iter.Seq2[Start, error] {
 			s := Start{Request: req}
 			s.Parser = cmp.Or(s.Parser, parser)
 			s.Unusable, _ = errors.AsType[*trawl.Error](err)
-			if s.Unusable != nil && s.Unusable.Reason != "" && req.URL != "" {
+			skipped := s.Unusable != nil && s.Unusable.Reason != "" && req.URL != ""
+			if skipped || err == nil {
 				err = context.Cause(ctx)
-			} else if err = cmp.Or(err, context.Cause(ctx)); err == nil {
+			}
+			if !skipped && err == nil {
 				err = p.checkStart(&s)
 			}
-			return yield(s, err) && err == nil
+			more := yield(s, err)
+			return more && err == nil
 		}
 		for _, req := range p.Spider.Start {
 			if !next(req, nil) {
@@ -63,7 +66,8 @@ func (p *Plan) Starts(ctx context.Context) iter.Seq2[Start, error] {
 }
 
 func (p *Plan) checkStart(s *Start) (err error) {
-	if s.Parsed, err = weburl.Typed(s.URL); err == nil && s.Parsed.Userinfo() != "" {
+	s.Parsed, err = weburl.Typed(s.URL)
+	if err == nil && s.Parsed.Userinfo() != "" {
 		// It would be stored, logged and delivered with every item.
 		return fmt.Errorf("the start URL %s has a user name or password; send an Authorization header instead", s.Parsed.Anonymous())
 	}

@@ -13,14 +13,15 @@ import (
 // a machine that keeps freezing would try a dead host for ever.
 const maxFreezes = 10
 
-// freezeFilter keeps a site from being blamed for requests that broke while this process was frozen.
+// freezeFilter keeps requests that failed while this process was frozen from counting
+// against their site.
 type freezeFilter struct {
 	mu     sync.Mutex
 	last   int // the number of the last freeze that explained a failure
 	inARow int
 }
 
-// reclassify makes an answer a blameless failure if a freeze could have caused it.
+// reclassify makes an attempt a blameless failure if a freeze could have caused it.
 func (f *freezeFilter) reclassify(a *task.Attempt) {
 	freeze := a.Account.Stall().Freeze
 	f.mu.Lock()

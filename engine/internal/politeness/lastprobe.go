@@ -15,7 +15,7 @@ import (
 )
 
 // The reasons of pages that failed because their host was given up. A host that has asked
-// for a long wait is not among them, since it must be left alone.
+// for a long wait is not among them, since it must get no request.
 const (
 	reasonUnreachable = "host unreachable"
 	reasonNoRobots    = "robots.txt unavailable"
@@ -72,7 +72,7 @@ func (l *LastProbe) givenUp(ctx context.Context) (urls []weburl.URL, err error) 
 	}
 	failed := info.Reasons[frontier.PageFailed]
 	anyGivenUp := slices.ContainsFunc(givenUpReasons, func(reason string) bool { return failed[reason] > 0 })
-	// A run in which nothing answered has only just asked, and should fail soon.
+	// If no page is done, the hosts were tried a moment ago, and the run should fail soon.
 	if !anyGivenUp || info.Pages[frontier.PageDone] == 0 {
 		return nil, nil
 	}

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// maxRefunds is how many outages give a page its retries back. It ends the case of a
-	// page that brings its host down each time.
+	// maxRefunds is how many outages give a page its retries back. Without a limit, a
+	// page that crashes its host would be tried for ever.
 	maxRefunds = 3
-	// maxLateness is how late a probe may be before the run counts as having stood still.
+	// maxLateness is how late a probe may be before the run counts as having been paused.
 	maxLateness = time.Minute
 )
 
@@ -34,7 +34,7 @@ type probeTarget struct {
 	Worker  string   `json:"worker,omitempty"`
 }
 
-// outageRecord is the stored part of a outageState. Events are counted rather than timed, since the
+// outageRecord is the stored part of an outageState. Events are counted rather than timed, since the
 // nodes' clocks may differ.
 type outageRecord struct {
 	Target     probeTarget `json:"target"`
@@ -60,7 +60,7 @@ type outageState struct {
 	lastPageAt time.Time   // when it last asked for a page that the application then answered
 }
 
-// newOutageState returns the host with a name and port. Call Load before anything else.
+// newOutageState returns the state of a host. Call Load before anything else.
 func newOutageState(store valueStore, hostPort string) *outageState {
 	return &outageState{store: store, key: "outage/" + hostPort}
 }

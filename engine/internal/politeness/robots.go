@@ -21,7 +21,7 @@ const (
 	RobotsToken        = "trawl"
 	robotsTTL          = 24 * time.Hour // RFC 9309, section 2.4
 	maxRobotsRedirects = 5              // section 2.3.1.2
-	// giveUpPeriod is how long a site stays given up. Pages that turn up after
+	// giveUpPeriod is how long a site stays given up. Pages that are found after
 	// that cause one more check.
 	giveUpPeriod = time.Minute
 	// extraOutageChecks is how many more checks than a page has retries are made of
@@ -118,7 +118,8 @@ func (rc robotsChecker) finishCheck(ctx context.Context, s *site, a task.Attempt
 	why, tries := whyRobots, rc.sites.Plan.Limits.Retries
 	reason := &trawl.Error{Reason: reasonNoRobots, Err: cause}
 	if s.needsProbe {
-		why, tries, reason.Reason = whyOutage, tries+extraOutageChecks, reasonUnreachable
+		why, reason.Reason = whyOutage, reasonUnreachable
+		tries += extraOutageChecks
 	}
 	if a.Challenged {
 		reason = &trawl.Error{Reason: reasonChallenging, Err: fmt.Errorf("robots.txt: %w", cause.Err)}
@@ -133,7 +134,8 @@ func (rc robotsChecker) finishCheck(ctx context.Context, s *site, a task.Attempt
 	if s.failedChecks > 0 {
 		feedback.Pace.Why = whyOutage
 	}
-	if permanent := !cause.Retry && !cause.Blocked && !cause.Blameless; permanent || s.failedChecks > tries {
+	permanent := !cause.Retry && !cause.Blocked && !cause.Blameless
+	if permanent || s.failedChecks > tries {
 		rc.sites.giveUp(s, reason, giveUpPeriod)
 		feedback.Pace = frontier.Pace{}
 	} else {
@@ -154,5 +156,6 @@ func (rc robotsChecker) saveRules(s *site, resp *trawl.Response) {
 	if resp.Private {
 		rc.sites.Queue.Save(privateRobotsKey(s.origin), []byte("1"))
 	}
-	rc.sites.Queue.Save(robotsKey(s), append(binary.BigEndian.AppendUint64(nil, uint64(until.Unix())), file...))
+	expiry := binary.BigEndian.AppendUint64(nil, uint64(until.Unix()))
+	rc.sites.Queue.Save(robotsKey(s), append(expiry, file...))
 }

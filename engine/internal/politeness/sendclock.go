@@ -11,15 +11,17 @@ import (
 )
 
 // sendClock records when requests are really written to a site. The store spaces slots, but
-// connecting, or a busy machine, may hold one request up and not the next.
+// connecting, or a busy machine, may delay one request and not the next.
 type sendClock struct{ last atomic.Pointer[time.Time] }
 
 // traceSend returns the context for a fetch, and a function that tells when its
-// request left. That is zero if the fetcher does not use net/http.
+// request was written. That is zero if the fetcher does not use net/http.
 func (s *sendClock) traceSend(ctx context.Context) (context.Context, func() time.Time) {
 	var sent atomic.Pointer[time.Time]
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() {
-		if now := new(time.Now()); sent.CompareAndSwap(nil, now) {
+		now := new(time.Now())
+		first := sent.CompareAndSwap(nil, now)
+		if first {
 			s.last.Store(now)
 		}
 	}})

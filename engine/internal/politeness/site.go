@@ -10,7 +10,7 @@ import (
 	"github.com/trawl/trawl/internal/web/robots"
 )
 
-// site is what this process has learnt about an origin.
+// site is what this process has learned about an origin.
 type site struct {
 	sendClock
 	freezes      freezeFilter
@@ -59,7 +59,8 @@ func (s *site) trust() {
 	}
 }
 
-// pace returns the pacer's pace, with one request at a time while robots.txt fails. The caller holds s.mu.
+// pace returns the pacer's pace, with one request at a time while robots.txt fails.
+// The caller holds s.mu.
 func (s *site) pace() frontier.Pace {
 	pace := s.pacer.pace()
 	if s.failedChecks > 0 {

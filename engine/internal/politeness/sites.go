@@ -50,7 +50,7 @@ func (t *siteTable) reweigh(s *site, size int) {
 	t.byOrigin.Put(s.origin, s, siteWeight+3*size)
 }
 
-// load reads what an earlier process or another node has learnt about a site.
+// load reads what an earlier process or another node has learned about a site.
 func (t *siteTable) load(ctx context.Context, s *site) error {
 	return errors.Join(t.loadOutage(ctx, s), t.loadRules(ctx, s), t.loadLongWait(ctx, s))
 }
@@ -115,11 +115,11 @@ func (t *siteTable) send(ctx context.Context, r *task.Route) task.Attempt {
 // If the run itself cancelled the request, it puts the page back, closes the attempt's
 // account and reports false.
 func (t *siteTable) releaseSlot(ctx context.Context, slot frontier.Slot, u weburl.URL, a task.Attempt) bool {
-	cutOff := a.Failure != nil && ctx.Err() != nil && !a.OutOfTime
+	cancelled := a.Failure != nil && ctx.Err() != nil && !a.OutOfTime
 	s := t.get(u)
 	s.mu.Lock()
-	feedback := frontier.Feedback{PutBack: cutOff, CutOff: cutOff || a.OutOfTime, Sent: a.Sent}
-	if !cutOff {
+	feedback := frontier.Feedback{PutBack: cancelled, CutOff: cancelled || a.OutOfTime, Sent: a.Sent}
+	if !cancelled {
 		s.observe(a, t.Plan.Limits.Delay)
 		if s.consecutive429 >= max429Streak {
 			t.giveUp(s, &trawl.Error{Reason: reasonRefusing, Err: fmt.Errorf("%d times HTTP 429 in a row", s.consecutive429)}, giveUpPeriod)
@@ -129,15 +129,14 @@ func (t *siteTable) releaseSlot(ctx context.Context, slot frontier.Slot, u webur
 	feedback.Pace = s.pace()
 	s.mu.Unlock()
 	t.Queue.Release(slot, feedback)
-	if cutOff {
+	if cancelled {
 		a.Account.Close()
 	}
-	return !cutOff
+	return !cancelled
 }
 
-// holdFor returns how long an answer asks the whole host to be left alone. A
-// site that asks for more than maxRetryAfter is given up. The caller
-// holds s.mu.
+// holdFor returns how long a response asks that its host gets no request. A site that asks
+// for more than maxRetryAfter is given up. The caller holds s.mu.
 func (t *siteTable) holdFor(s *site, a task.Attempt) time.Duration {
 	wait := a.RetryAfter
 	if wait > maxRetryAfter {
@@ -163,8 +162,11 @@ func (t *siteTable) loadLongWait(ctx context.Context, s *site) error {
 		return nil
 	}
 	stored, err := t.Queue.Load(context.WithoutCancel(ctx), longWaitKey(s))
-	var until time.Time
-	if stored != nil && until.UnmarshalText(stored) == nil && time.Now().Before(until) {
+	if stored == nil {
+		return err
+	}
+	until, errParse := time.Parse(time.RFC3339, string(stored))
+	if errParse == nil && time.Now().Before(until) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		t.giveUp(s, &trawl.Error{Reason: reasonLongWait, Err: fmt.Errorf("until %s", stored)}, time.Until(until))

@@ -19,7 +19,7 @@ type Wait struct {
 }
 
 // Waits returns the first of the hosts that are waited for, and how many there are. Those
-// that are down come first. The store does not list one whose only page is out for a probe.
+// that are down come first. The store does not list one whose only page is leased for a probe.
 func (c *Controller) Waits(ctx context.Context, limit int) ([]Wait, int, error) {
 	listed, total, err := c.sites.Queue.Waits(ctx, limit)
 	if err != nil {
@@ -49,7 +49,7 @@ func (c *Controller) Waits(ctx context.Context, limit int) ([]Wait, int, error) 
 // outageLeft returns how much longer a host will be waited for, whichever node probes it.
 func (c *Controller) outageLeft(ctx context.Context, host string) time.Duration {
 	h := newOutageState(c.sites.Queue, host)
-	if err := h.Load(ctx, false); err != nil || !h.Down() { // the loop meets the error too
+	if err := h.Load(ctx, false); err != nil || !h.Down() { // the pipeline gets the error too
 		c.sites.down.remove(host)
 		return 0
 	}

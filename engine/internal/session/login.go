@@ -158,11 +158,14 @@ func (l *Login) loggedIn(ctx context.Context) (bool, error) {
 // there, a new login finds them.
 func (l *Login) loadLoginPages(ctx context.Context) error {
 	stored, err := l.Queue.Load(ctx, loginPagesKey)
+	if err != nil {
+		return err
+	}
 	var pages loginPages
-	if err == nil && json.Unmarshal(stored, &pages) == nil {
+	if err := json.Unmarshal(stored, &pages); err == nil {
 		l.pages.Store(&pages)
 	}
-	return err
+	return nil
 }
 
 // Expire asks for a new login, unless there has been one since the page was fetched.

@@ -30,7 +30,8 @@ func (s *shortage) note(log *slog.Logger, err error) error {
 		log.Warn("requests are waiting for open files or local ports", slog.Any("error", err))
 	})
 	now := time.Now()
-	if s.since.CompareAndSwap(nil, &now) {
+	first := s.since.CompareAndSwap(nil, &now)
+	if first {
 		s.tries.Store(0)
 	}
 	tries := s.tries.Add(1)

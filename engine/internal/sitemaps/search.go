@@ -48,7 +48,7 @@ func SearchEntry(p *plan.Plan, maker *plan.EntryMaker, s plan.Start) (frontier.E
 	return maker.Entry(&req, u)
 }
 
-// listKnownSitemaps ends a search, and its slot, if robots.txt has been read already.
+// listKnownSitemaps ends a search and releases its slot if robots.txt has been read already.
 func (h *Handler) listKnownSitemaps(ctx context.Context, t *task.Task) bool {
 	if !isSearch(t) || len(t.Chain) > 0 || t.URL.Target() != "/robots.txt" {
 		return false

@@ -27,17 +27,13 @@ import (
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
-// A sitemap is an auxiliary page in the store, so it is fetched politely, retried
-// and resumed like any other. Looking for a site's sitemaps is one too: a sitemap
-// request for its robots.txt.
-
 // maxNesting is how many indexes may lead to a sitemap. Neither the depth nor the
 // page limit would end a chain of them.
 const maxNesting = 5
 
 // listedMemo tells the next run that a sitemap listed something. If it is then
-// refused, or a block page stands in its place, it has failed rather than gone: its
-// items must not be called removed.
+// refused, or a block page replaces it, it counts as failed and not as missing, so its
+// items are not reported as removed.
 const listedMemo = "listed"
 
 // Handler has the steps of the pipeline that are different for a sitemap.
@@ -152,8 +148,8 @@ func (h *Handler) read(ctx context.Context, t *task.Task) {
 		h.noSitemap(t, err.Error())
 		return
 	}
-	// A failed page has no children, but what was read is good, and at depth 0 it
-	// can go in as starts do.
+	// A failed page has no children, but the entries that were read are valid. At depth 0
+	// they can be added like starts.
 	if t.Lease.Depth == 0 && len(entries) > 0 {
 		if err := h.Queue.Add(context.WithoutCancel(ctx), entries); err != nil {
 			h.Halt(err)
