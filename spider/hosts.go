@@ -180,9 +180,9 @@ func (o *ownHosts) addLogin(l *login) {
 	o.addSecrets(secretsOf(l.link, &form), host)
 }
 
-// allowsLogin reports whether the form of the login at home may be sent to a URL.
+// allowsLogin reports whether the form of the login at home may be sent to a URL's host.
 func (o *ownHosts) allowsLogin(home, to weburl.URL) bool {
-	return credential.Allowed(home, to) || o.all.Allows(to) && !credential.Downgrade(home, to)
+	return credential.Allowed(home, to) || o.all.Allows(to)
 }
 
 func parseSecretHost(text string) (weburl.URL, error) {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/web/credential"
 	"github.com/trawl/trawl/internal/web/weburl"
 	"github.com/trawl/trawl/spider/internal/form"
 )
@@ -31,6 +32,9 @@ func (l *login) submission(p *page, found *form.Form, home weburl.URL) (*trawl.R
 			return nil, fmt.Errorf("the form's action %q: %w", clip(s.Action), err)
 		}
 		to, _ = weburl.Parse(link) // Resolve gave it
+	}
+	if credential.Downgrade(home, to) {
+		return nil, fmt.Errorf("the form would send the login to %s, without TLS; if that is right, write the login's url with http://", to.Origin())
 	}
 	if !p.vault.hosts.allowsLogin(home, to) {
 		return nil, fmt.Errorf("the form would send the login to %s; if that is right, add it to secret_hosts", to.Origin())

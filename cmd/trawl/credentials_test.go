@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
@@ -465,11 +466,64 @@ func TestALoginIsNotSentOnToAnotherHost(t *testing.T) {
   parsers: {page: {items: [{type: page, fields: {title: title}}]}}%s}`, own, query, more))
 		return sh.run(exit, "crawl", "s.yaml", "--insecure", "--restart")
 	}
-	for _, to := range []string{"http://" + web.own, extra} {
+	for to, advice := range map[string]string{"http://" + web.own: "write the login's url with http://", extra: "secret_hosts"} {
 		crawl(1, "redirect="+to, "").says("a 307 would send the request's body to " + to)
-		crawl(1, "action="+to, "").says("would send the login to "+to, "secret_hosts")
+		crawl(1, "action="+to, "").says("would send the login to "+to, advice)
 		checkRequests(t, web.take(), map[string][]string{"login": {own}})
 	}
 	crawl(0, "action="+extra, ", secret_hosts: ['"+extra+"']")
 	checkRequests(t, web.take(), map[string][]string{"login": {extra}})
+}
+
+func TestALoginPagesPathStaysOnItsHost(t *testing.T) {
+	t.Parallel()
+	referers := make(chan string, 10)
+	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/welcome" {
+			referers <- r.Referer()
+		}
+	}))
+	defer other.Close()
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/login;jsessionid=secret":
+			fmt.Fprint(w, `<form method=post action=/do><input type=password name=pw></form>`)
+		case "/do":
+			http.Redirect(w, r, other.URL+"/welcome", http.StatusFound)
+		default:
+			fmt.Fprint(w, "<title>x</title>")
+		}
+	}))
+	defer site.Close()
+	sh := newShell(t)
+	sh.write("s.yaml", fmt.Sprintf(`{start: "%s", login: {url: "%[1]s/login;jsessionid=secret", form: {pw: password}}, limits: {delay: 0},
+  parsers: {page: {items: [{type: page, fields: {title: title}}]}}}`, site.URL))
+	sh.run(0, "crawl", "s.yaml")
+	if got := <-referers; got != site.URL+"/" {
+		t.Errorf("the other host got the Referer %q", got)
+	}
+}
+
+func TestARefusalNamesSecretHosts(t *testing.T) {
+	t.Parallel()
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/robots.txt" && r.Header.Get("X-Client") == "" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	defer api.Close()
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<title>x</title><a href="%s/data">data</a>`, api.URL)
+	}))
+	defer site.Close()
+	sh := newShell(t)
+	spider := fmt.Sprintf(`start: "%s"
+scope: any
+limits: {delay: 0}
+parsers: {page: {items: [{type: page, fields: {title: title}}], follow: [{css: a, headers: {X-Client: web}}]}}
+`, site.URL)
+	sh.write("s.yaml", spider)
+	sh.run(3, "crawl", "s.yaml").says("a host refused a request", "secret_hosts", api.URL)
+	sh.write("s.yaml", spider+"secret_hosts: ['"+api.URL+"']")
+	sh.run(0, "crawl", "s.yaml")
 }

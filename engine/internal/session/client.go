@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/trawl/trawl"
@@ -44,6 +45,7 @@ type Client struct {
 	cfg      ClientConfig
 	headers  *headerBuilder
 	shortage shortage
+	hinted   sync.Once
 }
 
 // NewClient returns the client for a run.
@@ -76,7 +78,20 @@ func (c *Client) Send(ctx context.Context, r *task.Route, delay time.Duration) t
 	}
 	c.shortage.end()
 	recordResponse(&a, r, resp)
+	c.explainRefusal(r, resp.Status)
 	return a
+}
+
+// explainRefusal warns, once in a run, when a host may have refused a request because the
+// user's headers were not sent to it.
+func (c *Client) explainRefusal(r *task.Route, status int) {
+	refused := status == http.StatusUnauthorized || status == http.StatusForbidden
+	if !refused || r.Request.Purpose != trawl.ForPage || !c.headers.withholds(&r.Request, r.URL) {
+		return
+	}
+	c.hinted.Do(func() {
+		c.cfg.Log.Warn("a host refused a request; your headers go only to the hosts in start and secret_hosts", "host", r.URL.Origin(), "status", status)
+	})
 }
 
 func recordResponse(a *task.Attempt, r *task.Route, resp *trawl.Response) {

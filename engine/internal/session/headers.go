@@ -68,6 +68,24 @@ func (b *headerBuilder) build(req *trawl.Request, to headerTarget) http.Header {
 	return header
 }
 
+// withholds reports whether a request has credentials that may not be meant for its host.
+func (b *headerBuilder) withholds(req *trawl.Request, u weburl.URL) bool {
+	if b.startAllows(u) {
+		return false
+	}
+	for i := range b.plan.Credentials {
+		if b.plan.Credentials[i].Hosts.Allows(u) {
+			return false
+		}
+	}
+	for name, values := range req.Header {
+		if !credential.Harmless(name, values...) {
+			return true
+		}
+	}
+	return len(b.private) > 0 || len(b.plan.Credentials) > 0
+}
+
 func (b *headerBuilder) startAllows(u weburl.URL) bool {
 	return b.plan.StartHosts.Allows(u) || b.plan.SchemesUnknown && u.Scheme() == "https"
 }

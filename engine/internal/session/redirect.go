@@ -92,11 +92,28 @@ func withholdCredentials(r *task.Route, to weburl.URL) error {
 		return nil
 	}
 	req := &r.Request
-	if len(req.Body) > 0 && (req.Purpose == trawl.ForLogin || credential.Downgrade(givenFor, to)) {
-		return fmt.Errorf("would send the request's body to %s; if that is right, give the URL there", to.Origin())
+	isLogin := req.Purpose == trawl.ForLogin
+	if len(req.Body) > 0 && isLogin {
+		return fmt.Errorf("would send the request's body to %s; if that is right, give that request as the login's url and body", to.Origin())
 	}
+	if len(req.Body) > 0 && credential.Downgrade(givenFor, to) {
+		return fmt.Errorf("would send the request's body to %s; if that is right, request that URL directly", to.Origin())
+	}
+	formPage := req.Header.Get("Referer")
 	req.Header = keepHeaders(req.Header, credential.Harmless)
+	if isLogin && formPage != "" {
+		// The path of a login page may hold a session id.
+		setReferer(req, referrer.Header(formPage, to, req.ReferrerPolicy))
+	}
 	return nil
+}
+
+// setReferer replaces a request's own Referer. An empty one is not sent.
+func setReferer(req *trawl.Request, referer string) {
+	if req.Header == nil {
+		req.Header = http.Header{}
+	}
+	req.Header.Set("Referer", referer)
 }
 
 func keepHeaders(header http.Header, keep func(name string, values ...string) bool) (kept http.Header) {
