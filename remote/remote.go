@@ -22,9 +22,9 @@ import (
 
 // Config sets up a Client. The zero value is ready.
 type Config struct {
-	// RetryPolicy is how long a task may take to reach a fetcher, and again to be
+	// Patience is how long a task may take to reach a fetcher, and again to be
 	// parsed: 10s. The workers' clocks must be well within it of the crawl's.
-	RetryPolicy time.Duration
+	Patience time.Duration
 	// Logger hears of workers that come, go and fail.
 	Logger *slog.Logger
 }

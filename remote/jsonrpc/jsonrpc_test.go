@@ -91,7 +91,7 @@ func TestTasksStayWithinCapacity(t *testing.T) {
 			deliver(message)
 		})).URL
 	}
-	fetcher := dial(t, remote.Config{RetryPolicy: 5 * time.Minute}, "http://"+testserver.FreeAddr(t),
+	fetcher := dial(t, remote.Config{Patience: 5 * time.Minute}, "http://"+testserver.FreeAddr(t),
 		counted(remote.Worker{Fetcher: small, Concurrency: 2}), counted(remote.Worker{Fetcher: large, Concurrency: 6}))
 	var fetching sync.WaitGroup
 	for i := range 20 {
@@ -116,7 +116,7 @@ func TestWorkerOfAnotherVersionIsLeftOut(t *testing.T) {
 	}
 	good := &held{release: make(chan struct{})}
 	close(good.release)
-	fetcher := dial(t, remote.Config{RetryPolicy: time.Minute}, newer, "http://"+serve(t, "", remote.Worker{Fetcher: good}))
+	fetcher := dial(t, remote.Config{Patience: time.Minute}, newer, "http://"+serve(t, "", remote.Worker{Fetcher: good}))
 	for range 4 {
 		if _, err := fetcher.Fetch(t.Context(), &trawl.Request{URL: "http://site.test/"}); err != nil {
 			t.Error(err)

@@ -85,7 +85,7 @@ func (p *pool) open(ctx context.Context) error {
 	for _, w := range p.workers {
 		p.watching.Go(func() {
 			answers <- p.check(life, w)
-			for backoff.Sleep(life, min(time.Second, p.RetryPolicy/4)) == nil {
+			for backoff.Sleep(life, min(time.Second, p.Patience/4)) == nil {
 				_ = p.check(life, w) // it has set the worker aside
 			}
 		})
@@ -107,7 +107,7 @@ func (p *pool) open(ctx context.Context) error {
 
 // check asks a worker what it is, and sets it aside or takes it back.
 func (p *pool) check(ctx context.Context, w *worker) error {
-	asking, cancel := context.WithTimeout(ctx, max(p.RetryPolicy, 5*time.Second))
+	asking, cancel := context.WithTimeout(ctx, max(p.Patience, 5*time.Second))
 	defer cancel()
 	description, err := w.describe(asking)
 	if ctx.Err() != nil {
@@ -248,7 +248,7 @@ func (p *pool) acquire(ctx context.Context, task *wire.Task, needs []wire.Need) 
 	defer p.mu.Unlock()
 	need, until := needs[0], task.Expires
 	if need.Stage == wire.Fetching {
-		until = task.StartBy.Add(-p.RetryPolicy / 2) // the rest is for the way there, and for the worker's clock
+		until = task.StartBy.Add(-p.Patience / 2) // the rest is for the way there, and for the worker's clock
 	}
 	for {
 		if !slices.ContainsFunc(p.workers, func(w *worker) bool { return w.away != nil }) {

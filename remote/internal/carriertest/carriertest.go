@@ -124,7 +124,7 @@ type crawl struct {
 
 func (r *rig) start(job remote.Job, patience time.Duration) *crawl {
 	r.Helper()
-	client, err := r.Dial(r.T, r.places, remote.Config{RetryPolicy: patience}, r.meddle)
+	client, err := r.Dial(r.T, r.places, remote.Config{Patience: patience}, r.meddle)
 	if err != nil {
 		r.Fatal(err)
 	}

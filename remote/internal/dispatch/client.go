@@ -25,7 +25,7 @@ const (
 	// maxFaults is how often in a row workers may lose or garble one page. Without
 	// a bound, a page that kills its worker would keep the run from ending.
 	maxFaults = 10
-	// shelfLife, in units of RetryPolicy, is how long a task waits for a stage that has
+	// shelfLife, in units of Patience, is how long a task waits for a stage that has
 	// no worker before it is sent anew.
 	shelfLife = 60
 	// troubleShown is how long a worker's failure stays in the status.
@@ -34,8 +34,8 @@ const (
 
 // Config is remote.Config, which this package cannot import.
 type Config struct {
-	RetryPolicy time.Duration
-	Logger      *slog.Logger
+	Patience time.Duration
+	Logger   *slog.Logger
 }
 
 // Client is what a remote.Client hides.
@@ -58,16 +58,16 @@ type Client struct {
 // New returns a client for the carrier that connect makes, which gets cfg with
 // its defaults filled in.
 func New(cfg Config, connect func(Config) (wire.Carrier, error)) (*Client, error) {
-	if cfg.RetryPolicy < 0 {
+	if cfg.Patience < 0 {
 		return nil, errors.New("the patience is negative")
 	}
-	cfg.RetryPolicy, cfg.Logger = cmp.Or(cfg.RetryPolicy, 10*time.Second), cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	cfg.Patience, cfg.Logger = cmp.Or(cfg.Patience, 10*time.Second), cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	carrier, err := connect(cfg)
 	if err != nil {
 		return nil, err
 	}
 	return &Client{
-		carrier: carrier, patience: cfg.RetryPolicy, log: cfg.Logger, starts: newStarts(),
+		carrier: carrier, patience: cfg.Patience, log: cfg.Logger, starts: newStarts(),
 		idPrefix: rand.Text()[:16] + "-", faults: cache.New[int](4 << 20),
 	}, nil
 }

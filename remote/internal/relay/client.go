@@ -17,7 +17,7 @@ import (
 
 const (
 	inboxCapacity = 256
-	// unknownAfter, in units of RetryPolicy, is how long tasks wait for a label or a
+	// unknownAfter, in units of Patience, is how long tasks wait for a label or a
 	// named parser that has never had a worker. It is most likely misspelt.
 	unknownAfter = 6
 )
@@ -103,7 +103,7 @@ func (c *client) connected(err error) {
 		c.Logger.Info("the broker is back")
 		// It may have lost its messages, and workers drop their tasks with their connections.
 		for _, p := range c.pending {
-			p.cutOff = time.Now().Add(c.RetryPolicy / 2)
+			p.cutOff = time.Now().Add(c.Patience / 2)
 		}
 	}
 	c.away = err
@@ -138,7 +138,7 @@ func (c *client) Send(ctx context.Context, call *wire.Call) (*wire.Reply, error)
 	// The connection is shared, so one crawl's end must not cut a message short.
 	unsent := make(chan error, 1)
 	go func() {
-		sending, cancel := context.WithTimeout(c.life, c.RetryPolicy+sendingTime(body))
+		sending, cancel := context.WithTimeout(c.life, c.Patience+sendingTime(body))
 		defer cancel()
 		if err := c.publish(sending, Message{Queue: c.For(call.Needs[0]), Body: body}); err != nil {
 			unsent <- wire.ErrorOf(err, wire.Unavailable, "not sent")
@@ -191,7 +191,7 @@ func (c *client) receive(_ context.Context, body []byte, _ bool) bool {
 		p.Started()
 	}
 	if failure != nil && (p != nil || anonymous) {
-		burying, cancel := context.WithTimeout(c.life, c.RetryPolicy)
+		burying, cancel := context.WithTimeout(c.life, c.Patience)
 		defer cancel()
 		_ = c.bury(burying, c.Logger, c.inbox, body, failure) // its task is sent again either way
 	}
@@ -224,7 +224,7 @@ func (c *client) unknown(p *pending) (failure *wire.Error) {
 		if need.Name == "" {
 			return nil
 		}
-		if stage := c.stages[need]; !stage.seen && time.Since(stage.missingSince) > unknownAfter*c.RetryPolicy {
+		if stage := c.stages[need]; !stage.seen && time.Since(stage.missingSince) > unknownAfter*c.Patience {
 			failure = need.Unknown()
 		}
 	}
@@ -234,10 +234,10 @@ func (c *client) unknown(p *pending) (failure *wire.Error) {
 // watch asks who is there for the tasks that take a while, and gives up on those
 // that are lost.
 func (c *client) watch() {
-	interval := min(500*time.Millisecond, c.RetryPolicy/8)
+	interval := min(500*time.Millisecond, c.Patience/8)
 	for backoff.Sleep(c.life, interval) == nil {
 		for _, need := range c.doubted(interval) {
-			asking, cancel := context.WithTimeout(c.life, c.RetryPolicy)
+			asking, cancel := context.WithTimeout(c.life, c.Patience)
 			there, err := c.Consumers(asking, c.For(need))
 			cancel()
 			c.mu.Lock()
