@@ -129,7 +129,7 @@ func (o *outages) begin(err error, log *slog.Logger) (end func(recovered bool)) 
 		defer o.mu.Unlock()
 		o.waiting[outage]--
 		if o.waiting[outage] == 0 && recovered {
-			log.Info("Redis is available again, and the crawl continues")
+			log.Info("Redis is available again, and the crawl goes on")
 		}
 	}
 }
