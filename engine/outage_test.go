@@ -63,13 +63,14 @@ func (r *rig) refusable(site http.Handler) *rig {
 }
 
 func TestAChainOutlastsAnOutage(t *testing.T) {
+	t.Parallel()
 	downs := map[string]http.HandlerFunc{"refused": refuse, "silent": silence}
 	for _, status := range []int{502, 503, 504, 520, 521, 522, 523, 524, 525, 526, 530} {
 		downs[strconv.Itoa(status)] = testsite.Status(status)
 	}
 	for name, down := range downs {
 		for _, ignoreRobots := range []bool{false, true} {
-			onFakeClock(t, fmt.Sprint(name, " ", ignoreRobots), func(t *testing.T) {
+			onFakeClockInParallel(t, fmt.Sprint(name, " ", ignoreRobots), func(t *testing.T) {
 				// A front server answers robots.txt throughout.
 				site := withRobots(testsite.Body("text/plain", ""), downAt("/5", 2*time.Minute, down, chain(60)))
 				r := newRig(t, "http://site.test/0").refusable(site)

@@ -21,6 +21,15 @@ func onFakeClock(t *testing.T, name string, test func(*testing.T)) {
 	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
 }
 
+// onFakeClockInParallel is for cases that share nothing and cover many minutes, in which
+// the store is polled ten times a second.
+func onFakeClockInParallel(t *testing.T, name string, test func(*testing.T)) {
+	t.Run(name, func(t *testing.T) {
+		t.Parallel()
+		synctest.Test(t, test)
+	})
+}
+
 // logged collects what the crawl logs. Read it when the run has ended.
 func (r *rig) logged() *bytes.Buffer {
 	log := new(bytes.Buffer)
@@ -160,6 +169,7 @@ func TestDepthDoesNotDependOnTiming(t *testing.T) {
 }
 
 func TestADeadHostIsGivenUpAsAWhole(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		dead   http.HandlerFunc
 		pages  int
@@ -170,7 +180,7 @@ func TestADeadHostIsGivenUpAsAWhole(t *testing.T) {
 		"503":    {testsite.Status(503), 100, "host unreachable"},
 		"429":    {testsite.Status(429), 100, "host refuses every request"},
 	} {
-		onFakeClock(t, name, func(t *testing.T) {
+		onFakeClockInParallel(t, name, func(t *testing.T) {
 			dead := newTimeline(c.dead)
 			var died atomic.Bool
 			r := newRig(t, "http://site.test/").inMemory(hub(c.pages, func(w http.ResponseWriter, r *http.Request) {
