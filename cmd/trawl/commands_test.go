@@ -113,7 +113,7 @@ func TestTheDisplaySaysWhyItIsSlow(t *testing.T) {
 	t.Parallel()
 	site := testsite.Serve(t, testsite.Tree(1000))
 	p := newShell(t).start("crawl", site.URL+"/0", "--delay", "1h", "--ignore-robots")
-	afterAPage := regexp.MustCompile(`1 done, 5 queued, 0 failed.*politeness.*\n`)
+	afterAPage := regexp.MustCompile(`1 done, 5 queued, 0 failed.*rate limit.*\n`)
 	testsite.Eventually(t, "a line of progress", func() bool { return afterAPage.MatchString(p.stderr.String()) })
 	p.says("pages/s", "waiting for "+site.Listener.Addr().String(), "--delay and --per-host").kill()
 }

@@ -17,7 +17,7 @@ type checkResult struct {
 	Mistakes spider.Mistakes `json:"mistakes"`
 }
 
-func (a *app) checkCommand() *cobra.Command {
+func checkCommand(a *app) *cobra.Command {
 	var given jobspec.Spec
 	var schema bool
 	cmd := &cobra.Command{

@@ -65,11 +65,11 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Crawling:", []*cobra.Command{a.crawlCommand(), a.retryCommand(), a.publishCommand(), a.workerCommand(), a.demoCommand()}},
-		{"Writing spiders:", a.spiderCommands()},
-		{"Jobs:", a.withServerFlag(append(a.controlCommands(), a.jobsCommand(), a.statusCommand(), a.deleteCommand())...)},
-		{"Results:", a.withServerFlag(a.itemsCommand(), a.pagesCommand(), a.whyCommand())},
-		{"Serving:", []*cobra.Command{a.serveCommand(), a.tokenCommand()}},
+		{"Crawling:", []*cobra.Command{crawlCommand(a), retryCommand(a), publishCommand(a), workerCommand(a), demoCommand(a)}},
+		{"Writing spiders:", spiderCommands(a)},
+		{"Jobs:", a.withServerFlag(append(controlCommands(a), jobsCommand(a), statusCommand(a), deleteCommand(a))...)},
+		{"Results:", a.withServerFlag(itemsCommand(a), pagesCommand(a), whyCommand(a))},
+		{"Serving:", []*cobra.Command{serveCommand(a), tokenCommand(a)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
@@ -77,7 +77,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(a.versionCommand())
+	root.AddCommand(versionCommand(a))
 	return root
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // controlCommands returns pause, resume and stop.
-func (a *app) controlCommands() []*cobra.Command {
+func controlCommands(a *app) []*cobra.Command {
 	command := func(action jobs.Action, short string) *cobra.Command {
 		return a.withJSONFlag(&cobra.Command{
 			Use:   string(action) + " JOB",

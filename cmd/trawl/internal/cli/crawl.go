@@ -13,7 +13,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 )
 
-func (a *app) crawlCommand() *cobra.Command {
+func crawlCommand(a *app) *cobra.Command {
 	var spec jobspec.Spec
 	var run runFlags
 	var lists []string

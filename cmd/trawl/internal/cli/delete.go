@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func (a *app) deleteCommand() *cobra.Command {
+func deleteCommand(a *app) *cobra.Command {
 	return a.withJSONFlag(&cobra.Command{
 		Use:   "delete JOB",
 		Short: "Remove a job, its schedule and all its runs from the store; its outputs stay",

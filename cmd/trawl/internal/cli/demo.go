@@ -16,7 +16,7 @@ import (
 	"github.com/trawl/trawl/internal/demosite"
 )
 
-func (a *app) demoCommand() *cobra.Command {
+func demoCommand(a *app) *cobra.Command {
 	var run runFlags
 	var serve string
 	cmd := &cobra.Command{

@@ -18,7 +18,7 @@ import (
 //go:embed init.yaml
 var firstSpider string
 
-func (a *app) initCommand() *cobra.Command {
+func initCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "init NAME [URL]",
 		Short:   "Create NAME.yaml, a commented starter spider",

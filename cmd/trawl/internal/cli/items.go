@@ -13,7 +13,7 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-func (a *app) itemsCommand() *cobra.Command {
+func itemsCommand(a *app) *cobra.Command {
 	var outputs []string
 	var onlyChanges, dropped bool
 	cmd := a.withJSONFlag(&cobra.Command{

@@ -14,7 +14,7 @@ import (
 	"github.com/trawl/trawl/engine"
 )
 
-func (a *app) jobsCommand() *cobra.Command {
+func jobsCommand(a *app) *cobra.Command {
 	return a.withJSONFlag(&cobra.Command{
 		Use:   "jobs",
 		Short: "List the jobs in the store",

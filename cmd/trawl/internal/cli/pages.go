@@ -10,7 +10,7 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-func (a *app) pagesCommand() *cobra.Command {
+func pagesCommand(a *app) *cobra.Command {
 	var state string
 	cmd := a.withJSONFlag(&cobra.Command{
 		Use:   "pages JOB",

@@ -14,7 +14,7 @@ import (
 	"github.com/trawl/trawl/engine"
 )
 
-func (a *app) publishCommand() *cobra.Command {
+func publishCommand(a *app) *cobra.Command {
 	var run runFlags
 	cmd := &cobra.Command{
 		Use:   "publish JOB [SPIDER.yaml]",

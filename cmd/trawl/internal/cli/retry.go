@@ -13,7 +13,7 @@ import (
 	"github.com/trawl/trawl/internal/limits"
 )
 
-func (a *app) retryCommand() *cobra.Command {
+func retryCommand(a *app) *cobra.Command {
 	var given jobspec.Spec
 	var run runFlags
 	cmd := &cobra.Command{

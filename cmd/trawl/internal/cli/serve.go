@@ -21,7 +21,7 @@ import (
 	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
-func (a *app) serveCommand() *cobra.Command {
+func serveCommand(a *app) *cobra.Command {
 	var cfg server.Config
 	var run runFlags
 	var outputs []string

@@ -53,6 +53,6 @@ func pairFlag(flags *pflag.FlagSet, name, usage string, pairs *map[string]string
 	})
 }
 
-func (a *app) spiderCommands() []*cobra.Command {
-	return []*cobra.Command{a.initCommand(), a.checkCommand(), a.tryCommand()}
+func spiderCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{initCommand(a), checkCommand(a), tryCommand(a)}
 }

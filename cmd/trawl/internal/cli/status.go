@@ -12,7 +12,7 @@ import (
 	"github.com/trawl/trawl/engine"
 )
 
-func (a *app) statusCommand() *cobra.Command {
+func statusCommand(a *app) *cobra.Command {
 	return a.withJSONFlag(&cobra.Command{
 		Use:   "status JOB",
 		Short: "Show a job's status",

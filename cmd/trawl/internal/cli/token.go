@@ -10,7 +10,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/token"
 )
 
-func (a *app) tokenCommand() *cobra.Command {
+func tokenCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "token",
 		Short: "Print the token that 'serve' and 'worker --listen' require",

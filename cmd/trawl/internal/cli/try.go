@@ -19,7 +19,7 @@ import (
 // shownFindings is how many items, and how many requests, try prints without --all.
 const shownFindings = 20
 
-func (a *app) tryCommand() *cobra.Command {
+func tryCommand(a *app) *cobra.Command {
 	var spec jobspec.Spec
 	var trial try.Trial
 	var run runFlags

@@ -17,7 +17,7 @@ type build struct {
 	System  string `json:"system"`
 }
 
-func (a *app) versionCommand() *cobra.Command {
+func versionCommand(a *app) *cobra.Command {
 	return a.withJSONFlag(&cobra.Command{
 		Use:   "version",
 		Short: "Print trawl's version and what it was built from",

@@ -9,7 +9,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 )
 
-func (a *app) whyCommand() *cobra.Command {
+func whyCommand(a *app) *cobra.Command {
 	return a.withJSONFlag(&cobra.Command{
 		Use:   "why JOB URL",
 		Short: "Show what happened to a URL, and how the crawl reached it",

@@ -34,7 +34,7 @@ type workerKind interface {
 	run(ctx context.Context, w workerFlags) error
 }
 
-func (a *app) workerCommand() *cobra.Command {
+func workerCommand(a *app) *cobra.Command {
 	var w workerFlags
 	kinds := []workerKind{&stageWorker{app: a}, &storeWorker{app: a}} // the first that is chosen runs
 	cmd := &cobra.Command{

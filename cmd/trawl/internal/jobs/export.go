@@ -23,8 +23,8 @@ type ExportEvents struct {
 	Done     func(engine.Output)
 }
 
-// Export sends the items that a job has so far to each destination in turn. None
-// is written to unless all can be opened, but one that fails later stops no other.
+// Export sends the items that a job has so far to each destination in turn. Nothing
+// is written unless all can be opened. After that, one failure does not stop the others.
 func (r *Results) Export(ctx context.Context, job string, destinations []string, stdout io.Writer, on ExportEvents) error {
 	run, err := frontier.Latest(ctx, r.store.frontier, job)
 	if err != nil {

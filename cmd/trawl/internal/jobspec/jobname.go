@@ -14,8 +14,8 @@ import (
 )
 
 // CheckJobName returns an invalid.InputError if the spec's job is named only after its file,
-// and the job of that name in the store is another spider's. To share it would make
-// each spider's items the other's removals.
+// and the job of that name in the store is another spider's. If they shared the
+// job, each run would report the other spider's items as removed.
 func (spec *Spec) CheckJobName(ctx context.Context, store frontier.Store) error {
 	if spec.Name != "" || spec.Loaded == nil || !spec.Loaded.NamedAfterFile {
 		return nil

@@ -15,7 +15,7 @@ type Nightly struct {
 	Changes     bool  `json:"changes,omitempty"`
 	Hold        bool  `json:"hold,omitempty"`
 	Stream      bool  `json:"stream,omitempty"` // hold was set to false
-	// Archive and Replay are folders on the machine that began the run.
+	// Archive and Replay are folders on the machine that started the run.
 	Archive string `json:"archive,omitempty"`
 	Replay  string `json:"replay,omitempty"`
 }

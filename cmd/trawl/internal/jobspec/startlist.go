@@ -107,7 +107,7 @@ func (l *StartList) CheckColumns(columns []string) error {
 	return nil
 }
 
-// listedStarts is the lists as a spider's MoreStart.
+// listedStarts converts the lists to a spider's MoreStart.
 func listedStarts(lists []*StartList, log *slog.Logger) iter.Seq2[trawl.Request, error] {
 	return func(yield func(trawl.Request, error) bool) {
 		for _, l := range lists {
@@ -132,7 +132,7 @@ func listedStarts(lists []*StartList, log *slog.Logger) iter.Seq2[trawl.Request,
 	}
 }
 
-// readAhead reads a list on another core. A restart must go through all of it before
+// readAhead reads a list in another goroutine. A restart must go through all of it before
 // its first fetch, and reading is half of that work.
 func readAhead(starts iter.Seq2[startlist.Start, error]) iter.Seq2[startlist.Start, error] {
 	const batchSize = 1024

@@ -22,8 +22,8 @@ import (
 const (
 	// keptOutput is how much of the end of a command's output is kept with the run.
 	keptOutput = 16 << 10
-	// commandGrace is how long a command has to end once it has been told to, and how
-	// long what it left running may keep its output open.
+	// commandGrace is how long to wait for a cancelled command to exit, and for a
+	// command's child processes to close its output.
 	commandGrace = 5 * time.Second
 )
 
@@ -57,8 +57,8 @@ func (r *Runner) DueRuns(ctx context.Context, job string) ([]engine.Status, erro
 	}), err
 }
 
-// RunDue runs the command for each run that it is due for, and returns the last result
-// that is a failure, or else the last result. That is nil if none was due.
+// RunDue runs the command for each run that it is due for, and returns the first failed
+// result, or else the last result. The result is nil if the command was not due.
 func (a *AfterCommand) RunDue(ctx context.Context, job string) (result *engine.Command, err error) {
 	if due, err := a.runner.DueRuns(ctx, job); err != nil || len(due) == 0 {
 		return nil, err
@@ -68,7 +68,7 @@ func (a *AfterCommand) RunDue(ctx context.Context, job string) (result *engine.C
 		return nil, err
 	}
 	defer release()
-	due, err := a.runner.DueRuns(ctx, job) // whoever had the claim may have run it
+	due, err := a.runner.DueRuns(ctx, job) // the previous holder of the claim may have run it
 	for _, run := range due {
 		a.log.Info("running the command that is still due for a published run", slog.Int("run", run.Run))
 		ran := a.run(ctx, run)

@@ -18,7 +18,7 @@ import (
 // Work makes the process a node for the store's jobs, until ctx ends. It makes
 // each job's spider from the spec that is kept with the run.
 func (r *Runner) Work(ctx context.Context, concurrency int, opts jobspec.Options) error {
-	// A bad proxy or certificate is then an error now, and not when a job comes.
+	// Report a bad proxy or certificate at startup, not when the first job arrives.
 	var probe connect.Closers
 	_, err := OpenFetcher(opts, &probe)
 	probe.CloseAll()
@@ -53,7 +53,7 @@ func (r *Runner) Work(ctx context.Context, concurrency int, opts jobspec.Options
 	})
 }
 
-// loadSpec makes the spider and the fetcher for a run that another process began.
+// loadSpec makes the spider and the fetcher for a run that another process started.
 func loadSpec(ctx context.Context, stored []byte, opts jobspec.Options, cfg *engine.Config, opened *connect.Closers) (spec jobspec.Spec, spider *trawl.Spider, err error) {
 	if len(stored) == 0 {
 		return spec, nil, errors.New("its parsers are in a Go program")

@@ -39,8 +39,8 @@ func (r *Runner) Retry(ctx context.Context, job string, amend func(*jobspec.Spec
 	return r.Start(ctx, last.Spec, opts)
 }
 
-// inheritAfter is for the retry of a run that has not been published. Its command runs if
-// the spider's file still has it, and else becomes due.
+// inheritAfter gives a retry the after command of a run that was not published. The
+// command runs if the spider's file still has it. Otherwise it is only recorded as due.
 func inheritAfter(ctx context.Context, run frontier.Run, last *jobspec.Invocation, opts *jobspec.Options) error {
 	info, err := run.Info(ctx)
 	if err != nil {

@@ -36,7 +36,7 @@ func (s Stages) Work(ctx context.Context, opts jobspec.Options, serve func(remot
 		w.Load = jobspec.LoadParsers
 	}
 	if s.Output != "" {
-		var probe connect.Closers // a bad output shows now, not with the first crawl
+		var probe connect.Closers // report a bad output at startup, not at the first crawl
 		_, err = connect.Sinks(ctx, []string{s.Output}, opts.Stdout, &probe)
 		probe.CloseAll()
 		if err != nil {

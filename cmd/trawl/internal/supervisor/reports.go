@@ -57,7 +57,7 @@ type Details struct {
 	Origin string `json:"origin"`
 	// Actions are those that would change the job now.
 	Actions []jobs.Action `json:"actions"`
-	// Limits are those that are set. Of a command's job, none are known.
+	// Limits are those that are set. They are unknown for a job that a command started.
 	Limits   jobspec.Limits `json:"limits"`
 	FirstURL string         `json:"first_url,omitempty"`
 	Fields   []Fill         `json:"fields"`
@@ -146,8 +146,8 @@ func (r *Reports) Runs(ctx context.Context, job string) ([]engine.Status, error)
 }
 
 // Watch yields a job's status now and whenever it changes, until its run has
-// ended. It ends after an error, which is the cause of ctx or of until if one
-// of them ends first.
+// ended. It stops after an error. If ctx or until ends first, the error is
+// that context's cause.
 func (r *Reports) Watch(ctx, until context.Context, job string) iter.Seq2[engine.Status, error] {
 	return func(yield func(engine.Status, error) bool) {
 		ctx, cancel := context.WithCancelCause(ctx)

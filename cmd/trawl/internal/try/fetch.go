@@ -65,7 +65,7 @@ func fetchCached(ctx context.Context, spec *jobspec.Spec, def *spider.Definition
 	return page.response(), false, nil
 }
 
-// save saves the response, which may be from behind a login, for its user alone.
+// save writes the response to a private file, because it may be from behind a login.
 // It removes expired responses.
 func (t *cachedResponse) save(path string) error {
 	dir := filepath.Dir(path)
