@@ -44,7 +44,7 @@ func newCoordinator(run frontier.Run, queue frontier.Queue) coordinator {
 
 // requestContext returns the context for requests. It ends with working, or with caller if
 // the node then hands its pages back.
-func requestContext(cluster coordinator, caller, working context.Context) (context.Context, func()) {
+func requestContext(caller, working context.Context, cluster coordinator) (context.Context, func()) {
 	requesting, cancel := context.WithCancel(working)
 	stop := context.AfterFunc(caller, func() {
 		if cluster.handsBack(context.Cause(caller)) {

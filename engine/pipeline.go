@@ -81,7 +81,7 @@ func (p *pipeline) run(caller context.Context, stopRetrying func()) error {
 	}
 	working, stopWorking := flow.WithGrace(leasing)
 	defer stopWorking()
-	requesting, stopRequests := requestContext(p.cluster, caller, working)
+	requesting, stopRequests := requestContext(caller, working, p.cluster)
 	defer stopRequests()
 
 	var watchers, committer, deliverers sync.WaitGroup
