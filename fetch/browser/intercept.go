@@ -1,7 +1,6 @@
 package browser
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -29,12 +28,11 @@ const (
 // its error handlers do not.
 const blankImage = `<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>`
 
-// traffic is what a page has asked for. Its parts are the scripts and data from
-// its own origin, without which it is not whole.
+// traffic is what a page has asked for.
 type traffic struct {
-	requests, pending, pendingParts int
-	bytes                           int64
-	failed                          map[string]error // parts, by URL
+	requests, pending int
+	bytes             int64
+	parts             parts
 }
 
 // intercept takes on a request of the tab's, or reports that it is to be refused.
@@ -120,12 +118,9 @@ func (v *visit) takeSubresource(paused *fetch.EventRequestPaused) bool {
 		v.end(&trawl.Error{Reason: "too many subresources", Err: fmt.Errorf("the page makes over %d requests", maxRequests)})
 		return false
 	}
-	kind, parts := paused.ResourceType, 0
-	if u.Origin() == v.url.Origin() && kind != network.ResourceTypeStylesheet && kind != network.ResourceTypeOther {
-		parts = 1
-	}
+	kind := paused.ResourceType
+	part := v.traffic.parts.start(kind, req, u)
 	v.traffic.pending++
-	v.traffic.pendingParts += parts
 	v.answering.Go(func() {
 		resp, err := v.get(req, kind == network.ResourceTypeScript || kind == network.ResourceTypeStylesheet)
 		if err != nil {
@@ -136,9 +131,8 @@ func (v *visit) takeSubresource(paused *fetch.EventRequestPaused) bool {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		v.traffic.pending--
-		v.traffic.pendingParts -= parts
-		if parts > 0 {
-			v.traffic.failed[u.Anonymous().String()] = err
+		if part != nil {
+			v.traffic.parts.finish(part, req.Method, err)
 		}
 	})
 	return true
@@ -157,15 +151,7 @@ func needless(kind network.ResourceType, header http.Header) bool {
 func (v *visit) missingPart() error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	for url, err := range v.traffic.failed {
-		if err != nil {
-			return fmt.Errorf("%s: %w", url, err)
-		}
-	}
-	if v.traffic.pendingParts > 0 {
-		return errors.New("it is still loading scripts or data")
-	}
-	return nil
+	return v.traffic.parts.missing()
 }
 
 func (v *visit) get(req *trawl.Request, static bool) (resp *trawl.Response, err error) {

@@ -67,7 +67,7 @@ func newVisit(next trawl.Fetcher, req *trawl.Request, document *trawl.Response) 
 	}
 	return &visit{
 		next: next, req: req, document: document, url: u, maxBody: cmp.Or(req.MaxBody, defaultMaxBody),
-		turns: make(chan struct{}, maxParallel), traffic: traffic{failed: map[string]error{}},
+		turns: make(chan struct{}, maxParallel), traffic: traffic{parts: newParts(u)},
 	}, nil
 }
 
@@ -232,7 +232,7 @@ func (v *visit) await(world runtime.ExecutionContextID, deadline time.Time) erro
 			polled = time.Now()
 		case time.Now().After(lastCall):
 			return nil
-		case busy > limit && (seen.pendingParts == 0 || v.req.WaitFor != ""):
+		case busy > limit && (seen.parts.pending == 0 || v.req.WaitFor != ""):
 			return nil
 		default:
 			polled, busy = time.Now(), busy+min(time.Since(polled), time.Second)
