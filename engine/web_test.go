@@ -140,6 +140,15 @@ func TestEndlessSitesAreCut(t *testing.T) {
 	}
 }
 
+func TestLongLinksAreCountedAsSkipped(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("x", 40_000)
+	r := newRig(t, "http://site.test/").inMemory(testsite.Routes{
+		"/": testsite.Page("home", "/"+long, "/a b"+long, "?q=中"+long, "HTTP://SITE.test/./b"+long),
+	})
+	r.equal("skips", r.run(nil).Skips, map[string]int64{"URL too long": 4})
+}
+
 func TestHugePagesAreReadOrRefused(t *testing.T) {
 	t.Parallel()
 	thousand := "<a href=#" + strings.Join(numbers(1000), "><a href=#") + ">"

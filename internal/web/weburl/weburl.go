@@ -16,8 +16,8 @@ import (
 // ErrScheme reports a URL that is not http or https, such as a mailto: link.
 var ErrScheme = errors.New("not an http or https URL")
 
-// maxLength bounds what the full algorithm is given, since its cost grows faster
-// than its input. No server takes a URL near that long.
+// maxLength bounds what the library is given, since its cost grows faster
+// than its input.
 const maxLength = 32 << 10
 
 // URL is a canonical http or https URL. The zero value is no URL: only
@@ -43,7 +43,7 @@ func (u URL) Resolve(ref string) (URL, error) {
 		ref = ref[:i+1]
 	}
 	if len(u.s)+len(ref) > maxLength {
-		return URL{}, errors.New("malformed URL: it is too long")
+		return u.resolveLong(ref)
 	}
 	return u.resolveAny(ref)
 }
