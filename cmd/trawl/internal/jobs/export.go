@@ -49,7 +49,11 @@ func (r *Results) ExportChanges(ctx context.Context, job string, destinations []
 	} else if base == nil {
 		return invalid.Errorf("the store has no earlier published run of %s to compare with", job)
 	}
-	diff := changes.New(run, base)
+	recovered, err := changes.RecoverCarried(ctx, r.store.frontier, job, base)
+	if err != nil {
+		return err
+	}
+	diff := changes.New(run, recovered)
 	if err := diff.Check(ctx); err != nil {
 		return err
 	}

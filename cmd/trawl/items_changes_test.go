@@ -1,0 +1,57 @@
+//go:build unix
+
+package main
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/trawl/trawl/internal/testing/testsite"
+)
+
+func TestItemsShowsARemovalAfterAFailure(t *testing.T) {
+	t.Parallel()
+	const removed = `removed {"title":"c","price":3}`
+	type night struct{ c, want string } // the state of book c, and the changes
+	for name, test := range map[string]struct {
+		keep   string
+		nights []night
+	}{
+		"one failure":  {"3", []night{{"failing", ""}, {"gone", removed}, {"gone", ""}}},
+		"two failures": {"4", []night{{"failing", ""}, {"failing", ""}, {"gone", removed}}},
+		"back again":   {"3", []night{{"failing", ""}, {"there", `added {"title":"c","price":3}`}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			sh := newShell(t)
+			shop := &bookshop{prices: map[string]int{"a": 1, "b": 2, "c": 3}, priceClass: "price"}
+			var failing atomic.Bool
+			shop.Site = testsite.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if failing.Load() && r.URL.Path == "/c" {
+					w.WriteHeader(http.StatusInternalServerError)
+					return
+				}
+				shop.ServeHTTP(w, r)
+			}))
+			sh.write("books.yaml", strings.Replace(shop.spider("p.price", ""), "incremental: true\n", "", 1))
+			crawl := []string{"crawl", "books.yaml", "--retries", "0", "--keep-runs", test.keep}
+			sh.run(0, crawl...)
+			for i, night := range test.nights {
+				exit := 0
+				failing.Store(night.c == "failing")
+				switch night.c {
+				case "failing":
+					exit = 3
+				case "gone":
+					shop.change(func() { delete(shop.prices, "c") })
+				}
+				sh.run(exit, crawl...)
+				if got := changesIn(t, sh.run(0, "items", "books", "--changes").stdout.String()); got != night.want {
+					t.Errorf("run %d: got %q, want %q", i+2, got, night.want)
+				}
+			}
+		})
+	}
+}
