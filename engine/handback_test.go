@@ -24,7 +24,7 @@ func TestOnlyAnInterruptedNodeCutsItsRequestsOffAtOnce(t *testing.T) {
 			interrupt, cancel := context.WithCancelCause(t.Context())
 			working, stop := flow.WithGrace(interrupt)
 			defer stop()
-			requesting, cutOff := requestContext(c.cluster, interrupt, working)
+			requesting, cutOff := requestContext(interrupt, working, c.cluster)
 			defer cutOff()
 			cancel(c.cause)
 			synctest.Wait()
