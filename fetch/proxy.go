@@ -27,7 +27,7 @@ type proxy struct {
 	failures     int // in a row
 	failure      error
 	failingSince time.Time
-	asideUntil   time.Time
+	backoffUntil time.Time
 }
 
 // String leaves out the user name too, which is often a key.

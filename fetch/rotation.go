@@ -20,36 +20,36 @@ var errNoProxy = errors.New("no proxy works")
 
 const (
 	// A failing proxy is set aside for a time that doubles with each failure.
-	firstRest = 5 * time.Second
-	mostRest  = 5 * time.Minute
-	// outagePatience is how long a proxy that has worked gets to come back.
-	outagePatience = 30 * time.Second
-	// maxOpinions is how many proxies a URL fails through before that is its own fault.
-	maxOpinions = 3
+	minBackoff = 5 * time.Second
+	maxBackoff = 5 * time.Minute
+	// maxProxyOutage is how long a proxy that has worked gets to come back.
+	maxProxyOutage = 30 * time.Second
+	// maxProxiesPerURL is how many proxies a URL fails through before that is its own fault.
+	maxProxiesPerURL = 3
 )
 
 // proxyPool rotates proxies, and keeps their failures from being charged to pages.
 type proxyPool struct {
 	proxies []*proxy
 
-	mu     sync.Mutex
-	next   int
-	doubts *cache.Map[[]doubt] // by URL
+	mu      sync.Mutex
+	next    int
+	unclear *cache.Map[[]unclearFailure] // by URL
 }
 
-// doubt is a failure that may be the proxy's or the site's.
-type doubt struct {
+// unclearFailure is a failure that may be the proxy's or the site's.
+type unclearFailure struct {
 	proxy *proxy
 	at    time.Time
 	err   error
 }
 
 func newProxyPool(proxies ...*proxy) *proxyPool {
-	return &proxyPool{proxies: proxies, doubts: cache.New[[]doubt](4 << 20)}
+	return &proxyPool{proxies: proxies, unclear: cache.New[[]unclearFailure](4 << 20)}
 }
 
 // send goes on to the next proxy at once if the site was never asked. Otherwise
-// another try has to wait for its turn at the host, which is the engine's to give.
+// another try needs a new slot for the host, which only the engine can get.
 func (pool *proxyPool) send(req *http.Request) (*http.Response, error) {
 	ctx, url := req.Context(), req.URL.Host+req.URL.RequestURI()
 	var tried []*proxy
@@ -79,7 +79,7 @@ func (pool *proxyPool) send(req *http.Request) (*http.Response, error) {
 			err = &transport.TunnelError{Status: resp.StatusCode}
 		}
 		// A timeout after a broken proxy has had part of the time is not the page's either.
-		if !pool.noteDoubt(url, doubt{p, time.Now(), err}) && (len(tried) == 0 || ctx.Err() == nil) {
+		if !pool.noteUnclear(url, unclearFailure{p, time.Now(), err}) && (len(tried) == 0 || ctx.Err() == nil) {
 			return resp, failure
 		}
 		if resp != nil {
@@ -102,11 +102,11 @@ func proxyFailure(err error) error {
 func (pool *proxyPool) pick(url string, tried []*proxy) (p *proxy, proven bool) {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
-	doubts, _ := pool.doubts.Get(url)
+	unclear, _ := pool.unclear.Get(url)
 	now := time.Now()
 	for _, fits := range []func(*proxy) bool{
-		func(p *proxy) bool { return p.unheard(doubts, now) },
-		func(p *proxy) bool { return !now.Before(p.asideUntil) },
+		func(p *proxy) bool { return p.canTry(unclear, now) },
+		func(p *proxy) bool { return !now.Before(p.backoffUntil) },
 		func(*proxy) bool { return len(tried) == 0 },
 	} {
 		for i := range pool.proxies {
@@ -120,24 +120,25 @@ func (pool *proxyPool) pick(url string, tried []*proxy) (p *proxy, proven bool) 
 	return nil, false
 }
 
-// unheard reports whether the proxy could give another opinion on a URL.
-func (p *proxy) unheard(doubts []doubt, now time.Time) bool {
-	return !now.Before(p.asideUntil) && !slices.ContainsFunc(doubts, func(d doubt) bool { return d.proxy == p })
+// canTry reports whether the proxy is available, and has not failed for a URL.
+func (p *proxy) canTry(unclear []unclearFailure, now time.Time) bool {
+	return !now.Before(p.backoffUntil) && !slices.ContainsFunc(unclear, func(d unclearFailure) bool { return d.proxy == p })
 }
 
 func (pool *proxyPool) noteBroken(p *proxy, err error) {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
-	p.setAside(err)
+	p.backOff(err)
 }
 
-func (p *proxy) setAside(err error) {
+func (p *proxy) backOff(err error) {
 	now := time.Now()
 	if p.failures == 0 {
 		p.failingSince = now
 	}
-	if p.failure = err; p.failures == 0 || !now.Before(p.asideUntil) { // once for the requests that failed together
-		p.asideUntil = now.Add(min(firstRest<<min(p.failures, 10), mostRest))
+	p.failure = err
+	if p.failures == 0 || !now.Before(p.backoffUntil) { // once for the requests that failed together
+		p.backoffUntil = now.Add(min(minBackoff<<min(p.failures, 10), maxBackoff))
 		p.failures++
 	}
 }
@@ -147,38 +148,38 @@ func (p *proxy) setAside(err error) {
 func (pool *proxyPool) noteWorked(p *proxy, url string) {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
-	p.lastWorked, p.failures, p.asideUntil = time.Now(), 0, time.Time{}
-	doubts, _ := pool.doubts.Get(url)
-	for _, d := range doubts {
+	p.lastWorked, p.failures, p.backoffUntil = time.Now(), 0, time.Time{}
+	unclear, _ := pool.unclear.Get(url)
+	for _, d := range unclear {
 		if d.proxy != p && d.proxy.lastWorked.Before(d.at) {
-			d.proxy.setAside(d.err)
+			d.proxy.backOff(d.err)
 		}
 	}
-	if doubts != nil {
-		pool.doubts.Put(url, nil, len(url))
+	if unclear != nil {
+		pool.unclear.Put(url, nil, len(url))
 	}
 }
 
-// noteDoubt reports whether another proxy should try the URL before it is charged.
-func (pool *proxyPool) noteDoubt(url string, d doubt) bool {
+// noteUnclear reports whether another proxy should try the URL before it is charged.
+func (pool *proxyPool) noteUnclear(url string, d unclearFailure) bool {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
-	doubts, _ := pool.doubts.Get(url)
-	if len(doubts) >= maxOpinions {
+	unclear, _ := pool.unclear.Get(url)
+	if len(unclear) >= maxProxiesPerURL {
 		return false
 	}
-	doubts = append(doubts, d)
-	pool.doubts.Put(url, doubts, len(url)+200*len(doubts))
-	return len(doubts) < maxOpinions && slices.ContainsFunc(pool.proxies, func(p *proxy) bool { return p.unheard(doubts, d.at) })
+	unclear = append(unclear, d)
+	pool.unclear.Put(url, unclear, len(url)+200*len(unclear))
+	return len(unclear) < maxProxiesPerURL && slices.ContainsFunc(pool.proxies, func(p *proxy) bool { return p.canTry(unclear, d.at) })
 }
 
-// outage describes the failure of p. It is an errNoProxy if there is no hope of any.
+// outage describes the failure of p. It is an errNoProxy if no proxy may still recover.
 func (pool *proxyPool) outage(p *proxy) error {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	err := fmt.Errorf("%s: %w", p, p.failure)
 	for _, p := range pool.proxies {
-		if p.failures == 0 || !p.lastWorked.IsZero() && time.Since(p.failingSince) < outagePatience {
+		if p.failures == 0 || !p.lastWorked.IsZero() && time.Since(p.failingSince) < maxProxyOutage {
 			return err
 		}
 	}

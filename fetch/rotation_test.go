@@ -42,7 +42,7 @@ func TestAFailingProxyIsSetAsideAndComesBack(t *testing.T) {
 		}
 		equal(t, "tries of the other, at 0, 5 and 15 s", *refused, 3)
 		down = nil
-		time.Sleep(mostRest)
+		time.Sleep(maxBackoff)
 		equal(t, "mended", get(t, c, "http://h.test/")+" "+get(t, c, "http://h.test/"), proxyA+" "+proxyB)
 	})
 }
@@ -58,7 +58,7 @@ func TestAnOutageOfAllProxiesIsWaitedOutForAWhile(t *testing.T) {
 			_, err := c.Fetch(t.Context(), &trawl.Request{URL: "http://h.test/"})
 			equal(t, "outcome", outcome(nil, err), "proxy failure, blameless")
 			equal(t, "given up", errors.Is(err, errNoProxy), hopeless)
-			time.Sleep(outagePatience)
+			time.Sleep(maxProxyOutage)
 		}
 	})
 }

@@ -24,18 +24,18 @@ var carrier = carriertest.Carrier{
 		}
 		return places
 	},
-	Dial: func(t *testing.T, places []string, cfg remote.Config, meddle carriertest.Meddler) (*remote.Client, error) {
+	Dial: func(t *testing.T, places []string, cfg remote.Config, intercept carriertest.Interceptor) (*remote.Client, error) {
 		var workers []string
 		for _, place := range places {
-			if meddle == nil {
+			if intercept == nil {
 				workers = append(workers, "http://"+place)
 			} else {
-				workers = append(workers, testsite.Serve(t, meddling("http://"+place, meddle)).URL)
+				workers = append(workers, testsite.Serve(t, intercepting("http://"+place, intercept)).URL)
 			}
 		}
 		return jsonrpc.Dial(t.Context(), workers, "", cfg)
 	},
-	Serve: func(ctx context.Context, place string, w remote.Worker, _ carriertest.Meddler) error {
+	Serve: func(ctx context.Context, place string, w remote.Worker, _ carriertest.Interceptor) error {
 		listener, err := net.Listen("tcp", place)
 		if err != nil {
 			return err
@@ -48,13 +48,13 @@ func TestMain(m *testing.M) { carriertest.Main(m, carrier) }
 
 func TestCarrier(t *testing.T) { t.Parallel(); carriertest.Run(t, carrier) }
 
-// meddling is a proxy for a worker that meddles with each call and each answer.
-func meddling(worker string, meddle carriertest.Meddler) http.HandlerFunc {
+// intercepting is a proxy for a worker that meddles with each call and each answer.
+func intercepting(worker string, intercept carriertest.Interceptor) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		call, _ := io.ReadAll(r.Body)
 		var head struct{ Method string }
 		_ = json.Unmarshal(call, &head)
-		pass := meddle
+		pass := intercept
 		if head.Method == "describe" {
 			pass = func(message []byte, deliver func([]byte)) { deliver(message) }
 		}

@@ -84,7 +84,7 @@ func TestTasksStayWithinCapacity(t *testing.T) {
 	small, large := &held{release: release}, &held{release: release}
 	var calls atomic.Int64
 	counted := func(w remote.Worker) string {
-		return testsite.Serve(t, meddling("http://"+serve(t, "", w), func(message []byte, deliver func([]byte)) {
+		return testsite.Serve(t, intercepting("http://"+serve(t, "", w), func(message []byte, deliver func([]byte)) {
 			if strings.Contains(string(message), `"request"`) {
 				calls.Add(1)
 			}

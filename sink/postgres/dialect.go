@@ -102,7 +102,7 @@ func (dialect) Judge(err error) sqlsink.Verdict {
 		return sqlsink.Retry
 	}
 	switch answer.Code[:min(2, len(answer.Code))] {
-	case "22", "23", "54", "P0": // bad data, a constraint, too large, a trigger's objection
+	case "22", "23", "54", "P0": // bad data, a constraint, too large, a trigger's error
 		return sqlsink.Reject
 	case "08", "25", "40", "53", "55", "57", "58": // connection, failover, deadlock, resources, lock, shutdown, disk
 		return sqlsink.Retry

@@ -157,7 +157,7 @@ func (c *Conn) CutWith(ctx context.Context) (release func() bool) {
 // Close takes leave of the broker, and waits a second at most for its answer.
 func (c *Conn) Close() {
 	defer time.AfterFunc(time.Second, c.Cut).Stop()
-	_ = c.Connection.Close() // nothing is owed on it either way
+	_ = c.Connection.Close() // nothing is pending on it
 	c.Cut()
 }
 

@@ -24,7 +24,7 @@ const (
 	sessionPrefix = "session/"
 )
 
-// Store keeps sessions, so that they outlast a restart and every server on the
+// Store keeps sessions, so that they survive a restart and every server on the
 // store agrees on them. The methods are those of frontier.Store.
 type Store interface {
 	Value(ctx context.Context, key string) ([]byte, error)
@@ -87,7 +87,7 @@ func (g Guard) SignOut(w http.ResponseWriter, r *http.Request) error {
 }
 
 // WhileSignedIn ends a request's context with the session that it relies on, if
-// any, so that a stream does not outlast a sign-out.
+// any, so that a stream ends at a sign-out.
 func (g Guard) WhileSignedIn(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if key, ok := g.sessionOf(r); ok && g.Token != "" && !hasBearer(r, g.Token) {

@@ -22,7 +22,7 @@ func (s *session) database(t *testing.T) trawl.Database {
 func ExpectHas(t *testing.T, db trawl.Database, job, itemType string, want bool) {
 	t.Helper()
 	var got bool
-	err := patiently(func() (err error) {
+	err := withRetry(func() (err error) {
 		got, err = db.Has(t.Context(), job, itemType)
 		return err
 	})

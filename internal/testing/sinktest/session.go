@@ -24,7 +24,7 @@ type session struct {
 // begin opens a sink for a run. A checkpoint must be resumed from.
 func (open Opener) begin(ctx context.Context, dest string, run int, checkpoint []byte) (*session, error) {
 	var sink trawl.Sink
-	err := patiently(func() (err error) {
+	err := withRetry(func() (err error) {
 		sink, err = open(ctx, dest)
 		return err
 	})
@@ -59,8 +59,8 @@ func asksForRetry(err error) bool {
 	return ok && e.Retry
 }
 
-// patiently repeats what asks for a retry, for as long as a slow server may need to come up.
-func patiently(try func() error) error {
+// withRetry repeats what asks for a retry, for as long as a slow server may need to come up.
+func withRetry(try func() error) error {
 	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
 		if err := try(); !asksForRetry(err) || time.Now().After(deadline) {
 			return err
@@ -69,7 +69,7 @@ func patiently(try func() error) error {
 }
 
 func (s *session) persist(ctx context.Context, items []trawl.Item) error {
-	return patiently(func() error { return s.Write(ctx, items) })
+	return withRetry(func() error { return s.Write(ctx, items) })
 }
 
 func (s *session) mustWrite(t testing.TB, items []trawl.Item) {

@@ -30,7 +30,7 @@ const (
 var errTooLong = errors.New("the Markdown would be many times the size of the HTML")
 
 // Main returns the main content of a whole page in UTF-8, without the site's
-// navigation and other furniture. Links are made absolute. The meter may be nil.
+// navigation and other boilerplate. Links are made absolute. The meter may be nil.
 func Main(meter *work.Meter, page []byte, pageURL string) (string, error) {
 	tree, err := parse(page, dom.Parser{Meter: meter}.Parse)
 	if err != nil {

@@ -22,37 +22,37 @@ func Broker(open relay.Open, address string) Carrier {
 		Places: func(_ *testing.T, n int) []string {
 			return slices.Repeat([]string{strings.Replace(address, "PREFIX", rand.Text()[:8], 1)}, n)
 		},
-		Dial: func(t *testing.T, places []string, cfg remote.Config, meddle Meddler) (*remote.Client, error) {
-			return relay.Dial(t.Context(), places[0], meddled(open, meddle), cfg)
+		Dial: func(t *testing.T, places []string, cfg remote.Config, intercept Interceptor) (*remote.Client, error) {
+			return relay.Dial(t.Context(), places[0], intercepted(open, intercept), cfg)
 		},
-		Serve: func(ctx context.Context, place string, w remote.Worker, meddle Meddler) error {
-			return relay.Serve(ctx, place, meddled(open, meddle), w)
+		Serve: func(ctx context.Context, place string, w remote.Worker, intercept Interceptor) error {
+			return relay.Serve(ctx, place, intercepted(open, intercept), w)
 		},
 	}
 	c.More = map[string]func(*testing.T){"dead letters": func(t *testing.T) { deadLetters(&rig{T: t, Carrier: c}, open) }}
 	return c
 }
 
-type meddling struct {
+type intercepting struct {
 	relay.Transport
-	meddle Meddler
+	intercept Interceptor
 }
 
-func meddled(open relay.Open, meddle Meddler) relay.Open {
-	if meddle == nil {
+func intercepted(open relay.Open, intercept Interceptor) relay.Open {
+	if intercept == nil {
 		return open
 	}
 	return func(ctx context.Context, address string) (relay.Transport, relay.Names, error) {
 		transport, names, err := open(ctx, address)
-		return meddling{transport, meddle}, names, err
+		return intercepting{transport, intercept}, names, err
 	}
 }
 
-func (m meddling) Publish(ctx context.Context, message relay.Message) error {
+func (m intercepting) Publish(ctx context.Context, message relay.Message) error {
 	if message.Dead != "" {
 		return m.Transport.Publish(ctx, message)
 	}
-	m.meddle(message.Body, func(body []byte) {
+	m.intercept(message.Body, func(body []byte) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
 		_ = m.Transport.Publish(ctx, relay.Message{Queue: message.Queue, Body: body}) // one more loss

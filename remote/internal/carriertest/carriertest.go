@@ -29,17 +29,17 @@ import (
 type Carrier struct {
 	// Places returns an address for each of n workers that no other test uses.
 	Places func(t *testing.T, n int) []string
-	Dial   func(t *testing.T, places []string, cfg remote.Config, meddle Meddler) (*remote.Client, error)
-	Serve  func(ctx context.Context, place string, w remote.Worker, meddle Meddler) error
+	Dial   func(t *testing.T, places []string, cfg remote.Config, intercept Interceptor) (*remote.Client, error)
+	Serve  func(ctx context.Context, place string, w remote.Worker, intercept Interceptor) error
 	// Restart crashes the server that the carrier needs, if any, and starts it again.
 	Restart func(t *testing.T)
 	// More are the carrier's own tests, which run beside the suite's.
 	More map[string]func(*testing.T)
 }
 
-// A Meddler stands in the way of every task and reply. It may deliver a message
+// A Interceptor stands in the way of every task and reply. It may deliver a message
 // changed, later, twice or never. A nil one delivers it.
-type Meddler func(message []byte, deliver func([]byte))
+type Interceptor func(message []byte, deliver func([]byte))
 
 // asWorker holds the place at which the test binary is to be a worker.
 const asWorker = "TEST_AS_WORKER"
@@ -80,9 +80,9 @@ func Run(t *testing.T, c Carrier) {
 type rig struct {
 	*testing.T
 	Carrier
-	places []string
-	meddle Meddler
-	broken atomic.Bool // a worker has failed, so no crawl need wait for it
+	places    []string
+	intercept Interceptor
+	broken    atomic.Bool // a worker has failed, so no crawl need wait for it
 }
 
 func (r *rig) reserve(workers int) { r.places = r.Places(r.T, workers) }
@@ -91,7 +91,7 @@ func (r *rig) reserve(workers int) { r.places = r.Places(r.T, workers) }
 func (r *rig) worker(n int, w remote.Worker) {
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		if err := r.Serve(r.Context(), r.places[n], w, r.meddle); err != nil && r.Context().Err() == nil {
+		if err := r.Serve(r.Context(), r.places[n], w, r.intercept); err != nil && r.Context().Err() == nil {
 			r.Errorf("worker %d: %v", n, err)
 			r.broken.Store(true)
 		}
@@ -124,7 +124,7 @@ type crawl struct {
 
 func (r *rig) start(job remote.Job, patience time.Duration) *crawl {
 	r.Helper()
-	client, err := r.Dial(r.T, r.places, remote.Config{Patience: patience}, r.meddle)
+	client, err := r.Dial(r.T, r.places, remote.Config{Patience: patience}, r.intercept)
 	if err != nil {
 		r.Fatal(err)
 	}

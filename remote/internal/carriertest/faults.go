@@ -30,7 +30,7 @@ func lostRepeatedLate(r *rig) {
 	var fetches, parses, replies, late atomic.Int64
 	var delivering sync.WaitGroup
 	r.Cleanup(delivering.Wait)
-	r.meddle = func(message []byte, deliver func([]byte)) {
+	r.intercept = func(message []byte, deliver func([]byte)) {
 		count := &fetches
 		if bytes.Contains(message, []byte(`"output":`)) {
 			count = &replies
@@ -127,7 +127,7 @@ func badMessages(r *rig) {
 	})
 	type damage struct{ where, old, new string }
 	var done sync.Map
-	r.meddle = func(message []byte, deliver func([]byte)) {
+	r.intercept = func(message []byte, deliver func([]byte)) {
 		for _, d := range []damage{
 			{`/a"`, `"version":1`, `"version":2`},
 			{`/b"`, `"method":"GET"`, `"method":7`},

@@ -25,9 +25,9 @@ const (
 	// maxFaults is how often in a row workers may lose or garble one page. Without
 	// a bound, a page that kills its worker would keep the run from ending.
 	maxFaults = 10
-	// shelfLife, in units of Patience, is how long a task waits for a stage that has
+	// taskExpiry, in units of Patience, is how long a task waits for a stage that has
 	// no worker before it is sent anew.
-	shelfLife = 60
+	taskExpiry = 60
 	// troubleShown is how long a worker's failure stays in the status.
 	troubleShown = 5 * time.Second
 )
@@ -121,7 +121,7 @@ func (c *Client) Send(ctx context.Context, call *wire.Call) (*wire.Reply, *wire.
 	// A page that was lost may only be slow to parse, so each try waits longer.
 	call.Wait = c.patience + time.Duration(task.Request.TimeoutMS)*time.Millisecond + c.patience<<min(faults, 5)
 	task.ID = c.idPrefix + strconv.FormatUint(c.lastID.Add(1), 10)
-	task.Expires = time.Now().Add(call.Wait + shelfLife*c.patience).UTC().Truncate(time.Millisecond)
+	task.Expires = time.Now().Add(call.Wait + taskExpiry*c.patience).UTC().Truncate(time.Millisecond)
 	reply, err := c.carrier.Send(ctx, call)
 	if ctx.Err() != nil && err != nil {
 		return nil, &wire.Error{Kind: wire.Unavailable, Reason: "interrupted"}

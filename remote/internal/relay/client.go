@@ -191,9 +191,9 @@ func (c *client) receive(_ context.Context, body []byte, _ bool) bool {
 		p.Started()
 	}
 	if failure != nil && (p != nil || anonymous) {
-		burying, cancel := context.WithTimeout(c.life, c.Patience)
+		sending, cancel := context.WithTimeout(c.life, c.Patience)
 		defer cancel()
-		_ = c.bury(burying, c.Logger, c.inbox, body, failure) // its task is sent again either way
+		_ = c.deadLetter(sending, c.Logger, c.inbox, body, failure) // its task is sent again either way
 	}
 	return true
 }

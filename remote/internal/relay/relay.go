@@ -131,8 +131,8 @@ func (b Broker) publish(ctx context.Context, m Message) error {
 // maxDead is how much of an unreadable message is kept, which every broker takes.
 const maxDead = 256 << 10
 
-// bury puts a message in the dead-letter queue.
-func (b Broker) bury(ctx context.Context, log *slog.Logger, queue string, body []byte, why error) error {
+// deadLetter puts a message in the dead-letter queue.
+func (b Broker) deadLetter(ctx context.Context, log *slog.Logger, queue string, body []byte, why error) error {
 	log.Warn(fmt.Sprintf("a message in %s goes to %s: %v", queue, b.Dead(), why))
 	return b.publish(ctx, Message{Queue: b.Dead(), Body: body[:min(len(body), maxDead)], Dead: wire.Clip(fmt.Sprintf("%s: %v", queue, why), 500)})
 }

@@ -127,9 +127,9 @@ func (w *worker) handle(ctx context.Context, need wire.Need, body []byte, again 
 	}
 	switch {
 	case failure != nil:
-		burying, cancel := context.WithTimeout(ctx, handOver)
+		sending, cancel := context.WithTimeout(ctx, handOver)
 		defer cancel()
-		if err := w.bury(burying, w.runner.Logger, w.For(need), body, failure); err != nil || !answerable {
+		if err := w.deadLetter(sending, w.runner.Logger, w.For(need), body, failure); err != nil || !answerable {
 			return err
 		}
 		return w.reply(ctx, task, w.runner.Reply(task.Envelope, failure))

@@ -82,7 +82,7 @@ func Retries(err error) bool {
 	return ok && e.Retry
 }
 
-// Deliver writes a batch, patiently, and checks that just the items at the given
+// Deliver writes a batch, with retries, and checks that just the items at the given
 // indexes are rejected, each for a reason that has the text.
 func Deliver(t *testing.T, sink trawl.Sink, items []trawl.Item, rejected map[int]string) {
 	t.Helper()

@@ -22,7 +22,7 @@ export function h(selector, ...rest) {
 const shown = children => children.flat(Infinity).filter(child => child !== undefined && child !== null && child !== false && child !== '');
 
 // render gives a parent new children by changing only what differs, so that focus,
-// selections and scrolling outlast an update.
+// selections and scrolling survive an update.
 export function render(parent, ...children) {
   const wanted = shown(children).map(child => child instanceof Node ? child : new Text(child));
   wanted.forEach((node, i) => {
