@@ -84,7 +84,7 @@ var (
 	ErrInvalid = errors.New("invalid crawl")
 	// ErrChanged is the ErrInvalid of a spider that differs from the one that
 	// began the job's unfinished run. Config.Restart overrides it.
-	ErrChanged = errors.New("the job's unfinished run was begun differently")
+	ErrChanged = errors.New("the job's unfinished run was started with other settings")
 	// ErrStopped is a run that was told to stop.
 	ErrStopped = errors.New("the run was stopped")
 	// ErrNotGood is a run that reached its end, but failed the quality gate or the

@@ -49,7 +49,7 @@ func newNode(w Worker) (*node, error) {
 	case w.Concurrency < 0 || w.Concurrency > plan.MaxConcurrency:
 		return nil, fmt.Errorf("the concurrency limit is negative or over %d", plan.MaxConcurrency)
 	case w.Restart || w.Retry || w.Hold || w.Stream || w.Changes || w.Trim:
-		return nil, errors.New("a worker begins no run, and does not say how one is delivered; the process that starts a job does")
+		return nil, errors.New("a worker cannot start a run or set how it is delivered; do that in the process that starts the job")
 	case len(w.Spiders) == 0 && w.Load == nil:
 		return nil, errors.New("a worker needs spiders")
 	}

@@ -144,7 +144,7 @@ func (e expectation) faults(run trawl.Yield, lastGood *trawl.Yield) (faults []st
 	var then string
 	if lastGood != nil {
 		before = lastGood.Items[e.itemType]
-		then = fmt.Sprintf("; the last good run had %d", before)
+		then = fmt.Sprintf("; the last published run had %d", before)
 	}
 	if drop := float64(before-count) / float64(max(1, before)); count < int64(e.least) {
 		faults = append(faults, fmt.Sprintf("expected at least %d items of type %s but found %d%s%s", e.least, e.itemType, count, then, blame(e.rules, run)))
@@ -160,7 +160,7 @@ func (e expectation) faults(run trawl.Yield, lastGood *trawl.Yield) (faults []st
 		fault := fmt.Sprintf("the field %s (%s) is filled in %s of %d items, but %s is expected",
 			now.Name, want.field.label(), coverage.Percent(now.Share()), now.Tries, coverage.Percent(want.least))
 		if lastGood != nil && want.field.In(lastGood.Counters).Tries > 0 {
-			fault += "; the last good run had " + coverage.Percent(want.field.In(lastGood.Counters).Share())
+			fault += "; the last published run had " + coverage.Percent(want.field.In(lastGood.Counters).Share())
 		}
 		if now.Sample != "" {
 			fault += "; it is empty on " + now.Sample

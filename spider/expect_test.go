@@ -36,8 +36,8 @@ expect: {t: {min: 5, filled: {price: 90%}, max_drop: 0.2}}`).Spider
 		t.Error(err)
 	}
 	wantError(t, s.Check(run(s, 4, 6), &good),
-		"the field t.price (.price) is filled in 40% of 10 items, but 90% is expected; the last good run had 90%; it is empty on http://h.test/4")
-	wantError(t, s.Check(run(s, 7, 0), &good), "dropped by 30% to 7, and max_drop is 20%; the last good run had 10", "each li", "http://h.test/7")
+		"the field t.price (.price) is filled in 40% of 10 items, but 90% is expected; the last published run had 90%; it is empty on http://h.test/4")
+	wantError(t, s.Check(run(s, 7, 0), &good), "dropped by 30% to 7, and max_drop is 20%; the last published run had 10", "each li", "http://h.test/7")
 	wantError(t, s.Check(run(s, 4, 0), nil), "expected at least 5 items of type t but found 4")
 
 	s = load(t, "start: h.test\nparsers: {p: {items: {type: t, each: li, fields: {f: b}}}}").Spider

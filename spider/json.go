@@ -102,7 +102,7 @@ func parseJSONPath(source string) (*jsonPath, error) {
 	if err != nil && !strings.HasPrefix(source, "$") {
 		return nil, fmt.Errorf("a JSONPath begins with $, as in $.%s", strings.TrimPrefix(clip(source), "."))
 	} else if err != nil {
-		return nil, fmt.Errorf("JSONPath %q: %s; write a name with signs in it as $['a-b']", clip(source), strings.TrimPrefix(err.Error(), "jsonpath: "))
+		return nil, fmt.Errorf("JSONPath %q: %s; write a name with punctuation in it as $['a-b']", clip(source), strings.TrimPrefix(err.Error(), "jsonpath: "))
 	}
 	return &jsonPath{path, path.Query().Singular() != nil, strings.ContainsAny(source, "*?") || strings.Contains(source, ".."), strings.Count(source, "$") > 1}, nil
 }

@@ -127,7 +127,7 @@ func (c *compiler) checkArgs() {
 		if use.inTemplate {
 			c.undefined(use.at, use.name, known)
 		} else {
-			c.fail(use.at, "no request hands the arg %q to parser %q%s", use.name, use.parser.name, hint)
+			c.fail(use.at, "no request passes the arg %q to parser %q%s", use.name, use.parser.name, hint)
 		}
 	}
 }

@@ -151,7 +151,7 @@ func (c *compiler) urlTemplate(n *node, in scope) template {
 	for _, p := range t {
 		_, host, absolute := strings.Cut(before, "//")
 		if p.kind == secret && (before == "" || absolute && !strings.ContainsAny(host, "/?")) {
-			c.fail(n, "a secret can stand in a URL's path or query only; use a var for the site, and a header for a password")
+			c.fail(n, "in a URL, a secret is allowed only in the path or query; use a var for the site, and a header for a password")
 		}
 		before += p.text
 	}

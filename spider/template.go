@@ -97,7 +97,7 @@ func (c *compiler) template(n *node, in scope) template {
 		switch {
 		case p.kind != secret:
 		case !in.secrets:
-			c.fail(n, "the secret ${env:%s} can stand only in a request's url, headers, form or body, or in an output", p.text)
+			c.fail(n, "the secret ${env:%s} is allowed only in a request's url, headers, form or body, or in an output", p.text)
 		case !c.inOutput:
 			c.vault.add(p.text)
 		}

@@ -51,7 +51,7 @@ func TestWorkersFillADatabaseWhileTheOwnerIsDead(t *testing.T) {
 	eachOnce(t, "the database", rows(), pages)
 	c.run(0, "retry", "tree", "-o", db).says("200 items to postgres://")
 	const gone = "run 2 of tree: 200 items were trimmed from the store"
-	if out := c.run(1, "items", "tree").says(gone, "Only those outputs").stdout.String(); out != "" {
+	if out := c.run(1, "items", "tree").says(gone, "only in the outputs").stdout.String(); out != "" {
 		t.Errorf("a short result: %s", out)
 	}
 	c.run(1, "items", "tree", "--changes").says("changes cannot be found", gone)

@@ -74,7 +74,7 @@ var table = []Limit{
 	},
 	{
 		// The quality gate has the default, since that is two numbers.
-		Name: "max_drop", Help: "do not publish if the count of an item type fell by more than this `SHARE` (default 50%, or 10% if something may be hiding items)",
+		Name: "max_drop", Help: "do not publish if the count of an item type fell by more than this `SHARE` (default 50%, or 10% if failed or empty pages may explain it)",
 		field: optional(func(l *values) **float64 { return &l.MaxDrop }, quantity.Share),
 	},
 }

@@ -139,7 +139,7 @@ func (p *pool) check(ctx context.Context, w *worker) error {
 // setAside gives a worker no tasks until its next check. The caller holds p.mu.
 func (p *pool) setAside(w *worker, why error) {
 	if w.away == nil || errors.Is(w.away, errUnasked) {
-		p.Logger.Warn(fmt.Sprintf("the worker %s is set aside until it answers: %v", w.url, why))
+		p.Logger.Warn("a worker is unavailable, and gets no tasks until it answers", "worker", w.url, "error", why)
 	}
 	w.away = why
 }
@@ -315,7 +315,7 @@ func (p *pool) Trouble() (lines []string) {
 	slices.Sort(lines)
 	for _, w := range p.workers {
 		if len(lines) > 0 && w.away != nil {
-			lines = append(lines, fmt.Sprintf("the worker %s is away: %v", w.url, w.away))
+			lines = append(lines, fmt.Sprintf("the worker %s is unavailable: %v", w.url, w.away))
 		}
 	}
 	return lines

@@ -86,7 +86,7 @@ func signingKey(secret string) ([]byte, error) {
 	}
 	key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
 	if err != nil || len(key) == 0 {
-		return nil, address.Invalid("a secret that starts with whsec_ must go on in base64")
+		return nil, address.Invalid("a secret that starts with whsec_ must have base64 after that prefix")
 	}
 	return key, nil
 }

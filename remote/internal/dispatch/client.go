@@ -59,7 +59,7 @@ type Client struct {
 // its defaults filled in.
 func New(cfg Config, connect func(Config) (wire.Carrier, error)) (*Client, error) {
 	if cfg.Patience < 0 {
-		return nil, errors.New("the patience is negative")
+		return nil, errors.New("Config.Patience is negative")
 	}
 	cfg.Patience, cfg.Logger = cmp.Or(cfg.Patience, 10*time.Second), cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	carrier, err := connect(cfg)

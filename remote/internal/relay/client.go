@@ -290,7 +290,7 @@ func (c *client) sweep() {
 		case now.Sub(p.since) > wait:
 			failure = &wire.Error{Kind: wire.Fault, Reason: wire.ReasonLost, Detail: fmt.Sprintf("no reply in %v", wait.Round(time.Second/10))}
 		case now.After(p.Task.Expires), !p.cutOff.IsZero() && now.After(p.cutOff) && now.After(p.Task.StartBy):
-			failure = &wire.Error{Kind: wire.Unavailable, Reason: wire.ReasonLost, Detail: "the broker or its workers were away"}
+			failure = &wire.Error{Kind: wire.Unavailable, Reason: wire.ReasonLost, Detail: "the broker or its workers were unavailable"}
 		default:
 			continue
 		}

@@ -156,7 +156,7 @@ func (r *Runner) Full() bool { return len(r.fetching) == cap(r.fetching) }
 func Busy() *wire.Error { return &wire.Error{Kind: wire.Expired, Reason: "worker busy"} }
 
 func stopped() *wire.Error {
-	return &wire.Error{Kind: wire.Unavailable, Reason: "worker stopped", Detail: "it was told to, or lost its connection"}
+	return &wire.Error{Kind: wire.Unavailable, Reason: "worker stopped", Detail: "it was shut down, or lost its connection"}
 }
 
 func request(task *wire.Task) *trawl.Request {

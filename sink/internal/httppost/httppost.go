@@ -118,7 +118,7 @@ func Status(err error) int {
 // is away or busy.
 func (c *Client) Do(ctx context.Context, method, target string, body []byte) ([]byte, error) {
 	if time.Now().Before(c.notBefore) {
-		return nil, outbox.Busy(fmt.Errorf("it asked to be left alone until %s", c.notBefore.Format(time.TimeOnly)))
+		return nil, outbox.Busy(fmt.Errorf("it asked for no requests until %s", c.notBefore.Format(time.TimeOnly)))
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout, fmt.Errorf("no answer in %v", c.timeout))
 	defer cancel()

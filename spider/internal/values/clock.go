@@ -241,5 +241,5 @@ func checkDistantPeriods(text string, hour int, locale Locale) error {
 }
 
 func errOpenPeriod(name string) error {
-	return fmt.Errorf("%q leaves its time of day open; set a locale or a format, or pick the date with a regex", name)
+	return fmt.Errorf("%q makes the time of day ambiguous; set a locale or a format, or pick the date with a regex", name)
 }

@@ -168,7 +168,7 @@ func digitDay(a, b, c string, locale Locale) (time.Time, error) {
 	case "ymd":
 		year, month, day = x, y, z
 	default:
-		return time.Time{}, fmt.Errorf("it is %w: the order of day, month and year is open; set a format, or a locale such as en-GB or en-US", ErrAmbiguous)
+		return time.Time{}, fmt.Errorf("it is %w: the order of day, month and year is not known; set a format, or a locale such as en-GB or en-US", ErrAmbiguous)
 	}
 	if locale.language == "th" && isBuddhistYear(year) {
 		year -= buddhistEra

@@ -52,7 +52,7 @@ var pitfalls = []struct {
 	{regexp.MustCompile("^```"), "remove the ``` lines that Markdown puts around code"},
 	{regexp.MustCompile(`"[^"]*\\[^"\\nt/]`), `in double quotes a backslash is an escape; put a regex in 'single quotes'`},
 	{regexp.MustCompile(`(?:: |- )[\[{].*(?::|,|\[) ?[^'"\s{\[][^'",]*[\[{]`), `inside { } or [ ], put a value that holds brackets or ${...} in quotes`},
-	{regexp.MustCompile(`(?:: |- )(?:[*&@%>|]\S|[>*] \S|\[[^\]]*\]\S)`), "put a value that begins with a sign in quotes"},
+	{regexp.MustCompile(`(?:: |- )(?:[*&@%>|]\S|[>*] \S|\[[^\]]*\]\S)`), "put a value that begins with punctuation in quotes"},
 	{regexp.MustCompile(`^[ -]*\w+: [^'"{\[]*: `), `put a value that holds ": " in quotes`},
 	{regexp.MustCompile(`^[ -]*\w+：`), `a key ends in a plain colon and a space, not in "："`},
 }

@@ -98,7 +98,7 @@ func (a *app) hint(err error) string {
 	case errors.Is(err, engine.ErrChanged):
 		return "To resume it, use the earlier settings. To discard it, add --restart. Or name another job with --job."
 	case errors.Is(err, frontier.ErrTrimmed):
-		return "Only those outputs have them now. To have them in the store, crawl again with --restart, and without --trim or --changes."
+		return "These items are now only in the outputs. To get them into the store, crawl again with --restart, and without --trim or --changes."
 	case errors.Is(err, frontier.ErrNoJob):
 		return fmt.Sprintf("'%s' lists the jobs; --store names another store.", a.command("jobs"))
 	}

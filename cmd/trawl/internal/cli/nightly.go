@@ -33,7 +33,7 @@ func nightlyFlags(flags *pflag.FlagSet, opts *jobspec.Options) {
 	}
 	toggle("incremental", "download and parse only the pages that have changed since the last published run", &opts.Incremental)
 	toggle("changes", "deliver only added, changed and removed items; implies --hold", &opts.Changes)
-	toggle("hold", "make every output wait for the quality gate, as files and databases with rows do; --hold=false lets databases stream", &opts.Hold)
+	toggle("hold", "write no output before the run passes the quality gate; --hold=false writes to databases during the run", &opts.Hold)
 	afterFlag(flags, opts)
 	archiveFlag(flags, opts)
 }

@@ -68,7 +68,7 @@ func (m *metrics) handler(reports *supervisor.Reports) http.Handler {
 	m.registry.MustRegister(storeGauges{
 		reports: reports,
 		states:  prometheus.NewDesc("trawl_jobs", "Jobs in the store, by the state of their latest run.", []string{"state"}, nil),
-		pending: prometheus.NewDesc("trawl_pages_pending", "Pages that the store's unfinished runs have yet to settle.", []string{"state"}, nil),
+		pending: prometheus.NewDesc("trawl_pages_pending", "Pages of the store's unfinished runs that have no outcome yet.", []string{"state"}, nil),
 	})
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }

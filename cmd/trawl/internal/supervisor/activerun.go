@@ -88,9 +88,9 @@ func (a *activeRun) runCommand(ctx context.Context) {
 	a.saveJournal(ctx)
 	status, _ := a.crawl.Wait() // End returned no error
 	if status.After.Exit == 0 {
-		a.log.Info("the command has ended")
+		a.log.Info("the after command has ended")
 	} else {
-		a.log.Error("the command has failed", slog.Int("exit_status", status.After.Exit))
+		a.log.Error("the after command has failed", slog.Int("exit_status", status.After.Exit))
 	}
 }
 

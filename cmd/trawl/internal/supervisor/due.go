@@ -53,7 +53,7 @@ func (d *dueCommands) start(ctx context.Context, job string) (running bool, err 
 		defer d.running.Delete(job)
 		result, _ := command.RunDue(d.tasks.ctx, job) // after an error it is still due
 		if result != nil && result.Exit != 0 {
-			opts.Logger.Error("the command has failed", slog.Int("exit_status", result.Exit))
+			opts.Logger.Error("the after command has failed", slog.Int("exit_status", result.Exit))
 		}
 	})
 	return true, nil
