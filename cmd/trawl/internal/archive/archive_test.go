@@ -172,9 +172,11 @@ func TestWhatIsKept(t *testing.T) {
 		return &trawl.Request{URL: s.site.URL + "/search", Method: "POST", Body: []byte(body), Parser: parser}
 	}
 	robots := &trawl.Request{URL: s.site.URL + "/robots.txt", Purpose: trawl.ForRobots, CutBody: true}
+	login := post("password=hush", "")
+	login.Purpose = trawl.ForLogin
 	photo := s.request("/photo")
 	photo.HTMLOnly = true
-	s.night(post("q=1", "page"), post("q=2", "page"), post("password=hush", ""), robots, photo, s.request("/down"),
+	s.night(post("q=1", "page"), post("q=2", "page"), login, robots, photo, s.request("/down"),
 		s.request("/private", "Cookie", "hush", "Authorization", "hush", "X-Key", "hush"))
 	if text := s.text(); strings.Contains(text, "hush") {
 		t.Errorf("a credential was archived:\n%s", text)
