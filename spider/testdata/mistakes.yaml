@@ -6,7 +6,7 @@ charset: klingon # want 10: unknown charset
 locale: "!" # want 9: is not a locale
 scope: site # want 8: the choices are host, domain, prefix, any
 cookies: absent.txt # want 10: absent.txt
-user_agent: ${env:AGENT} # want 13: can stand only in a request's
+user_agent: ${env:AGENT} # want 13: is allowed only in a request's
 limits:
   per_host: many # want 13: give a whole number
   delay: 2 # want 10: with its unit
@@ -19,7 +19,7 @@ login: {url: "${site}/login"} # want 8: login needs the key "form"
 start:
   - ${stie}/a # want 5: undefined variable "stie"; did you mean "site"?
   - ${site}/?key=${KEY} # want 5: write ${env:KEY}
-  - ${env:SITE}/a # want 5: in a URL's path or query only
+  - ${env:SITE}/a # want 5: allowed only in the path or query
   - ${site}/[1-9] # want 5: write a range as {1..50}
   - ${site}/{1..99999}/{1..99999} # want 5: too many URLs
   - ftp://h.test/ # want 5: not an http or https URL
