@@ -39,15 +39,19 @@ func eachPage(path string, take func(item) error) error {
 	return err
 }
 
-// records returns what was taken from each page, by its URL.
+// records returns what was taken from each page, by its URL. White space is removed:
+// trawl separates blocks and cells as browsers do, and its peers skip that work.
 func records(path string) (map[string]string, error) {
 	all := map[string]string{}
 	return all, eachPage(path, func(it item) error {
 		if _, twice := all[it.URL]; twice {
 			return fmt.Errorf("%s comes twice", it.URL)
 		}
-		title := strings.Join(strings.Fields(it.Data.Title), " ") // trawl keeps a no-break space, as browsers do
-		all[it.URL] = strings.Join(append([]string{title, it.Data.Heading, it.Data.Summary}, it.Data.Members...), "\n")
+		fields := append([]string{it.Data.Title, it.Data.Heading, it.Data.Summary}, it.Data.Members...)
+		for i, field := range fields {
+			fields[i] = strings.Join(strings.Fields(field), "")
+		}
+		all[it.URL] = strings.Join(fields, "\n")
 		return nil
 	})
 }
