@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write spider/internal/values/cldr.json.gz from Unicode CLDR and the time zone database.
+"""Write internal/values/cldr.json.gz from Unicode CLDR and the time zone database.
 
 Usage: scripts/cldr.py [DIR]
 

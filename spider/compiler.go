@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/text/encoding"
 
-	"github.com/trawl/trawl/spider/internal/values"
+	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/url"
 
-	"github.com/trawl/trawl/spider/internal/values"
+	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/lib/timetable"
 	"github.com/trawl/trawl/internal/limits"
-	"github.com/trawl/trawl/spider/internal/values"
+	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/markdown"
-	"github.com/trawl/trawl/spider/internal/values"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/internal/web/dom"
-	"github.com/trawl/trawl/spider/internal/values"
 )
 
 // machineAttrs hold values for programs, as every data-* attribute does. Others, such
