@@ -23,7 +23,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 VERSION = "48.2.0"
 PACKAGES = ["cldr-core", "cldr-numbers-full", "cldr-dates-full"]
-OUT = Path(__file__).resolve().parent.parent / "spider" / "internal" / "values"
+OUT = Path(__file__).resolve().parent.parent / "internal" / "values"
 # Full zone names are many, so they are kept for these locales only.
 ZONE_LOCALES = ["en", "zh", "zh-Hant", "ja", "ko", "de", "fr", "es", "pt", "ru"]
 LAST_YEAR = 2026
