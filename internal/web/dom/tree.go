@@ -163,3 +163,6 @@ func (n Node) HTML() string {
 	_ = html.Render(&markup, n.n) // a parsed tree renders, and a Builder takes any write
 	return markup.String()
 }
+
+// Wrap is the reverse of Unwrap.
+func Wrap(n *html.Node) Node { return Node{n: n} }
