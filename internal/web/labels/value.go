@@ -1,0 +1,169 @@
+package labels
+
+import (
+	"strings"
+
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/web/dom"
+)
+
+// A siblingKind is the children of one element that are styled alike.
+type siblingKind struct {
+	parent *box
+	kind   string
+}
+
+// readValues gives a value to each label that has none from a table. The labels are in page order.
+func (r *reader) readValues() {
+	// Where some siblings hold a label together with its value, a sibling like them that
+	// holds only a label has an empty value.
+	selfContained := map[siblingKind]bool{}
+	var open []int
+	for i, l := range r.labels {
+		r.meter.Check()
+		if l.settled {
+			continue
+		}
+		l.value = r.restOfLine(l, r.nextStart(i))
+		if r.trim(l.value.extent).empty() || r.hostOf(l) != nil && !r.hostOf(l).isText() {
+			open = append(open, i)
+		}
+		if value := r.trim(l.value.extent); !value.empty() {
+			holder := r.around(extent{l.start, value.end})
+			selfContained[siblingKind{holder, "line"}] = true
+			selfContained[siblingKind{holder.parent, "line"}] = selfContained[siblingKind{holder.parent, "line"}] || holder.isText()
+			holder = outermost(holder)
+			selfContained[siblingKind{holder.parent, holder.kind()}] = true
+		}
+	}
+	for _, i := range open {
+		r.meter.Check()
+		l := r.labels[i]
+		host := r.hostOf(l)
+		switch {
+		case host == nil || host.parent == nil:
+		case !host.isText() && selfContained[siblingKind{host.parent, host.kind()}] && !r.isBeforeText(host), r.hasEmptySlot(host):
+			l.value = r.emptyValue(host)
+		case !r.trim(l.value.extent).empty():
+		case host.next().is(atom.Br):
+			if !selfContained[siblingKind{host.parent, "line"}] {
+				l.value = r.followingLines(host, r.nextStart(i))
+			}
+		default:
+			if next := r.followingBlock(host); next != nil {
+				l.value = contentOf(next)
+			}
+		}
+	}
+}
+
+// nextStart returns where the label after a label starts, or else the end of the text.
+func (r *reader) nextStart(i int) int {
+	if i+1 < len(r.labels) {
+		return r.labels[i+1].start
+	}
+	return len(r.text)
+}
+
+// hostOf returns the largest element or text node that holds a label and nothing else, or nil.
+func (r *reader) hostOf(l *label) *box {
+	b := r.around(l.extent)
+	if b.ink == l.extent {
+		return outermost(b)
+	}
+	if last := r.textAt(l.end - 1); last.ink.end == l.end && last.ink.start > l.start { // "<b>Age</b>:"
+		return last
+	}
+	return nil
+}
+
+// restOfLine returns what follows a label on its line, in the element that the two share.
+func (r *reader) restOfLine(l *label, limit int) content {
+	rest := extent{l.end, max(l.end, limit)}
+	if i := strings.IndexByte(r.at(rest), '\n'); i >= 0 {
+		rest.end = rest.start + i
+	} else if limit < len(r.text) {
+		rest.end = rest.start + len(strings.TrimRightFunc(r.at(rest), isSeparator))
+	}
+	last := r.textAt(l.end - 1)
+	holder := outermost(r.around(l.extent))
+	if ink := r.trim(rest); !ink.empty() {
+		holder = r.around(extent{l.start, ink.start + 1})
+	}
+	if holder.parent != nil && (holder.isText() || holder.ink.end <= l.end) {
+		holder = holder.parent
+	}
+	rest.end = min(rest.end, holder.end)
+	return content{extent: rest, inside: holder, after: last}
+}
+
+func isSeparator(c rune) bool {
+	return isSpace(c) || strings.ContainsRune(separators, c) || strings.ContainsRune("-–—(（[【", c)
+}
+
+func (r *reader) isBeforeText(host *box) bool { return host.next() != nil && host.next().isText() }
+
+// hasEmptySlot reports whether the element for a label's value is there, but has no text.
+func (r *reader) hasEmptySlot(host *box) bool {
+	if n := len(host.children); n > 1 && isSlot(host.children[n-1]) && !r.isBeforeText(host) {
+		return true
+	}
+	slot := host.next()
+	return slot != nil && isSlot(slot) && !r.isBeforeText(slot)
+}
+
+func isSlot(b *box) bool {
+	class := strings.ToLower(attr(b.node, "class"))
+	isDecoration := strings.Contains(class, "ico") || strings.Contains(class, "clear") || strings.Contains(class, "sep")
+	return b.ink.empty() && b.is(atom.Span, atom.Div, atom.P, atom.Em, atom.B, atom.Strong, atom.Font, atom.Li, atom.Ul) && !isDecoration
+}
+
+// emptyValue returns the empty element after a label, which may hold an image or a control.
+func (r *reader) emptyValue(host *box) content {
+	if slot := host.next(); slot != nil && isSlot(slot) {
+		return contentOf(slot)
+	}
+	return content{}
+}
+
+// followingLines returns the lines after a label and a <br>, up to an empty line, a block or a label.
+func (r *reader) followingLines(host *box, limit int) content {
+	first := host.next().next()
+	if first == nil {
+		return content{}
+	}
+	lines := extent{first.start, first.start}
+	for b := first; b != nil && b.end <= limit; b = b.next() {
+		if b.is(atom.Br) && (b == first || b.next().is(atom.Br)) || !b.is(atom.Br) && dom.SeparatesWords(b.node) {
+			break
+		}
+		lines.end = b.end
+	}
+	return content{extent: lines, inside: host.parent, after: first}
+}
+
+// followingBlock returns the sibling that holds the value of a label that ends its line, or nil.
+func (r *reader) followingBlock(host *box) *box {
+	next := host.next()
+	for next != nil && next.ink.empty() && !next.is(atom.Hr) {
+		next = next.next()
+	}
+	if next == nil || next.ink.empty() || next.is(atom.H1, atom.H2, atom.Footer, atom.Nav) && host.parent.ink.start < host.ink.start {
+		return nil
+	}
+	if r.labelAt[next.ink.start] != nil {
+		return nil
+	}
+	if next.kind() != host.kind() || len(host.parent.children) == 2 {
+		return next
+	}
+	// Siblings that look the same must be labels and values in turn.
+	isLabel := func(place int) bool {
+		return place >= 0 && place < len(host.parent.children) && r.labelAt[host.parent.children[place].ink.start] != nil
+	}
+	if isLabel(host.place+2) || isLabel(host.place-2) {
+		return next
+	}
+	return nil
+}
