@@ -1,0 +1,238 @@
+package metadata
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+const (
+	maxHeadline = 500 // bytes
+	noLine      = -1
+)
+
+// titleSeparator divides a title into the headline, sections and the site's name.
+var titleSeparator = regexp.MustCompile(`\s+(?:[-–—·•»«›>/~]|::|--)\s+|\s*[|｜]\s*|_|--|——`)
+
+// titles are the forms of its title that a page declares.
+type titles struct {
+	texts []string // without the site's name, the most trusted first
+	keys  []string // of the texts
+	whole []string // the keys of the titles as they are declared
+	sites []string // the keys of the site's names
+}
+
+// headline returns the page's headline and the index of the line that shows it, or noLine.
+// That line is the one that agrees best with the declared titles and looks most like a heading.
+func (p *page) headline() (text string, index int) {
+	declared := p.titles()
+	index = noLine
+	var best float64
+	for i := range p.lines {
+		l := &p.lines[i]
+		if l.size > maxHeadline || l.heading == nil && !declared.mayInclude(l) {
+			continue
+		}
+		if score := declared.score(l); score > best {
+			best, index = score, i
+		}
+	}
+	if index == noLine {
+		return first(declared.texts), noLine
+	}
+	return declared.withoutExtras(&p.lines[index]), index
+}
+
+func (p *page) titles() *titles {
+	t := &titles{sites: p.siteKeys()}
+	all := slices.Concat(p.subject.texts(media, "headline"), p.meta("articletitle", "citation_title", "og:title", "twitter:title"), []string{p.title})
+	for _, title := range all {
+		if len(title) > 2*maxHeadline {
+			continue
+		}
+		title = collapse(html.UnescapeString(title))
+		text := t.withoutSite(title)
+		if textKey := key(text); textKey != "" {
+			t.texts, t.keys, t.whole = append(t.texts, text), append(t.keys, textKey), append(t.whole, key(title))
+		}
+	}
+	// Some sites give every page their own name as og:title.
+	if i := slices.IndexFunc(t.keys, func(k string) bool { return !t.isSite(k) }); i > 0 {
+		t.texts, t.keys, t.whole = t.texts[i:], t.keys[i:], t.whole[i:]
+	}
+	return t
+}
+
+func (p *page) siteKeys() (keys []string) {
+	domain := p.url.Site()
+	label, _, _ := strings.Cut(domain, ".")
+	for _, name := range slices.Concat(p.meta("og:site_name", "application-name", "sitename"), p.subject.siteNames(), []string{domain, label}) {
+		if nameKey := key(name); nameKey != "" {
+			keys = append(keys, nameKey)
+		}
+	}
+	return keys
+}
+
+func (t *titles) isSite(textKey string) bool {
+	return slices.Contains(t.sites, textKey) || slices.Contains(t.sites, strings.TrimPrefix(textKey, "the"))
+}
+
+// withoutSite removes the site's name and the sections from a title.
+func (t *titles) withoutSite(title string) string {
+	cuts := separators(title)
+	if len(cuts) == 0 {
+		return title
+	}
+	if head := title[:cuts[0][0]]; t.isSite(key(head)) || head == "" {
+		return t.withoutSite(title[cuts[0][1]:])
+	}
+	for _, cut := range slices.Backward(cuts) {
+		head, tail := title[:cut[0]], title[cut[1]:]
+		isDash := strings.Contains(title[cut[0]:cut[1]], " ") && !strings.ContainsAny(title[cut[0]:cut[1]], "|｜»")
+		isName := len(tail) < len(head) && (!isDash || strings.Count(tail, " ") < 3)
+		tailKey := key(tail)
+		hasSite := slices.ContainsFunc(t.sites, func(site string) bool { return strings.Contains(tailKey, site) })
+		if !isName && !hasSite && len(head) > len(title[:cuts[0][0]]) {
+			isName = len(tail) < len(title[:cuts[0][0]])
+		}
+		if !isName && !hasSite {
+			break
+		}
+		title = head
+	}
+	return title
+}
+
+// separators returns where a title is divided. Chinese titles also use a bare hyphen.
+func separators(title string) (cuts [][]int) {
+	for _, cut := range titleSeparator.FindAllStringIndex(title, 16) {
+		if title[cut[0]] != '_' || isBesideCJK(title, cut[0]) {
+			cuts = append(cuts, cut)
+		}
+	}
+	if hyphen := strings.LastIndexByte(title, '-'); len(cuts) == 0 && hyphen >= 0 && isBesideCJK(title, hyphen) {
+		cuts = append(cuts, []int{hyphen, hyphen + 1})
+	}
+	return cuts
+}
+
+func isBesideCJK(text string, at int) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:at])
+	after, _ := utf8.DecodeRuneInString(text[at+1:])
+	return !unicode.IsDigit(after) && (before >= 0x2E80 && before != utf8.RuneError || isCJK(after))
+}
+
+// mayInclude is a quick test of whether a line could be most of a declared title.
+func (t *titles) mayInclude(l *line) bool {
+	text := strings.TrimSpace(l.pieces[0].Data)
+	for _, title := range t.texts {
+		if l.size*2 > len(title) && l.size < len(title)+20 && strings.Contains(title, text[:min(len(text), 9)]) {
+			return true
+		}
+	}
+	return false
+}
+
+// score says how likely a line is the headline. It is 0 if it cannot be.
+func (t *titles) score(l *line) float64 {
+	isTop := l.heading != nil && l.heading.DataAtom == atom.H1
+	lineKey := key(l.text())
+	if lineKey == "" {
+		return 0
+	}
+	score := t.agreement(lineKey)
+	switch {
+	case isTop && (t.isSite(lineKey) || isLogo(l)):
+		return score / 4
+	case isTop && score < 0.3 && (l.isLink() || l.inMargin || t.isSection(lineKey)):
+		return 0
+	case isTop:
+		score += 0.7
+	case score < 0.6 || t.isSite(lineKey):
+		return 0
+	case l.heading != nil:
+		score -= 0.1
+	case closest(l.pieces[0], 2, func(n *html.Node) bool { return isMarked(n, "tit", "headline", "subject") }) != nil:
+		score -= 0.2
+	default:
+		score -= 0.35
+	}
+	if l.isLink() {
+		score -= 0.05
+	}
+	if l.inMargin {
+		score -= 0.3
+	}
+	return score
+}
+
+// agreement returns the largest share, from 0 to 1, that a text has in common with a title.
+func (t *titles) agreement(textKey string) (best float64) {
+	for i, title := range t.keys {
+		shorter, longer := min(len(title), len(textKey)), max(len(title), len(textKey))
+		switch {
+		case textKey == t.whole[i]:
+			return 1
+		case strings.Contains(title, textKey), strings.Contains(textKey, title):
+			best = max(best, float64(shorter)/float64(longer))
+		case strings.HasPrefix(t.whole[i], textKey):
+			best = max(best, 0.6)
+		default:
+			best = max(best, float64(commonEnds(title, textKey))/float64(longer))
+		}
+	}
+	return best
+}
+
+// commonEnds returns how many bytes two texts share at their start and their end.
+func commonEnds(a, b string) int {
+	shorter := min(len(a), len(b))
+	var head, tail int
+	for head < shorter && a[head] == b[head] {
+		head++
+	}
+	for head+tail < shorter && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	return head + tail
+}
+
+// isSection reports whether a text is in a part of a title that is not the headline.
+func (t *titles) isSection(textKey string) bool {
+	for i, whole := range t.whole {
+		if strings.Contains(strings.Replace(whole, t.keys[i], "", 1), textKey) {
+			return true
+		}
+	}
+	return false
+}
+
+func isLogo(l *line) bool {
+	isNamed := func(n *html.Node) bool {
+		return isMarked(n, "logo", "site-title", "site-name", "sitename", "blog-title") || n.DataAtom == atom.A && attr(n, "href") == "/"
+	}
+	return closest(l.pieces[0], 2, isNamed) != nil
+}
+
+// withoutExtras returns the text of a headline's line. If only a part of its markup is a
+// declared title, the rest is a label, a button or a subtitle.
+func (t *titles) withoutExtras(l *line) string {
+	text := l.text()
+	if textKey := key(text); !slices.Contains(t.keys, textKey) && !slices.Contains(t.whole, textKey) {
+		for _, piece := range l.pieces {
+			if len(piece.Data)*2 > l.size && slices.Contains(t.keys, key(piece.Data)) {
+				return collapse(piece.Data)
+			}
+		}
+	}
+	if last := len(l.pieces) - 1; last > 0 && strings.Contains("¶#§🔗", strings.TrimSpace(l.pieces[last].Data)) { // a link to the heading
+		return (&line{pieces: l.pieces[:last]}).text()
+	}
+	return text
+}

@@ -1,0 +1,71 @@
+// Package metadata reads a page's headline, author, date, language and canonical URL.
+//
+// It uses what the page declares in JSON-LD, microdata and <meta> elements, and what it
+// shows in the byline near its headline. A value that would be a guess is left empty.
+package metadata
+
+import (
+	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/web/lang"
+	"github.com/trawl/trawl/internal/web/weburl"
+)
+
+// Metadata describes a page. A field is "" if it is not known.
+type Metadata struct {
+	Headline  string // without the site's name
+	Author    string // several are joined with ", "
+	Published string // ISO 8601: a date, with the time and its offset if the page has them
+	Language  string // BCP 47
+	Canonical string // an absolute URL
+}
+
+// Read returns the metadata of a whole, unchanged page, and does not change it. mainText is
+// the page's main content, as text or Markdown. It decides the language. If it is "", the
+// page's longer paragraphs stand in for it.
+func Read(root *html.Node, pageURL, mainText string) Metadata {
+	address, _ := weburl.Parse(pageURL) // without a URL, an absolute canonical link still resolves
+	p := scan(root, address.Anonymous())
+	headline, position := p.headline()
+	if mainText == "" {
+		mainText = p.paragraphs(position)
+	}
+	language := lang.Identify(mainText, p.declaredLanguages()...)
+
+	byline := p.byline(position)
+	published := p.published(byline, newDateReader(language))
+	return Metadata{
+		Headline:  headline,
+		Author:    p.author(byline, published != ""),
+		Published: published,
+		Language:  language,
+		Canonical: p.canonical(),
+	}
+}
+
+// declaredLanguages returns the languages that the page names, the most trusted first.
+func (p *page) declaredLanguages() []string {
+	return []string{p.lang, p.metas["content-language"], p.metas["og:locale"], p.subject.text("inLanguage"),
+		p.metas["dc.language"], p.metas["language"]}
+}
+
+// canonical returns the target of <link rel=canonical>. Links that disagree give "".
+func (p *page) canonical() string {
+	base, err := p.url.Resolve(p.base)
+	if err != nil {
+		base = p.url
+	}
+	var found string
+	for _, ref := range p.canonicals {
+		target, err := base.Resolve(ref)
+		if err != nil {
+			continue
+		}
+		address := target.Anonymous().String()
+		if found != "" && address != found {
+			return ""
+		}
+		found = address
+	}
+	return found
+}
