@@ -1,0 +1,131 @@
+package field
+
+import (
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/trawl/trawl/internal/learn/embedded"
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rule"
+)
+
+// proposeData proposes the rules that read JSON, or the page's URL.
+func (l *learner) proposeData(e Example) error {
+	const maxRules = 16
+	readings := l.urlReadings(e)
+	for _, doc := range embedded.Documents(e.Scope) {
+		for _, leaf := range embedded.Leaves(doc.Value) {
+			if !mayEqual(e.Value, leaf.Value) {
+				continue
+			}
+			for _, r := range l.leafReadings(e, leaf) {
+				r.rule.In, r.rule.JSON = doc.Source, leaf.Path.String()
+				if r.rule.All {
+					r.rule.JSON = leaf.Path.Wildcard().String()
+				}
+				r.cost += doc.Cost + leaf.Path.Cost() - l.hints.Bonus(leaf.Path.Name())
+				readings = append(readings, r)
+			}
+		}
+	}
+	slices.SortStableFunc(readings, func(a, b reading) int { return int(1000 * (a.cost - b.cost)) })
+	limit := l.costLimit()
+	readings = slices.DeleteFunc(readings, func(r reading) bool { return r.cost > limit || l.proposed[r.rule.String()] })
+	return l.proposeExact(readings[:min(len(readings), maxRules)])
+}
+
+// proposeExact evaluates rules with a real spider, and keeps those that reproduce an example.
+func (l *learner) proposeExact(rules []reading) error {
+	fields := make([]rule.Field, len(rules))
+	for i, r := range rules {
+		fields[i] = rule.Field{r.rule}
+	}
+	values, err := page.Read(l.scopes, fields)
+	if err != nil {
+		return err
+	}
+	for i, r := range rules {
+		p := &proposal{rule: r.rule, cost: r.cost, origin: r.rule.JSON}
+		for _, row := range values {
+			l.record(p, result{value: row[i]})
+		}
+		if count(p.right) > 0 {
+			l.keep(p)
+		}
+	}
+	return nil
+}
+
+// mayEqual is a quick test of whether a JSON value could be read as the wanted one.
+func mayEqual(want, got any) bool {
+	text := Display(got)
+	switch want := want.(type) {
+	case []any:
+		return mayEqual(want[0], got)
+	case json.Number:
+		return len(text) < 40 && strings.ContainsFunc(text, isDigit)
+	case string:
+		if isoDate.MatchString(want) {
+			return len(text) < 40 && strings.Contains(text, want[:4])
+		}
+		return Equal(want, text) || len(text) > 1 && text[0] == '/' && strings.HasSuffix(want, text) || len(text) < len(want)+maxContext/4 && strings.Contains(text, want)
+	}
+	return Equal(want, got)
+}
+
+// leafReadings returns the ways to read an example's value from a JSON value.
+func (l *learner) leafReadings(e Example, leaf embedded.Leaf) (all []reading) {
+	want, base := e.Value, rule.Rule{}
+	if list, ok := want.([]any); ok {
+		want, base.All = list[0], true
+	}
+	if Equal(want, leaf.Value) {
+		return []reading{{base, 0}}
+	}
+	text := collapse(Display(leaf.Value))
+	types := []string{"text", "date", "url"}
+	if number, ok := want.(json.Number); ok {
+		types = []string{numberType(number)}
+		if mayHaveFraction(text) {
+			types = []string{"float"}
+		}
+	}
+	for _, as := range types {
+		r := base
+		r.As = as
+		if Equal(want, typed(e.Scope.Page, text, r)) {
+			return []reading{{r, 0.1}}
+		}
+	}
+	part, ok := want.(string)
+	if !ok {
+		return nil
+	}
+	loc := locator{Scope: e.Scope, matcher: l.matcher, hints: l.hints}
+	all = loc.partReadings(text, cutsOf(text, part), want, base, 0)
+	return all[:min(len(all), 2)]
+}
+
+// urlReadings returns the rules that read an example's value from its page's URL.
+func (l *learner) urlReadings(e Example) []reading {
+	address := e.Scope.Page.URL
+	base := rule.Rule{Page: "url"}
+	if e.Scope.IsRow() {
+		return nil
+	}
+	if e.Value == address {
+		return []reading{{base, 0}}
+	}
+	if number, ok := e.Value.(json.Number); ok {
+		base.As = numberType(number)
+	}
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil
+	}
+	cuts := slices.DeleteFunc(cutsOf(address, Display(e.Value)), func(c cut) bool { return !strings.Contains(c.before, u.Host+"/") })
+	loc := locator{Scope: e.Scope, matcher: l.matcher, hints: l.hints}
+	return loc.partReadings(address, cuts, e.Value, base, 1.2)
+}

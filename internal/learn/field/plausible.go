@@ -1,0 +1,257 @@
+package field
+
+import (
+	"math"
+	"math/bits"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/selector"
+)
+
+// A judge says how likely a value on a page without an example is to be the field's.
+type judge struct {
+	*learner
+	shapes []shape // of the examples
+	// inTitle says that each example's value is also in its page's title.
+	inTitle bool
+	titles  map[*page.Page]string
+	places  map[*html.Node]surroundings
+}
+
+// surroundings describe where a node is.
+type surroundings struct {
+	label     string // the text before it, squeezed
+	words     []string
+	labelCost float64
+	ancestors []string // tags and classes
+}
+
+func newJudge(l *learner) *judge {
+	j := &judge{learner: l, inTitle: true, titles: map[*page.Page]string{}, places: map[*html.Node]surroundings{}}
+	for _, e := range l.Examples {
+		if !IsEmpty(e.Value) {
+			j.shapes = append(j.shapes, shapeOf(e.Value))
+			j.inTitle = j.inTitle && !e.Scope.IsRow() && j.isInTitle(e.Scope.Page, e.Value)
+		}
+	}
+	return j
+}
+
+func (j *judge) isInTitle(p *page.Page, value any) bool {
+	title, known := j.titles[p]
+	if !known {
+		title = strings.ToLower(page.Squeeze(p.Title()))
+		j.titles[p] = title
+	}
+	return strings.Contains(title, strings.ToLower(page.Squeeze(Display(value))))
+}
+
+// rate returns about 1 for a value like the examples, 0 for none, and less for one that is probably wrong.
+func (j *judge) rate(p *proposal, scope int) float64 {
+	res, s := p.results[scope], j.scopes[scope]
+	if IsEmpty(res.value) {
+		return 0
+	}
+	got := shapeOf(res.value)
+	distance := math.Inf(1)
+	for _, example := range j.shapes {
+		distance = min(distance, example.distance(got))
+	}
+	rating := 1 - distance - j.displacement(p, scope)
+	if j.inTitle && !j.isInTitle(s.Page, res.value) {
+		rating -= 0.3
+	}
+	if j.isTemplateText(res.value, s) {
+		rating -= 0.6
+	}
+	if j.isConfirmed(p, scope) {
+		rating += 0.15
+	}
+	return max(rating, -1.5)
+}
+
+// displacement is how much the surroundings of a match differ from those on the examples' pages.
+func (j *judge) displacement(p *proposal, scope int) float64 {
+	if p.results[scope].node == nil {
+		return 0
+	}
+	here := j.surroundingsOf(p, scope)
+	least := math.Inf(1)
+	for i, right := range p.right {
+		if right && p.results[i].node != nil {
+			there := j.surroundingsOf(p, i)
+			difference := 0.6 * (1 - overlap(here.ancestors, there.ancestors))
+			if p.rule.Attr == "" {
+				difference += labelChange(there, here, j.scopes[scope])
+			}
+			least = min(least, difference)
+		}
+	}
+	return min(least, 2)
+}
+
+// labelChange is high if an example had a label, and this match has another.
+func labelChange(example, match surroundings, s page.Scope) float64 {
+	var change float64
+	switch {
+	case example.label == match.label:
+		return 0
+	case example.labelCost < selector.CostHeading:
+		change = 0.7
+	case example.labelCost == selector.CostHeading && match.labelCost <= selector.CostHeading:
+		change = 0.2
+	default:
+		return 0
+	}
+	if !s.IsRow() && s.Page.Shows(example.label) && !strings.Contains(match.label, example.label) {
+		return change + 0.7 // the label is somewhere else
+	}
+	if sharesStem(example.words, match.words) {
+		return 0.15 // "Author" and "Authors"
+	}
+	if match.labelCost < selector.CostHeading {
+		change += 0.5
+	}
+	return change
+}
+
+func sharesStem(a, b []string) bool {
+	stems := func(words []string) (all []string) {
+		for _, w := range words {
+			all = append(all, strings.TrimSuffix(w, "s"))
+		}
+		return slices.DeleteFunc(all, func(w string) bool { return w == "" })
+	}
+	x, y := stems(a), stems(b)
+	if len(x) > len(y) {
+		x, y = y, x
+	}
+	return len(x) > 0 && !slices.ContainsFunc(x, func(w string) bool { return !slices.Contains(y, w) })
+}
+
+// surroundingsOf describes the place of a proposal's value, which a regex may take from inside its match.
+func (j *judge) surroundingsOf(p *proposal, scope int) surroundings {
+	s, res := j.scopes[scope], p.results[scope]
+	if p.rule.Regex == "" || p.rule.Attr != "" {
+		return j.around(s, res.node)
+	}
+	value := Display(res.value)
+	inner := s.Page.Find(res.node, value)
+	if len(inner) == 0 {
+		return j.around(s, res.node)
+	}
+	found := j.around(s, inner[0])
+	if cuts := cutsOf(page.Text(inner[0]), value); len(cuts) > 0 && strings.ContainsFunc(cuts[0].before, isWordRune) {
+		found.label, found.words, found.labelCost = "", nil, math.Inf(1)
+		if m := inlineLabel.FindStringSubmatch(cuts[0].before); m != nil {
+			found.label, found.words, found.labelCost = m[1], selector.Words(m[1]), selector.CostLabel
+		}
+	}
+	return found
+}
+
+var inlineLabel = regexp.MustCompile(`(\pL+)\s*[:：]\s*$`)
+
+func (j *judge) around(s page.Scope, n *html.Node) surroundings {
+	found, known := j.places[n]
+	if known {
+		return found
+	}
+	found.labelCost = math.Inf(1)
+	if labels := selector.LabelsOf(s, n, 1); len(labels) > 0 {
+		name := labels[0].Name()
+		found.label, found.words, found.labelCost = page.Squeeze(name), selector.Words(name), labels[0].Cost
+	}
+	for a := n; a != nil && a != s.Node && len(found.ancestors) < 12; a = a.Parent {
+		if a.Type == html.ElementNode {
+			found.ancestors = append(found.ancestors, a.Data+"."+strings.Join(selector.Classes(a), "."))
+		}
+	}
+	j.places[n] = found
+	return found
+}
+
+// overlap is the share of their members that two lists have in common.
+func overlap(a, b []string) float64 {
+	if len(a)+len(b) == 0 {
+		return 1
+	}
+	rest := slices.Clone(b)
+	for _, member := range a {
+		if i := slices.Index(rest, member); i >= 0 {
+			rest = slices.Delete(rest, i, i+1)
+		}
+	}
+	return 2 * float64(len(b)-len(rest)) / float64(len(a)+len(b))
+}
+
+// isTemplateText reports whether a value is a label, or a text that every page has.
+func (j *judge) isTemplateText(value any, s page.Scope) bool {
+	text, ok := value.(string)
+	if !ok || slices.ContainsFunc(j.Examples, func(e Example) bool { return Equal(e.Value, value) }) {
+		return false
+	}
+	if strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：") {
+		return true
+	}
+	const minPages, minLength = 4, 5
+	if s.IsRow() || len(j.scopes) < minPages || len(text) < minLength {
+		return false
+	}
+	return !slices.ContainsFunc(j.scopes, func(other page.Scope) bool { return !other.Page.Shows(text) })
+}
+
+// isConfirmed reports whether a rule for another place on the page gives the same value.
+func (j *judge) isConfirmed(p *proposal, scope int) bool {
+	res := p.results[scope]
+	return slices.ContainsFunc(j.proposals, func(other *proposal) bool {
+		theirs := other.results[scope]
+		apart := res.node == nil || theirs.node == nil || !isAround(res.node, theirs.node)
+		return other.origin != p.origin && Equal(res.value, theirs.value) && apart && res.node != theirs.node
+	})
+}
+
+// A shape is the rough form of a value.
+type shape struct {
+	length int
+	digits float64 // their share
+	kinds  uint64  // a bit for each kind of character
+}
+
+const shapeMarks = `$€£¥%/:,.-()@|;`
+
+func shapeOf(value any) (s shape) {
+	if list, ok := value.([]any); ok && len(list) > 0 {
+		value = list[0]
+	}
+	var digits int
+	for _, r := range Display(value) {
+		s.length++
+		switch i := strings.IndexRune(shapeMarks, r); {
+		case unicode.IsDigit(r):
+			s.kinds |= 1
+			digits++
+		case unicode.IsLetter(r):
+			s.kinds |= 2
+		case unicode.IsSpace(r):
+			s.kinds |= 4
+		case i >= 0:
+			s.kinds |= 8 << i
+		}
+	}
+	s.digits = float64(digits) / float64(max(s.length, 1))
+	return s
+}
+
+// distance is 0 for the same shape, and about 1 for a price and a name.
+func (s shape) distance(to shape) float64 {
+	lengths := math.Abs(math.Log(float64(s.length+3) / float64(to.length+3)))
+	kinds := float64(bits.OnesCount64(s.kinds^to.kinds)) / float64(bits.OnesCount64(s.kinds|to.kinds)+1)
+	return math.Abs(s.digits-to.digits) + 0.05*lengths + 0.5*max(0, lengths-0.9) + 0.35*kinds
+}

@@ -1,0 +1,206 @@
+package field
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/values"
+	"github.com/trawl/trawl/internal/web/dom"
+)
+
+// A result is what a rule gives in one scope.
+type result struct {
+	value any
+	node  *html.Node // of the first match; nil in JSON
+	// others is the number of later matches that would give another value.
+	others int
+}
+
+// A matcher tries the thousands of rules of a search, sharing the work of their selectors.
+// It covers the usual cases of the spider's own evaluation, which has the last word on
+// the rules that are returned.
+type matcher struct {
+	selectors map[source]dom.Selector
+	matches   map[search][]dom.Node
+	regexes   map[string]*regexp.Regexp
+}
+
+type source struct{ css, xpath string }
+
+type search struct {
+	source
+	from *html.Node
+}
+
+func newMatcher() *matcher {
+	return &matcher{map[source]dom.Selector{}, map[search][]dom.Node{}, map[string]*regexp.Regexp{}}
+}
+
+// find returns the matches of a rule's source.
+func (m *matcher) find(p *page.Page, from *html.Node, r rule.Rule) []dom.Node {
+	if r.In == nil {
+		return m.search(p, search{source{r.CSS, r.XPath}, from})
+	}
+	var found []dom.Node
+	for _, outer := range m.find(p, from, *r.In) {
+		found = append(found, m.search(p, search{source{r.CSS, r.XPath}, outer.Unwrap()})...)
+	}
+	return found
+}
+
+func (m *matcher) search(p *page.Page, s search) []dom.Node {
+	if s.source == (source{}) {
+		return []dom.Node{dom.Wrap(s.from)}
+	}
+	found, known := m.matches[s]
+	if !known {
+		if selector := m.compile(s.source); selector != nil {
+			found = p.Select(selector, s.from)
+		}
+		m.matches[s] = found
+	}
+	return found
+}
+
+// compile returns nil for a selector that is not valid, as an odd name on a page can make it.
+func (m *matcher) compile(s source) dom.Selector {
+	selector, known := m.selectors[s]
+	if known {
+		return selector
+	}
+	if s.css != "" {
+		selector, _ = dom.CSS(s.css)
+	} else {
+		selector, _ = dom.XPath(s.xpath)
+	}
+	m.selectors[s] = selector
+	return selector
+}
+
+// read evaluates a rule in a scope.
+func (m *matcher) read(s page.Scope, r rule.Rule) (res result) {
+	const maxCounted = 16
+	if s.Node == nil {
+		return res
+	}
+	var list []any
+	for _, n := range m.find(s.Page, s.Node, r) {
+		found := m.convert(s.Page, n, r)
+		switch {
+		case len(found) == 0:
+		case res.node == nil:
+			res.node, res.value = n.Unwrap(), found[0]
+		case found[0] != res.value:
+			res.others++
+		}
+		list = append(list, found...)
+		if !r.All && len(list) > maxCounted {
+			break
+		}
+	}
+	if r.All {
+		return result{value: list, node: res.node}
+	}
+	return res
+}
+
+// convert applies a rule's attr, regex and type to one match. A match that the rule skips
+// gives no values, and one that is not of the type gives nil.
+func (m *matcher) convert(p *page.Page, n dom.Node, r rule.Rule) []any {
+	isNumber := r.As == "int" || r.As == "float"
+	var text string
+	switch {
+	case r.Attr != "":
+		var ok bool
+		if text, ok = n.Attr(r.Attr); !ok {
+			return nil
+		}
+	case isNumber && r.Regex != "":
+		text = values.SearchText(n)
+	case isNumber:
+		text = values.NumberText(n)
+	case r.As == "url" && r.Regex == "":
+		text = linkOf(n)
+	default:
+		text = n.Text()
+	}
+	if r.Regex == "" {
+		return []any{typed(p, text, r)}
+	}
+	limit := 1
+	if r.All {
+		limit = -1
+	}
+	var found []any
+	for _, groups := range m.regex(r.Regex).FindAllStringSubmatch(text, limit) {
+		found = append(found, typed(p, groups[min(1, len(groups)-1)], r))
+	}
+	return found
+}
+
+func (m *matcher) regex(source string) *regexp.Regexp {
+	if m.regexes[source] == nil {
+		m.regexes[source] = regexp.MustCompile(source) // its literal parts are quoted
+	}
+	return m.regexes[source]
+}
+
+func linkOf(n dom.Node) string {
+	attr := func(name string) string { return page.Attr(n.Unwrap(), name) }
+	if n.Unwrap().DataAtom == atom.Img || n.Unwrap().DataAtom == atom.Source {
+		return dom.ImageSource(attr)
+	}
+	for _, name := range []string{"href", "src"} {
+		if ref, ok := n.Attr(name); ok {
+			return ref
+		}
+	}
+	return n.Text()
+}
+
+// typed reads a text as a rule's type, or returns nil.
+func typed(p *page.Page, text string, r rule.Rule) any {
+	var locale values.Locale
+	if r.Locale != "" {
+		locale, _ = values.ParseLocale(r.Locale) // see locales
+	}
+	var value any
+	var err error
+	switch r.As {
+	case "int":
+		text, err = values.Int(text, locale)
+		value = json.Number(text)
+	case "float":
+		text, err = values.Float(text, locale)
+		value = json.Number(text)
+	case "date":
+		value, err = values.Date(text, locale)
+	case "bool":
+		value, err = values.Bool(text)
+	case "url":
+		return absolute(p, strings.TrimSpace(text))
+	default:
+		value = collapse(text)
+	}
+	if err != nil {
+		return nil
+	}
+	return value
+}
+
+func absolute(p *page.Page, ref string) any {
+	link, err := p.Resolve(ref)
+	if err != nil || ref == "" {
+		return nil
+	}
+	if _, fragment, _ := strings.Cut(ref, "#"); fragment != "" {
+		link += "#" + fragment
+	}
+	return link
+}

@@ -1,0 +1,147 @@
+package field
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/learn/selector"
+)
+
+// The size of a search.
+const (
+	// Rules are proposed from the first few examples, and from more only if none reproduces them.
+	usualSources, maxSources = 3, 12
+	maxOccurrences           = 24
+	// For each occurrence: how many of its selectors are tried, and how many are kept.
+	maxTried, maxKept = 50, 5
+	// maxCostGap is how much dearer than a rule that works everywhere another may be, and still be tried.
+	maxCostGap = 3.5
+)
+
+// A proposal is a rule that reproduces at least one example.
+type proposal struct {
+	rule rule.Rule
+	cost float64
+	// results has one for each scope.
+	results []result
+	// right says which examples it reproduces.
+	right []bool
+	// origin tells apart the places on an example's page that have the value.
+	origin any
+
+	plausible []float64 // for each scope
+}
+
+func (l *learner) search(ctx context.Context) error {
+	var sources int
+	for i, e := range l.Examples {
+		if IsEmpty(e.Value) || sources == maxSources || sources >= usualSources && l.isReproduced(i) {
+			continue
+		}
+		sources++
+		occurrences := locate(e.Scope, e.Value, l.matcher, l.hints)
+		for _, o := range occurrences[:min(len(occurrences), maxOccurrences)] {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			l.proposeFor(e, o)
+		}
+		if err := l.proposeData(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *learner) isReproduced(example int) bool {
+	return slices.ContainsFunc(l.proposals, func(p *proposal) bool { return p.right[example] })
+}
+
+// proposeFor combines the selectors of an occurrence with its readings.
+func (l *learner) proposeFor(e Example, o occurrence) {
+	limit := l.costLimit()
+	if o.readings[0].cost > limit {
+		return
+	}
+	places := selector.Places(e.Scope, o.node, l.hints)
+	for i, how := range o.readings {
+		quota := maxKept
+		if i > 0 {
+			quota = 2
+		}
+		var complete, partial int
+		for j, place := range places {
+			cost := how.cost + place.Cost
+			if cost > limit || complete == quota || j >= maxTried && complete+partial > 0 {
+				break
+			}
+			r := how.rule
+			r.In, r.CSS, r.XPath, r.Label = place.Rule.In, place.Rule.CSS, place.Rule.XPath, place.Rule.Label
+			res := l.matcher.read(e.Scope, r)
+			if !Equal(e.Value, res.value) || !isAround(res.node, o.node) {
+				continue
+			}
+			p := &proposal{rule: r, cost: cost + ambiguityCost(res), origin: o.origin}
+			l.evaluate(p, len(l.Examples))
+			switch {
+			case count(p.right) == len(p.right) && res.others == 0:
+				complete++
+			case partial >= quota+1:
+				continue
+			default:
+				partial++
+			}
+			l.keep(p)
+		}
+	}
+}
+
+// costLimit returns the cost above which a rule has no chance against those found so far.
+func (l *learner) costLimit() float64 {
+	limit := math.Inf(1)
+	for _, p := range l.proposals {
+		matchesAll := !slices.ContainsFunc(p.results, func(r result) bool { return IsEmpty(r.value) })
+		if matchesAll && count(p.right) == len(p.right) {
+			limit = min(limit, p.cost+maxCostGap)
+		}
+	}
+	return limit
+}
+
+func isAround(a, b *html.Node) bool { return page.Contains(a, b) || page.Contains(b, a) }
+
+// ambiguityCost is for a rule that is right only because its match comes first.
+func ambiguityCost(res result) float64 {
+	if res.others == 0 {
+		return 0
+	}
+	return 0.45 + 0.35*math.Log2(float64(res.others))
+}
+
+// evaluate gives a proposal its results in the first n scopes.
+func (l *learner) evaluate(p *proposal, n int) {
+	for _, s := range l.scopes[len(p.results):n] {
+		l.record(p, l.matcher.read(s, p.rule))
+	}
+}
+
+// record adds a proposal's result in its next scope.
+func (l *learner) record(p *proposal, res result) {
+	if i := len(p.results); i < len(l.Examples) {
+		p.right = append(p.right, Equal(l.Examples[i].Value, res.value))
+	}
+	p.results = append(p.results, res)
+}
+
+func (l *learner) keep(p *proposal) {
+	if text := p.rule.String(); !l.proposed[text] {
+		l.proposed[text] = true
+		l.evaluate(p, len(l.scopes))
+		l.proposals = append(l.proposals, p)
+	}
+}
