@@ -37,6 +37,7 @@ func newPipeline(r *activeRun) *pipeline {
 	p.lastProbe = hosts.NewLastProbe(r.stored, p.share, p.barrier)
 	p.login = &session.Login{LoginConfig: session.LoginConfig{
 		Plan: r.plan, Queue: r.queue, Slots: p.slots, Share: p.share, Barrier: p.barrier, Log: r.log,
+		Client: client, Shared: r.cluster.shared(),
 		Lock: r.cluster.lock, Send: hosts.Send, Exempt: sitemaps.IsGuess,
 	}}
 	kinds := handlers{

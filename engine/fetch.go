@@ -158,4 +158,7 @@ func failTask(t *task.Task, failure *trawl.Error, s *session.Login, retries int)
 		t.Rewind()
 	}
 	t.Fail(failure, retries)
+	if failure.Blocked && s.RenewsToken(t) {
+		t.Result.After = 0
+	}
 }

@@ -28,6 +28,7 @@ type compiler struct {
 	expanded   int  // bytes that vars have added
 	references int  // that have been read
 	inOutput   bool // the outputs are being read
+	inLogin    bool
 	vault      *vault
 	locale     values.Locale
 	charset    string

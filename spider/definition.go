@@ -64,6 +64,7 @@ func (c *compiler) definition() *Definition {
 		}
 	}
 	s.Login, s.Wrap = c.login(root.Get("login")), c.middleware()
+	def.LocalOnly = !c.vault.empty()
 	s.Check, s.Gate = c.expectations(root.Get("expect"))
 	if after := root.Get("after"); c.local(after, "after") && c.scalar(after) {
 		def.After = after.Text // ${NAME} in it is the shell's
@@ -147,7 +148,7 @@ func (c *compiler) revision() string {
 		fmt.Fprintf(digest, "%d %q %d %d\n", n.Kind, n.Text, len(n.Items), len(n.Pairs))
 		for _, ref := range reference.FindAllString(n.Text, -1) {
 			if v := c.vars[strings.Trim(ref, "${}")]; v != nil && len(c.problems) == 0 {
-				fmt.Fprintln(digest, v.value)
+				fmt.Fprintln(digest, v.value.spelling())
 			}
 		}
 		for _, item := range n.Items {
@@ -160,6 +161,11 @@ func (c *compiler) revision() string {
 	}
 	for _, key := range []string{"parsers", "charset", "locale"} {
 		add(cmp.Or(c.root.Get(key), &node{}))
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.vars)) {
+		if v := c.vars[name]; v.inExpression {
+			fmt.Fprintln(digest, name, v.value.spelling())
+		}
 	}
 	return fmt.Sprintf("%.8x", digest.Sum(nil))
 }
@@ -249,6 +255,9 @@ func (c *compiler) spiderHeader(n *node) http.Header {
 		d := draft{vault: c.vault}
 		if header.Set(h.name, d.text(h.value, verbatim)); len(d.secrets) > 0 {
 			c.vault.headers = append(c.vault.headers, sealedHeader{h.name, header.Get(h.name), d.secrets})
+		}
+		if d.err != nil {
+			c.fail(n, "%v", d.err)
 		}
 	}
 	return header

@@ -1,6 +1,7 @@
 package spider
 
 import (
+	"cmp"
 	"html"
 	"net/url"
 	"slices"
@@ -23,6 +24,7 @@ type draft struct {
 
 	secrets []string // that the request needs
 	lacking bool     // a template names an arg that has no value
+	err     error    // of the first expression that failed
 }
 
 // An escaper makes a part's text fit to follow the text before it.
@@ -36,8 +38,9 @@ func (d *draft) text(t template, escape escaper) string {
 		if d.vault.empty() {
 			return run
 		}
-		if strings.Contains(run, "${env:") {
-			run, d.secrets = strings.ReplaceAll(run, "${env:", disarmed), append(d.secrets, "")
+		run, disarmed := disarm(run)
+		if disarmed {
+			d.secrets = append(d.secrets, "")
 		}
 		run, names := d.vault.mask(run)
 		d.secrets = append(d.secrets, names...)
@@ -67,23 +70,32 @@ func (d *draft) fill(t template, escape escaper, seal func(string) string) strin
 	var done, plain strings.Builder
 	var sealed int // bytes of plain that are in done
 	for _, p := range t {
-		switch value := d.args[p.text]; p.kind {
+		switch value := d.valueOf(p); p.kind {
 		case literal:
 			plain.WriteString(p.text)
 		case setting:
 			plain.WriteString(escape(plain.String(), p))
-		case argument:
+		case argument, computed:
 			p.text, d.lacking = textOf(value), d.lacking || value == nil
 			plain.WriteString(escape(plain.String(), p))
-		case argJSON:
+		case argJSON, computedJSON:
 			d.lacking = d.lacking || value == nil
 			plain.Write(appendJSON(nil, value))
 		case secret:
-			done.WriteString(seal(plain.String()[sealed:]) + "${env:" + p.text + "}")
+			done.WriteString(seal(plain.String()[sealed:]) + placeholderFor(p.text))
 			sealed, d.secrets = plain.Len(), append(d.secrets, p.text)
 		}
 	}
 	return done.String() + seal(plain.String()[sealed:])
+}
+
+func (d *draft) valueOf(p part) any {
+	if p.kind != computed && p.kind != computedJSON {
+		return d.args[p.text]
+	}
+	value, err := p.expr.evaluate(nil, d.args, nil) // it reads no secret
+	d.err = cmp.Or(d.err, err)
+	return value
 }
 
 // body fills in a body, with each value escaped as its type requires.
@@ -111,7 +123,7 @@ func (d *draft) address(req *trawl.Request, u weburl.URL, from *trawl.Request) {
 	}
 	if from != nil {
 		for _, name := range granted(from.Secrets, u) {
-			if name != "" && strings.Contains(req.URL, "env:"+name) {
+			if slices.Contains(namesIn(req.URL), name) {
 				d.secrets = append(d.secrets, name)
 			}
 		}
@@ -120,6 +132,9 @@ func (d *draft) address(req *trawl.Request, u weburl.URL, from *trawl.Request) {
 	req.URL, echoed = d.vault.maskURL(u)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(append(d.secrets, echoed...)))) {
 		req.Secrets = append(req.Secrets, name+"@"+u.Origin())
+		if s := d.vault.signatures[name]; s != nil && s.args != nil { // its args may be nowhere else in the request
+			req.Distinct = slices.Compact(slices.Sorted(slices.Values(slices.Concat(req.Distinct, s.args))))
+		}
 	}
 	if len(req.Secrets) > 0 && d.encoding != nil {
 		if label, _ := htmlindex.Name(d.encoding); label != "utf-8" { // it came from that index

@@ -3,9 +3,12 @@ package spider
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -17,39 +20,76 @@ import (
 )
 
 // echoes finds secrets in what a site gives back. No two encoders escape the same
-// signs, so each sign may be written in any of its ways.
+// signs, so each sign may be written in any of its ways. It may be used concurrently.
 type echoes struct {
+	mu  sync.Mutex // for changes
+	set atomic.Pointer[echoSet]
+}
+
+type echoSet struct {
 	secrets []echo         // longest first
 	pattern *regexp.Regexp // a group for each
+	added   int
 }
 
 type echo struct {
-	name, pattern string
-	length        int
-	core          string // the longest part that nothing escapes
+	name, value, pattern string
+	core                 string // the longest part that nothing escapes
+	number               int    // in the order of adding
 }
+
+// maxRecent is how many tokens are recognized. A page repeats the one that it was asked with.
+const maxRecent = 4
 
 var plainRun = regexp.MustCompile(`[A-Za-z0-9]+`)
 
-func (e *echoes) add(name, value string) {
-	added := echo{name: name, length: len(value)}
-	for _, run := range plainRun.FindAllString(value, -1) {
-		if len(run) > len(added.core) {
-			added.core = run
-		}
+func (e *echoes) add(name, value string) { e.insert(name, value, math.MaxInt) }
+
+// addRecent is add for a value that replaces earlier ones.
+func (e *echoes) addRecent(name, value string) { e.insert(name, value, maxRecent) }
+
+// insert adds a value, unless it is known, and keeps so many of the latest.
+func (e *echoes) insert(name, value string, keep int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	old := e.current()
+	if slices.ContainsFunc(old.secrets, func(s echo) bool { return s.value == value }) {
+		return
 	}
-	for rest := value; rest != ""; {
-		r, size := utf8.DecodeRuneInString(rest)
-		added.pattern += spellings(r, rest[:size])
-		rest = rest[size:]
-	}
-	e.secrets = append(e.secrets, added)
-	slices.SortStableFunc(e.secrets, func(a, b echo) int { return cmp.Compare(b.length, a.length) })
+	set := &echoSet{added: old.added + 1}
+	set.secrets = append(slices.Clone(old.secrets), newEcho(name, value, set.added))
+	set.secrets = slices.DeleteFunc(set.secrets, func(s echo) bool { return set.added-s.number >= keep })
+	slices.SortStableFunc(set.secrets, func(a, b echo) int { return cmp.Compare(len(b.value), len(a.value)) })
 	var groups []string
-	for _, s := range e.secrets {
+	for _, s := range set.secrets {
 		groups = append(groups, "("+s.pattern+")")
 	}
-	e.pattern = regexp.MustCompile(strings.Join(groups, "|"))
+	set.pattern = regexp.MustCompile(strings.Join(groups, "|"))
+	e.set.Store(set)
+}
+
+func (e *echoes) current() echoSet {
+	if set := e.set.Load(); set != nil {
+		return *set
+	}
+	return echoSet{}
+}
+
+func newEcho(name, value string, number int) echo {
+	e := echo{name: name, value: value, number: number}
+	for _, run := range plainRun.FindAllString(value, -1) {
+		if len(run) > len(e.core) {
+			e.core = run
+		}
+	}
+	var pattern strings.Builder
+	for rest := value; rest != ""; {
+		r, size := utf8.DecodeRuneInString(rest)
+		pattern.WriteString(spellings(r, rest[:size]))
+		rest = rest[size:]
+	}
+	e.pattern = pattern.String()
+	return e
 }
 
 // spellings returns a pattern for a character as a URL, a URL inside a URL, HTML,
@@ -92,15 +132,22 @@ func inURL(raw string) string {
 	return strings.Join(patterns, "|")
 }
 
-func (e *echoes) mask(text string) (_ string, names []string) {
-	if !slices.ContainsFunc(e.secrets, func(s echo) bool { return strings.Contains(text, s.core) }) {
+// mayOccur is a quick test for any of the secrets. contains searches the text at hand.
+func (e *echoes) mayOccur(contains func(core string) bool) bool {
+	return slices.ContainsFunc(e.current().secrets, func(s echo) bool { return contains(s.core) })
+}
+
+// replace puts the result of with in place of each secret in text, and returns their names.
+func (e *echoes) replace(text string, with func(name string) string) (_ string, names []string) {
+	if !e.mayOccur(func(core string) bool { return strings.Contains(text, core) }) {
 		return text, nil
 	}
+	set := e.current()
 	var masked strings.Builder
 	var done int
-	for _, at := range e.pattern.FindAllStringSubmatchIndex(text, -1) {
-		name := e.secrets[slices.Index(at[2:], at[0])/2].name
-		masked.WriteString(text[done:at[0]] + "${env:" + name + "}")
+	for _, at := range set.pattern.FindAllStringSubmatchIndex(text, -1) {
+		name := set.secrets[slices.Index(at[2:], at[0])/2].name
+		masked.WriteString(text[done:at[0]] + with(name))
 		if done = at[1]; !slices.Contains(names, name) {
 			names = append(names, name)
 		}

@@ -98,7 +98,7 @@ func (c *compiler) followRule(n *node, index int) *followRule {
 	for _, h := range r.form.headers {
 		parts = append(parts, h.value...)
 	}
-	r.usesValue = slices.Contains(parts, part{argument, ownValue}) || slices.Contains(parts, part{argJSON, ownValue})
+	r.usesValue = parts.readsArg(ownValue)
 	r.meter = c.ruleMeter(c.current.name + ": follow " + strings.TrimPrefix(strings.Join(labels, ", "), ", "))
 	return r
 }
@@ -177,7 +177,7 @@ func (r *followRule) follow(p *page, m, at match) record {
 		}
 		for _, e := range own {
 			d.args[e.name] = e.value
-			d.lacking = d.lacking || e.value == "" && slices.Contains(r.urlTemplate, part{argument, e.name})
+			d.lacking = d.lacking || e.value == "" && r.urlTemplate.readsArg(e.name)
 		}
 	}
 	if r.urlTemplate != nil {
@@ -187,6 +187,9 @@ func (r *followRule) follow(p *page, m, at match) record {
 	}
 	link = r.form.withQuery(d, link)
 	req := r.form.fill(d)
+	if d.err != nil {
+		p.fail("bad expression", "%w", d.err)
+	}
 	if d.lacking {
 		return nil
 	}

@@ -98,7 +98,7 @@ func secretsOf(link template, form *requestForm) (names []string) {
 	}
 	for _, p := range parts {
 		if p.kind == secret {
-			names = append(names, p.text)
+			names = append(names, form.vault.secretsBehind(p.text)...)
 		}
 	}
 	return names
@@ -128,7 +128,7 @@ func (o *ownHosts) addRule(at *node, link template, form *requestForm) {
 	if written {
 		o.addSecrets(secrets, host)
 	} else if len(secrets) > 0 {
-		o.unbound = append(o.unbound, unboundCredential{at, "${env:" + secrets[0] + "}"})
+		o.unbound = append(o.unbound, unboundCredential{at, placeholderFor(secrets[0])})
 	}
 	for _, h := range form.headers {
 		value, fixed := h.value.fixedStart()
@@ -176,7 +176,7 @@ func (o *ownHosts) addLogin(l *login) {
 		return
 	}
 	form := *l.request
-	form.query = joinForm(l.fields)
+	form.query = slices.Concat(form.query, joinForm(l.fields))
 	o.addSecrets(secretsOf(l.link, &form), host)
 }
 

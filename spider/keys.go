@@ -16,7 +16,7 @@ const (
 	scopeKeys     = "mode include exclude drop_params"
 	scheduleKeys  = "cron timezone on_start"
 	expectKeys    = "min filled max_drop each_host"
-	loginKeys     = "url form select body headers success"
+	loginKeys     = "url method form select body headers success token"
 	conditionKeys = "css xpath json regex url status"
 	parserKeys    = "items follow args retry_if download once remote"
 	itemKeys      = "type each if key on_conflict fields"

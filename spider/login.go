@@ -16,13 +16,14 @@ import (
 	"github.com/trawl/trawl/spider/internal/form"
 )
 
-// login submits a page's form as a browser would, or else posts a body.
+// login submits a page's form as a browser would, or else sends one request.
 type login struct {
 	link    template
 	request *requestForm
-	fields  []formField // nil if there is a body
+	fields  []formField // nil if no page has the form
 	forms   dom.Selector
 	success conditions
+	token   *field
 	blocks  conditions
 	charset string
 }
@@ -36,14 +37,20 @@ func (c *compiler) login(n *node) func(context.Context, trawl.Fetcher) error {
 	if !c.object(n, "login", loginKeys) {
 		return nil
 	}
+	token := c.tokenField(n.Get("token"))
+	c.inLogin = true
+	defer func() { c.inLogin = false }()
 	in, before := scope{secrets: true}, len(c.problems)
-	l := &login{link: c.urlTemplate(c.need(n, "url", "login"), in), blocks: c.blocks, charset: c.charset}
+	l := &login{link: c.urlTemplate(c.need(n, "url", "login"), in), token: token, blocks: c.blocks, charset: c.charset}
 	if _, err := weburl.Typed((&draft{vault: c.vault}).link(l.link)); err != nil && n.Get("url") != nil && len(c.problems) == before {
 		c.fail(n.Get("url"), "login URL: %v", err)
 	}
 	l.request, l.success = c.requestForm(n, in), c.conditions(n.Get("success"), "success")
-	if n.Get("body") == nil {
+	if n.Get("body") == nil && n.Get("method") == nil {
 		l.fields = append([]formField{}, c.form(c.need(n, "form", "login"), in)...)
+	}
+	if at := n.Get("select"); at != nil && n.Get("method") != nil {
+		c.fail(at, "with a method, the login is one request, and no page's form is selected")
 	}
 	c.vault.hosts.addLogin(l)
 	if l.forms, _ = read(c, n.Get("select"), dom.CSS); l.forms == nil {
@@ -60,8 +67,11 @@ func (l *login) run(ctx context.Context, session trawl.Fetcher) error {
 		first.fixed.Method, first.body, first.contentType = "", nil, ""
 	}
 	d := new(first.draft(nil))
-	home, _ := weburl.Typed(d.link(l.link)) // it was checked
+	home, _ := weburl.Typed(first.withQuery(d, d.link(l.link))) // it was checked
 	req := first.fill(d)
+	if d.err != nil {
+		return d.err
+	}
 	d.address(&req, home, nil)
 	p, err := l.send(ctx, session, &req)
 	if err != nil {
@@ -70,7 +80,7 @@ func (l *login) run(ctx context.Context, session trawl.Fetcher) error {
 	if l.fields != nil {
 		found := l.findForm(p)
 		if found == nil && l.succeeded(p) {
-			return nil // the cookies still serve
+			return p.limited(ctx, func() error { return l.readToken(ctx, p) }) // the cookies still serve
 		} else if found == nil {
 			return fmt.Errorf("%s has no form with any of the fields given%s", p.URL, describeControls(p))
 		}
@@ -82,7 +92,12 @@ func (l *login) run(ctx context.Context, session trawl.Fetcher) error {
 			return err
 		}
 	}
-	return p.limited(ctx, func() error { return l.judge(p) })
+	return p.limited(ctx, func() error {
+		if err := l.judge(p); err != nil {
+			return err
+		}
+		return l.readToken(ctx, p)
+	})
 }
 
 func (l *login) send(ctx context.Context, session trawl.Fetcher, req *trawl.Request) (*page, error) {

@@ -74,10 +74,10 @@ func formHeaders(from, to weburl.URL, post bool) (headers []header) {
 		referer = from.Origin() + "/"
 	}
 	if referer != "" {
-		headers = append(headers, header{"Referer", template{{literal, referer}}})
+		headers = append(headers, header{"Referer", template{}.plus(literal, referer)})
 	}
 	if post {
-		headers = append(headers, header{"Origin", template{{literal, origin}}})
+		headers = append(headers, header{"Origin", template{}.plus(literal, origin)})
 	}
 	return headers
 }
@@ -93,9 +93,13 @@ func (l *login) hasSecret() bool {
 
 // entries returns the values that the spider fills in.
 func (l *login) entries() (entries []form.Entry) {
+	var d draft
 	for _, field := range l.fields {
 		entry := form.Entry{Name: field.name}
 		for _, p := range field.value {
+			if p.kind == computed {
+				p.text = textOf(d.valueOf(p))
+			}
 			entry.Value = append(entry.Value, form.Part{Text: p.text, Secret: p.kind == secret})
 		}
 		entries = append(entries, entry)

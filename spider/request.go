@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -118,14 +119,17 @@ func joinForm(fields []formField) (t template) {
 	return t
 }
 
-// jsonBody adds a value to a template of JSON. A string that is one arg and no more
-// keeps the arg's type.
+// jsonBody adds a value to a template of JSON. A string that is one arg or one
+// expression, and no more, keeps that value's type.
 func (c *compiler) jsonBody(t template, n *node, in scope) template {
 	switch n.Kind {
 	case yamltree.String:
 		text := c.template(n, in).escaped()
 		if len(text) == 1 && text[0].kind == argument {
 			return t.plus(argJSON, text[0].text)
+		}
+		if len(text) == 1 && text[0].expr != nil {
+			return append(t, c.asJSON(n, text[0]))
 		}
 		return append(t.plus(literal, `"`), text...).plus(literal, `"`)
 	case yamltree.List:
@@ -142,6 +146,19 @@ func (c *compiler) jsonBody(t template, n *node, in scope) template {
 		return t.plus(literal, "}")
 	}
 	return t.plus(literal, string(appendJSON(nil, c.constant(n))))
+}
+
+// asJSON returns an expression's part for the place of a whole JSON value.
+func (c *compiler) asJSON(n *node, p part) part {
+	if p.kind == computed {
+		p.kind = computedJSON
+		return p
+	}
+	typed := *p.expr
+	typed.asJSON = true
+	p.text, p.expr = c.vault.declare(&typed), &typed
+	c.usePlaceholder(n, p.text)
+	return p
 }
 
 // urlTemplate reads a URL, in whose host no secret may stand.
@@ -180,11 +197,23 @@ func (r *requestForm) withQuery(d *draft, link string) string {
 		return link
 	}
 	link, _, _ = strings.Cut(link, "#")
-	joint := "?"
-	if strings.Contains(link, "?") {
-		joint = "&"
+	form := string(d.body(r.query, formType))
+	path, query, _ := strings.Cut(link, "?")
+	// A link may repeat the signature of the request that gave it.
+	for param := range strings.SplitSeq(form, "&") {
+		if len(namesIn(param)) > 0 && !isEnv(namesIn(param)[0]) {
+			query = withoutParam(query, paramName(param))
+		}
 	}
-	return link + joint + string(d.body(r.query, formType))
+	if query == "" {
+		return path + "?" + form
+	}
+	return path + "?" + query + "&" + form
+}
+
+func withoutParam(query, name string) string {
+	params := slices.DeleteFunc(strings.Split(query, "&"), func(param string) bool { return paramName(param) == name })
+	return strings.Join(params, "&")
 }
 
 // fill returns the request without its URL and args.

@@ -1,54 +1,34 @@
 package spider
 
 import (
-	"bytes"
-	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/htmlindex"
-
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/web/credential"
+	"github.com/trawl/trawl/internal/web/logintoken"
 	"github.com/trawl/trawl/internal/web/weburl"
-	"github.com/trawl/trawl/spider/internal/form"
 )
 
-// A stored request holds ${env:NAME} where a secret goes, and lists NAME@ORIGIN in
-// its Secrets. Only those names are filled in, and only on the way to that origin,
-// which must be one of the spider's own hosts.
-// If its query and form are not in UTF-8, it also lists charset=NAME. If its body is
-// that of a page's form, it lists enctype=TYPE.
-// Crawled text that looks like a placeholder is disarmed before it joins them.
-
-const (
-	// disarmed stands for "${env:" itself, as the secret without a name.
-	disarmed = "${env:}"
-	// shortestMasked keeps a secret such as "1" from blotting out all that pages say.
-	shortestMasked = 6
-	charsetEntry   = "charset="
-	enctypeEntry   = "enctype="
-)
-
-var (
-	placeholder = regexp.MustCompile(`\$\{env:(\w*)\}`)
-	// In a URL's path the braces are escaped.
-	urlPlaceholder = regexp.MustCompile(`\$(?:\{|%7B)env:(\w+)(?:\}|%7D)`)
-	urlLookalike   = regexp.MustCompile(`\$([\t\r\n]*[{%])`)
-)
+// shortestMasked keeps a secret such as "1" from blotting out all that pages say.
+const shortestMasked = 6
 
 // vault knows a spider's secrets.
 type vault struct {
-	getenv  func(string) (string, bool)
-	names   []string // that requests use
-	headers []sealedHeader
-	echoes  echoes
-	hosts   ownHosts
+	getenv     func(string) (string, bool)
+	names      []string              // of the placeholders that requests use
+	signatures map[string]*signature // by name
+	headers    []sealedHeader
+	echoes     echoes
+	hosts      ownHosts
+
+	tokens echoes // of the latest logins
+	alias  string // see aliasHeader
 }
 
 // sealedHeader is a header of the spider's own that holds secrets. The engine adds
@@ -63,17 +43,53 @@ func (v *vault) empty() bool { return len(v.names) == 0 }
 // guards reports whether requests must pass through wrap.
 func (v *vault) guards() bool { return !v.empty() || len(v.hosts.byHeader) > 0 }
 
-// add notes a secret that requests use, and how a page may spell it.
+// add notes a placeholder that requests use, and how a page may spell its value.
 func (v *vault) add(name string) {
 	if slices.Contains(v.names, name) {
 		return
 	}
 	v.names = append(v.names, name)
-	value, _ := v.getenv(name)
-	if value = strings.TrimSpace(value); len(value) < shortestMasked {
-		return
+	var value string
+	switch s := v.signatures[name]; {
+	case name == tokenName:
+		v.alias = "TOKEN" + rand.Text()
+		value = v.alias
+	case s == nil:
+		value, _ = v.getenv(name)
+	case s.isConstant(): // such as a password in base64
+		result, _ := s.evaluate(nil, nil, v.get) // its request reports the error
+		value = textOf(result)
 	}
-	v.echoes.add(name, value)
+	if value = strings.TrimSpace(value); len(value) >= shortestMasked {
+		v.echoes.add(name, value)
+	}
+}
+
+// declare returns the name of a signature's placeholder.
+func (v *vault) declare(s *signature) string {
+	if v.signatures == nil {
+		v.signatures = map[string]*signature{}
+	}
+	name := s.name()
+	v.signatures[name] = s
+	return name
+}
+
+// secretsBehind returns the secrets from which a placeholder's value is made.
+func (v *vault) secretsBehind(name string) []string {
+	if s := v.signatures[name]; s != nil {
+		return s.secrets
+	}
+	if name == "" || strings.HasPrefix(name, exprPrefix) {
+		return nil
+	}
+	return []string{name}
+}
+
+// signsRequest reports whether a placeholder's value depends on the rest of its request.
+func (v *vault) signsRequest(name string) bool {
+	s := v.signatures[name]
+	return s != nil && s.program.Reads("request")
 }
 
 func (v *vault) get(name string) (string, error) {
@@ -86,8 +102,10 @@ func (v *vault) get(name string) (string, error) {
 
 func (v *vault) check() (all error) {
 	for _, name := range v.names {
-		_, err := v.get(name)
-		all = errors.Join(all, err)
+		if isEnv(name) {
+			_, err := v.get(name)
+			all = errors.Join(all, err)
+		}
 	}
 	return all
 }
@@ -110,7 +128,9 @@ func (v *vault) destination(t template) (text string, err error) {
 
 // mask puts placeholders where text holds secrets, and returns their names.
 func (v *vault) mask(text string) (_ string, names []string) {
-	return v.echoes.mask(text)
+	text, names = v.echoes.replace(text, placeholderFor)
+	text, tokens := v.tokens.replace(text, placeholderFor)
+	return text, append(names, tokens...)
 }
 
 // maskURL is mask for all of a URL but its origin.
@@ -123,8 +143,13 @@ func (v *vault) maskError(err error) error {
 	if err == nil {
 		return nil
 	}
-	text, names := v.mask(err.Error())
-	if names == nil {
+	text, _ := v.mask(err.Error())
+	return withText(err, text)
+}
+
+// withText returns an error like err that has another text.
+func withText(err error, text string) error {
+	if text == err.Error() {
 		return err
 	}
 	e, ok := errors.AsType[*trawl.Error](err)
@@ -161,108 +186,92 @@ func granted(secrets []string, u weburl.URL) (names []string) {
 // parser, so its own list of secrets is not enough.
 func (v *vault) withhold(req *trawl.Request, names []string, u weburl.URL) error {
 	for _, name := range names {
-		if name == "" || v.hosts.allowsSecret(name, u) {
+		secrets := v.secretsBehind(name)
+		refused := slices.IndexFunc(secrets, func(secret string) bool { return !v.hosts.allowsSecret(secret, u) })
+		if refused < 0 {
 			continue
 		}
-		marker := "${env:" + name + "}"
-		if strings.Contains(req.URL, marker) || strings.Contains(req.URL, "$%7Benv:"+name+"%7D") || bytes.Contains(req.Body, []byte(marker)) {
-			cause := fmt.Errorf("%s was not given for %s; if it may go there, add that to secret_hosts", marker, u.Origin())
+		holds := func(text string) bool { return slices.Contains(namesIn(text), name) }
+		if holds(req.URL) || holds(string(req.Body)) {
+			cause := fmt.Errorf("%s was not given for %s; if it may go there, add that to secret_hosts", placeholderFor(secrets[refused]), u.Origin())
 			return &trawl.Error{Reason: "secret for another host", Err: cause}
 		}
-		maps.DeleteFunc(req.Header, func(_ string, values []string) bool {
-			return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, marker) })
-		})
+		maps.DeleteFunc(req.Header, func(_ string, values []string) bool { return slices.ContainsFunc(values, holds) })
 	}
 	v.hosts.withholdHeaders(req.Header, u)
 	return nil
 }
 
-// open returns a copy of a request with its secrets in it.
-func (v *vault) open(sealed *trawl.Request) (*trawl.Request, error) {
+// withholdToken removes the spider's headers that need a token, from a request that is made
+// before there is one, or to get a new one.
+func (v *vault) withholdToken(req *trawl.Request) {
+	needsToken := func(name string) bool { return slices.Contains(v.secretsBehind(name), tokenName) }
+	for _, h := range v.headers {
+		value := req.Header.Get(h.name)
+		if !strings.HasPrefix(value, h.value) || !slices.ContainsFunc(h.secrets, needsToken) {
+			continue
+		}
+		req.Header.Del(h.name)
+		if fromJar, ok := strings.CutPrefix(value, h.value+"; "); ok {
+			req.Header.Set(h.name, fromJar)
+		}
+	}
+}
+
+// prepare decides what may be filled in when a request is sent.
+func (v *vault) prepare(ctx context.Context, sealed *trawl.Request) (*outgoing, error) {
 	u, err := weburl.Parse(sealed.URL)
 	if err != nil {
-		return nil, err
+		return nil, &trawl.Error{Reason: "malformed URL", Err: err}
 	}
-	fill := func(text string, pattern *regexp.Regexp, names []string, escape func(string) string) string {
-		return pattern.ReplaceAllStringFunc(text, func(found string) string {
-			name := pattern.FindStringSubmatch(found)[1]
-			switch {
-			case !slices.Contains(names, name):
-				return found
-			case name == "":
-				return "${env:"
-			}
-			value, unset := v.get(name)
-			err = cmp.Or(err, unset)
-			return escape(value)
-		})
+	o := &outgoing{vault: v, sealed: *sealed, names: granted(sealed.Secrets, u), ownHost: v.hosts.all.Allows(u), token: logintoken.From(ctx)}
+	o.sealed.Header = sealed.Header.Clone()
+	v.learnToken(o.token)
+	if o.token == "" || sealed.Purpose == trawl.ForLogin {
+		v.withholdToken(&o.sealed)
 	}
-	req, names := *sealed, granted(sealed.Secrets, u)
-	req.Header = sealed.Header.Clone()
-	if err := v.withhold(&req, names, u); err != nil {
-		return nil, err
-	}
-	ownHost := v.hosts.all.Allows(u)
-	for name, values := range req.Header {
-		for i, value := range values {
-			values[i] = fill(value, placeholder, names, strings.TrimSpace)
-			for _, h := range v.headers {
-				if rest, ok := strings.CutPrefix(value, h.value); ok && h.name == name && ownHost { // the jar adds to a Cookie
-					values[i] = fill(h.value, placeholder, h.secrets, strings.TrimSpace) + rest
-					req.Secrets = slices.Concat(req.Secrets, h.secrets) // so that what follows knows it has some
-				}
-			}
-		}
-	}
-	if len(names) > 0 {
-		var d draft
-		var encoder form.Encoder
-		for _, entry := range sealed.Secrets {
-			if label, ok := strings.CutPrefix(entry, charsetEntry); ok {
-				d.encoding, _ = htmlindex.Get(label) // nil is UTF-8
-				encoder.Charset = label
-			}
-			if enctype, ok := strings.CutPrefix(entry, enctypeEntry); ok {
-				encoder.Type = enctype
-			}
-		}
-		path, _, _ := strings.Cut(req.URL, "?")
-		req.URL = fill(path, urlPlaceholder, names, percent) + fill(req.URL[len(path):], urlPlaceholder, names, d.escapeFor(formType))
-		escape := d.escapeFor(req.Header.Get("Content-Type"))
-		if encoder.Type != "" {
-			escape = encoder.Escape
-		}
-		req.Body = []byte(fill(string(req.Body), placeholder, names, escape))
-	}
-	return &req, err
+	return o, v.withhold(&o.sealed, o.names, u)
 }
 
 // wrap fills in secrets as a request leaves, and takes them out of what would be
 // stored of the answer: its error and where it redirects.
 func (v *vault) wrap(next trawl.Fetcher) trawl.Fetcher {
 	return trawl.FetcherFunc(func(ctx context.Context, sealed *trawl.Request) (*trawl.Response, error) {
-		req, err := v.open(sealed)
-		if refusal, ok := errors.AsType[*trawl.Error](err); ok {
-			return nil, refusal
-		}
+		o, err := v.prepare(ctx, sealed)
 		if err != nil {
-			return nil, &trawl.Error{Reason: "missing secret", Err: err}
+			return nil, err
+		}
+		req, err := o.open()
+		if err != nil {
+			return nil, err
 		}
 		resp, err := next.Fetch(ctx, req)
-		if err != nil || resp == nil {
-			return nil, v.maskError(err)
+		if err != nil {
+			return nil, withText(err, o.mask(err.Error()))
+		}
+		if resp == nil {
+			return nil, nil
 		}
 		resp.Request, resp.URL = sealed, sealed.URL
 		if location := resp.Header.Get("Location"); location != "" {
-			from, _ := weburl.Parse(sealed.URL) // open has read it
-			location = v.disarmURL(location)
-			if to, err := from.Resolve(location); err != nil {
-				location, _ = v.mask(location)
-			} else if masked, names := v.maskURL(to); names != nil {
-				location = masked
-			}
-			resp.Header.Set("Location", location)
+			resp.Header.Set("Location", v.maskLocation(o.reseal(v.disarmURL(location), req), sealed.URL))
+		}
+		if v.usesToken() && sealed.Purpose != trawl.ForLogin {
+			v.hideToken(resp)
 		}
 		return resp, nil
 	})
+}
+
+func (v *vault) maskLocation(location, from string) string {
+	base, _ := weburl.Parse(from) // it was fetched
+	to, err := base.Resolve(location)
+	if err != nil {
+		masked, _ := v.mask(location)
+		return masked
+	}
+	if masked, names := v.maskURL(to); names != nil {
+		return masked
+	}
+	return location
 }

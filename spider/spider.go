@@ -43,6 +43,9 @@ type Definition struct {
 	PortableVars map[string]string
 	// ForParsing is Portable without the headers and the login, for a process that only parses.
 	ForParsing string
+	// LocalOnly says that its parsers must run in the process that crawls: only that one
+	// knows the secrets to mask.
+	LocalOnly bool
 
 	// The engine does not act on the rest; the program that runs it does.
 
@@ -98,7 +101,7 @@ func (d *Definition) CheckFolders() error {
 	return nil
 }
 
-// Mask returns text with ${env:NAME} in place of each secret that it holds.
+// Mask returns text with a placeholder, such as ${env:NAME}, in place of each secret that it holds.
 func (d *Definition) Mask(text string) string {
 	text, _ = d.vault.mask(text)
 	return text

@@ -104,6 +104,10 @@ func (c *compiler) start(n *node) *start {
 	}
 	d := new(form.draft(args))
 	st := &start{link: form.withQuery(d, d.link(t)), request: form.fill(d)}
+	if d.err != nil {
+		c.fail(n, "%v", d.err)
+		return nil
+	}
 	if st.draft = *d; target != nil {
 		st.request.Parser = target.name
 	}

@@ -1,6 +1,7 @@
 package spider
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -14,17 +15,20 @@ type template []part
 
 type part struct {
 	kind partKind
-	text string // or the name of an arg or a secret
+	text string     // or the name of an arg or a secret
+	expr *signature // if its value is that of an expression
 }
 
 type partKind int
 
 const (
-	literal  partKind = iota // as the spider spells it
-	setting                  // a var's value, or other text that must be escaped
-	argument                 // an arg, as text
-	argJSON                  // an arg, as JSON
-	secret
+	literal      partKind = iota // as the spider spells it
+	setting                      // a var's value, or other text that must be escaped
+	argument                     // an arg, as text
+	argJSON                      // an arg, as JSON
+	secret                       // a placeholder, which is filled in when the request is sent
+	computed                     // an expression, as text
+	computedJSON                 // an expression, as JSON
 )
 
 // A spider may come from anyone, so the work of reading one is bounded.
@@ -45,6 +49,7 @@ type scope struct {
 type variable struct {
 	value               template
 	forOutput, forCrawl bool // where it is used
+	inExpression        bool
 	uses                []*variable
 }
 
@@ -95,14 +100,30 @@ func (c *compiler) template(n *node, in scope) template {
 	t := c.expand(n, in, c.use)
 	for _, p := range t {
 		switch {
+		case p.expr != nil && (!in.secrets || c.inOutput):
+			c.fail(n, "${expr:...} is allowed only in a request's url, headers, form or body; a field has the key expr")
 		case p.kind != secret:
 		case !in.secrets:
-			c.fail(n, "the secret ${env:%s} is allowed only in a request's url, headers, form or body, or in an output", p.text)
-		case !c.inOutput:
-			c.vault.add(p.text)
+			c.fail(n, "the secret %s is allowed only in a request's url, headers, form or body, or in an output", placeholderFor(p.text))
+		default:
+			c.usePlaceholder(n, p.text)
 		}
 	}
 	return t
+}
+
+func (c *compiler) usePlaceholder(n *node, name string) {
+	secrets := c.vault.secretsBehind(name)
+	if slices.Contains(secrets, tokenName) {
+		c.checkTokenUse(n)
+	}
+	if c.inOutput {
+		return
+	}
+	for _, secret := range secrets {
+		c.vault.add(secret)
+	}
+	c.vault.add(name)
 }
 
 func (c *compiler) use(v *variable) {
@@ -129,7 +150,15 @@ func (c *compiler) expand(n *node, in scope, use func(*variable)) (t template) {
 		return nil
 	}
 	for _, at := range references {
+		if at[0] < done { // it is inside an expression
+			continue
+		}
 		t, done = t.plus(literal, n.Text[done:at[0]]), at[1]
+		if rest := n.Text[at[0]:]; strings.HasPrefix(rest, "${"+exprPrefix) {
+			length, _ := expressionEnd(rest)
+			t, done = append(t, c.requestExpression(n, rest, in, use)...), at[0]+length
+			continue
+		}
 		name, closed := strings.CutSuffix(n.Text[at[0]+2:at[1]], "}")
 		env, isSecret := strings.CutPrefix(name, "env:")
 		switch v := c.vars[name]; {
@@ -143,6 +172,10 @@ func (c *compiler) expand(n *node, in scope, use func(*variable)) (t template) {
 			if c.local(n, "${"+name+"}") {
 				t = t.plus(secret, env)
 			}
+		case name == tokenName:
+			t = t.plus(secret, tokenName)
+		case strings.HasPrefix(name, "login:"):
+			c.fail(n, "a login gives only ${login:token}")
 		case slices.Contains(in.own, name):
 			t = t.plus(argument, name)
 		case v != nil:
@@ -172,7 +205,7 @@ func (c *compiler) valueOf(at *node, v *variable) template {
 	}
 	t := slices.Clone(v.value)
 	for i, p := range t {
-		if c.expanded += 16 + len(p.text); p.kind != secret {
+		if c.expanded += 16 + len(p.text); p.kind == literal {
 			t[i].kind = setting
 		}
 	}
@@ -199,7 +232,26 @@ func (t template) plus(kind partKind, text string) template {
 	if text == "" {
 		return t
 	}
-	return append(t, part{kind, text})
+	return append(t, part{kind: kind, text: text})
+}
+
+// spelling returns a text that differs for different templates.
+func (t template) spelling() string {
+	parts := make([]string, len(t))
+	for i, p := range t {
+		parts[i] = fmt.Sprintf("{%d %s}", p.kind, p.text)
+	}
+	return "[" + strings.Join(parts, " ") + "]"
+}
+
+// readsArg reports whether the template's text depends on an arg, before it is sent.
+func (t template) readsArg(name string) bool {
+	return slices.ContainsFunc(t, func(p part) bool {
+		if p.expr != nil {
+			return slices.Contains(p.expr.args, name) || name == ownValue && p.expr.program.Reads(ownValue)
+		}
+		return (p.kind == argument || p.kind == argJSON) && p.text == name
+	})
 }
 
 // escaped returns the template with all of its text to be escaped.

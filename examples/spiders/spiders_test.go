@@ -32,7 +32,10 @@ func read(t *testing.T, path string) string {
 func check(t *testing.T, text, site string, fetcher trawl.Fetcher, count int64, data string) {
 	t.Helper()
 	def, err := spider.Parse([]byte(strings.ReplaceAll(text, "http://localhost:8000", site)), spider.Options{
-		Getenv: func(name string) (string, bool) { return demosite.Password, name == "SHOPS_PASSWORD" },
+		Getenv: func(name string) (string, bool) {
+			value, ok := map[string]string{"SHOPS_PASSWORD": demosite.Password, "SHOPS_KEY": demosite.SigningKey}[name]
+			return value, ok
+		},
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -59,6 +62,7 @@ func TestOnTheDemoSite(t *testing.T) {
 		{"pagination.yaml", 12, `{"name":"Willow Books","link":"/shop/36","id":36}`},
 		{"api.yaml", 36, `{"id":1152921504606847012,"name":"Willow Books","price":1932.0,"tags":["Books"]}`},
 		{"login.yaml", 8, `{"shop":"Magpie Books","percent":8}`},
+		{"signed.yaml", 36, `{"id":36,"name":"Willow Books"}`},
 		{"corpus.yaml", 47, `{"source":"/shop/36","title":"Willow Books","text":"# Willow Books\n\nBooks\n`},
 		{"download.yaml", 3, `{"shop":"Willow Bicycles","path":"` + folder + `/3-fc98bb17ae0d4582.csv","sha256":"fc98bb17ae0d4582ff41698f004a96422745c01e4728308985b947a7051da838","size":45}`},
 	} {

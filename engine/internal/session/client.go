@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -44,6 +45,7 @@ type ClientConfig struct {
 type Client struct {
 	cfg      ClientConfig
 	headers  *headerBuilder
+	token    tokenHolder
 	shortage shortage
 	hinted   sync.Once
 }
@@ -80,6 +82,15 @@ func (c *Client) Send(ctx context.Context, r *task.Route, delay time.Duration) t
 	recordResponse(&a, r, resp)
 	c.explainRefusal(r, resp.Status)
 	return a
+}
+
+// mayGetToken reports whether a page is on a host that the run's token was given for.
+func (c *Client) mayGetToken(t *task.Task) bool {
+	if c.token.get().Value == "" {
+		return false
+	}
+	listed := slices.ContainsFunc(t.Request.Secrets, func(entry string) bool { return strings.HasSuffix(entry, "@"+t.URL.Origin()) })
+	return listed || slices.ContainsFunc(c.cfg.Plan.Credentials, func(given plan.Credential) bool { return given.Hosts.Allows(t.URL) })
 }
 
 // explainRefusal warns, once in a run, when a host may have refused a request because the
@@ -144,7 +155,7 @@ func (c *Client) roundTrip(ctx context.Context, req *trawl.Request, r *task.Rout
 		return nil, c.storeFailed(err)
 	}
 	req.Header = c.headers.build(req, headerTarget{URL: u, StartHost: c.cfg.Plan.Scope.IsHome(u), Parent: r.Parent, Cookie: cookie})
-	if resp, err = c.cfg.Fetcher.Fetch(ctx, req); err != nil {
+	if resp, err = c.cfg.Fetcher.Fetch(c.token.lend(ctx, req.Purpose == trawl.ForPage), req); err != nil {
 		return nil, err
 	}
 	if resp == nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/trawl/trawl/engine/internal/task"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/lib/backoff"
+	"github.com/trawl/trawl/internal/web/logintoken"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -30,6 +31,10 @@ const loginKey = "login"
 // loginPagesKey holds the URLs that the last login used.
 const loginPagesKey = "login pages"
 
+// loginTokenKey holds the last login's token. Its value is stored only if other nodes need
+// it, so a run that resumes alone logs in again.
+const loginTokenKey = "login token"
+
 // LoginConfig is what a Login needs.
 type LoginConfig struct {
 	Plan    *plan.Plan
@@ -38,6 +43,9 @@ type LoginConfig struct {
 	Share   *flow.Share
 	Barrier *flow.Barrier
 	Log     *slog.Logger
+	Client  *Client
+	// Shared says that other nodes may use the run's login.
+	Shared bool
 	// Lock waits until no other node holds a name.
 	Lock func(ctx context.Context, name string) (unlock func(), err error)
 	// Send makes one request within the host's limits. The route has failed so many attempts.
@@ -89,6 +97,8 @@ func (l *Login) Ensure(ctx context.Context) error {
 
 func (l *Login) logIn(ctx context.Context) (err error) {
 	defer task.Recover("login panic", &err)
+	l.Client.token.stopTimer() // it would interrupt the login
+	ctx, token := logintoken.Collect(ctx)
 	recorder := &loginRecorder{Next: private.Login(l.fetch)}
 	if err := l.Plan.Spider.Login(ctx, recorder); err != nil {
 		return fmt.Errorf("logging in: %w", err)
@@ -98,6 +108,9 @@ func (l *Login) logIn(ctx context.Context) (err error) {
 	stored, _ := json.Marshal(pages) // it has only text and numbers
 	l.Queue.Save(loginPagesKey, stored)
 	number := l.number.Add(1)
+	if token.Value != "" {
+		l.saveToken(newLoginToken(number, *token))
+	}
 	l.Queue.Save(loginKey, binary.AppendVarint(nil, number))
 	l.Log.Info("logged in")
 	return nil
@@ -151,7 +164,44 @@ func (l *Login) loggedIn(ctx context.Context) (bool, error) {
 			return false, err
 		}
 	}
-	return l.pages.Load() != nil && number > 0 && l.expired.Load() <= number, nil
+	if number == 0 || l.pages.Load() == nil || l.expired.Load() > number {
+		return false, nil
+	}
+	return l.hasValidToken(ctx, number)
+}
+
+func (l *Login) saveToken(token loginToken) {
+	l.Client.token.set(token, l.Barrier.Interrupt)
+	if !l.Shared {
+		token.Value = ""
+	}
+	stored, _ := json.Marshal(token) // it has only text, a number and a time
+	l.Queue.Save(loginTokenKey, stored)
+}
+
+// hasValidToken reports whether the token of a login can be used, if it gave one.
+func (l *Login) hasValidToken(ctx context.Context, number int64) (bool, error) {
+	holder := &l.Client.token
+	if holder.get().Login >= number {
+		return !holder.due(), nil
+	}
+	stored, err := l.Queue.Load(ctx, loginTokenKey)
+	if err != nil || stored == nil {
+		return err == nil, err
+	}
+	var token loginToken
+	if json.Unmarshal(stored, &token) != nil || token.Value == "" {
+		return false, nil
+	}
+	holder.set(token, l.Barrier.Interrupt)
+	holder.used.Store(true) // by the node that logged in
+	return !holder.due(), nil
+}
+
+// RenewsToken reports whether a page was refused for a token that the next login replaces.
+// Its first retry need not wait.
+func (l *Login) RenewsToken(t *task.Task) bool {
+	return t.Result.Status == http.StatusUnauthorized && t.Lease.Attempts == 0 && l.Client.token.get().Value != ""
 }
 
 // loadLoginPages reads the URLs of a login that another process made. If they are not
@@ -208,7 +258,7 @@ func (l *Login) covers(t *task.Task) bool {
 	if pages == nil || l.Exempt(t) {
 		return false
 	}
-	return l.Plan.Scope.IsHome(t.URL) || pages.HasSite(t.URL)
+	return l.Plan.Scope.IsHome(t.URL) || pages.HasSite(t.URL) || l.Client.mayGetToken(t)
 }
 
 // match says whether a page has been redirected to the login page, which it did not ask for.

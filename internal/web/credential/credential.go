@@ -34,7 +34,7 @@ func Harmless(name string, values ...string) bool {
 	holds := func(text string) bool {
 		return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, text) })
 	}
-	if holds("${env:") {
+	if slices.ContainsFunc(values, HasPlaceholder) {
 		return false
 	}
 	switch name = http.CanonicalHeaderKey(name); name {
@@ -52,5 +52,12 @@ var secretName = regexp.MustCompile(`(?i)auth|cookie|credential|jwt|key|pass|pwd
 // Secret reports whether a header is known to hold a credential, by its name or by a
 // placeholder in its value.
 func Secret(name, value string) bool {
-	return secretName.MatchString(name) || strings.Contains(value, "${env:")
+	return secretName.MatchString(name) || HasPlaceholder(value)
+}
+
+var placeholder = regexp.MustCompile(`\$(?:\{|%7B)(?:env|login|expr):`)
+
+// HasPlaceholder reports whether a stored URL or header has the place for a secret or a signature.
+func HasPlaceholder(text string) bool {
+	return strings.Contains(text, "$") && placeholder.MatchString(text)
 }

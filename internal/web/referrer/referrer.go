@@ -55,7 +55,7 @@ func Header(page string, to weburl.URL, policy string) string {
 	switch {
 	case !sameOrigin && policy == SameOrigin:
 		return ""
-	case !sameOrigin, policy == StrictOrigin, len(page) > maxLength, hasPlaceholder(from.Path()):
+	case !sameOrigin, policy == StrictOrigin, len(page) > maxLength, credential.HasPlaceholder(from.Path()):
 		return from.Origin() + "/"
 	case hasSecret(from.Query()):
 		return from.Origin() + from.Path()
@@ -63,15 +63,10 @@ func Header(page string, to weburl.URL, policy string) string {
 	return from.String()
 }
 
-// hasPlaceholder finds the ${env:NAME} that stands for a secret in a stored URL.
-func hasPlaceholder(text string) bool {
-	return strings.Contains(text, "${env:") || strings.Contains(text, "$%7Benv:")
-}
-
 func hasSecret(query string) bool {
 	if query == "" {
 		return false
 	}
 	_, namedLikeSecret := redact.URL(query)
-	return namedLikeSecret || hasPlaceholder(query)
+	return namedLikeSecret || credential.HasPlaceholder(query)
 }

@@ -147,7 +147,7 @@ func describeCoverage(counters map[string]int64, add func(label, format string, 
 		add("no match", "%s (on %s)", r.Name, plural(r.Tries, "page"))
 	}
 	if n := counters[coverage.Masked]; n > 0 {
-		add("masked", "%s contained a secret, which was replaced by ${env:NAME}", plural(n, "value"))
+		add("masked", "%s contained a secret, which was replaced by ${env:NAME} or ${login:token}", plural(n, "value"))
 	}
 }
 

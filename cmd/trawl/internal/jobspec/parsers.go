@@ -22,7 +22,7 @@ func (spec *Spec) ParserSource() []byte {
 	source := parserSource{Vars: spec.Vars, Markdown: spec.Markdown, Submitted: spec.Submitted}
 	if spec.Spider != "" {
 		def, err := spec.Definition(nil)
-		if err != nil || def.CheckSecrets() != nil {
+		if err != nil || def.LocalOnly {
 			return nil
 		}
 		source.Spider = def.ForParsing

@@ -11,6 +11,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/internal/web/credential"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -73,7 +74,7 @@ func AddPassword(s *trawl.Spider, u weburl.URL) error {
 		if given == value {
 			return nil
 		}
-		if len(earlier.Header) == 1 && !strings.Contains(given, "${env:") {
+		if len(earlier.Header) == 1 && !credential.HasPlaceholder(given) {
 			return invalid.Errorf("there are two different passwords for %s; crawl with each as a job of its own", u.Host())
 		}
 	}
