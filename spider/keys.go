@@ -29,7 +29,7 @@ const (
 	followKeys  = matchKeys + " pattern if " + requestKeys
 
 	fieldTypes = "text pre html markdown url int float bool date json"
-	pageFacts  = "url status body"
+	pageFacts  = "url status body " + metadataFacts
 	scopeModes = "host domain prefix any"
 )
 

@@ -26,8 +26,9 @@ type page struct {
 	cache          readingCache
 
 	root         *dom.Node
-	decoded      map[dom.Node]any // the JSON in elements; the zero node is the whole page
-	decodedBytes int              // of the text of those elements
+	facts        map[string]string // of metadataFacts, once one has been read
+	decoded      map[dom.Node]any  // the JSON in elements; the zero node is the whole page
+	decodedBytes int               // of the text of those elements
 	missed       []*meter
 	matched      bool         // a field of the current item has read a value from the page
 	linked       *dom.LinkSet // by the follow rule at hand

@@ -126,6 +126,11 @@ func (c *compiler) readSearch(s *source, key string, n *node) {
 		}
 	case "page":
 		fact := c.choice(n, "fact of a page", strings.Fields(pageFacts))
+		if slices.Contains(strings.Fields(metadataFacts), fact) {
+			s.external = false
+			one(func(p *page) any { return p.metadataFact(fact) })
+			return
+		}
 		if fact == "body" {
 			s.search = func(_ *page, _ match, yield func(match) bool) { yield(match{whole: true}) }
 			return

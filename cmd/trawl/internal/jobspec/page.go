@@ -5,7 +5,9 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/markdown"
+	"github.com/trawl/trawl/internal/web/metadata"
 )
 
 // pageData is the item that bare URLs give for each page.
@@ -14,6 +16,27 @@ type pageData struct {
 	Title       string  `json:"title"`
 	ContentType string  `json:"content_type"`
 	Markdown    *string `json:"markdown,omitempty"`
+	*pageMetadata
+}
+
+// pageMetadata comes with the Markdown. What is not known is null.
+type pageMetadata struct {
+	Headline  *string `json:"headline"`
+	Author    *string `json:"author"`
+	Published *string `json:"published"`
+	Language  *string `json:"language"`
+	Canonical *string `json:"canonical"`
+}
+
+func newPageMetadata(m metadata.Metadata) *pageMetadata {
+	return &pageMetadata{orNull(m.Headline), orNull(m.Author), orNull(m.Published), orNull(m.Language), orNull(m.Canonical)}
+}
+
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
 }
 
 // pageParser is the parser that bare URLs imply.
@@ -33,6 +56,12 @@ func (p pageParser) Parse(ctx context.Context, page *trawl.Response, out *trawl.
 			return &trawl.Error{Reason: "unreadable HTML", Err: err}
 		}
 		data.Markdown = &text
+		tree, err := dom.Parse(page.UTF8())
+		if err != nil {
+			return &trawl.Error{Reason: "unreadable HTML", Err: err}
+		}
+		defer tree.Release()
+		data.pageMetadata = newPageMetadata(metadata.Read(tree.Unwrap(), page.URL, text))
 	}
 	out.Emit("page", data)
 	out.FollowAll(page.Links())
