@@ -27,6 +27,7 @@ require (
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.10
+	github.com/tdewolff/parse/v2 v2.8.20
 	github.com/theory/jsonpath v0.13.1
 	github.com/twmb/franz-go v1.22.4
 	github.com/twmb/franz-go/pkg/kmsg v1.15.3
@@ -42,7 +43,6 @@ require (
 	google.golang.org/protobuf v1.36.12
 	modernc.org/sqlite v1.64.0
 )
-
 
 require (
 	filippo.io/edwards25519 v1.2.0 // indirect

@@ -73,8 +73,11 @@ func readNumber(text string, locale Locale, whole bool) (string, error) {
 	if text != "" && strings.Trim(text, "0123456789") == "" {
 		return shifted(text, "", 0)
 	}
-	text = joinRaisedCents(fold(text), locale)
-	text, err := expandFraction(text, locale)
+	text, err := expandCompounds(joinRaisedCents(fold(text), locale), locale)
+	if err != nil {
+		return "", err
+	}
+	text, err = expandFraction(text, locale)
 	if err != nil {
 		return "", err
 	}

@@ -34,7 +34,7 @@ type Known map[string]bool
 
 // Add adds a label, and reports whether anything is left of it without colons and bullets.
 func (k Known) Add(label string) bool {
-	key := keyOf(label)
+	key := Key(label)
 	if key != "" {
 		k[key] = true
 	}
@@ -67,7 +67,7 @@ func Read(root dom.Node, known Known, meter *work.Meter) Pairs {
 	var pairs Pairs
 	for _, l := range r.labels {
 		if name := nameOf(r.text[l.start:l.end]); name != "" && !r.isFormLabel(l) {
-			l.key = keyOf(name)
+			l.key = Key(name)
 			pairs = append(pairs, Pair{Label: name, layout: r.layout, label: *l})
 		}
 	}
@@ -77,7 +77,7 @@ func Read(root dom.Node, known Known, meter *work.Meter) Pairs {
 // Find returns the pairs with a label, ignoring letter case, width, white space and a colon.
 // Labels that have a colon or are in a table or a <dl> hide those that do not.
 func (all Pairs) Find(label string) Pairs {
-	key := keyOf(label)
+	key := Key(label)
 	var certain, probable Pairs
 	for _, p := range all {
 		switch {
@@ -119,7 +119,7 @@ func (r *reader) add(l label) {
 }
 
 func (r *reader) isKnown(e extent) bool {
-	return len(r.known) > 0 && e.end-e.start <= 2*maxLabelBytes && r.known[keyOf(r.text[e.start:e.end])]
+	return len(r.known) > 0 && e.end-e.start <= 2*maxLabelBytes && r.known[Key(r.text[e.start:e.end])]
 }
 
 // isFormLabel reports whether a label belongs to a form's control, and not to a value.
@@ -139,7 +139,8 @@ func nameOf(text string) string {
 	return name.String()
 }
 
-func keyOf(text string) string {
+// Key returns the form in which two labels are equal if they are the same label.
+func Key(text string) string {
 	return strings.ToLower(strings.Join(strings.Fields(norm.NFKC.String(strings.TrimFunc(text, isDecoration))), ""))
 }
 

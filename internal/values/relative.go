@@ -1,0 +1,169 @@
+package values
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// A Reference is the moment and the place that a page's dates are relative to.
+type Reference struct {
+	Now  time.Time      // when the page was made; if it is zero, relative dates are not read
+	Zone *time.Location // the site's; nil if it is not known
+}
+
+var (
+	errNoTime = errors.New("it is a relative date, and the time of the page is not known")
+	errNoZone = errors.New("the day that it means depends on the site's time zone; set timezone")
+)
+
+// ParseZone reads the IANA name of a time zone, or an offset such as "+08:00".
+func ParseZone(name string) (*time.Location, error) {
+	if t, err := time.Parse("-07:00", name); err == nil {
+		_, east := t.Zone()
+		return time.FixedZone(name, east), nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "" || name == "Local" { // the machine's zone differs from worker to worker
+		return nil, fmt.Errorf("unknown time zone %q; give a name such as Asia/Shanghai or UTC, or an offset such as +08:00", name)
+	}
+	return zone, nil
+}
+
+// Date is [Date], and also reads dates that are relative or have no year, in Chinese,
+// Japanese and English. If the zone is known, a time without an offset gets that zone's.
+func (r Reference) Date(text string, locale Locale) (string, error) {
+	date, err := Date(text, locale)
+	if errors.Is(err, ErrNone) {
+		date, err = r.relativeDate(fold(text), locale)
+	}
+	return r.WithOffset(date), err
+}
+
+// WithOffset adds the zone's offset to a result of [Date] that has a time but no offset.
+func (r Reference) WithOffset(date string) string {
+	if r.Zone == nil {
+		return date
+	}
+	t, err := time.ParseInLocation(localTime, date, r.Zone)
+	if err != nil || isNearClockChange(t) {
+		return date
+	}
+	return t.Format(time.RFC3339Nano)
+}
+
+// A phrase is the part of a text that gives a day or a moment.
+type phrase struct {
+	before, after string
+	time          time.Time
+	isMoment      bool // its time of day counts
+}
+
+func (r Reference) relativeDate(text string, locale Locale) (string, error) {
+	text = dateSigns.Replace(text)
+	for _, find := range []func(string, Locale) (*phrase, error){r.findMonthDay, r.findElapsed, r.findNamedDay} {
+		p, err := find(text, locale)
+		switch {
+		case err == nil && p == nil:
+			continue
+		case r.Now.IsZero():
+			return "", errNoTime
+		case err != nil:
+			return "", err
+		}
+		if err := p.checkSurroundings(); err != nil {
+			return "", err
+		}
+		if p.isMoment {
+			return p.time.Format(time.RFC3339), checkUnread(p.before + dateMark + p.after)
+		}
+		return Date(p.before+" "+p.time.Format("2006年1月2日")+" "+p.after, locale)
+	}
+	return "", ErrNone
+}
+
+var (
+	// changesDate is a word that may move a relative date, widen it or add a second one.
+	changesDate = regexp.MustCompile(`(?i:\b(?:sec(?:ond)?s?|min(?:ute)?s?|h(?:ou)?rs?|days?|weeks?|months?|years?|ago|before|after|last|next|than|over|almost|` +
+		`half|quarter|twenty|thirty|forty|fifty|sixty|hundred|thousand|several|few|couple|until|through|yesterday|today|tomorrow|tonight)\b)|` +
+		`[年月]|[今昨前明后後][天日晚晩夜早朝]|[上下本先来這这毎每][周週]|[秒分时時間天日周週][前后後]|[至到~]|超[过過]|まで|以[上内內来]`)
+	// harmless has such words, but in another meaning.
+	harmless = regexp.MustCompile(`(?i:\blast (?:updated?|edited|modified|seen|active|post(?:ed)?|reply|login|online)\b|\d+[ -]min(?:ute)?s? read\b)|[(（]月[)）]|月曜|最[后後]`)
+	// numberBefore and numberAfter make the phrase's number a part of another one.
+	numberBefore = regexp.MustCompile(`(?:[\d零〇一二两三四五六七八九十百千万几幾数數多半第大][.,+/-]?|\d ?-|\d (?i:to|or)|[<>≤≥]) ?$`)
+	numberAfter  = regexp.MustCompile(`^(?:[前后後的の]|[之以][前后後]| ?(?:-|(?i:to|or)\b) ?\d+(?:$|[^\d:]))`)
+)
+
+func (p *phrase) checkSurroundings() error {
+	before, after := harmless.ReplaceAllString(p.before, " "), harmless.ReplaceAllString(p.after, " ")
+	found := changesDate.FindString(before+" "+after) + numberAfter.FindString(strings.TrimPrefix(after, "の"))
+	if !isDigit(lastRune(strings.TrimSuffix(before, " "))) || !strings.HasSuffix(before, " ") { // Date judges "12:30 yesterday"
+		found += numberBefore.FindString(before)
+	}
+	if found != "" {
+		return fmt.Errorf("%q may change the date; pick the date with a regex", strings.TrimSpace(found))
+	}
+	return nil
+}
+
+var (
+	chineseOnly  = regexp.MustCompile(`天|小[时時]|分[钟鐘]|[个個]月|[刚剛]|[今昨明]晚|周前`)
+	japaneseOnly = regexp.MustCompile(`[\p{Hiragana}ヶケヵカ]|[時週]間|一昨日|明後日`)
+)
+
+// localNow returns the time at the site, and whether its zone is certain. Without a stated
+// zone, the language decides if all its speakers share one offset.
+func (r Reference) localNow(text string, locale Locale) (time.Time, bool) {
+	const hour = 3600
+	switch {
+	case r.Zone != nil:
+		return r.Now.In(r.Zone), true
+	case locale.language == "ja", locale.language != "zh" && japaneseOnly.MatchString(text):
+		return r.Now.In(time.FixedZone("", 9*hour)), true
+	case locale.language == "zh", chineseOnly.MatchString(text):
+		return r.Now.In(time.FixedZone("", 8*hour)), true
+	}
+	return r.Now.UTC(), false
+}
+
+var (
+	namedDay = regexp.MustCompile(`大?[前后後]天|[昨今明][天日]|一昨日|明後日|本日|おととい|きのう|きょう|あした|[昨今明][晚晩夜早朝]|` +
+		`(?i:\b(?:(?:the )?day (?:before yesterday|after tomorrow)|yesterday|today|tomorrow)\b)`)
+	// nameBefore makes "Today" a part of a name, as in "USA Today".
+	nameBefore = regexp.MustCompile(`[A-Z][A-Za-z]* $`)
+	verbBefore = regexp.MustCompile(`(?i)(?:ed|seen|active|online|new|[ap]m) $`)
+)
+
+// findNamedDay finds a word such as "yesterday".
+func (r Reference) findNamedDay(text string, locale Locale) (*phrase, error) {
+	at := namedDay.FindStringIndex(text)
+	if at == nil {
+		return nil, nil
+	}
+	p := &phrase{before: text[:at[0]], after: text[at[1]:]}
+	name := strings.TrimPrefix(strings.ToLower(text[at[0]:at[1]]), "the ")
+	if isASCII(name) && nameBefore.MatchString(p.before) && !verbBefore.MatchString(p.before) {
+		return nil, nil
+	}
+	days, named := map[string]int{
+		"大前天": -3, "前天": -2, "一昨日": -2, "おととい": -2, "day before yesterday": -2, "きのう": -1, "yesterday": -1,
+		"あした": 1, "tomorrow": 1, "后天": 2, "後天": 2, "明後日": 2, "day after tomorrow": 2, "大后天": 3, "大後天": 3,
+	}[name]
+	if !named {
+		days = map[rune]int{'昨': -1, '明': 1}[firstRune(name)]
+	}
+	p.after = map[rune]string{'晚': "晚上", '晩': "夜", '夜': "夜", '早': "早上", '朝': "朝"}[lastRune(name)] + strings.TrimPrefix(p.after, "の")
+	now, certain := r.localNow(text, locale)
+	if !certain {
+		return nil, errNoZone
+	}
+	p.time = addDays(now, days)
+	return p, nil
+}
+
+// addDays counts calendar days, which a clock change makes longer or shorter than 24 hours.
+func addDays(t time.Time, days int) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day()+days, 0, 0, 0, 0, time.UTC)
+}
