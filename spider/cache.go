@@ -50,7 +50,7 @@ type cachedElement struct {
 // rows must be in the tree that it returns, unless that is the zero node.
 func (s *source) sharedIn(at match) (tree dom.Node, shared bool) {
 	switch {
-	case at.whole: // there are no rows
+	case at.whole, s.readsItem: // there are no rows, or they differ
 	case at.bare && s.search != nil, s.depends == onNothing:
 		return dom.Node{}, true
 	case s.depends == onTree && at.isNode() && at.node.Name() != "":
@@ -91,7 +91,11 @@ func (w *way) readOnce(p *page, at match, path string) reading {
 
 // noteField counts a field's outcome, and records it if it is part of a cached reading.
 func (p *page) noteField(m *meter, hit, unreadable bool) {
-	m.note(p, hit, unreadable)
+	if p.heldNotes != nil {
+		p.heldNotes = append(p.heldNotes, fieldNote{m, hit, unreadable})
+	} else {
+		m.note(p, hit, unreadable)
+	}
 	if r := p.cache.recording; r != nil && m != nil {
 		r.notes = append(r.notes, fieldNote{m, hit, unreadable})
 	}

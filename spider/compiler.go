@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding"
 
@@ -21,6 +22,7 @@ type node = yamltree.Node
 // for a key that is not there.
 type compiler struct {
 	Options
+	file     []byte
 	root     *node
 	problems []yamltree.Problem
 
@@ -31,6 +33,7 @@ type compiler struct {
 	inLogin    bool
 	vault      *vault
 	locale     values.Locale
+	zone       *time.Location
 	charset    string
 	encoding   encoding.Encoding // of charset, or nil
 	blocks     conditions
@@ -41,6 +44,9 @@ type compiler struct {
 	current *parser // the one being read
 	argUses []argUse
 	meters  map[string]*meter // by counter
+
+	above      []*field // the fields that an expression may read here
+	fieldReads int      // how often expressions have read one
 }
 
 func newCompiler(opts Options) *compiler {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"time"
 
 	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/spider/internal/yamltree"
@@ -11,7 +12,7 @@ import (
 
 // defaultValue reads a field's default as the field's type.
 func (c *compiler) defaultValue(n *node, w *way) any {
-	if n.Kind == yamltree.Null || w.as == "" || w.as == "json" || w.fields != nil {
+	if n.Kind == yamltree.Null || w.as == "" || isDataType(w.as) || w.fields != nil || w.expr != nil || w.as == "range" && n.Kind == yamltree.Map {
 		return c.constant(n)
 	}
 	if n.Kind == yamltree.List && w.all {
@@ -39,15 +40,15 @@ func (w *way) readConstant(text string) (any, error) {
 	switch w.as {
 	case "int", "float":
 		return w.readNumber(text, true)
+	case "range":
+		return w.readRange(text)
 	case "bool":
 		return values.Bool(text)
 	case "date":
-		if w.format != "" {
-			if date, err := w.format.Date(text); err == nil {
-				return date, nil
-			}
+		if date, err := w.readDate(text, time.Time{}); err == nil {
+			return date, nil
 		}
-		return values.Date(text, w.locale)
+		return values.Reference{Zone: w.zone}.Date(text, w.locale)
 	case "url":
 		u, err := url.Parse(text)
 		if text != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {

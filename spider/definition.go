@@ -41,6 +41,7 @@ func (c *compiler) definition() *Definition {
 	}
 	c.readVars(root.Get("vars"))
 	c.locale, _ = read(c, root.Get("locale"), values.ParseLocale)
+	c.zone, _ = read(c, root.Get("timezone"), values.ParseZone)
 	c.readCharset(root.Get("charset"))
 	c.blocks = c.conditions(root.Get("retry_if"), "retry_if")
 
@@ -166,6 +167,9 @@ func (c *compiler) revision() string {
 		if v := c.vars[name]; v.inExpression {
 			fmt.Fprintln(digest, name, v.value.spelling())
 		}
+	}
+	if zone := c.root.Get("timezone"); zone != nil { // a spider without one keeps the revision that its runs have stored
+		add(zone)
 	}
 	return fmt.Sprintf("%.8x", digest.Sum(nil))
 }

@@ -8,10 +8,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/labels"
 	"github.com/trawl/trawl/internal/web/markdown"
+	"github.com/trawl/trawl/spider/internal/expression"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
@@ -25,6 +28,7 @@ type field struct {
 	fallback any
 	required bool
 	args     []string // that it reads
+	argUses  []argUse // where it reads them
 }
 
 type way struct {
@@ -35,13 +39,21 @@ type way struct {
 	add    *big.Int
 	all    bool
 	fields []*field
+	zone   *time.Location
+	labels labels.Known // of its parser
+
+	expr     *expression.Program
+	computed bool // it has an expr that reads no match
 }
 
 // fields reads a map of fields. Their paths begin with owner.
 func (c *compiler) fields(n *node, owner string, metered bool) (all []*field) {
+	outer := c.above
+	defer func() { c.above = outer }()
 	for _, p := range c.pairs(n) {
 		f := c.field(p.Value, owner+"."+p.Key.Text, metered)
 		f.name, all = p.Key.Text, append(all, f)
+		c.above = append(slices.Clip(c.above), f)
 	}
 	return all
 }
@@ -58,7 +70,7 @@ func (c *compiler) field(n *node, path string, metered bool) *field {
 			continue
 		}
 		w := c.way(n, path, metered)
-		if f.ways = append(f.ways, w); w.all && f.fallback == nil {
+		if f.ways = append(f.ways, w); w.all && w.expr == nil && f.fallback == nil {
 			f.fallback = []any{}
 		}
 		if fallback := n.Get("default"); fallback != nil {
@@ -68,7 +80,7 @@ func (c *compiler) field(n *node, path string, metered bool) *field {
 			c.fail(n.Get("default"), "a required field never takes its default; keep one of the two")
 		}
 	}
-	f.args = c.argsUsedSince(uses)
+	f.args, f.argUses = c.argsUsedSince(uses), slices.Clone(c.argUses[uses:])
 	if metered {
 		f.meter = c.fieldMeter(path, f.label())
 	}
@@ -76,10 +88,14 @@ func (c *compiler) field(n *node, path string, metered bool) *field {
 }
 
 func (c *compiler) way(n *node, path string, metered bool) *way {
+	fieldReads := c.fieldReads
 	w := &way{
 		source: c.source(n), as: c.choice(n.Get("as"), "type", strings.Fields(fieldTypes)),
 		all: c.flag(n.Get("all")), fields: c.fields(n.Get("fields"), path, metered), locale: c.locale,
+		zone: c.zone, labels: c.knownLabels(),
 	}
+	w.readsItem = c.fieldReads > fieldReads
+	c.readExpr(n, w)
 	if locale, ok := read(c, n.Get("locale"), values.ParseLocale); ok {
 		w.locale = locale
 	}
@@ -96,13 +112,13 @@ func (c *compiler) way(n *node, path string, metered bool) *way {
 	if w.add != nil {
 		w.as = cmp.Or(w.as, "int")
 	}
-	for key, types := range map[string][]string{"locale": {"int", "float", "date"}, "format": {"date"}, "add": {"int"}} {
+	for key, types := range map[string][]string{"locale": {"int", "float", "range", "date"}, "format": {"date"}, "add": {"int"}} {
 		if at := n.Get(key); at != nil && !slices.Contains(types, w.as) {
 			c.fail(at, "%s goes with as: %s", key, strings.Join(types, " or "))
 		}
 	}
-	if at := n.Get("fields"); at != nil && at.Kind == yamltree.Map && w.as != "" && w.as != "json" && w.as != "html" {
-		c.fail(n.Get("as"), "a field with fields is an object; only as: json or html goes with it")
+	if at := n.Get("fields"); at != nil && at.Kind == yamltree.Map && !slices.Contains([]string{"", "json", "js", "html"}, w.as) {
+		c.fail(n.Get("as"), "a field with fields is an object; only as: json, js or html goes with it")
 	}
 	return w
 }
@@ -127,27 +143,48 @@ func (f *field) readsPage() bool {
 func (f *field) get(p *page, at match) any {
 	var unreadable error
 	for _, w := range f.ways {
-		r := w.readOnce(p, at, f.path)
-		found := r.found
+		var r reading
+		if !w.computed {
+			r = w.readOnce(p, at, f.path)
+		}
 		if r.unreadable != nil {
 			unreadable = r.unreadable
 		}
-		if len(found) == 0 {
+		value, filled := w.valueOf(p, r.found, f.path)
+		if value == nil || f.required && w.all && len(r.found) == 0 {
 			continue
 		}
-		filled := found[0] != "" || len(found) > 1
 		p.noteField(f.meter, filled, unreadable != nil && w.all)
 		p.matched = p.matched || filled && !w.external && w.fields == nil
-		if w.all {
-			return found
-		}
-		return found[0]
+		return value
 	}
 	p.noteField(f.meter, false, unreadable != nil)
 	if f.required {
 		p.fail("missing "+f.path, "the field is required, and %w", cmp.Or(unreadable, fmt.Errorf("nothing matches %s", f.label())))
 	}
 	return f.fallback
+}
+
+// valueOf makes the way's value of what it has read, or gives nil. filled is for the fill rate.
+// An expr does not run without a match, but with all it gets the empty list.
+func (w *way) valueOf(p *page, found []any, path string) (value any, filled bool) {
+	switch {
+	case len(found) > 0 && w.all:
+		value = found
+	case len(found) > 0:
+		value = found[0]
+	case w.all && w.expr != nil:
+		value = []any{}
+	case !w.computed:
+		return nil, false
+	}
+	filled = w.computed || len(found) > 1 || len(found) == 1 && found[0] != ""
+	if w.expr == nil {
+		return value, filled
+	}
+	value = p.evaluate(w.expr, value, path)
+	p.addValue(value)
+	return value, filled && value != ""
 }
 
 // read returns the way's values at a match. path is its field's.
@@ -181,7 +218,7 @@ func (f *field) holds(p *page, at match) bool {
 		return true
 	}
 	for _, w := range f.ways {
-		if w.as == "" && w.findsElement(p, at) {
+		if w.as == "" && w.expr == nil && w.findsElement(p, at) {
 			return true
 		}
 	}
@@ -190,27 +227,34 @@ func (f *field) holds(p *page, at match) bool {
 
 func recordOf(fields []*field, p *page, at match) record {
 	r := make(record, len(fields))
+	outer := len(p.above)
 	for i, f := range fields {
 		r[i] = entry{f.name, f.get(p, at)}
+		p.above = append(p.above, r[i])
 	}
+	p.above = p.above[:outer]
 	return r
 }
 
 // convert makes a value of a match.
 func (w *way) convert(p *page, m match) (any, error) {
 	switch {
-	case w.as == "json":
-		value, err := p.json(m)
+	case isDataType(w.as):
+		value, err := p.dataOf(m, w.as, w.labels)
 		if err != nil || w.fields == nil {
 			return p.complete(value), err
 		}
 		return recordOf(w.fields, p, match{value: value}), nil
 	case w.fields != nil:
 		return recordOf(w.fields, p, m), nil
+	case w.as == "" && m.row != nil:
+		return m.row.object(p), nil
 	case w.as == "" && m.value != nil && w.attr == "" && w.regex == nil:
 		return p.complete(m.value), nil
 	case w.as == "int", w.as == "float":
 		return w.numberAt(p, m)
+	case w.as == "range":
+		return w.readRange(p.numberText(m))
 	case w.as == "url":
 		return p.absolute(m)
 	case w.as == "markdown" && m.whole && p.IsHTML():
@@ -224,10 +268,7 @@ func (w *way) convert(p *page, m match) (any, error) {
 	case "bool":
 		return values.Bool(text)
 	case "date":
-		if w.format != "" {
-			return w.format.Date(text)
-		}
-		return values.Date(text, w.locale)
+		return w.readDate(text, p.madeAt())
 	}
 	return text, nil
 }
@@ -235,6 +276,7 @@ func (w *way) convert(p *page, m match) (any, error) {
 // ref returns the link that a match is or has. The text of an HTML element counts
 // only with orText.
 func (p *page) ref(m match, orText bool) string {
+	m.node = m.holder("href", "src")
 	if m.isNode() && m.node.Name() != "" {
 		if name := m.node.Name(); (name == "img" || name == "source") && !m.node.IsXML() {
 			return dom.ImageSource(func(name string) string {

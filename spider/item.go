@@ -5,8 +5,11 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/spider/internal/expression"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
@@ -15,6 +18,7 @@ type itemRule struct {
 	itemType string
 	each     *field // nil for one item a page
 	when     *field
+	where    *expression.Program
 	key      []string
 	fields   []*field
 	meter    *meter
@@ -66,6 +70,9 @@ func (c *compiler) itemRule(n *node) *itemRule {
 		r.when = c.field(when, r.itemType+".if", false)
 		label += ", if " + r.when.label()
 	}
+	if r.where = c.where(n.Get("where"), r.fields); r.where != nil {
+		label += ", where " + clip(collapse(n.Get("where").Text))
+	}
 	r.meter = c.ruleMeter(label)
 	return r
 }
@@ -74,7 +81,7 @@ func (c *compiler) each(n *node, path string) *field {
 	f := &field{path: path}
 	for _, n := range list(n) {
 		if n, ok := c.selection(n, "each", eachKeys); ok {
-			f.ways = append(f.ways, &way{source: c.source(n), as: c.choice(n.Get("as"), "type for each", []string{"json", "html"})})
+			f.ways = append(f.ways, &way{source: c.source(n), as: c.choice(n.Get("as"), "type for each", strings.Fields(eachTypes))})
 		}
 	}
 	return f
@@ -84,9 +91,12 @@ func (r *itemRule) apply(p *page) {
 	var emitted bool
 	for m := range r.matches(p) {
 		p.startRow()
-		if r.when.holds(p, m) {
-			p.matched = false
-			r.emit(p, recordOf(r.fields, p, m))
+		if !r.when.holds(p, m) {
+			continue
+		}
+		p.matched = false
+		if data, kept := r.readItem(p, m); kept {
+			r.emit(p, data)
 			r.count(p)
 			emitted = true
 		}
@@ -146,12 +156,21 @@ func (r *itemRule) matches(p *page) iter.Seq[match] {
 
 // rows yields the rows in a match of "each". It reports false once yield has.
 func (w *way) rows(p *page, m match, yield func(match) bool) bool {
-	if w.as != "json" {
+	switch w.as {
+	case "", "html":
 		return yield(m)
+	case "table":
+		rows, _ := p.tableRows(m) // a match without a table has no rows
+		for i := range rows {
+			if !yield(match{node: dom.Wrap(rows[i].Element), row: &rows[i], printed: true}) {
+				return false
+			}
+		}
+		return true
 	}
-	value, err := p.json(m)
+	value, err := p.dataOf(m, w.as, nil)
 	if err != nil {
-		p.fail("bad JSON", "in %s: %w", w.label, err)
+		p.fail(map[string]string{"json": "bad JSON", "js": "bad JavaScript"}[w.as], "in %s: %w", w.label, err)
 		return true
 	}
 	if elements, _, ok := elementsOf(value); ok {

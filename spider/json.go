@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/theory/jsonpath"
+	"github.com/theory/jsonpath/spec"
 )
 
 // A value that a field gives is one of JSON's: nil, bool, string, json.Number,
@@ -95,6 +96,7 @@ type jsonPath struct {
 	singular, unordered bool
 	// readsRoot says that a filter in it may refer to "$".
 	readsRoot bool
+	member    *string // the name, if the path is only $.NAME
 }
 
 func parseJSONPath(source string) (*jsonPath, error) {
@@ -104,5 +106,14 @@ func parseJSONPath(source string) (*jsonPath, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("JSONPath %q: %s; write a name with punctuation in it as $['a-b']", clip(source), strings.TrimPrefix(err.Error(), "jsonpath: "))
 	}
-	return &jsonPath{path, path.Query().Singular() != nil, strings.ContainsAny(source, "*?") || strings.Contains(source, ".."), strings.Count(source, "$") > 1}, nil
+	compiled := &jsonPath{
+		path: path, singular: path.Query().Singular() != nil,
+		unordered: strings.ContainsAny(source, "*?") || strings.Contains(source, ".."), readsRoot: strings.Count(source, "$") > 1,
+	}
+	if segments := path.Query().Segments(); compiled.singular && len(segments) == 1 {
+		if name, ok := segments[0].Selectors()[0].(spec.Name); ok {
+			compiled.member = new(string(name))
+		}
+	}
+	return compiled, nil
 }

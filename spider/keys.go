@@ -11,7 +11,7 @@ import (
 // The keys that each part of a spider takes. A test holds schema.json and the
 // manual to them.
 const (
-	spiderKeys = "version name vars start sitemaps scope limits headers secret_hosts user_agent ignore_robots cookies charset locale " +
+	spiderKeys = "version name vars start sitemaps scope limits headers secret_hosts user_agent ignore_robots cookies charset locale timezone " +
 		"login retry_if parsers expect output schedule incremental changes hold archive after"
 	scopeKeys     = "mode include exclude drop_params"
 	scheduleKeys  = "cron timezone on_start"
@@ -19,17 +19,20 @@ const (
 	loginKeys     = "url method form select body headers success token"
 	conditionKeys = "css xpath json regex url status"
 	parserKeys    = "items follow args retry_if download once remote"
-	itemKeys      = "type each if key on_conflict fields"
+	itemKeys      = "type each if where key on_conflict fields"
 
-	sourceKeys  = "css xpath json arg value header page"
+	sourceKeys  = "css xpath json label arg value header page"
 	matchKeys   = sourceKeys + " in attr regex"
+	inKeys      = matchKeys + " as"
 	eachKeys    = matchKeys + " as"
-	fieldKeys   = matchKeys + " as locale format add all fields default required"
+	fieldKeys   = matchKeys + " as locale format add all fields expr default required"
 	requestKeys = "url parser args distinct method headers form body priority render wait_for worker sitemap"
 	followKeys  = matchKeys + " pattern if " + requestKeys
 
-	fieldTypes = "text pre html markdown url int float bool date json"
-	pageFacts  = "url status body " + metadataFacts
+	fieldTypes = "text pre html markdown url int float range bool date json js pairs table"
+	inTypes    = "json js pairs table"
+	eachTypes  = "json js table html"
+	pageFacts  = "url status body structured " + metadataFacts
 	scopeModes = "host domain prefix any"
 )
 

@@ -17,13 +17,7 @@ var machineAttrs = []string{"content", "value", "datetime", "min", "max", "step"
 
 // numberAt reads the number of a match.
 func (w *way) numberAt(p *page, m match) (any, error) {
-	var text string
-	if m.isNode() {
-		text = values.NumberText(m.node)
-	} else {
-		text = p.textAs(m, "text")
-	}
-	digits, err := w.readNumber(text, w.isMachineFormat(m))
+	digits, err := w.readNumber(p.numberText(m), w.isMachineFormat(m))
 	if err != nil {
 		return nil, err
 	}
@@ -32,6 +26,28 @@ func (w *way) numberAt(p *page, m match) (any, error) {
 		digits = json.Number(n.Add(n, w.add).String())
 	}
 	return digits, nil
+}
+
+func (p *page) numberText(m match) string {
+	if m.isNode() {
+		return values.NumberText(m.node)
+	}
+	return p.textAs(m, "text")
+}
+
+// readRange reads text as {"min": ..., "max": ...}. An open end is null.
+func (w *way) readRange(text string) (any, error) {
+	low, high, err := values.Range(text, w.locale)
+	if err != nil {
+		return nil, err
+	}
+	ends := record{{name: "min"}, {name: "max"}}
+	for i, digits := range []string{low, high} {
+		if digits != "" {
+			ends[i].value = json.Number(digits)
+		}
+	}
+	return ends, nil
 }
 
 // readNumber reads text as the way's type. In a machine format a plain number has no
@@ -62,6 +78,9 @@ func (w *way) readNumber(text string, machine bool) (json.Number, error) {
 
 // isMachineFormat reports whether a match was written for programs.
 func (w *way) isMachineFormat(m match) bool {
+	if m.printed {
+		return false
+	}
 	if _, ok := m.value.(json.Number); ok {
 		return true
 	}
@@ -89,7 +108,7 @@ func isMachineAttr(name string) bool {
 
 // regexText returns the text in which a regex looks for a value of a type.
 func (p *page) regexText(m match, as string) string {
-	if m.isNode() && (as == "int" || as == "float") {
+	if m.isNode() && (as == "int" || as == "float" || as == "range") {
 		return values.SearchText(m.node)
 	}
 	return p.textAs(m, as)

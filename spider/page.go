@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/net/html"
+
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/labels"
 )
 
 // page is a response that a parser is reading. It builds a tree, or reads JSON,
@@ -24,6 +27,16 @@ type page struct {
 	pendingBytes   int // of the values read for the current item or request
 	pendingObjects int // JSON objects among those values
 	cache          readingCache
+
+	above     []entry     // the fields of the current item that have been read, for expressions
+	heldNotes []fieldNote // if not nil, counts that wait until "where" has kept the item
+
+	pairs       map[*html.Node]labels.Pairs
+	structured  any
+	lastLiteral struct {
+		text  string
+		value any
+	}
 
 	root         *dom.Node
 	facts        map[string]string // of metadataFacts, once one has been read
@@ -76,6 +89,10 @@ type match struct {
 	element dom.Node // that the value is an attribute or a part of
 	// bare says that there is nothing inside the value, so sources look at the page.
 	bare bool
+
+	row     *tableRow // that the node is
+	isCell  bool      // the node is a label's value or a table's cell
+	printed bool      // the value is text for people, although a JSONPath found it
 }
 
 func (m match) isNode() bool { return m.node != dom.Node{} }
@@ -104,6 +121,9 @@ func (p *page) tree(m match) (dom.Node, bool) {
 
 // json returns a match as JSON. An element or a string may hold some.
 func (p *page) json(m match) (any, error) {
+	if m.row != nil {
+		return plain(m.row.object(p)), nil
+	}
 	if text, ok := m.value.(string); ok {
 		return p.decode(text)
 	}
@@ -151,7 +171,7 @@ func (p *page) isMarkup() bool { return p.IsHTML() || dom.IsXML(p.MediaType()) }
 
 // textAs returns the text of a match from which a type is read.
 func (p *page) textAs(m match, as string) string {
-	markup, raw := as == "html" || as == "markdown", as == "pre" || as == "json"
+	markup, raw := as == "html" || as == "markdown", as == "pre" || as == "json" || as == "js"
 	p.readAsText = p.readAsText || m.whole
 	if m.whole && !markup && p.isMarkup() {
 		m.node, _ = p.tree(m)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/web/labels"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
@@ -23,6 +24,7 @@ type parser struct {
 	blocks  conditions
 	items   []*itemRule
 	follows []*followRule
+	labels  labels.Known // that its sources name
 
 	args map[string]bool // that some request hands down to it
 	// columns are the args that it declares itself, as for those of a start list.

@@ -50,12 +50,14 @@ func TestSchemaAndManualHaveTheKeysThatAreRead(t *testing.T) {
 	defs["spider"] = &top
 	for name, keys := range map[string]string{
 		"spider": spiderKeys, "scope": scopeKeys, "limits": limitKeys, "schedule": scheduleKeys, "expect": expectKeys,
-		"login": loginKeys, "condition": conditionKeys, "parser": parserKeys, "item": itemKeys, "in": matchKeys,
+		"login": loginKeys, "condition": conditionKeys, "parser": parserKeys, "item": itemKeys, "in": inKeys,
 		"each": eachKeys, "way": fieldKeys, "start": requestKeys, "follow": followKeys,
 	} {
 		same(slices.Collect(maps.Keys(defs[name].Properties)), keys)
 	}
 	same(defs["way"].Properties["as"].AnyOf[0].Enum, fieldTypes)
+	same(defs["in"].Properties["as"].AnyOf[0].Enum, inTypes)
+	same(defs["each"].Properties["as"].AnyOf[0].Enum, eachTypes)
 	same(defs["way"].Properties["page"].AnyOf[0].Enum, pageFacts)
 	same(defs["scope"].Properties["mode"].AnyOf[0].Enum, scopeModes)
 }

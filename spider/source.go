@@ -15,7 +15,7 @@ import (
 // source finds the matches of a field, an "each" or a follow rule.
 type source struct {
 	label  string // how it was written, for reports
-	in     *source
+	in     *place
 	search search // nil for the current match
 	single bool   // it names one value, so a list there is the matches
 	attr   string
@@ -24,6 +24,8 @@ type source struct {
 	// a header, the URL or the status.
 	external bool
 	depends  dependence
+	// readsItem says that an expression inside the match reads a field of the row.
+	readsItem bool
 }
 
 // A search yields what it finds at a match, until yield returns false.
@@ -69,8 +71,8 @@ func (c *compiler) source(n *node) *source {
 		}
 	}
 	if in := n.Get("in"); in != nil {
-		in, _ = c.selection(in, "in", matchKeys)
-		s.in = c.source(in)
+		in, _ = c.selection(in, "in", inKeys)
+		s.in = &place{c.source(in), c.choice(in.Get("as"), "type for in", strings.Fields(inTypes)), c.knownLabels()}
 		s.external = s.external || s.in.external
 		s.depends = s.in.depends
 		s.label = strings.TrimSpace(s.label + " in " + s.in.label)
@@ -92,7 +94,7 @@ func (c *compiler) readSearch(s *source, key string, n *node) {
 		}
 	}
 	s.label = key + " " + n.Text
-	s.external = key == "arg" || key == "value" || key == "header" || key == "page" && n.Text != "body"
+	s.external = key == "arg" || key == "value" || key == "header" || key == "page" && n.Text != "body" && n.Text != "structured"
 	if s.external || key == "page" {
 		s.depends = onNothing
 	}
@@ -110,6 +112,8 @@ func (c *compiler) readSearch(s *source, key string, n *node) {
 		if path, ok := read(c, n, parseJSONPath); ok {
 			s.label, s.search, s.single = n.Text, inValues(path), path.singular
 		}
+	case "label":
+		s.search = c.labelSearch(n)
 	case "arg":
 		name, ok := read(c, n, func(name string) (string, error) { return name, nil })
 		if one(func(p *page) any { return p.args[name] }); ok {
@@ -136,8 +140,11 @@ func (c *compiler) readSearch(s *source, key string, n *node) {
 			return
 		}
 		one(func(p *page) any {
-			if fact == "url" {
+			switch fact {
+			case "url":
 				return p.URL
+			case "structured":
+				return p.structuredData()
 			}
 			return json.Number(strconv.Itoa(p.Status))
 		})
@@ -172,6 +179,10 @@ func inMarkup(selector dom.Selector) search {
 
 func inValues(path *jsonPath) search {
 	return func(p *page, at match, yield func(match) bool) {
+		if at.row != nil && path.member != nil {
+			at.row.yieldColumn(*path.member, yield)
+			return
+		}
 		value, err := p.json(at)
 		switch {
 		case err == nil:
@@ -183,7 +194,7 @@ func inValues(path *jsonPath) search {
 		}
 		path.find(p, value, func(found any) bool {
 			p.work.Check()
-			return found == nil || yield(match{value: found})
+			return found == nil || yield(match{value: found, printed: at.printed})
 		})
 	}
 }
@@ -229,7 +240,7 @@ func (s *source) find(p *page, at match, as string, all bool) iter.Seq[match] {
 		if s.in == nil {
 			look(at)
 		} else {
-			s.in.find(p, at, "json", true)(look)
+			s.in.find(p, at)(look)
 		}
 	}
 }
@@ -242,7 +253,7 @@ func (s *source) refine(p *page, m match, as string, all bool, yield func(match)
 		if !m.isNode() {
 			return true
 		}
-		value, ok := m.node.Attr(s.attr)
+		value, ok := m.holder(s.attr).Attr(s.attr)
 		if m = (match{value: value, element: element}); !ok {
 			return true
 		}

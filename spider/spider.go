@@ -152,9 +152,10 @@ func readFile(path string) ([]byte, error) {
 func Parse(text []byte, opts Options) (*Definition, error) {
 	c := newCompiler(opts)
 	var def *Definition
-	if text, problem := yamltree.Decode(text); problem != nil {
+	var problem *yamltree.Problem
+	if c.file, problem = yamltree.Decode(text); problem != nil {
 		c.problems = append(c.problems, *problem)
-	} else if c.root, c.problems = yamltree.Parse(text); c.root != nil {
+	} else if c.root, c.problems = yamltree.Parse(c.file); c.root != nil {
 		def = c.definition()
 	}
 	if len(c.problems) == 0 {

@@ -46,7 +46,7 @@ func TestNumbers(t *testing.T) {
 		"3千円": "3000", "1.2千人": "1200", "5千克": "5", "3千萬": "30000000", "5百萬": "5000000", "2萬億": "2000000000000", "1.5만": "15000",
 		"1,2 Mio. €": "1200000", "60W": "60", "1.2w": refused, "10w+": refused, "2兆円": refused,
 		"1.299 €": ambiguous, "1,299 €": ambiguous, "$1.299": ambiguous,
-		"sold out": none, "": none, "3 of 5": refused, "1,23,4": refused, "1.2.3": refused, "1e999": refused, "1万2000": refused,
+		"sold out": none, "": none, "3 of 5": refused, "1,23,4": refused, "1.2.3": refused, "1e999": refused, "1万2000": "12000",
 	})
 	check(t, Float, "de", map[string]string{"1.299 €": "1299", "1,299": "1.299", "12.99": refused})
 	check(t, Float, "ja", map[string]string{"1,299 €": "1299", "4,5": refused})

@@ -1,0 +1,79 @@
+package spider
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/labels"
+	"github.com/trawl/trawl/internal/web/table"
+)
+
+// A tableRow is a row of "as: table". JSONPath sees it as an object, and CSS and XPath as its <tr>.
+type tableRow struct {
+	table.Row
+	columns []string
+	keys    []string // the columns as labels
+}
+
+// tableRows returns the rows of the table in a match.
+func (p *page) tableRows(m match) ([]tableRow, error) {
+	root, ok := p.tree(m)
+	if !ok {
+		return nil, table.ErrNone
+	}
+	t, err := table.Read(root, p.work)
+	if errors.Is(err, table.ErrTooLarge) {
+		p.enforce(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	keys := make([]string, len(t.Columns))
+	for i, name := range t.Columns {
+		keys[i] = labels.Key(name)
+	}
+	rows := make([]tableRow, len(t.Rows))
+	for i, row := range t.Rows {
+		rows[i] = tableRow{row, t.Columns, keys}
+	}
+	return rows, nil
+}
+
+// tableOf returns the table in a match as a list of objects.
+func (p *page) tableOf(m match) ([]any, error) {
+	rows, err := p.tableRows(m)
+	list := make([]any, len(rows))
+	for i, row := range rows {
+		list[i] = row.object(p)
+	}
+	return list, err
+}
+
+// object returns the text of each cell, by column.
+func (r *tableRow) object(p *page) record {
+	p.work.Check()
+	object := make(record, len(r.columns))
+	for i, name := range r.columns {
+		object[i].name = name
+		r.yieldCell(i, func(cell match) bool {
+			object[i].value = cell.node.Text()
+			return true
+		})
+		p.addValue(object[i].value)
+	}
+	return object
+}
+
+// yieldCell yields the cell of a column, if the row has one.
+func (r *tableRow) yieldCell(column int, yield func(match) bool) {
+	if column >= 0 && column < len(r.Cells) && r.Cells[column] != nil {
+		yield(match{node: dom.Wrap(r.Cells[column]), isCell: true})
+	}
+}
+
+// yieldColumn yields a cell by its column's name. It yields the element and not only its text,
+// so that a link or a crossed-out price in it is read as anywhere else.
+func (r *tableRow) yieldColumn(name string, yield func(match) bool) {
+	r.yieldCell(slices.Index(r.columns, name), yield)
+}
