@@ -49,7 +49,7 @@ func baseOf(tag language.Tag) string {
 // sample returns enough of a text's prose, without Markdown's code and link targets. It is
 // taken from three places, as a text may begin with a summary in another language.
 func sample(text string) string {
-	const places, size = 3, 900
+	const places, size = 3, 600
 	var prose strings.Builder
 	read, inCode := 0, false
 	for line := range strings.Lines(text) {

@@ -1,6 +1,7 @@
 package metadata
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,15 +12,15 @@ import (
 const maxAuthors = 100
 
 var authorMetas = []string{
-	"author", "parsely-author", "sailthru.author", "dc.creator", "dcterms.creator", "article:author", "og:article:author", "og:author",
+	"article:author", "author", "parsely-author", "sailthru.author", "dc.creator", "dcterms.creator", "og:article:author", "og:author",
 	"cxenseparse:author", "byl",
 }
 
 const (
 	// nounLabels mean "author", and need a colon or an element of their own.
-	nounLabels = `authors?|autor(?:in|en|a|es|ka|ius)?|auteure?s?|autore|autrice|text[eo]?|tekst|teksti|szerző|yazar|forfatter|автор[ыи]?|текст|words`
+	nounLabels = `authors?|autor(?:in|en|a|es|ka|ius)?|auteure?s?|autore|autrice|text[eo]?|tekst|teksti|szerző|yazar|forfatter|автор[ыи]?|текст|words|contributors?`
 	// byLabels mean "by".
-	byLabels = `(?:(?:written|posted|published|story|words|article|authored|created|started|reporting) )?by|(?:geschrieben |verfasst |ein (?:artikel|beitrag|kommentar) )?von` +
+	byLabels = `(?:(?:written|posted|published|text|story|words|article|authored|created|started|reporting) )?by|(?:geschrieben |verfasst |ein (?:artikel|beitrag|kommentar) )?von` +
 		`|(?:écrit |publié |rédigé |posté )?par|(?:escrito |publicado )?por|(?:scritto |pubblicato )da|di|(?:geschreven )?door|(?:skrevet |skrivet )?a[fv]|przez|oleh`
 	cjkLabels = `作者|撰文|撰稿人?|[记記]者|執筆者?|著者|筆者|ライター|投稿者|글`
 )
@@ -32,8 +33,30 @@ var (
 )
 
 // author returns the names of the page's authors, from the most trusted source that has any.
-// A page without a date is seldom an article, and its <meta> names the owner of the site.
 func (p *page) author(b byline, isDated bool) string {
+	sites := p.siteKeys()
+	declared := p.structuredAuthor(b)
+	if declared != "" && !slices.Contains(sites, key(declared)) {
+		return declared
+	}
+	// A site that declares itself as the author may show the name of a person.
+	if name := b.labelledAuthor(); name != "" {
+		return name
+	}
+	if !isDated && !p.isArticle(b) {
+		return declared
+	}
+	if name := p.metaAuthor(sites); name != "" {
+		return name
+	}
+	if name := b.markedAuthor(); name != "" {
+		return name
+	}
+	return cmp.Or(declared, p.onlyAuthor(b))
+}
+
+// structuredAuthor returns the authors in JSON-LD, a paper's citation or microdata.
+func (p *page) structuredAuthor(b byline) string {
 	for _, value := range p.subject.values(media, "author", "creator") {
 		if names := joinNames(p.subject.names(value)); names != "" {
 			return names
@@ -42,23 +65,11 @@ func (p *page) author(b byline, isDated bool) string {
 	if names := joinNames(citedNames(p.citations)); names != "" {
 		return names
 	}
-	if names := joinNames([]string{propertyName(first(p.ownProperties(b, "author")))}); names != "" {
-		return names
-	}
-	if name := b.labelledAuthor(); name != "" {
-		return name
-	}
-	if isDated {
-		if name := p.declaredAuthor(); name != "" {
-			return name
-		}
-	}
-	return b.markedAuthor(isDated)
+	return cleanName(propertyName(first(p.ownProperties(b, "author"))))
 }
 
-// declaredAuthor returns the author in a <meta>, unless that is the site or its software.
-func (p *page) declaredAuthor() string {
-	sites := p.siteKeys()
+// metaAuthor returns the author in a <meta>, unless that is the site, its software or an editor.
+func (p *page) metaAuthor(sites []string) string {
 	generator, _, _ := strings.Cut(p.metas["generator"], " ")
 	names := p.meta(authorMetas...)
 	for _, value := range p.subject.values(webPage, "author") {
@@ -67,11 +78,39 @@ func (p *page) declaredAuthor() string {
 	for _, name := range names {
 		name = cleanName(name)
 		isSoftware := generator != "" && strings.HasPrefix(name, generator)
-		if name != "" && !isSoftware && !slices.Contains(sites, key(name)) {
+		if name != "" && !isSoftware && !slices.Contains(sites, key(name)) && !p.isEditor(name) {
 			return name
 		}
 	}
 	return ""
+}
+
+// isEditor reports whether the page credits a name as its editor. Chinese publishing systems
+// declare the person who uploaded a text as its author.
+func (p *page) isEditor(name string) bool {
+	return strings.ContainsFunc(name, isCJK) && slices.ContainsFunc(p.lines, func(l line) bool {
+		if l.size >= paragraphSize || !slices.ContainsFunc(l.pieces, func(n *html.Node) bool { return strings.Contains(n.Data, name) }) {
+			return false
+		}
+		return containsAny(key(l.text()), "编辑"+name, "責編"+name, "责编"+name, "編輯"+name)
+	})
+}
+
+// onlyAuthor returns a name that is labelled as the author's anywhere on the page, if no other is.
+func (p *page) onlyAuthor(b byline) (found string) {
+	mayHaveLabel := func(l *line) bool {
+		text := strings.TrimSpace(l.pieces[0].Data)
+		return containsAny(text, "作者", "撰文", "執筆") ||
+			containsAny(strings.ToLower(text[:min(len(text), 12)]), "author", "autor", "auteur", "written by", "text by", "words by")
+	}
+	for l := range p.distantLines(b, mayHaveLabel) {
+		name := l.labelledAuthor()
+		if found != "" && name != "" && name != found {
+			return ""
+		}
+		found = cmp.Or(found, name)
+	}
+	return found
 }
 
 // citedNames turns each "Lee, Ann" into "Ann Lee".
@@ -98,12 +137,8 @@ func propertyName(property *html.Node) string {
 
 // labelledAuthor returns the name that follows a label such as "By" or "作者：".
 func (b *byline) labelledAuthor() string {
-	for i, l := range b.lines {
-		rest, found := cutAuthorLabel(l.text)
-		if found && rest == "" && i+1 < len(b.lines) && b.lines[i+1].previous == l.text {
-			rest = b.lines[i+1].text
-		}
-		if name := shownName(rest); name != "" && (isProperName(name) || l.linked > 0) {
+	for _, l := range b.lines {
+		if name := l.labelledAuthor(); name != "" {
 			return name
 		}
 	}
@@ -111,6 +146,18 @@ func (b *byline) labelledAuthor() string {
 		if match := reporter.FindStringSubmatch(b.opening); match != nil {
 			return shownName(match[1])
 		}
+	}
+	return ""
+}
+
+func (l *bylineLine) labelledAuthor() string {
+	rest, found := cutAuthorLabel(l.text)
+	isLink := l.linked > 0
+	if found && rest == "" && l.next != nil {
+		rest, isLink = l.next.parts(), l.next.linked > 0
+	}
+	if name := shownName(rest); isProperName(name) || isLink && isUserName(name) {
+		return name
 	}
 	return ""
 }
@@ -131,22 +178,18 @@ func cutAuthorLabel(text string) (rest string, found bool) {
 // isOtherCredit reports whether the text before a name credits work other than writing.
 func isOtherCredit(before string) bool {
 	before = strings.ToLower(before[max(0, len(before)-20):])
-	return containsAny(before, "photo", "foto", "image", "bild", "illustr", "review", "edited", "check", "powered", "sort", "摄", "攝", "只看")
+	return containsAny(before, "photo", "foto", "image", "bild", "illustr", "review", "edited", "check", "powered", "sort", "cited", "摄", "攝", "只看")
 }
 
 // markedAuthor returns the text of the nearest element whose markup says that it is the author.
-func (b *byline) markedAuthor(isDated bool) string {
-	isAuthor := func(n *html.Node) bool {
-		return isMarked(n, "author", "byline", "autor", "auteur", "writer") || containsAny(attr(n, "href"), "/author/", "/authors/", "/autor/", "/auteur/") ||
-			isDated && isMarked(n, "username", "user-name", "nickname", "poster", "creator")
-	}
+func (b *byline) markedAuthor() string {
 	for _, l := range b.lines {
 		before := l.previous
 		for _, piece := range l.pieces {
-			marked := closest(piece, 3, isAuthor)
+			marked := closest(piece, 3, isAuthorElement)
 			if marked != nil && !contains(marked, b.headline) && !isOtherCredit(before) {
 				name := shownName(piece.Data)
-				if isProperName(name) || name != "" && l.linked > 0 && !strings.Contains(name, " ") {
+				if isProperName(name) || l.linked > 0 && isUserName(name) {
 					return name
 				}
 			}
@@ -154,4 +197,10 @@ func (b *byline) markedAuthor(isDated bool) string {
 		}
 	}
 	return ""
+}
+
+func isAuthorElement(n *html.Node) bool {
+	isProfileLink := containsAny(attr(n, "href"), "/author/", "/authors/", "/autor/", "/autoren/", "/auteur/", "/autore/", "/staff/", "/journalist",
+		"/contributor", "/profile/", "/profiles/", "/user/", "/users/", "/user-", "/members/", "/member/", "/u/", "uid=", "uid-")
+	return isProfileLink || isMarked(n, "author", "byline", "autor", "auteur", "writer", "username", "user-name", "nickname", "creator")
 }

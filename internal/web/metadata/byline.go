@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -15,8 +16,11 @@ import (
 // How far a byline may be from the headline.
 const (
 	linesBefore     = 5
-	linesAfter      = 40
+	linesAfter      = 50
 	paragraphsAfter = 3 // a summary and a caption may come first
+
+	maxDistantLines = 40
+	titleSize       = 25 // in bytes; a longer link is the title of a page, not a name or a section
 )
 
 // A bylineLine is a short line near the headline.
@@ -24,6 +28,7 @@ type bylineLine struct {
 	*line
 	text     string // as line.parts gives it
 	previous string // the text of the line before, which may be its label
+	next     *line  // the line after, if it is short
 	distance int    // in lines; those above the headline count double
 }
 
@@ -39,13 +44,19 @@ func (p *page) byline(headline int) byline {
 		return byline{}
 	}
 	b := byline{headline: p.lines[headline].pieces[0]}
+	title := strings.TrimSpace(b.headline.Data)
 	paragraphs := 0
 	for i := headline + 1; i < min(len(p.lines), headline+linesAfter) && paragraphs < paragraphsAfter; i++ {
 		l := &p.lines[i]
 		if l.inMargin {
 			continue
 		}
-		if l.isTeaser() {
+		if l.isTeaser() && !strings.Contains(l.text(), title) { // a forum repeats the title in each post
+			b.dropCard(l.heading)
+			break
+		}
+		if isListEntry(p.lines, i) {
+			b.dropCard(l.pieces[0])
 			break
 		}
 		if l.size < paragraphSize {
@@ -64,13 +75,42 @@ func (p *page) byline(headline int) byline {
 		}
 		b.add(p.lines, i, 2*(headline-i)+3)
 	}
+	b.lines = slices.DeleteFunc(b.lines, func(l bylineLine) bool { return b.isElsewhere(l.pieces[0]) })
 	slices.SortStableFunc(b.lines, func(x, y bylineLine) int { return x.distance - y.distance })
 	return b
 }
 
 // isTeaser reports whether a line is the linked title of another page. The author and the
 // date below it belong to that page.
-func (l *line) isTeaser() bool { return l.heading != nil && l.isLink() && l.size > 25 }
+func (l *line) isTeaser() bool { return l.heading != nil && l.isLink() && l.size > titleSize }
+
+// isListEntry reports whether a line has the date of an entry in a list of pages: a long link
+// is beside it, and lines with the same markup and a date are near.
+func isListEntry(lines []line, index int) bool {
+	around := func(distance int) []line { return lines[max(0, index-distance):min(len(lines), index+distance+1)] }
+	if !lines[index].mayHaveDate() || !slices.ContainsFunc(around(2), func(l line) bool { return l.linked > titleSize }) {
+		return false
+	}
+	own := lines[index].pieces[0].Parent
+	alike := 0
+	for _, l := range around(14) {
+		other := l.pieces[0].Parent
+		if other.Data == own.Data && attr(other, "class") == attr(own, "class") && other.Parent != own.Parent && l.mayHaveDate() {
+			alike++
+		}
+	}
+	return alike >= 2
+}
+
+// dropCard removes the lines that belong to the same teaser as a node.
+func (b *byline) dropCard(card *html.Node) {
+	for range 3 {
+		if !contains(card.Parent, b.headline) {
+			card = card.Parent
+		}
+	}
+	b.lines = slices.DeleteFunc(b.lines, func(l bylineLine) bool { return contains(card, l.pieces[0]) })
+}
 
 // isNearHeadline reports whether a node above the headline is in the same part of the page.
 // The site's own header may show today's date.
@@ -88,21 +128,58 @@ func (b *byline) isNearHeadline(n *html.Node) bool {
 }
 
 func (b *byline) add(lines []line, index, distance int) {
+	b.lines = append(b.lines, newBylineLine(lines, index, distance))
+}
+
+func newBylineLine(lines []line, index, distance int) bylineLine {
 	l := bylineLine{line: &lines[index], text: lines[index].parts(), distance: distance}
-	if b.isElsewhere(l.pieces[0]) {
-		return
-	}
 	if index > 0 && lines[index-1].size < 40 {
 		l.previous = lines[index-1].parts()
 	}
-	b.lines = append(b.lines, l)
+	if index+1 < len(lines) && lines[index+1].size < paragraphSize {
+		l.next = &lines[index+1]
+	}
+	return l
+}
+
+// distantLines yields the short lines of the whole page that pass a quick test and may be
+// about its subject. Some sites have the byline below the text.
+func (p *page) distantLines(b byline, test func(*line) bool) iter.Seq[bylineLine] {
+	return func(yield func(bylineLine) bool) {
+		count := 0
+		for i := range p.lines {
+			l := &p.lines[i]
+			if l.size >= paragraphSize || l.inMargin || !test(l) {
+				continue
+			}
+			count++
+			if count > maxDistantLines {
+				return
+			}
+			if isListEntry(p.lines, i) || b.isElsewhere(l.pieces[0]) || b.isSiteWide(l.pieces[0]) {
+				continue
+			}
+			if !yield(newBylineLine(p.lines, i, linesAfter)) {
+				return
+			}
+		}
+	}
+}
+
+// isSiteWide reports whether a node is in a sidebar or in the site's footer.
+func (b *byline) isSiteWide(n *html.Node) bool {
+	part := closest(n, 12, func(n *html.Node) bool {
+		return n.DataAtom == atom.Aside || n.DataAtom == atom.Footer || len(attr(n, "class")) < 40 && isMarked(n, "sidebar", "footer")
+	})
+	isArticle := func(n *html.Node) bool { return n.DataAtom == atom.Article && contains(n, b.headline) }
+	return part != nil && !contains(part, b.headline) && closest(part, 5, isArticle) == nil
 }
 
 // isElsewhere reports whether a node is in a part of the page that is about something else,
 // such as a reader's comment, and that does not hold the headline too.
 func (b *byline) isElsewhere(n *html.Node) bool {
 	part := closest(n, 12, func(n *html.Node) bool {
-		return len(attr(n, "class")) < 100 && isMarked(n, "related", "recommend", "teaser", "caption", "credit", "comment-list", "commentlist", "comments", "review")
+		return len(attr(n, "class")) < 100 && isMarked(n, "related", "recommend", "teaser", "caption", "credit", "comment-list", "commentlist", "comments-area", "reviews")
 	})
 	return part != nil && !contains(part, b.headline)
 }
@@ -133,4 +210,18 @@ func (p *page) ownProperties(b byline, name string) (found []*html.Node) {
 // propertyText returns the value of a microdata property that is not an item.
 func propertyText(n *html.Node) string {
 	return cmp.Or(attr(n, "content"), attr(n, "datetime"), dom.Wrap(n).Text())
+}
+
+// isArticle reports whether there is any sign that the page is a dated text. The <meta>
+// elements of other pages, such as a shop's, describe the site or its database.
+func (p *page) isArticle(b byline) bool {
+	return p.subject.byKind[article] != nil || p.metas["article:published_time"] != "" ||
+		slices.ContainsFunc(b.lines, func(l bylineLine) bool {
+			return l.distance < 12 && findDate(l.text) != nil
+		})
+}
+
+// isProduct reports whether the page sells something. The dates on it are the product's.
+func (p *page) isProduct() bool {
+	return strings.Contains(p.metas["og:type"], "product") && p.subject.byKind[article] == nil
 }

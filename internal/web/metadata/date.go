@@ -10,6 +10,8 @@ import (
 )
 
 const (
+	digits = "0123456789"
+
 	datePattern = `(?:(?:19|20)\d\d|(?:令和|平成|民[國国])\s?(?:\d{1,3}|元))\s?[-/.年년]\s?\d{1,2}\s?[-/.月월]\s?\d{1,2}(?:\s?[日일])?` +
 		`|\d{1,2}[-/.]\s?\d{1,2}[-/.]\s?(?:(?:19|20)\d\d|\d\d\b)` +
 		`|\d{1,2}(?:st|nd|rd|th|er|[.º°])?[\s-]*(?:of |de |d’|d')?\pL[\pL\pM]+\.?[\s,-]*(?:del? )?(?:19|20|25)\d\d` +
@@ -64,21 +66,18 @@ func (r dateReader) value(text string) string {
 
 // isUnixTime reports whether a text is the seconds or milliseconds of a time from 2001 to 2033.
 func isUnixTime(text string) bool {
-	return (len(text) == 10 || len(text) == 13) && text[0] == '1' && strings.Trim(text, "0123456789") == ""
+	return (len(text) == 10 || len(text) == 13) && text[0] == '1' && strings.Trim(text, digits) == ""
 }
 
 // cut returns the first date in a text, with its time, and the text around it. If there is
 // none, after is "". If there is one that cannot be read, date is "".
 func (r dateReader) cut(text string) (date, before, after string) {
-	if countDigits(text) < 5 {
-		return "", text, ""
-	}
-	at := dateInText.FindStringIndex(text)
+	at := findDate(text)
 	if at == nil {
 		return "", text, ""
 	}
 	before, day, after := text[:at[0]], text[at[0]:at[1]], text[at[1]:]
-	if strings.TrimRight(before, "0123456789") != before {
+	if strings.TrimRight(before, digits) != before {
 		return "", before, after
 	}
 	if clock := timeAfterDate.FindString(after); clock != "" {
@@ -89,6 +88,47 @@ func (r dateReader) cut(text string) (date, before, after string) {
 	return r.read(day), before, after
 }
 
+// findDate returns where a text's first date is, or nil. The pattern is slow, so it is
+// tried only around what may be a year.
+func findDate(text string) []int {
+	const before, after = 36, 28
+	for from := 0; ; {
+		year := indexYear(text[from:])
+		if year < 0 {
+			return nil
+		}
+		year += from
+		start := max(0, year-before)
+		if at := dateInText.FindStringIndex(text[start:min(len(text), year+after)]); at != nil && start+at[0] <= year {
+			return []int{start + at[0], start + at[1]}
+		}
+		from = len(text) - len(strings.TrimLeft(text[year:], digits))
+	}
+}
+
+// indexYear returns the index of the first number that may be the year of a date, or -1. It
+// has four digits, or comes before 年, or is the last of three, as in 4.3.26.
+func indexYear(text string) int {
+	joined := 0 // how many numbers lead up to this one
+	for i := 0; i < len(text); i++ {
+		if !isDigit(text[i]) {
+			continue
+		}
+		rest := strings.TrimLeft(text[i:], digits)
+		number := text[i : len(text)-len(rest)]
+		if len(number) == 4 && number >= "1900" && number < "2600" || len(number) == 2 && joined == 2 || strings.HasPrefix(rest, "年") {
+			return i
+		}
+		if len(rest) > 1 && strings.IndexByte("-/.", rest[0]) >= 0 && isDigit(rest[1]) {
+			joined++
+		} else {
+			joined = 0
+		}
+		i += len(number)
+	}
+	return -1
+}
+
 // read returns a date in ISO 8601, to the second at most, or "".
 func (r dateReader) read(text string) string {
 	date, err := values.Date(strings.ReplaceAll(text, "\t", " "), r.locale)
@@ -96,7 +136,7 @@ func (r dateReader) read(text string) string {
 		return ""
 	}
 	if whole, fraction, ok := strings.Cut(date, "."); ok {
-		date = whole + strings.TrimLeft(fraction, "0123456789")
+		date = whole + strings.TrimLeft(fraction, digits)
 	}
 	return plausible(date)
 }
@@ -122,11 +162,4 @@ func dateOfPath(path string) string {
 	return date
 }
 
-func countDigits(text string) (n int) {
-	for i := range len(text) {
-		if '0' <= text[i] && text[i] <= '9' {
-			n++
-		}
-	}
-	return n
-}
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -25,6 +25,10 @@ type titles struct {
 	keys  []string // of the texts
 	whole []string // the keys of the titles as they are declared
 	sites []string // the keys of the site's names
+	heads []string // the keys of the first parts of titles that have several
+	tails []string // the keys of their last parts
+
+	topHeadings int // how many the page has, apart from its logo
 }
 
 // headline returns the page's headline and the index of the line that shows it, or noLine.
@@ -33,6 +37,11 @@ func (p *page) headline() (text string, index int) {
 	declared := p.titles()
 	index = noLine
 	var best float64
+	for i := range p.lines {
+		if p.lines[i].isTopHeading() && !isLogo(&p.lines[i]) {
+			declared.topHeadings++
+		}
+	}
 	for i := range p.lines {
 		l := &p.lines[i]
 		if l.size > maxHeadline || l.heading == nil && !declared.mayInclude(l) {
@@ -56,6 +65,10 @@ func (p *page) titles() *titles {
 			continue
 		}
 		title = collapse(html.UnescapeString(title))
+		if cuts := separators(title); cuts != nil {
+			t.heads = append(t.heads, key(title[:cuts[0][0]]))
+			t.tails = append(t.tails, key(title[cuts[len(cuts)-1][1]:]))
+		}
 		text := t.withoutSite(title)
 		if textKey := key(text); textKey != "" {
 			t.texts, t.keys, t.whole = append(t.texts, text), append(t.keys, textKey), append(t.whole, key(title))
@@ -79,8 +92,17 @@ func (p *page) siteKeys() (keys []string) {
 	return keys
 }
 
+// cjkSiteName is a name that ends in "net", "news", "forum", "blog" or the like.
+var cjkSiteName = regexp.MustCompile(`^\pL{1,8}(?:网|網|网站|日报|晚报|新闻|新聞|论坛|論壇|博客|社区|ニュース)$`)
+
 func (t *titles) isSite(textKey string) bool {
-	return slices.Contains(t.sites, textKey) || slices.Contains(t.sites, strings.TrimPrefix(textKey, "the"))
+	return slices.Contains(t.sites, textKey) || slices.Contains(t.sites, strings.TrimPrefix(textKey, "the")) ||
+		textKey >= "\u2E80" && cjkSiteName.MatchString(textKey)
+}
+
+func (t *titles) namesSite(text string) bool {
+	textKey := key(text)
+	return t.isSite(textKey) || slices.ContainsFunc(t.sites, func(site string) bool { return len(site) > 3 && strings.Contains(textKey, site) })
 }
 
 // withoutSite removes the site's name and the sections from a title.
@@ -89,19 +111,16 @@ func (t *titles) withoutSite(title string) string {
 	if len(cuts) == 0 {
 		return title
 	}
-	if head := title[:cuts[0][0]]; t.isSite(key(head)) || head == "" {
-		return t.withoutSite(title[cuts[0][1]:])
+	head, rest := title[:cuts[0][0]], title[cuts[0][1]:]
+	if head == "" || t.isSite(key(head)) && !t.isSite(key(rest)) {
+		return t.withoutSite(rest)
 	}
 	for _, cut := range slices.Backward(cuts) {
-		head, tail := title[:cut[0]], title[cut[1]:]
-		isDash := strings.Contains(title[cut[0]:cut[1]], " ") && !strings.ContainsAny(title[cut[0]:cut[1]], "|｜»")
-		isName := len(tail) < len(head) && (!isDash || strings.Count(tail, " ") < 3)
-		tailKey := key(tail)
-		hasSite := slices.ContainsFunc(t.sites, func(site string) bool { return strings.Contains(tailKey, site) })
-		if !isName && !hasSite && len(head) > len(title[:cuts[0][0]]) {
-			isName = len(tail) < len(title[:cuts[0][0]])
-		}
-		if !isName && !hasSite {
+		head, separator, tail := title[:cut[0]], title[cut[0]:cut[1]], title[cut[1]:]
+		// A dash may also join the two halves of a headline.
+		isDash := strings.Contains(separator, " ") && !strings.ContainsAny(separator, "|｜»") || separator == "——"
+		isName := len(tail) < len(head) && (!isDash || strings.Count(tail, " ") < 3 && len(tail) < 25)
+		if !isName && !t.namesSite(tail) {
 			break
 		}
 		title = head
@@ -141,17 +160,26 @@ func (t *titles) mayInclude(l *line) bool {
 
 // score says how likely a line is the headline. It is 0 if it cannot be.
 func (t *titles) score(l *line) float64 {
-	isTop := l.heading != nil && l.heading.DataAtom == atom.H1
-	lineKey := key(l.text())
+	text := l.text()
+	lineKey := key(text)
 	if lineKey == "" {
 		return 0
 	}
 	score := t.agreement(lineKey)
+	isTop := l.isTopHeading()
+	if isTop {
+		score = max(score, t.sharedWords(text))
+	}
+	isUnrelated := score < 0.3 && len(t.texts) > 0
 	switch {
 	case isTop && (t.isSite(lineKey) || isLogo(l)):
-		return score / 4
-	case isTop && score < 0.3 && (l.isLink() || l.inMargin || t.isSection(lineKey)):
+		return score * score / 4
+	case isTop && slices.Contains(t.tails, lineKey): // the site's name, unless a title starts with that
+		return 0.6
+	case isTop && isUnrelated && (l.isLink() || l.inMargin || t.isSection(lineKey) || t.topHeadings > 1):
 		return 0
+	case isTop && isUnrelated:
+		score = 0.6
 	case isTop:
 		score += 0.7
 	case score < 0.6 || t.isSite(lineKey):
@@ -179,6 +207,8 @@ func (t *titles) agreement(textKey string) (best float64) {
 		switch {
 		case textKey == t.whole[i]:
 			return 1
+		case slices.Contains(t.heads, textKey) && len(textKey)*3 > len(title):
+			best = max(best, 0.9, float64(shorter)/float64(longer))
 		case strings.Contains(title, textKey), strings.Contains(textKey, title):
 			best = max(best, float64(shorter)/float64(longer))
 		case strings.HasPrefix(t.whole[i], textKey):
@@ -186,6 +216,22 @@ func (t *titles) agreement(textKey string) (best float64) {
 		default:
 			best = max(best, float64(commonEnds(title, textKey))/float64(longer))
 		}
+	}
+	return best
+}
+
+// sharedWords is agreement for a title that says the same in other words, as sites write
+// them for search engines.
+func (t *titles) sharedWords(text string) (best float64) {
+	words := strings.Fields(text)
+	for _, title := range t.keys {
+		shared := 0
+		for _, word := range words {
+			if word = key(word); len(word) > 3 && strings.Contains(title, word) {
+				shared += len(word)
+			}
+		}
+		best = max(best, min(0.8, float64(shared)/float64(min(len(title), max(len(text), 20)))))
 	}
 	return best
 }
@@ -223,16 +269,25 @@ func isLogo(l *line) bool {
 // withoutExtras returns the text of a headline's line. If only a part of its markup is a
 // declared title, the rest is a label, a button or a subtitle.
 func (t *titles) withoutExtras(l *line) string {
-	text := l.text()
-	if textKey := key(text); !slices.Contains(t.keys, textKey) && !slices.Contains(t.whole, textKey) {
-		for _, piece := range l.pieces {
-			if len(piece.Data)*2 > l.size && slices.Contains(t.keys, key(piece.Data)) {
-				return collapse(piece.Data)
-			}
-		}
-	}
 	if last := len(l.pieces) - 1; last > 0 && strings.Contains("¶#§🔗", strings.TrimSpace(l.pieces[last].Data)) { // a link to the heading
-		return (&line{pieces: l.pieces[:last]}).text()
+		l = &line{pieces: l.pieces[:last], size: l.size}
+	}
+	text := l.text()
+	textKey := key(text)
+	// A style sheet may be all that separates a label from the headline.
+	if i := slices.Index(t.keys, textKey); i >= 0 && len(l.pieces) > 1 {
+		return t.texts[i]
+	}
+	if i := slices.Index(t.whole, textKey); i >= 0 {
+		if len(t.texts[i]) < len(text) && t.namesSite(strings.Replace(text, t.texts[i], "", 1)) {
+			return t.texts[i]
+		}
+		return text
+	}
+	for _, piece := range l.pieces {
+		if len(piece.Data)*2 > l.size && slices.Contains(t.keys, key(piece.Data)) {
+			return collapse(piece.Data)
+		}
 	}
 	return text
 }

@@ -1,8 +1,10 @@
 package metadata
 
 import (
+	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -24,6 +26,15 @@ type line struct {
 
 func (l *line) isLink() bool { return l.linked*10 >= l.size*9 }
 
+func (l *line) isTopHeading() bool { return l.heading != nil && l.heading.DataAtom == atom.H1 }
+
+// mayHaveDate is a quick test of whether a line shows a date.
+func (l *line) mayHaveDate() bool {
+	return l.size < paragraphSize && slices.ContainsFunc(l.pieces, func(piece *html.Node) bool {
+		return piece.Parent.DataAtom == atom.Time || indexYear(piece.Data) >= 0
+	})
+}
+
 func (l *line) isCode() bool {
 	return closest(l.pieces[0], 4, func(n *html.Node) bool { return n.DataAtom == atom.Pre }) != nil
 }
@@ -35,7 +46,7 @@ func (l *line) text() string {
 	}
 	var text strings.Builder
 	for i, piece := range l.pieces {
-		if i > 0 && spaceBetween(l.pieces[i-1], piece) {
+		if i > 0 && (spaceBetween(l.pieces[i-1], piece) || startsPhrase(l.pieces[i-1].Data, piece.Data)) {
 			text.WriteByte(' ')
 		}
 		text.WriteString(piece.Data)
@@ -61,6 +72,14 @@ func spaceBetween(piece, next *html.Node) bool {
 		}
 	}
 	return false
+}
+
+// startsPhrase reports whether a capitalised word follows another with nothing between, as
+// in <span>Wahl</span><span>Die Ergebnisse</span>.
+func startsPhrase(before, after string) bool {
+	last, _ := utf8.DecodeLastRuneInString(before)
+	initial, _ := utf8.DecodeRuneInString(after)
+	return len(before) > 2 && (unicode.IsLower(last) || last == ':') && unicode.IsUpper(initial)
 }
 
 // following returns the next node in document order.
@@ -117,6 +136,9 @@ func containsAny(text string, words ...string) bool {
 
 // collapse trims a text, joins its words with single spaces, and drops invisible characters.
 func collapse(text string) string {
+	if isCollapsedASCII(text) {
+		return text
+	}
 	visible := func(r rune) rune {
 		if r == '\u00AD' || r == '\u200B' || r == '\uFEFF' || unicode.IsControl(r) && !unicode.IsSpace(r) {
 			return -1
@@ -124,6 +146,18 @@ func collapse(text string) string {
 		return r
 	}
 	return strings.Join(strings.Fields(strings.Map(visible, text)), " ")
+}
+
+func isCollapsedASCII(text string) bool {
+	last := byte(' ')
+	for i := range len(text) {
+		c := text[i]
+		if c < ' ' || c > '~' || c == ' ' && last == ' ' {
+			return false
+		}
+		last = c
+	}
+	return last != ' '
 }
 
 // key returns a text's letters and digits in lower case, to compare it with another.

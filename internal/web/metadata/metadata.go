@@ -5,6 +5,8 @@
 package metadata
 
 import (
+	"strings"
+
 	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl/internal/web/lang"
@@ -34,9 +36,13 @@ func Read(root *html.Node, pageURL, mainText string) Metadata {
 
 	byline := p.byline(position)
 	published := p.published(byline, newDateReader(language))
+	author := p.author(byline, published != "")
+	if strings.HasPrefix(language, "zh") {
+		author = separateChineseNames(author)
+	}
 	return Metadata{
 		Headline:  headline,
-		Author:    p.author(byline, published != ""),
+		Author:    author,
 		Published: published,
 		Language:  language,
 		Canonical: p.canonical(),

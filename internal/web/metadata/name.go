@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -15,16 +16,17 @@ const maxName = 200 // bytes
 var (
 	leadingLabel = regexp.MustCompile(`(?i)^(?:(?:(?:written|posted) )?by:?\s+|(?:authors?|作者)\s?[:：]\s*)`)
 	// nameEnd is what may follow the names in a byline.
-	nameEnd = regexp.MustCompile(`(?i)\s*(?:[\t|｜·•(（\[【/]|\s[-–—]|\s(?:on|in|at|for|am|le|el|il|op|posted|published|updated|last)(?:\s|:|$)|,?\s\d|,?\s(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL*\.? \d)`)
+	nameEnd = regexp.MustCompile(`(?i)\s*(?:[\t|｜·•⋅»(（\[【/]|\s[-–—]|\s(?:on|in|at|for|am|le|el|il|op|posted|published|updated|last)(?:\s|:|$)|,?\s\d|,?\s(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL*\.? \d)`)
 	// nameJoint joins two names that are in separate elements.
 	nameJoint = regexp.MustCompile(`\t(,|&|、|,? ?and|und|et|y|e|en|och|og|i)\t`)
 	// cjkNameEnd is the next label or role in a Chinese or Japanese byline.
-	cjkNameEnd = regexp.MustCompile(`[来來]源|责任|責任|[责責][编編]|[编編][辑輯集]|[发發][布佈表]|[时時][间間]|日期|浏览|阅读|点击|通讯员|实习生|摄影|[报報][道導]|[\s\pL]\pL{2}[:：]|[)）】]|(?:19|20)\d\d`)
+	cjkNameEnd = regexp.MustCompile(`[来來]源|选稿|审核|校对|责任|責任|[责責][编編]|[编編][辑輯集]|[发發][布佈表]|[时時][间間]|日期|浏览|阅读|点击|通讯员|实习生|摄影|[报報][道導]|[\s\pL]\pL{2}[:：]|[)）】]|(?:19|20)\d\d`)
 
 	// notNames are, in lower case, the placeholders and labels that stand where a name could.
 	notNames = []string{
 		"admin", "administrator", "author", "authors", "by", "unknown", "anonymous", "null", "none", "undefined", "n/a", "user", "guest",
 		"about", "about the author", "written", "posted", "published", "updated", "follow", "share", "home", "von", "par", "por", "autor",
+		"webmaster", "default", "topic author", "login", "log in", "sign in", "register", "profile", "subscribe", "written by", "posted by", "手机版", "发消息", "登录",
 		"佚名", "未知", "不详", "匿名", "管理员", "作者", "关注", "楼主", "本站", "原创", "网络",
 	}
 	// particles are the words of names, and between names, that have no capital.
@@ -63,6 +65,9 @@ func shownName(text string) string {
 	}
 	text = nameJoint.ReplaceAllString(strings.TrimSpace(text), " $1 ")
 	text = leadingLabel.ReplaceAllString(strings.ReplaceAll(text, " , ", ", "), "")
+	if date := findDate(text); date != nil {
+		text = text[:date[0]]
+	}
 	text = cutAt(text, nameEnd)
 	if strings.ContainsFunc(text, isCJK) {
 		return cjkNames(cutAt(text, cjkNameEnd))
@@ -81,7 +86,7 @@ func cutAt(text string, end *regexp.Regexp) string {
 // to the width of three, as in "王乐文 方 敏". A Japanese name may have a space in it.
 func cjkNames(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '、' })
-	if strings.ContainsAny(text, "。，！？") || utf8.RuneCountInString(text) > 30 {
+	if strings.ContainsAny(text, "。，！？：") || utf8.RuneCountInString(text) > 30 {
 		return ""
 	}
 	var names []string
@@ -102,6 +107,20 @@ func cjkNames(text string) string {
 	return cleanName(strings.Join(names, " "))
 }
 
+// separateChineseNames puts commas between names that only spaces separate. Unlike a
+// Japanese name, a Chinese one has no space in it.
+func separateChineseNames(text string) string {
+	names := strings.Fields(text)
+	isOther := func(name string) bool {
+		length := utf8.RuneCountInString(name)
+		return length < 2 || length > 3 || strings.ContainsFunc(name, func(r rune) bool { return !isCJK(r) })
+	}
+	if slices.ContainsFunc(names, isOther) {
+		return text
+	}
+	return strings.Join(names, ", ")
+}
+
 // isProperName reports whether a text is short and its words begin as names do.
 func isProperName(text string) bool {
 	words := strings.Fields(text)
@@ -111,5 +130,20 @@ func isProperName(text string) bool {
 			return false
 		}
 	}
-	return len(words) > 0 && len(words) <= 5+3*strings.Count(text, ",") && !strings.ContainsAny(text, "?!:")
+	return len(words) > 0 && len(words) <= 5+3*strings.Count(text, ",") && !strings.ContainsAny(text, "?!:") && !isCalendarWord(text)
+}
+
+// isUserName reports whether a text is one word, as the names of accounts are.
+func isUserName(text string) bool {
+	return text != "" && !strings.Contains(text, " ") && !isCalendarWord(text)
+}
+
+// isCalendarWord reports whether a text is a day of the week or the short name of a month.
+func isCalendarWord(text string) bool {
+	if strings.Contains(text, " ") {
+		return false
+	}
+	_, dayErr := time.Parse("Mon", text)
+	_, monthErr := time.Parse("Jan", strings.TrimSuffix(text, "."))
+	return dayErr == nil || monthErr == nil || strings.HasSuffix(text, "day") && len(text) > 5
 }

@@ -20,6 +20,7 @@ type page struct {
 	base       string
 	canonicals []string
 	metas      map[string]string // the first content for each name, which is in lower case
+	metaDates  []string          // the contents of those that name the date of publication
 	citations  []string          // the authors of a scientific paper
 	subject    subject           // from JSON-LD
 	properties []*html.Node      // the elements that give an author or a date in microdata
@@ -119,8 +120,12 @@ func (s *scanner) addMeta(n *html.Node) {
 		if name == "citation_author" {
 			s.citations = append(s.citations, content)
 		}
-		if name != "" && s.metas[name] == "" {
-			s.metas[name] = content
+		if name == "" || s.metas[name] != "" {
+			continue
+		}
+		s.metas[name] = content
+		if namesPublication(name) {
+			s.metaDates = append(s.metaDates, content)
 		}
 	}
 }
@@ -159,7 +164,7 @@ func (p *page) meta(names ...string) (contents []string) {
 
 // paragraphs returns a sample of the page's running text, from a line on if there is any.
 func (p *page) paragraphs(from int) string {
-	const enough = 4000
+	const enough = 2500
 	var text strings.Builder
 	for _, minSize := range [...]int{paragraphSize, 1} {
 		for i := range p.lines {

@@ -12,15 +12,8 @@ import (
 )
 
 var (
-	// publishedMetas name the date of publication, and vagueMetas some date of the page.
-	publishedMetas = []string{
-		"article:published_time", "og:article:published_time", "og:published_time", "article:published", "article:published_date",
-		"citation_publication_date", "citation_date", "citation_online_date", "parsely-pub-date", "sailthru.date",
-		"datepublished", "pubdate", "publishdate", "publish_date", "publish-date", "publishtime", "published_time", "published_at",
-		"publication_date", "firstpublishedtime", "og:release_date", "news:published_time", "bytedance:published_time",
-		"cxenseparse:recs:publishtime", "cxenseparse:publishtime", "dc.date.issued", "dcterms.issued",
-	}
-	vagueMetas = []string{"dc.date", "dcterms.date", "dcterms.created", "dc.date.created", "date", "og:time"}
+	// vagueMetas name some date of the page.
+	vagueMetas = []string{"dc.date", "dcterms.date", "dcterms.created", "dc.date.created", "date", "og:time", "sailthru.date"}
 
 	// The words before a date, in lower case, that say what kind of date it is.
 	publishedLabels = []string{
@@ -39,25 +32,67 @@ var (
 	}
 )
 
+// namesPublication reports whether a <meta> with this name holds the date of publication.
+// Each publishing system has its own spelling, such as "PubDate" or "news:published_time".
+func namesPublication(name string) bool {
+	if !containsAny(name, "pub", "date", "issued") {
+		return false
+	}
+	name = key(name)
+	return !containsAny(name, "modif", "updat", "last", "expir") &&
+		(containsAny(name, "pubdate", "pubtime", "published", "publishdate", "publishtime", "publicationdate", "releasedate", "issued") ||
+			name == "citationdate" || name == "citationonlinedate")
+}
+
 // published returns the date of publication, from the most trusted source that has one.
 func (p *page) published(b byline, dates dateReader) string {
-	declared := slices.Concat(p.subject.texts(media, "datePublished", "dateCreated", "pubDate"), p.meta(publishedMetas...))
+	declared := slices.Concat(p.subject.texts(media, "datePublished", "dateCreated", "pubDate"), p.meta("article:published_time"), p.metaDates)
 	if property := first(p.ownProperties(b, "datePublished")); property != nil {
 		declared = append(declared, propertyText(property))
 	}
 	date := firstDate(declared, dates)
-	if len(date) > len(time.DateOnly) {
+	if len(date) > len(time.DateOnly) || p.isProduct() {
 		return date
 	}
-	shown := b.date(dates)
-	if strings.HasPrefix(shown, date) && shown != "" { // it may add the time
+	if shown := b.date(dates); shown != "" && strings.HasPrefix(shown, date) { // it may add the time
 		return shown
 	}
-	if date != "" {
-		return date
+	date = cmp.Or(date, firstDate(p.meta(vagueMetas...), dates))
+	if date == "" && p.isArticle(b) {
+		date = firstDate(p.subject.texts(webPage, "datePublished"), dates)
 	}
-	weak := slices.Concat(p.subject.texts(webPage, "datePublished"), p.meta(vagueMetas...))
-	return cmp.Or(firstDate(weak, dates), dateOfPath(p.url.Path()))
+	if date == "" {
+		date = p.onlyDate(b, dates)
+	}
+	return cmp.Or(date, dateOfPath(p.url.Path()))
+}
+
+// onlyDate returns a date that is marked as such anywhere on the page, if no other is.
+func (p *page) onlyDate(b byline, dates dateReader) (found string) {
+	for l := range p.distantLines(b, (*line).mayHaveDate) {
+		if !l.isMarkedDate() {
+			continue
+		}
+		date := l.date(dates)
+		if date == "" {
+			continue
+		}
+		if found != "" && found[:len(time.DateOnly)] != date[:len(time.DateOnly)] {
+			return ""
+		}
+		found = cmp.Or(found, date)
+	}
+	return found
+}
+
+// isMarkedDate reports whether a line's label or markup says that its date is that of a text.
+func (l *bylineLine) isMarkedDate() bool {
+	text := strings.ToLower(l.previous + " " + l.text)
+	isDate := func(n *html.Node) bool {
+		return isMarked(n, "publish", "post-date", "entry-date", "article-date", "pubdate")
+	}
+	return containsAny(text, publishedLabels...) || containsAny(text, "时间：", "日期：") ||
+		slices.ContainsFunc(l.pieces, func(piece *html.Node) bool { return closest(piece, 2, isDate) != nil })
 }
 
 func firstDate(texts []string, dates dateReader) string {
@@ -116,7 +151,7 @@ func machineDate(n *html.Node) string {
 	if datetime := attr(n, "datetime"); datetime != "" {
 		return datetime
 	}
-	if title := attr(n, "title"); len(title) < 40 && countDigits(title) >= 8 && n.DataAtom != atom.Img {
+	if title := attr(n, "title"); len(title) < 50 && indexYear(title) >= 0 {
 		return title
 	}
 	return ""
@@ -125,7 +160,7 @@ func machineDate(n *html.Node) string {
 // isPublication reports whether the text before a date allows it to be that of publication.
 func (l *bylineLine) isPublication(before string) bool {
 	label := before
-	if utf8.RuneCountInString(key(label)) < 3 && countDigits(l.previous) == 0 {
+	if utf8.RuneCountInString(key(label)) < 3 && !strings.ContainsAny(l.previous, digits) {
 		label = l.previous + " " + label
 	}
 	label = strings.ToLower(label)
