@@ -21,6 +21,9 @@ type Document struct {
 	Cost   float64
 }
 
+// Rule returns the rule that reads a path in the document.
+func (d Document) Rule(path Path) rule.Rule { return rule.Rule{In: d.Source, JSON: path.String()} }
+
 // Documents returns the JSON in a scope: the scope itself, or its scripts and attributes.
 func Documents(s page.Scope) (all []Document) {
 	if s.Node == nil {

@@ -38,6 +38,8 @@ type Candidate struct {
 	Right []bool
 	// Examples and Others have the rule's values in the task's scopes.
 	Examples, Others []any
+	// Unusual says, for each of Others, whether its value or its place is unlike the examples'.
+	Unusual []bool
 	// Score is higher for a better rule. A difference under about 1 is weak evidence.
 	Score float64
 }
@@ -117,8 +119,10 @@ func (l *learner) verify(choices []choice) ([]Candidate, error) {
 			c.Right = append(c.Right, right)
 			c.Examples = append(c.Examples, values[j][i])
 		}
-		for _, row := range values[len(l.Examples):] {
-			c.Others = append(c.Others, row[i])
+		for scope := len(l.Examples); scope < len(l.scopes); scope++ {
+			used := choice.first(scope)
+			c.Others = append(c.Others, values[scope][i])
+			c.Unusual = append(c.Unusual, used != nil && used.plausible[scope] < 0)
 		}
 		if useful {
 			all = append(all, c)

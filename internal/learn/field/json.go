@@ -14,17 +14,16 @@ import (
 // proposeData proposes the rules that read JSON, or the page's URL.
 func (l *learner) proposeData(e Example) error {
 	const maxRules = 16
-	readings := l.urlReadings(e)
+	loc := &locator{Scope: e.Scope, matcher: l.matcher, hints: l.hints}
+	readings := loc.urlReadings(e.Value)
 	for _, doc := range embedded.Documents(e.Scope) {
 		for _, leaf := range embedded.Leaves(doc.Value) {
-			if !mayEqual(e.Value, leaf.Value) {
-				continue
-			}
-			for _, r := range l.leafReadings(e, leaf) {
-				r.rule.In, r.rule.JSON = doc.Source, leaf.Path.String()
+			for _, r := range loc.leafReadings(e.Value, leaf.Value) {
+				source := doc.Rule(leaf.Path)
 				if r.rule.All {
-					r.rule.JSON = leaf.Path.Wildcard().String()
+					source = doc.Rule(leaf.Path.Wildcard())
 				}
+				r.rule.In, r.rule.JSON, r.rule.Structured = source.In, source.JSON, source.Structured
 				r.cost += doc.Cost + leaf.Path.Cost() - l.hints.Bonus(leaf.Path.Name())
 				readings = append(readings, r)
 			}
@@ -75,27 +74,44 @@ func mayEqual(want, got any) bool {
 	return Equal(want, got)
 }
 
-// leafReadings returns the ways to read an example's value from a JSON value.
-func (l *learner) leafReadings(e Example, leaf embedded.Leaf) (all []reading) {
-	want, base := e.Value, rule.Rule{}
+// InData reports whether a value is in a scope's JSON, or in its page's URL.
+func InData(s page.Scope, want any) bool {
+	loc := &locator{Scope: s, matcher: newMatcher()}
+	return len(loc.urlReadings(want)) > 0 || slices.ContainsFunc(embedded.Documents(s), func(doc embedded.Document) bool {
+		return InJSON(s.Page, doc.Value, want)
+	})
+}
+
+// InJSON reports whether a value can be read from JSON that a page has.
+func InJSON(p *page.Page, data, want any) bool {
+	loc := &locator{Scope: p.Whole(), matcher: newMatcher()}
+	return slices.ContainsFunc(embedded.Leaves(data), func(leaf embedded.Leaf) bool { return len(loc.leafReadings(want, leaf.Value)) > 0 })
+}
+
+// leafReadings returns the ways to read a value from a JSON value.
+func (l *locator) leafReadings(want, leaf any) (all []reading) {
+	if IsEmpty(want) || !mayEqual(want, leaf) {
+		return nil
+	}
+	var base rule.Rule
 	if list, ok := want.([]any); ok {
 		want, base.All = list[0], true
 	}
-	if Equal(want, leaf.Value) {
+	if Equal(want, leaf) {
 		return []reading{{base, 0}}
 	}
-	text := collapse(Display(leaf.Value))
+	text := collapse(Display(leaf))
 	types := []string{"text", "date", "url"}
 	if number, ok := want.(json.Number); ok {
 		types = []string{numberType(number)}
-		if mayHaveFraction(text) {
+		if l.mayHaveFraction(text) {
 			types = []string{"float"}
 		}
 	}
 	for _, as := range types {
 		r := base
 		r.As = as
-		if Equal(want, typed(e.Scope.Page, text, r)) {
+		if Equal(want, typed(l.Page, text, r)) {
 			return []reading{{r, 0.1}}
 		}
 	}
@@ -103,29 +119,27 @@ func (l *learner) leafReadings(e Example, leaf embedded.Leaf) (all []reading) {
 	if !ok {
 		return nil
 	}
-	loc := locator{Scope: e.Scope, matcher: l.matcher, hints: l.hints}
-	all = loc.partReadings(text, cutsOf(text, part), want, base, 0)
+	all = l.partReadings(text, cutsOf(text, part), want, base, 0)
 	return all[:min(len(all), 2)]
 }
 
-// urlReadings returns the rules that read an example's value from its page's URL.
-func (l *learner) urlReadings(e Example) []reading {
-	address := e.Scope.Page.URL
+// urlReadings returns the rules that read a value from the page's URL.
+func (l *locator) urlReadings(want any) []reading {
+	address := l.Page.URL
 	base := rule.Rule{Page: "url"}
-	if e.Scope.IsRow() {
+	if l.IsRow() {
 		return nil
 	}
-	if e.Value == address {
+	if want == address {
 		return []reading{{base, 0}}
 	}
-	if number, ok := e.Value.(json.Number); ok {
+	if number, ok := want.(json.Number); ok {
 		base.As = numberType(number)
 	}
 	u, err := url.Parse(address)
 	if err != nil {
 		return nil
 	}
-	cuts := slices.DeleteFunc(cutsOf(address, Display(e.Value)), func(c cut) bool { return !strings.Contains(c.before, u.Host+"/") })
-	loc := locator{Scope: e.Scope, matcher: l.matcher, hints: l.hints}
-	return loc.partReadings(address, cuts, e.Value, base, 1.2)
+	cuts := slices.DeleteFunc(cutsOf(address, Display(want)), func(c cut) bool { return !strings.Contains(c.before, u.Host+"/") })
+	return l.partReadings(address, cuts, want, base, 1.2)
 }

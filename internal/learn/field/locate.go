@@ -107,7 +107,10 @@ func (l *locator) add(n *html.Node, readings []reading) {
 		return
 	}
 	origin := n
-	cost := l.regionCost(n) + 0.01*float64(min(len(l.found), 30))
+	cost := 0.01 * float64(min(len(l.found), 30))
+	if !l.IsRow() {
+		cost += selector.RegionCost(l.Page, n)
+	}
 	put := func(n *html.Node, extra float64) {
 		o := occurrence{n, slices.Clone(readings), origin}
 		for i := range o.readings {
@@ -136,25 +139,6 @@ func (l *locator) add(n *html.Node, readings []reading) {
 			extra += 0.3 // other pages may have several
 		}
 	}
-}
-
-var sideName = regexp.MustCompile(`(?i)crumb|footer|sidebar|related|recommend|similar|menu|\bnav|nav\b|popup|tooltip|\bads?\b|sponsor`)
-
-// regionCost is higher for the parts of a page that are not about its own item.
-func (l *locator) regionCost(n *html.Node) float64 {
-	for ; n != nil && n != l.Node && n.DataAtom != atom.Body; n = n.Parent {
-		switch n.DataAtom {
-		case atom.Head, atom.Title, atom.Meta:
-			return 0.5
-		case atom.Nav, atom.Aside, atom.Option, atom.Noscript:
-			return 1.2
-		}
-		isPart := len(l.Page.Squeezed(n)) < len(l.Page.Squeezed(l.Node))/3
-		if isPart && !l.IsRow() && (sideName.MatchString(page.Attr(n, "class")) || sideName.MatchString(page.Attr(n, "id"))) {
-			return 0.7
-		}
-	}
-	return 0
 }
 
 // text finds a value that is a text, or a part of one.
@@ -321,11 +305,14 @@ func (l *locator) typedReadings(n *html.Node, want any, base rule.Rule, parts *r
 	if base.Attr != "" {
 		text = page.Attr(n, base.Attr)
 	}
-	if base.As == "int" && mayHaveFraction(text) {
+	if base.As == "int" && l.mayHaveFraction(text) {
 		base.As = "float"
 	}
 	if found := l.matcher.convert(l.Page, dom.Wrap(n), base); len(found) > 0 && Equal(want, found[0]) {
 		all = append(all, reading{base, cost + min(float64(len(text))/60, 1.5)})
+		if base.As == "int" { // in case other pages have fractions
+			all = append(all, reading{rule.Rule{Attr: base.Attr, As: "float", Locale: base.Locale}, all[0].cost + 0.05})
+		}
 	}
 	if parts == nil {
 		return all
@@ -342,7 +329,11 @@ func (l *locator) typedReadings(n *html.Node, want any, base rule.Rule, parts *r
 var priceOrFraction = regexp.MustCompile(`\p{Sc}|元|円|\d[.,]0\d?\b`)
 
 // mayHaveFraction reports whether a whole number is of a kind, such as a price, that is not always whole.
-func mayHaveFraction(text string) bool { return priceOrFraction.MatchString(text) }
+func (l *locator) mayHaveFraction(text string) bool {
+	return priceOrFraction.MatchString(text) || slices.ContainsFunc(l.hints.Name, func(word string) bool {
+		return slices.Contains([]string{"price", "cost", "rating", "weight", "价格", "价", "価格"}, word)
+	})
+}
 
 func isDigit(r rune) bool { return '0' <= r && r <= '9' || '０' <= r && r <= '９' }
 

@@ -204,3 +204,8 @@ func absolute(p *page.Page, ref string) any {
 	}
 	return link
 }
+
+// Link returns the value of a link or an image with "as: url", or nil.
+func Link(p *page.Page, n *html.Node) any {
+	return absolute(p, strings.TrimSpace(linkOf(dom.Wrap(n))))
+}

@@ -138,6 +138,12 @@ func MeaningfulName(n *html.Node) string {
 	return best
 }
 
+// Name returns the cheapest simple selector that matches an element and others of its kind.
+func Name(n *html.Node) string {
+	names := slices.DeleteFunc(Hints{}.names(n), func(p Path) bool { return strings.HasPrefix(p.CSS, "#") })
+	return names[0].CSS
+}
+
 // tagCost returns the cost of selecting an element by its tag alone.
 func tagCost(tag string) float64 {
 	switch tag {
@@ -172,13 +178,13 @@ func (h Hints) names(n *html.Node) []Path {
 				add("#"+a.Val, h.nameCost(a.Val, costID))
 			}
 			if m := serverID.FindStringSubmatch(a.Val); m != nil {
-				add("[id$="+cssString(m[1])+"]", h.nameCost(m[1], costID)+0.3)
+				add("[id$="+CSSString(m[1])+"]", h.nameCost(m[1], costID)+0.3)
 			}
 		case "class":
 			all = append(all, h.classNames(tag, strings.Fields(a.Val))...)
 		case "itemprop", "property", "name", "rel", "data-testid", "data-test", "data-qa", "data-field", "data-label", "data-th", "headers":
 			if a.Val != "" && len(a.Val) < 50 && !isGenerated(a.Val) && a.Val != "nofollow" && !strings.Contains(a.Val, "noopener") {
-				add(tag+"["+a.Key+"="+cssString(a.Val)+"]", costProperty+0.3-h.Bonus(a.Val))
+				add(tag+"["+a.Key+"="+CSSString(a.Val)+"]", costProperty+0.3-h.Bonus(a.Val))
 			}
 		case "href":
 			all = append(all, h.hrefNames(tag, a.Val)...)
@@ -201,7 +207,7 @@ func (h Hints) classNames(tag string, classes []string) (all []Path) {
 			all = append(all, Path{tag + "." + class, cost})
 		}
 		if m := hashedEnd.FindStringSubmatch(class); m != nil && len(m[1]) > 5 && isGenerated(m[2]) && !isGenerated(m[1]) {
-			all = append(all, Path{"[class*=" + cssString(m[1]) + "]", costClass + 0.6 - h.Bonus(m[1])})
+			all = append(all, Path{"[class*=" + CSSString(m[1]) + "]", costClass + 0.6 - h.Bonus(m[1])})
 		}
 		if i > 0 && identifier.MatchString(classes[0]) {
 			all = append(all, Path{"." + classes[0] + "." + class, max(cost, h.nameCost(classes[0], costClass)) + 0.3})
@@ -221,14 +227,14 @@ func (h Hints) hrefNames(tag, href string) (all []Path) {
 		}
 		part := strings.TrimLeft(rest[at[0]:at[1]], "?&")
 		if h.Bonus(part) > 0 || strings.HasSuffix(part, ":") {
-			all = append(all, Path{tag + "[href*=" + cssString(part) + "]", costHref})
+			all = append(all, Path{tag + "[href*=" + CSSString(part) + "]", costHref})
 		}
 		rest = rest[at[1]-1:]
 	}
 }
 
-// cssString quotes the value of an attribute, unless it is a plain name.
-func cssString(text string) string {
+// CSSString quotes the value of an attribute, unless it is a plain name.
+func CSSString(text string) string {
 	if identifier.MatchString(text) {
 		return text
 	}

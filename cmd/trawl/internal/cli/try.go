@@ -13,6 +13,7 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/saved"
 	"github.com/trawl/trawl/cmd/trawl/internal/try"
 )
 
@@ -99,15 +100,7 @@ func (a *app) readTrial(t *try.Trial, target []string, args map[string]string) e
 	if len(target) == 0 {
 		return nil
 	}
-	path, isFile := strings.CutPrefix(target[0], "file://")
-	info, err := os.Stat(path)
-	// A mistyped "page.html" must not be fetched as a host.
-	host, _, _ := strings.Cut(filepath.ToSlash(path), "/")
-	switch strings.ToLower(filepath.Ext(host)) {
-	case ".html", ".htm", ".xml", ".json", ".":
-		isFile = true
-	}
-	if isFile || filepath.IsAbs(path) || err == nil && !info.IsDir() {
+	if path, isFile := saved.Path(target[0]); isFile {
 		t.File = path
 	} else {
 		t.URL = target[0]

@@ -6,13 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"maps"
-	"mime"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +15,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/saved"
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/limits/parsing"
 	"github.com/trawl/trawl/internal/limits/work"
@@ -100,7 +96,7 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 	var page *trawl.Response
 	var reused bool
 	if t.File != "" {
-		page, err = readPage(t.File, req.URL, cmp.Or(s.Limits.MaxBody, 32<<20))
+		page, err = saved.Read(t.File, req.URL, s.Limits.MaxBody)
 	} else {
 		page, reused, err = fetchCached(ctx, &spec, def, req, t, opts)
 	}
@@ -164,25 +160,6 @@ func (t Trial) request(s *trawl.Spider) (req trawl.Request, err error) {
 		req.Args, err = json.Marshal(args)
 	}
 	return req, err
-}
-
-// readPage makes a response of a saved page.
-func readPage(path, url string, limit int64) (*trawl.Response, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, invalid.Input(err)
-	}
-	defer file.Close()
-	body, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(body)) > limit {
-		err = fmt.Errorf("%s is over max_body, %d bytes", path, limit)
-	}
-	if err != nil {
-		return nil, invalid.Input(err)
-	}
-	// Without its charset, which is only this machine's guess.
-	mediaType, _, _ := strings.Cut(mime.TypeByExtension(filepath.Ext(path)), ";")
-	return &trawl.Response{URL: url, Status: http.StatusOK, Header: http.Header{"Content-Type": {mediaType}}, Body: body}, nil
 }
 
 func (f *Findings) collect(s *trawl.Spider, page *trawl.Response, out *trawl.Output) error {

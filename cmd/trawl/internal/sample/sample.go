@@ -1,0 +1,199 @@
+// Package sample fetches a few pages at a time for the learner, as a crawl would: within
+// the rate limits, the scope, robots.txt and the rule on private addresses.
+//
+// Each batch is a small run of the engine. It starts at URLs that the user named, and
+// reaches a linked page through the pages that led to it, which come from memory.
+package sample
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/cmd/trawl/internal/connect"
+	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/runner"
+	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/learn"
+	"github.com/trawl/trawl/store/sqlite"
+)
+
+const parserName = "sample"
+
+// A Sampler is a [learn.Source]. It is for one goroutine at a time.
+type Sampler struct {
+	spider   trawl.Spider
+	config   engine.Config
+	deadline time.Time // zero if there is none
+	parents  map[string]string
+	batches  int
+
+	folder string
+	opened connect.Closers
+}
+
+// Open returns a sampler that fetches with a spider's headers, cookies, login, scope and
+// limits. The spider's starts, parsers and page limit are not used, and its time limit is
+// for all batches together.
+func Open(spider *trawl.Spider, opts jobspec.Options) (*Sampler, error) {
+	var opened connect.Closers
+	fetcher, err := runner.OpenFetcher(opts, &opened)
+	if err != nil {
+		return nil, err
+	}
+	s, err := New(spider, engine.Config{Fetcher: fetcher, Logger: opts.Logger, Pool: opts.Pool})
+	if err != nil {
+		opened.CloseAll()
+		return nil, err
+	}
+	s.opened = append(s.opened, opened...)
+	return s, nil
+}
+
+// New is Open with the Fetcher, Logger and Pool of a config. The caller closes the fetcher.
+func New(spider *trawl.Spider, cfg engine.Config) (*Sampler, error) {
+	folder, err := os.MkdirTemp("", "trawl-sample-")
+	if err != nil {
+		return nil, err
+	}
+	// One store for all batches keeps a host's delay and holds from one to the next.
+	store, err := sqlite.Open(filepath.Join(folder, "sample.db"))
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(folder))
+	}
+	s := &Sampler{spider: *spider, parents: map[string]string{}, folder: folder, opened: connect.Closers{store}}
+	s.config = engine.Config{Store: store, Fetcher: cfg.Fetcher, Logger: cfg.Logger, Pool: cfg.Pool}
+	s.spider.Wrap = newMemory(spider.Wrap).wrap
+	if limit := spider.Limits.MaxTime; limit > 0 {
+		s.deadline = time.Now().Add(limit)
+	}
+	return s, nil
+}
+
+// Close releases the fetcher, and removes the sampler's files.
+func (s *Sampler) Close() error {
+	s.opened.CloseAll()
+	return os.RemoveAll(s.folder)
+}
+
+// Fetch implements [learn.Source].
+func (s *Sampler) Fetch(ctx context.Context, links []learn.Link) ([]learn.Fetched, error) {
+	b := &batch{children: map[string][]string{}, pages: map[string]*trawl.Response{}}
+	for _, link := range links {
+		s.parents[link.URL] = link.From
+		for url := link.URL; url != "" && !slices.Contains(b.children[s.parents[url]], url); url = s.parents[url] {
+			b.children[s.parents[url]] = append(b.children[s.parents[url]], url)
+		}
+	}
+	records, err := s.run(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]learn.Fetched, len(links))
+	for i, link := range links {
+		if results[i].Response = b.pages[link.URL]; results[i].Response == nil {
+			results[i].Err = failure(link.URL, records)
+		}
+	}
+	return results, nil
+}
+
+// run crawls a batch, and returns the records of its pages.
+func (s *Sampler) run(ctx context.Context, b *batch) ([]frontier.Page, error) {
+	s.batches++
+	spider := s.spider
+	spider.Name = "sample-" + strconv.Itoa(s.batches)
+	spider.Parsers, spider.StartParser = map[string]trawl.Parser{parserName: b}, parserName
+	spider.Start, spider.MoreStart, spider.Sitemaps = b.requests(""), nil, false
+	spider.Incremental, spider.Once, spider.KeyArgs = false, nil, nil
+	spider.Check, spider.Gate = nil, trawl.Gate{}
+	spider.Limits.MaxPages = 0
+	spider.Limits.Retries = cmp.Or(spider.Limits.Retries, new(1))
+	spider.Limits.MaxOutage = cmp.Or(spider.Limits.MaxOutage, new(time.Duration(0))) // someone is waiting
+	if !s.deadline.IsZero() {
+		if spider.Limits.MaxTime = time.Until(s.deadline); spider.Limits.MaxTime <= 0 {
+			return nil, nil
+		}
+	}
+	_, err := engine.Run(ctx, &spider, s.config)
+	if _, isPage := errors.AsType[*frontier.PageError](err); err != nil && !isPage && !errors.Is(err, engine.ErrNotGood) {
+		return nil, err
+	}
+	run, err := frontier.Latest(ctx, frontier.Unwrap(s.config.Store), spider.Name)
+	if err != nil {
+		return nil, err
+	}
+	const maxRecords = 10_000
+	records, _, err := run.Pages(ctx, "", "", maxRecords)
+	return records, err
+}
+
+// failure says why a URL gave no page.
+func failure(url string, records []frontier.Page) error {
+	i := slices.IndexFunc(records, func(p frontier.Page) bool { return p.URL == url })
+	if i < 0 {
+		return fmt.Errorf("%s: not fetched within the limits", url)
+	}
+	record := records[i]
+	reason := cmp.Or(record.Reason, "HTTP "+strconv.Itoa(record.Status))
+	if record.Detail != "" {
+		reason += ": " + record.Detail
+	}
+	return fmt.Errorf("%s: %s", url, reason)
+}
+
+// A batch is the parser of one run. It keeps each page, and follows the links that were asked for.
+type batch struct {
+	children map[string][]string // by the page that links to them; "" has the starts
+
+	mu    sync.Mutex
+	pages map[string]*trawl.Response
+}
+
+// batchArgs tell a page by the URL that was asked for, whatever redirects make of it.
+type batchArgs struct {
+	URL string `json:"url"`
+}
+
+func (b *batch) requests(parent string) (all []trawl.Request) {
+	for _, url := range b.children[parent] {
+		args, _ := json.Marshal(batchArgs{url}) // any string can be written
+		all = append(all, trawl.Request{URL: url, Parser: parserName, Args: args, Distinct: []string{"url"}})
+	}
+	return all
+}
+
+// Parse implements trawl.Parser.
+func (b *batch) Parse(_ context.Context, page *trawl.Response, out *trawl.Output) error {
+	var args batchArgs
+	if err := json.Unmarshal(page.Request.Args, &args); err != nil {
+		return err
+	}
+	b.mu.Lock()
+	b.pages[args.URL] = copyOf(page)
+	b.mu.Unlock()
+	for _, req := range b.requests(args.URL) {
+		out.FollowRequest(req)
+	}
+	return nil
+}
+
+// copyOf returns a response that shares no memory with the engine.
+func copyOf(r *trawl.Response) *trawl.Response {
+	return &trawl.Response{
+		URL: r.URL, Status: r.Status, Header: maps.Clone(r.Header), FetchedAt: r.FetchedAt,
+		Body: bytes.Clone(r.Body), Charset: r.Charset, Private: r.Private,
+	}
+}

@@ -1,0 +1,140 @@
+package learn
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/trawl/trawl/internal/learn/field"
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rule"
+)
+
+// A learnedField is a field of the spider.
+type learnedField struct {
+	name  string
+	level *level // where it is read
+	rule  rule.Field
+	doubt *Doubt
+}
+
+// learnFields learns each field on the level that has its examples.
+func (l *learner) learnFields(ctx context.Context) error {
+	for _, name := range l.fieldNames() {
+		lv := l.firstItemLevel()
+		if l.detail.has(name) {
+			lv = l.detail
+		}
+		task := lv.task(name)
+		found, err := field.Learn(ctx, task)
+		if err != nil {
+			return fmt.Errorf("the field %s: %w", name, err)
+		}
+		if len(found) == 0 || found[0].CountRight() < len(task.Examples) {
+			l.fail(failureOf(task, found))
+			continue
+		}
+		l.fields = append(l.fields, &learnedField{name, lv, found[0].Field, doubtOf(task, found)})
+	}
+	return nil
+}
+
+// fail notes a field that is left out. One that was only proposed is not missed.
+func (l *learner) fail(f Failure) {
+	if !l.proposed {
+		l.result.Failures = append(l.result.Failures, f)
+	}
+}
+
+func (lv *level) task(name string) field.Task {
+	task := field.Task{Name: name}
+	for _, e := range lv.examples {
+		for _, v := range e.values {
+			if v.Field != name {
+				task.Related = append(task.Related, field.Display(v.Value))
+			} else if field.IsEmpty(v.Value) {
+				task.Examples = append(task.Examples, field.Example{Scope: e.scope})
+			} else {
+				task.Examples = append(task.Examples, field.Example{Scope: e.scope, Value: v.Value})
+			}
+		}
+	}
+	others := slices.DeleteFunc(lv.scopes(), func(s page.Scope) bool {
+		return slices.ContainsFunc(task.Examples, func(e field.Example) bool { return e.Scope.Page == s.Page && e.Scope.Index == s.Index })
+	})
+	task.Others = spread(others, maxRows)
+	return task
+}
+
+// failureOf says why no candidate reproduces all of a task's examples.
+func failureOf(task field.Task, found []field.Candidate) Failure {
+	f := Failure{Field: task.Name, Reason: "no example has a value for it"}
+	for i, e := range task.Examples {
+		if len(found) > 0 && found[0].Right[i] || len(found) == 0 && e.Value == nil {
+			continue
+		}
+		f.URL, f.Value = e.Scope.Page.URL, e.Value
+		value := []Value{{Value: e.Value}}
+		switch {
+		case e.Value != nil && countOn(e.Scope.Page.Whole(), value) == 0:
+			f.Reason, f.Nearest = "it is not on the page", field.Nearest(e.Scope, e.Value)
+			if f.Nearest == "" {
+				f.Nearest = field.Nearest(e.Scope.Page.Whole(), e.Value)
+			}
+			return f
+		case e.Value != nil && countOn(e.Scope, value) == 0:
+			f.Reason, f.Nearest = "it is not in the same row as the item's other values", field.Nearest(e.Scope, e.Value)
+			return f
+		case len(found) > 0:
+			f.Reason = fmt.Sprintf("the rule that fits the other examples gives %s here", Describe(found[0].Examples[i]))
+		default:
+			f.Reason = "no rule gives exactly this value"
+		}
+	}
+	return f
+}
+
+// Describe quotes a value for a message.
+func Describe(value any) string {
+	const maxRunes = 100
+	if field.IsEmpty(value) {
+		return "nothing"
+	}
+	text := []rune(field.Display(value))
+	if len(text) > maxRunes {
+		text = append(text[:maxRunes], '…')
+	}
+	return `"` + string(text) + `"`
+}
+
+// doubtOf returns the reason to check the best candidate, if there is one.
+func doubtOf(task field.Task, found []field.Candidate) *Doubt {
+	const margin = 0.6 // in score, within which another rule is as likely
+	best := found[0]
+	if len(task.Others) == 0 && len(task.Examples) < 2 {
+		return &Doubt{Reason: "there was no other page to check it on"}
+	}
+	for _, rival := range found[1:] {
+		if rival.CountRight() < best.CountRight() || rival.Score < best.Score-margin {
+			break
+		}
+		for i, s := range task.Others {
+			if !field.IsEmpty(rival.Others[i]) && !field.Equal(best.Others[i], rival.Others[i]) {
+				return &Doubt{fmt.Sprintf("it gives %s where another rule gives %s", Describe(best.Others[i]), Describe(rival.Others[i])), s.Page.URL}
+			}
+		}
+	}
+	var empty []page.Scope
+	for i, s := range task.Others {
+		if field.IsEmpty(best.Others[i]) {
+			empty = append(empty, s)
+		}
+	}
+	if len(empty) > 0 {
+		return &Doubt{fmt.Sprintf("it is empty in %d of %d other items", len(empty), len(task.Others)), empty[0].Page.URL}
+	}
+	if i := slices.Index(best.Unusual, true); i >= 0 {
+		return &Doubt{fmt.Sprintf("it gives %s, which is unlike the examples", Describe(best.Others[i])), task.Others[i].Page.URL}
+	}
+	return nil
+}

@@ -1,0 +1,283 @@
+package learn
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/learn/field"
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rows"
+	"github.com/trawl/trawl/internal/learn/selector"
+)
+
+// findItems decides for each example whether it is a row, a page, or a row with a page behind it.
+func (l *learner) findItems(ctx context.Context) error {
+	if len(l.Examples) == 0 {
+		if err := l.propose(ctx); err != nil {
+			return err
+		}
+	}
+	for _, e := range l.Examples {
+		p := l.sample.pages[cmp.Or(e.URL, l.Start)]
+		if e.URL == "" && countOn(p.Whole(), e.Values) == 0 {
+			below, err := l.searchBelow(ctx, p, e.Values)
+			if err != nil {
+				return err
+			}
+			p = cmp.Or(below, p)
+		}
+		if err := l.place(ctx, p, e.Values); err != nil {
+			return err
+		}
+	}
+	if l.list != nil && l.detail != nil && !l.hasOwnFields(l.list) {
+		l.list = nil // a route will lead through it
+	}
+	l.addNamed()
+	return nil
+}
+
+// place adds an example to the list or the detail level.
+func (l *learner) place(ctx context.Context, p *page.Page, values []Value) error {
+	list, isList := l.listOn(p, values)
+	row, holds := list.RowOf(valuesOf(values))
+	if !isList || row.Page == nil {
+		l.detail = cmp.Or(l.detail, &level{})
+		l.detail.addExample(p.Whole(), values)
+		return nil
+	}
+	l.list = cmp.Or(l.list, &level{each: list.Each})
+	var here, elsewhere []Value
+	for i, v := range values {
+		if holds[i] || field.IsEmpty(v.Value) {
+			here = append(here, v)
+		} else {
+			elsewhere = append(elsewhere, v)
+		}
+	}
+	behind, err := l.pageBehind(ctx, row, elsewhere)
+	if err != nil {
+		return err
+	}
+	if behind == nil {
+		l.list.addExample(row, values)
+		return nil
+	}
+	// The item's own page is the better place for any value that it has.
+	here = slices.DeleteFunc(here, func(v Value) bool {
+		_, isText := v.Value.(string)
+		move := isText && isSubject(behind, v.Value)
+		if move {
+			elsewhere = append(elsewhere, v)
+		}
+		return move
+	})
+	l.list.addExample(row, here)
+	l.detail = cmp.Or(l.detail, &level{})
+	l.detail.addExample(behind.Whole(), elsewhere)
+	return nil
+}
+
+// listOn returns the list that an item is a row of, if it is one.
+func (l *learner) listOn(p *page.Page, values []Value) (rows.List, bool) {
+	if l.list != nil {
+		scopes, _ := p.Rows(l.list.each) // it has matched before, so it is valid
+		list := rows.List{Each: l.list.each, Rows: scopes}
+		if _, holds := list.RowOf(valuesOf(values)); slices.Contains(holds, true) && (l.detail == nil || slices.Contains(l.list.pages, p)) {
+			return list, true
+		}
+	}
+	isShared := l.examplesOn(p) > 1
+	if !isShared && slices.ContainsFunc(values, func(v Value) bool { return isSubject(p, v.Value) }) {
+		return rows.List{}, false
+	}
+	list, held := rows.Find(p, valuesOf(values))
+	switch {
+	case held == 0:
+		return list, false
+	case isShared:
+		return list, true
+	case p == l.start && held >= min(countOn(p.Whole(), values), 2):
+		return list, looksLikeItems(list, values)
+	}
+	return list, held == countOn(p.Whole(), values) && looksLikeItems(list, values) && (held > 1 || isMain(list))
+}
+
+// examplesOn counts the different examples that a page has.
+func (l *learner) examplesOn(p *page.Page) int {
+	var texts []string
+	for _, e := range l.Examples {
+		if text := field.Display(valuesOf(e.Values)); l.sample.pages[cmp.Or(e.URL, l.Start)] == p && !slices.Contains(texts, text) {
+			texts = append(texts, text)
+		}
+	}
+	return len(texts)
+}
+
+// isSubject reports whether a value is what a whole page is about: its only main heading, or its title.
+func isSubject(p *page.Page, value any) bool {
+	text, isText := value.(string)
+	if text = page.Squeeze(text); !isText || text == "" || p.Root == nil {
+		return false
+	}
+	var headings []string
+	for n := range p.Root.Descendants() {
+		if n.DataAtom == atom.H1 {
+			headings = append(headings, p.Squeezed(n))
+		}
+	}
+	isMostOf := func(whole string, share int) bool {
+		return strings.Contains(whole, text) && len(text)*share >= len(whole)
+	}
+	return len(headings) <= 2 && slices.ContainsFunc(headings, func(h string) bool { return isMostOf(h, 2) }) || isMostOf(page.Squeeze(p.Title()), 5)
+}
+
+// looksLikeItems tells a list of items from the labelled facts about one item, whose rows repeat too.
+func looksLikeItems(list rows.List, values []Value) bool {
+	row, holds := list.RowOf(valuesOf(values))
+	if row.Node == nil {
+		return row.Page != nil
+	}
+	if slices.ContainsFunc(values, func(v Value) bool { return v.Value != nil && countOn(row, []Value{v}) > 0 && startsRow(row, v.Value) }) {
+		return !hasLabelBefore(row)
+	}
+	first := slices.Index(holds, true)
+	nodes := field.Nodes(row, values[first].Value)
+	if len(nodes) == 0 {
+		return true
+	}
+	labels := selector.LabelsOf(row, nodes[0], 1)
+	if len(labels) == 0 || labels[0].Cost > selector.CostHeading {
+		return true
+	}
+	// In a list of items, other rows have the same label.
+	label := row.Page.Squeezed(labels[0].Node)
+	return len(row.Page.Texts(row.Node)) > 3 || slices.ContainsFunc(list.Rows, func(other page.Scope) bool {
+		return other.Node != row.Node && strings.Contains(row.Page.Squeezed(other.Node), label)
+	})
+}
+
+// startsRow reports whether a value is in a row's first text.
+func startsRow(row page.Scope, value any) bool {
+	texts := row.Page.Texts(row.Node)
+	return len(texts) > 0 && slices.ContainsFunc(field.Nodes(row, value), func(n *html.Node) bool { return page.Contains(n, texts[0]) })
+}
+
+// hasLabelBefore reports whether a row of a single text is the value of a label, as one of a book's authors is.
+func hasLabelBefore(row page.Scope) bool {
+	labels := selector.LabelsOf(row.Page.Whole(), row.Node, 1)
+	isInline := row.Node.DataAtom == atom.A || row.Node.DataAtom == atom.Span || row.Node.DataAtom == atom.Dd || row.Node.DataAtom == atom.Td
+	return isInline && len(labels) > 0 && labels[0].Cost < selector.CostHeading
+}
+
+// isMain reports whether a list is its page's main one.
+func isMain(list rows.List) bool {
+	const minRows = 5
+	main, ok := rows.Main(list.Rows[0].Page)
+	return ok && len(list.Rows) >= minRows && (main.Rows[0].Node == nil || main.Rows[0].Contains(list.Rows[0].Node) || list.Rows[0].Contains(main.Rows[0].Node))
+}
+
+// countOn returns how many of the values a scope has.
+func countOn(s page.Scope, values []Value) (n int) {
+	for _, v := range values {
+		if !field.IsEmpty(v.Value) && (len(field.Nodes(s, v.Value)) > 0 || field.InData(s, v.Value)) {
+			n++
+		}
+	}
+	return n
+}
+
+// linksIn returns the different links of a row, those with the longest text first.
+func linksIn(row page.Scope) (urls []string) {
+	links := slices.DeleteFunc(slices.Clone(row.Page.Anchors()), func(link page.Link) bool { return !row.Contains(link.Node) })
+	weight := func(link page.Link) int {
+		n := min(len(row.Page.Squeezed(link.Node)), 60)
+		for a := range link.Node.Ancestors() {
+			if len(a.Data) == 2 && a.Data[0] == 'h' && row.Contains(a) {
+				n += 100 // in a heading
+			}
+		}
+		return n
+	}
+	slices.SortStableFunc(links, func(a, b page.Link) int { return weight(b) - weight(a) })
+	for _, link := range links {
+		if !slices.Contains(urls, link.URL) {
+			urls = append(urls, link.URL)
+		}
+	}
+	return urls
+}
+
+// pageBehind returns the page, of those that a row links to, that has the most of some values, or nil.
+func (l *learner) pageBehind(ctx context.Context, row page.Scope, values []Value) (best *page.Page, err error) {
+	const maxLinks = 3
+	var most int
+	urls := linksIn(row)
+	for _, url := range urls[:min(len(urls), maxLinks)] {
+		if most == len(values) {
+			break
+		}
+		pages, err := l.sample.get(ctx, row.Page, url)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range pages {
+			if n := countOn(p.Whole(), values); n > most {
+				best, most = p, n
+			}
+		}
+	}
+	return best, nil
+}
+
+// searchBelow looks for an item's values behind the first links of a page's lists, two levels down.
+func (l *learner) searchBelow(ctx context.Context, p *page.Page, values []Value) (*page.Page, error) {
+	const maxDepth, maxGroups = 2, 2
+	var best *page.Page
+	var most int
+	for depth := 0; depth < maxDepth && most < len(values); depth++ {
+		var urls []string
+		for _, g := range l.groupsOn(p, maxGroups) {
+			urls = append(urls, g.URLs[0])
+		}
+		pages, err := l.sample.get(ctx, p, urls...)
+		if err != nil || len(pages) == 0 {
+			return best, err
+		}
+		for _, below := range pages {
+			if n := countOn(below.Whole(), values); n > most && 2*n > len(values) {
+				best, most = below, n
+			}
+		}
+		p = pages[0]
+	}
+	return best, nil
+}
+
+// hasOwnFields reports whether a level has an example of a field that the detail level has not.
+func (l *learner) hasOwnFields(lv *level) bool {
+	return slices.ContainsFunc(l.fieldNames(), func(name string) bool { return lv.has(name) && !l.detail.has(name) })
+}
+
+// has reports whether one of the level's examples has a value for a field.
+func (lv *level) has(name string) bool {
+	return lv != nil && slices.ContainsFunc(lv.examples, func(e example) bool {
+		return slices.ContainsFunc(e.values, func(v Value) bool { return v.Field == name && !field.IsEmpty(v.Value) })
+	})
+}
+
+// addNamed adds the pages of the request's URLs to the level that they are like.
+func (l *learner) addNamed() {
+	for _, p := range l.named {
+		if l.list == nil || l.detail != nil && rows.Similarity(p, l.detail.pages[0], nil) > rows.Similarity(p, l.list.pages[0], nil) {
+			l.detail.add(p)
+		} else {
+			l.list.add(p)
+		}
+	}
+}

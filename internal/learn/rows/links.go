@@ -1,0 +1,150 @@
+package rows
+
+import (
+	"cmp"
+	"math"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/web/dom"
+)
+
+// A Group is the links of a page that have the same role, such as the titles in a list.
+type Group struct {
+	// URLs are where they lead, in order and without repeats.
+	URLs []string
+	// Weight is higher for many links, for long texts, and for links in the page's content.
+	Weight float64
+	// InContent is false for a menu, a sidebar or a footer.
+	InContent bool
+
+	matcher *matcher
+	link    *html.Node
+}
+
+// Groups returns a page's groups of links, the heaviest first.
+func Groups(p *page.Page) (all []Group) {
+	const maxGroups = 300
+	m := newMatcher(p)
+	urls := urlsOf(p)
+	done := map[*html.Node]bool{}
+	for _, link := range p.Anchors() {
+		if done[link.Node] || len(all) == maxGroups {
+			continue
+		}
+		g := Group{matcher: m, link: link.Node, InContent: selector.RegionCost(p, link.Node) == 0}
+		seen := map[string]bool{"": true}
+		var text int
+		for _, peer := range m.reachedLike(link.Node) {
+			done[peer] = true
+			if !seen[urls[peer]] {
+				seen[urls[peer]] = true
+				g.URLs = append(g.URLs, urls[peer])
+				text += min(len(p.Squeezed(peer)), 40)
+			}
+		}
+		g.Weight = float64(len(g.URLs)) * math.Sqrt(4+float64(text)/float64(len(g.URLs)))
+		if !g.InContent {
+			g.Weight /= 8
+		}
+		all = append(all, g)
+	}
+	slices.SortStableFunc(all, func(a, b Group) int { return cmp.Compare(b.Weight, a.Weight) })
+	return all
+}
+
+func urlsOf(p *page.Page) map[*html.Node]string {
+	urls := map[*html.Node]string{}
+	for _, link := range p.Anchors() {
+		urls[link.Node] = link.URL
+	}
+	return urls
+}
+
+// Rule returns the source of a follow rule for the group's links. others are more pages
+// of the same kind, on which it should match too.
+func (g Group) Rule(others ...*page.Page) rule.Rule {
+	urls := urlsOf(g.matcher.page)
+	wanted := map[string]bool{}
+	for _, u := range g.URLs {
+		wanted[u] = true
+	}
+	css := g.matcher.bestSelector(g.link, others, func(matches []dom.Node) (right, wrong float64) {
+		seen := map[string]bool{"": true}
+		for _, match := range matches {
+			u := urls[match.Unwrap()]
+			switch {
+			case seen[u]:
+			case wanted[u]:
+				right++
+			default:
+				wrong++
+			}
+			seen[u] = true
+		}
+		// One wrong link is a wrong item, however long the list is.
+		return right / float64(len(wanted)), min(wrong, 1)*0.1 + 0.9*wrong/max(right+wrong, 1)
+	})
+	return rule.Rule{CSS: css}
+}
+
+var section = regexp.MustCompile(`^/[A-Za-z_-]+/|[?&][A-Za-z_]+=`)
+
+// sectionOf returns the part of a link that says what kind of page it leads to, such as
+// "/product/" or "?id=", or "" if it has none.
+func sectionOf(ref string) string {
+	u, err := url.Parse(ref)
+	if err != nil {
+		return ""
+	}
+	return section.FindString(strings.TrimSuffix(u.EscapedPath(), "/") + "?" + u.RawQuery)
+}
+
+var number = regexp.MustCompile(`\d+`)
+
+// SameForm reports whether two URLs may be pages of one kind: they have the same host,
+// depth, extension and parameters, and few folders that differ in more than numbers.
+func SameForm(a, b string) bool {
+	x, errA := url.Parse(a)
+	y, errB := url.Parse(b)
+	if errA != nil || errB != nil || x.Host != y.Host || extension(x.Path) != extension(y.Path) || len(x.Query()) != len(y.Query()) {
+		return false
+	}
+	for name := range x.Query() {
+		if !y.Query().Has(name) {
+			return false
+		}
+	}
+	parts := func(u *url.URL) []string {
+		return strings.Split(number.ReplaceAllString(strings.Trim(u.Path, "/"), "0"), "/")
+	}
+	xs, ys := parts(x), parts(y)
+	if len(xs) != len(ys) {
+		return false
+	}
+	if x.RawQuery != "" || (xs[0] == "") != (ys[0] == "") {
+		return slices.Equal(xs, ys)
+	}
+	var different int
+	for i := range xs {
+		if xs[i] != ys[i] {
+			different++
+		}
+	}
+	return different <= max(1, len(xs)-1) && (len(xs) < 2 || xs[0] == ys[0] || xs[len(xs)-1] == ys[len(ys)-1])
+}
+
+func extension(p string) string {
+	if ext := path.Ext(p); len(ext) <= len(".shtml") && !number.MatchString(ext) {
+		return ext
+	}
+	return ""
+}

@@ -1,0 +1,291 @@
+// Package rows finds what repeats on a page: the rows of a list, and groups of links.
+package rows
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/learn/field"
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/web/dom"
+)
+
+// A List is the rows of a page.
+type List struct {
+	Each rule.Rule
+	Rows []page.Scope
+}
+
+// Find returns the list in which one row holds the most of an item's values, and how many
+// that is. It returns 0 if no repeated element holds any. others are more pages of the
+// list, on which the rule should match too.
+func Find(p *page.Page, values []any, others ...*page.Page) (list List, held int) {
+	values = slices.DeleteFunc(slices.Clone(values), field.IsEmpty)
+	if p.Root != nil {
+		m := newMatcher(p)
+		if best := m.bestRow(values); best.held > 0 {
+			list, held = m.listOf(best.node, others), best.held
+		}
+	}
+	if held < len(values) {
+		if inJSON, n := findInJSON(p, values); n > held {
+			return inJSON, n
+		}
+	}
+	if len(list.Rows) == 0 {
+		return List{}, 0
+	}
+	return list, held
+}
+
+// RowOf returns the row that holds the most of an item's values, and which of them it
+// holds. Of equal rows it prefers the one where the values are whole texts, and then the first.
+func (l List) RowOf(values []any) (row page.Scope, holds []bool) {
+	holds = make([]bool, len(values))
+	var best float64
+	for _, s := range l.Rows {
+		var score float64
+		has := make([]bool, len(values))
+		for i, value := range values {
+			if fit := fitOf(s, value); fit > 0 {
+				score, has[i] = score+fit, true
+			}
+		}
+		if score > best {
+			best, row, holds = score, s, has
+		}
+		if best == float64(len(values)) {
+			break
+		}
+	}
+	return row, holds
+}
+
+// fitOf is 1 if a row has a value, a little less if it is a part of a text, and otherwise 0.
+func fitOf(s page.Scope, value any) float64 {
+	if field.IsEmpty(value) {
+		return 0
+	}
+	nodes := field.Nodes(s, value)
+	text, isText := value.(string)
+	isWhole := func(n *html.Node) bool { return s.Page.Squeezed(n) == page.Squeeze(text) }
+	switch {
+	case len(nodes) > 0 && isText && !slices.ContainsFunc(nodes, isWhole):
+		return 0.9
+	case len(nodes) > 0, field.InData(s, value):
+		return 1
+	}
+	return 0
+}
+
+// A row is an element that may be an item's.
+type row struct {
+	node  *html.Node
+	held  int
+	score float64
+}
+
+func (m *matcher) bestRow(values []any) (best row) {
+	const maxAnchors = 12
+	var places [][]*html.Node
+	for _, value := range values {
+		if nodes := field.Nodes(m.page.Whole(), value); len(nodes) > 0 {
+			places = append(places, nodes)
+		}
+	}
+	tried := map[*html.Node]bool{}
+	for _, nodes := range places {
+		for rank, anchor := range nodes[:min(len(nodes), maxAnchors)] {
+			for n := anchor; n.Parent != nil && n.DataAtom != atom.Body && n.DataAtom != atom.Head && !tried[n]; n = n.Parent {
+				tried[n] = true
+				if n.Type != html.ElementNode {
+					continue
+				}
+				r := m.rowAt(n, places)
+				r.score -= 0.15 * float64(rank)
+				// Of nested elements that repeat equally often, the outer one is the row.
+				if cmp.Or(r.held-best.held, cmp.Compare(r.score+0.1, best.score)) > 0 {
+					best = r
+				}
+			}
+		}
+	}
+	return best
+}
+
+// rowAt rates an element as the row of the values that are at some places.
+func (m *matcher) rowAt(n *html.Node, places [][]*html.Node) row {
+	peers := m.peers(n)
+	if len(peers) < 2 || n.DataAtom == atom.Meta {
+		return row{}
+	}
+	r := row{node: n, score: math.Log(float64(len(peers))) - 2*selector.RegionCost(m.page, n)}
+	scope := page.Scope{Node: n, Rest: m.restOf(n, peers)}
+	var own bool
+	for _, nodes := range places {
+		inside := slices.ContainsFunc(nodes, func(at *html.Node) bool { return page.Contains(n, at) })
+		own = own || inside
+		if inside {
+			r.held++
+		} else if slices.ContainsFunc(nodes, scope.Contains) {
+			r.held++
+			r.score -= 0.2
+		}
+	}
+	if !own {
+		return row{}
+	}
+	return r
+}
+
+// restOf returns the siblings that belong to a row, if its peers are siblings with such gaps between them.
+func (m *matcher) restOf(n *html.Node, peers []*html.Node) (rest []*html.Node) {
+	if !slices.ContainsFunc(peers, func(other *html.Node) bool { return other != n && other.Parent == n.Parent }) {
+		return nil
+	}
+	for s := page.NextElement(n); s != nil && len(rest) < page.MaxRowParts-1 && !slices.Contains(peers, s); s = page.NextElement(s) {
+		rest = append(rest, s)
+	}
+	return rest
+}
+
+// listOf finds the selector for a row and its peers.
+func (m *matcher) listOf(n *html.Node, others []*page.Page) List {
+	peers := m.peers(n)
+	isPeer := map[*html.Node]bool{}
+	for _, peer := range peers {
+		isPeer[peer] = true
+	}
+	css := m.bestSelector(n, others, func(matches []dom.Node) (right, wrong float64) {
+		for _, match := range matches {
+			switch other := match.Unwrap(); {
+			case isPeer[other]:
+				right++
+			case m.shareName(n, other) && m.similarity(n, other) > 0.7 && selector.RegionCost(m.page, other) == 0:
+				wrong += 0.05 // perhaps a row at another depth
+			default:
+				wrong++
+			}
+		}
+		return right / float64(len(peers)), wrong / float64(max(len(matches), 1))
+	})
+	each := rule.Rule{CSS: css}
+	scopes, err := m.page.Rows(each)
+	if css == "" || err != nil {
+		return List{}
+	}
+	return List{each, scopes}
+}
+
+// bestSelector returns the selector for n that is cheapest, given what its mistakes cost. judge
+// returns the share of the wanted elements that are matched, and the share of matches that are wrong.
+func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]dom.Node) (right, wrong float64)) (best string) {
+	const maxPaths, costMistake, costShare, costOtherPage = 80, 2.0, 12.0, 3.0
+	paths := selector.Paths(n, m.page.Root, selector.Hints{})
+	lowest := math.Inf(1)
+	try := func(css string, cost float64) (hasWrong bool) {
+		s, err := dom.CSS(css)
+		if err != nil || cost >= lowest {
+			return false
+		}
+		right, wrong := judge(m.page.Select(s, m.page.Root))
+		cost += costShare * (1 - right + wrong)
+		if right < 1 {
+			cost += costMistake
+		}
+		if wrong > 0.05 || wrong > 0 && n.DataAtom != atom.A {
+			cost += costMistake / 2
+		}
+		for _, other := range others {
+			if cost < lowest && other.Root != nil && len(other.Select(s, other.Root)) == 0 {
+				cost += costOtherPage
+			}
+		}
+		if cost < lowest {
+			best, lowest = css, cost
+		}
+		return wrong > 0
+	}
+	filters := m.filtersOf(n)
+	for _, path := range paths[:min(len(paths), maxPaths)] {
+		if try(path.CSS, path.Cost) {
+			for _, filter := range filters {
+				try(path.CSS+filter, path.Cost+0.3+0.005*float64(len(filter)))
+			}
+		}
+	}
+	return best
+}
+
+// filtersOf returns conditions that may tell a row from a header, an advertisement or another kind of link.
+func (m *matcher) filtersOf(n *html.Node) []string {
+	const maxFilters = 8
+	var filters []string
+	if section := sectionOf(page.Attr(n, "href")); section != "" {
+		filters = append(filters, "[href*="+selector.CSSString(section)+"]")
+	}
+	for d := range n.Descendants() {
+		if d.Type != html.ElementNode || len(filters) == maxFilters {
+			continue
+		}
+		if filter := ":has(" + selector.Name(d) + ")"; !slices.Contains(filters, filter) {
+			filters = append(filters, filter)
+		}
+	}
+	return append(filters, ":not(:first-child)")
+}
+
+// Main returns the list that makes up most of a page's content, if it has one.
+func Main(p *page.Page) (List, bool) {
+	const minRows, maxTried = 3, 300
+	if p.Root == nil {
+		return mainInJSON(p)
+	}
+	m := newMatcher(p)
+	var best *html.Node
+	var bestSize float64
+	var tried int
+	done := map[*html.Node]bool{}
+	for n := range p.Root.Descendants() {
+		if n.Type != html.ElementNode || done[n] || !mayBeRow(p, n) || tried == maxTried {
+			continue
+		}
+		tried++
+		peers := m.peers(n)
+		var size float64
+		for _, peer := range peers {
+			done[peer] = true
+			size += math.Sqrt(float64(min(len(p.Squeezed(peer)), 600)) * float64(min(len(p.Texts(peer)), 6)))
+		}
+		if len(peers) >= minRows && size > bestSize {
+			best, bestSize = n, size
+		}
+	}
+	if best == nil {
+		return mainInJSON(p)
+	}
+	list := m.listOf(best, nil)
+	return list, len(list.Rows) >= minRows
+}
+
+// mayBeRow reports whether an element is in the content, has more than prose, and has a sibling of its tag.
+func mayBeRow(p *page.Page, n *html.Node) bool {
+	if n.DataAtom == atom.P || n.DataAtom == atom.Td || n.DataAtom == atom.Dd || n.DataAtom == atom.Option || p.Squeezed(n) == "" {
+		return false
+	}
+	if n.FirstChild == n.LastChild && n.FirstChild.Type == html.TextNode {
+		return false
+	}
+	for s, i := page.NextElement(n), 0; s != nil && i < page.MaxRowParts; s, i = page.NextElement(s), i+1 {
+		if s.Data == n.Data {
+			return selector.RegionCost(p, n) == 0
+		}
+	}
+	return false
+}

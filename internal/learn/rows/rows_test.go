@@ -1,0 +1,66 @@
+package rows_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/trawl/trawl/internal/learn/learntest"
+	"github.com/trawl/trawl/internal/learn/rows"
+)
+
+const menu = `<nav><ul><li><a href="/">Home</a><li><a href="/p/2">Tea 2</a><li><a href="/about">About</a></ul></nav>`
+
+// repeat writes a format n times, with "#" as the number.
+func repeat(n int, format string) string {
+	var text strings.Builder
+	for i := 1; i <= n; i++ {
+		text.WriteString(strings.ReplaceAll(format, "#", fmt.Sprint(i)))
+	}
+	return text.String()
+}
+
+func TestFind(t *testing.T) {
+	both := []any{"Tea 2", json.Number("20")}
+	for name, c := range map[string]struct {
+		body   string
+		values []any
+		each   string
+		rows   int
+	}{
+		"cards":                 {`<ul>` + repeat(5, `<li class="product post-10#"><a href="/p/#">Tea #</a><b>$#0</b>`) + `</ul>`, both, "li.product", 5},
+		"one value":             {`<ul>` + repeat(5, `<li class="product"><h2><a href="/p/#">Tea #</a></h2><b>$#0</b>`) + `</ul>`, both[:1], "li.product", 5},
+		"a table with a header": {`<table id="teas"><tr><th>Name<th>Price` + repeat(4, `<tr><td>Tea #<td>#0`) + `</table>`, both, "'#teas tr:has(td)'", 4},
+		"one column":            {`<table id="teas"><tbody>` + repeat(4, `<tr><td>Tea #<td>Green`) + `</table>`, both[:1], "'#teas tr'", 4},
+		"a grid":                {`<div class="row">` + repeat(3, `<div class="card"><h3>Tea #</h3><i>#0</i></div>`) + `</div><div class="row">` + repeat(2, `<div class="card"><h3>Pot #</h3><i>#5</i></div>`) + `</div>`, both, ".card", 5},
+		"odd and even":          {`<div id="list">` + repeat(3, `<p class="odd"><b>Tea #</b><i>#0</i></p><p class="even"><b>Pot #</b><i>#5</i></p>`) + `</div>`, both, "'#list p'", 6},
+		"terms and definitions": {`<dl>` + repeat(4, `<dt>Tea #<dd>#0`) + `</dl>`, both, "dt", 4},
+		"JSON in a script":      {`<script id="data" type="application/json">{"items":[{"n":"Tea 1","p":10},{"n":"Tea 2","p":20}]}</script>`, both, "{in: 'script#data', json: '$.items[*]'}", 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			list, held := rows.Find(learntest.Page(t, "https://shop.example/", menu+c.body), c.values)
+			if list.Each.String() != c.each || len(list.Rows) != c.rows || held != len(c.values) {
+				t.Fatalf("each: %s gives %d rows with %d values, want %s and %d", list.Each, len(list.Rows), held, c.each, c.rows)
+			}
+			if _, holds := list.RowOf(c.values); slices.Contains(holds, false) {
+				t.Errorf("the row holds %v", holds)
+			}
+		})
+	}
+}
+
+func TestAPageWithoutRowsHasNoList(t *testing.T) {
+	if list, held := rows.Find(learntest.Page(t, "https://shop.example/", `<h1>Tea</h1><p>Green</p>`), []any{"Tea"}); held != 0 {
+		t.Errorf("found %s", list.Each)
+	}
+}
+
+func TestTheHeaviestGroupIsTheList(t *testing.T) {
+	body := menu + `<div id="posts">` + repeat(4, `<p><a href="/post/#">A long title #</a> by <a href="/user/#">Ann</a></p>`) + `</div>`
+	g := rows.Groups(learntest.Page(t, "https://blog.example/", body))[0]
+	if len(g.URLs) != 4 || g.URLs[3] != "https://blog.example/post/4" || g.Rule().CSS != `#posts a[href*="/post/"]` {
+		t.Errorf("%s gives %v", g.Rule(), g.URLs)
+	}
+}

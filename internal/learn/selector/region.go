@@ -1,0 +1,37 @@
+package selector
+
+import (
+	"regexp"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/learn/page"
+)
+
+var sideName = regexp.MustCompile(`(?i)crumb|footer|sidebar|related|recommend|similar|menu|\bnav|nav\b|popup|tooltip|\bads?\b|sponsor|\bpager|paginat`)
+
+// RegionCost is 0 for a node in a page's content, and higher in its head, its menus and
+// the other parts that are not about its own subject.
+func RegionCost(p *page.Page, n *html.Node) float64 {
+	whole := len(p.Squeezed(p.Root))
+	for ; n != nil && n.DataAtom != atom.Body; n = n.Parent {
+		switch n.DataAtom {
+		case atom.Head, atom.Title, atom.Meta:
+			return 0.5
+		case atom.Nav, atom.Aside, atom.Option, atom.Noscript:
+			return 1.2
+		case atom.Footer:
+			if n.Parent.DataAtom == atom.Body || n.Parent.Parent != nil && n.Parent.Parent.DataAtom == atom.Body && n.Parent.DataAtom != atom.Article {
+				return 1.2
+			}
+		}
+		if len(n.Attr) == 0 || len(p.Squeezed(n)) > whole/2 { // such as a wrapper with the class "has-sidebar"
+			continue
+		}
+		if sideName.MatchString(page.Attr(n, "class")) || sideName.MatchString(page.Attr(n, "id")) {
+			return 0.7
+		}
+	}
+	return 0
+}
