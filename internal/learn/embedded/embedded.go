@@ -11,6 +11,8 @@ import (
 
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/web/jsliteral"
+	"github.com/trawl/trawl/internal/web/structured"
 )
 
 // A Document is a JSON value in a scope.
@@ -33,38 +35,43 @@ func Documents(s page.Scope) (all []Document) {
 		}
 		return []Document{{Value: values[0][0]}}
 	}
+	var hasJSONLD bool
 	for n := range s.Node.Descendants() {
-		if n.DataAtom == atom.Script && n.FirstChild != nil {
+		switch {
+		case structured.IsJSONLD(n) && !s.IsRow():
+			hasJSONLD = true
+		case n.DataAtom == atom.Script && n.FirstChild != nil:
 			all = append(all, inScript(n)...)
 		}
 		all = append(all, inAttributes(n, "")...)
+	}
+	if hasJSONLD {
+		// Microdata and Open Graph are left out, since a CSS selector reads them more plainly.
+		if data, err := structured.Read(s.Node, s.Page.URL); err == nil {
+			all = append(all, Document{&rule.Rule{Page: "structured"}, map[string]any{"jsonld": data["jsonld"]}, 0.8})
+		}
 	}
 	return append(all, inAttributes(s.Node, ":scope")...)
 }
 
 var (
 	simpleID   = regexp.MustCompile(`^[A-Za-z_][A-Za-z_-]*$`)
-	assignment = regexp.MustCompile(`([A-Za-z_$][\w$.]{2,60})\s*=\s*[{\[]`)
+	assignment = regexp.MustCompile(`([A-Za-z_$][\w$.]{2,60})\s*=\s*([{\[]|JSON\.parse\()`)
 )
 
 func inScript(n *html.Node) (all []Document) {
+	const maxAssignments = 20
 	text := n.FirstChild.Data
 	if value, ok := decode(text); ok {
-		doc := Document{Source: &rule.Rule{CSS: "script"}, Value: value, Cost: 1.6}
-		switch kind := page.Attr(n, "type"); {
-		case kind == "application/ld+json":
-			doc.Source.CSS, doc.Cost = `script[type="application/ld+json"]`, 0.9
-		case simpleID.MatchString(page.Attr(n, "id")):
-			doc.Source.CSS, doc.Cost = "script#"+page.Attr(n, "id"), 1.1
+		if id := page.Attr(n, "id"); simpleID.MatchString(id) {
+			return []Document{{&rule.Rule{CSS: "script#" + id}, value, 1.1}}
 		}
-		return []Document{doc}
+		return []Document{{&rule.Rule{CSS: "script"}, value, 1.6}}
 	}
-	const maxAssignments = 20
 	for _, at := range assignment.FindAllStringSubmatchIndex(text, maxAssignments) {
-		if value, ok := decode(text[at[1]-1:]); ok {
+		if value, err := jsliteral.Parse(text[at[4]:], nil); err == nil {
 			name := regexp.QuoteMeta(text[at[2]:at[3]])
-			source := &rule.Rule{CSS: "script", Regex: name + `\s*=\s*(\{.*\}|\[.*\])`}
-			all = append(all, Document{source, value, 1.6})
+			all = append(all, Document{&rule.Rule{CSS: "script", Regex: `(?s)` + name + `\s*=\s*(.*)`, As: "js"}, value, 1.6})
 		}
 	}
 	return all

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// A Path leads to a JSON value. Each step is a member's name, an index, or a Wildcard.
+// A Path leads to a JSON value. Each step is a member's name, an index, a filter or a Wildcard.
 type Path []any
 
 // Wildcard is the step to every member of a list.
@@ -27,28 +27,69 @@ func (p Path) String() string {
 			text.WriteString("[" + strconv.Itoa(step) + "]")
 		case Wildcard:
 			text.WriteString("[*]")
+		case filter:
+			text.WriteString("[?@" + member(step.name) + "==" + quote(step.value) + "]")
 		case string:
-			if simpleName.MatchString(step) {
-				text.WriteString("." + step)
-				continue
-			}
-			quoted, _ := json.Marshal(step) // any string can be written
-			text.WriteString("[" + string(quoted) + "]")
+			text.WriteString(member(step))
 		}
 	}
 	return text.String()
 }
 
-// Wildcard returns the path with its last index replaced, so that it leads to a list of values.
-func (p Path) Wildcard() Path {
+func member(name string) string {
+	if simpleName.MatchString(name) {
+		return "." + name
+	}
+	return "[" + quote(name) + "]"
+}
+
+func quote(text string) string {
+	quoted, _ := json.Marshal(text) // any string can be written
+	return string(quoted)
+}
+
+// Variants returns the path, and others that lead to the same value in root without relying
+// on its position in a list. With all, they lead to the values at each position of the last list.
+func (p Path) Variants(root any, all bool) []Path {
 	p = slices.Clone(p)
-	for i, step := range slices.Backward(p) {
-		if _, isIndex := step.(int); isIndex {
-			p[i] = Wildcard{}
-			break
+	for i := len(p) - 1; all && i >= 0; i-- {
+		if _, isIndex := p[i].(int); isIndex {
+			p[i], all = Wildcard{}, false
 		}
 	}
-	return p
+	filtered := slices.Clone(p)
+	for i, step := range p {
+		switch step := step.(type) {
+		case string:
+			root = root.(map[string]any)[step]
+		case int:
+			root = root.([]any)[step]
+			if f, ok := filterFor(root); ok && (i+1 == len(p) || p[i+1] != f.name) {
+				filtered[i] = f
+			}
+		default:
+			return []Path{p, filtered}
+		}
+	}
+	return []Path{p, filtered}
+}
+
+// A filter is the step to the objects in a list that have a member with a value.
+type filter struct{ name, value string }
+
+// filterFor returns the member that says what kind of thing an object is.
+func filterFor(value any) (filter, bool) {
+	object, _ := value.(map[string]any)
+	names := []string{"@type", "label", "key", "type"}
+	if _, isProperty := object["value"]; isProperty {
+		names = slices.Insert(names, 0, "name")
+	}
+	for _, name := range names {
+		if text, ok := object[name].(string); ok {
+			return filter{name, text}, true
+		}
+	}
+	return filter{}, false
 }
 
 // Name returns the path's last name, or "".

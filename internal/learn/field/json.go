@@ -19,24 +19,22 @@ func (l *learner) proposeData(e Example) error {
 	for _, doc := range embedded.Documents(e.Scope) {
 		for _, leaf := range embedded.Leaves(doc.Value) {
 			for _, r := range loc.leafReadings(e.Value, leaf.Value) {
-				source := doc.Rule(leaf.Path)
-				if r.rule.All {
-					source = doc.Rule(leaf.Path.Wildcard())
+				for _, path := range leaf.Path.Variants(doc.Value, r.rule.All) {
+					how := r.rule
+					how.In, how.JSON = doc.Source, path.String()
+					readings = append(readings, reading{how, r.cost + doc.Cost + path.Cost() - l.hints.Bonus(path.Name())})
 				}
-				r.rule.In, r.rule.JSON, r.rule.Structured = source.In, source.JSON, source.Structured
-				r.cost += doc.Cost + leaf.Path.Cost() - l.hints.Bonus(leaf.Path.Name())
-				readings = append(readings, r)
 			}
 		}
 	}
 	slices.SortStableFunc(readings, func(a, b reading) int { return int(1000 * (a.cost - b.cost)) })
 	limit := l.costLimit()
 	readings = slices.DeleteFunc(readings, func(r reading) bool { return r.cost > limit || l.proposed[r.rule.String()] })
-	return l.proposeExact(readings[:min(len(readings), maxRules)])
+	return l.proposeExact(e, readings[:min(len(readings), maxRules)])
 }
 
 // proposeExact evaluates rules with a real spider, and keeps those that reproduce an example.
-func (l *learner) proposeExact(rules []reading) error {
+func (l *learner) proposeExact(e Example, rules []reading) error {
 	fields := make([]rule.Field, len(rules))
 	for i, r := range rules {
 		fields[i] = rule.Field{r.rule}
@@ -46,7 +44,7 @@ func (l *learner) proposeExact(rules []reading) error {
 		return err
 	}
 	for i, r := range rules {
-		p := &proposal{rule: r.rule, cost: r.cost, origin: r.rule.JSON}
+		p := &proposal{rule: r.rule, cost: r.cost, source: e.Scope.Node, origin: r.rule.Page + r.rule.JSON}
 		for _, row := range values {
 			l.record(p, result{value: row[i]})
 		}

@@ -356,6 +356,8 @@ func (l *locator) locales(as string) []string {
 	return append(all, "de", "en")
 }
 
+var separators = []string{",", "、", "，", "/", ";", "|", "·", " "}
+
 // list finds a value that is a list: the matches of one selector, or the parts of one text.
 func (l *locator) list(want []any) {
 	if len(want) == 0 {
@@ -373,7 +375,7 @@ func (l *locator) list(want []any) {
 			l.found = append(l.found, o)
 		}
 	}
-	for _, separator := range []string{",", "、", "，", "/", ";", "|", "·", " "} {
+	for _, separator := range separators {
 		texts := make([]string, len(want))
 		for i, member := range want {
 			texts[i] = Display(member)

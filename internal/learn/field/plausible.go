@@ -70,15 +70,38 @@ func (j *judge) rate(p *proposal, scope int) float64 {
 	if j.isTemplateText(res.value, s) {
 		rating -= 0.6
 	}
+	if isCutShort(p, scope) {
+		rating -= 1
+	}
 	if j.isConfirmed(p, scope) {
 		rating += 0.15
 	}
 	return max(rating, -1.5)
 }
 
+// isCutShort reports whether a rule reads only the first words of a sentence or a text, where
+// the examples had all of theirs.
+func isCutShort(p *proposal, scope int) bool {
+	const prose = 80
+	n := p.results[scope].node
+	if n == nil || n.Type != html.TextNode || n.NextSibling == nil {
+		return false
+	}
+	var isProse bool
+	for i, right := range p.right {
+		if example := p.results[i].node; right && example != nil {
+			if example.NextSibling != nil {
+				return false
+			}
+			isProse = isProse || len(example.Data) > prose
+		}
+	}
+	return isProse || slices.Contains([]string{"em", "i", "b", "strong", "code", "var", "a", "mark"}, n.NextSibling.Data)
+}
+
 // displacement is how much the surroundings of a match differ from those on the examples' pages.
 func (j *judge) displacement(p *proposal, scope int) float64 {
-	if p.results[scope].node == nil {
+	if p.results[scope].node == nil || p.usesLabel() {
 		return 0
 	}
 	here := j.surroundingsOf(p, scope)
@@ -93,7 +116,10 @@ func (j *judge) displacement(p *proposal, scope int) float64 {
 			least = min(least, difference)
 		}
 	}
-	return min(least, 2)
+	if math.IsInf(least, 1) {
+		return 0
+	}
+	return least
 }
 
 // labelChange is high if an example had a label, and this match has another.
@@ -212,8 +238,10 @@ func (j *judge) isConfirmed(p *proposal, scope int) bool {
 	res := p.results[scope]
 	return slices.ContainsFunc(j.proposals, func(other *proposal) bool {
 		theirs := other.results[scope]
-		apart := res.node == nil || theirs.node == nil || !isAround(res.node, theirs.node)
-		return other.origin != p.origin && Equal(res.value, theirs.value) && apart && res.node != theirs.node
+		if other.origin == p.origin || theirs.value == nil || res.node != nil && theirs.node != nil && isAround(res.node, theirs.node) {
+			return false
+		}
+		return other.source == p.source && Equal(res.value, theirs.value)
 	})
 }
 

@@ -205,6 +205,9 @@ func (r ranking) withFallbacks(c choice, singles []choice) choice {
 		}
 		c = best
 	}
+	if p := c.proposals[0].companion; p != nil && !slices.Contains(c.proposals, p) && r.gain(c, p) == 0 {
+		c.proposals = append(slices.Clip(c.proposals), p)
+	}
 	return c
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/labels"
 )
 
 // A result is what a rule gives in one scope.
@@ -29,9 +30,10 @@ type matcher struct {
 	selectors map[source]dom.Selector
 	matches   map[search][]dom.Node
 	regexes   map[string]*regexp.Regexp
+	pairs     map[*html.Node]labels.Pairs
 }
 
-type source struct{ css, xpath string }
+type source struct{ css, xpath, label string }
 
 type search struct {
 	source
@@ -39,17 +41,17 @@ type search struct {
 }
 
 func newMatcher() *matcher {
-	return &matcher{map[source]dom.Selector{}, map[search][]dom.Node{}, map[string]*regexp.Regexp{}}
+	return &matcher{map[source]dom.Selector{}, map[search][]dom.Node{}, map[string]*regexp.Regexp{}, map[*html.Node]labels.Pairs{}}
 }
 
 // find returns the matches of a rule's source.
 func (m *matcher) find(p *page.Page, from *html.Node, r rule.Rule) []dom.Node {
 	if r.In == nil {
-		return m.search(p, search{source{r.CSS, r.XPath}, from})
+		return m.search(p, search{source{r.CSS, r.XPath, r.Label}, from})
 	}
 	var found []dom.Node
 	for _, outer := range m.find(p, from, *r.In) {
-		found = append(found, m.search(p, search{source{r.CSS, r.XPath}, outer.Unwrap()})...)
+		found = append(found, m.search(p, search{source{r.CSS, r.XPath, r.Label}, outer.Unwrap()})...)
 	}
 	return found
 }
@@ -59,11 +61,35 @@ func (m *matcher) search(p *page.Page, s search) []dom.Node {
 		return []dom.Node{dom.Wrap(s.from)}
 	}
 	found, known := m.matches[s]
+	if known {
+		return found
+	}
+	if s.label != "" {
+		found = m.labelled(s.from, s.label)
+	} else if selector := m.compile(s.source); selector != nil {
+		found = p.Select(selector, s.from)
+	}
+	m.matches[s] = found
+	return found
+}
+
+// pairsIn returns the labels in a node that are recognised without being named.
+func (m *matcher) pairsIn(n *html.Node) labels.Pairs {
+	pairs, known := m.pairs[n]
 	if !known {
-		if selector := m.compile(s.source); selector != nil {
-			found = p.Select(selector, s.from)
-		}
-		m.matches[s] = found
+		pairs = labels.Read(dom.Wrap(n), nil, nil)
+		m.pairs[n] = pairs
+	}
+	return pairs
+}
+
+func (m *matcher) labelled(from *html.Node, label string) (found []dom.Node) {
+	pairs := m.pairsIn(from).Find(label)
+	if known := (labels.Known{}); len(pairs) == 0 && known.Add(label) {
+		pairs = labels.Read(dom.Wrap(from), known, nil).Find(label)
+	}
+	for _, pair := range pairs {
+		found = append(found, pair.Value())
 	}
 	return found
 }
@@ -105,7 +131,10 @@ func (m *matcher) read(s page.Scope, r rule.Rule) (res result) {
 		}
 	}
 	if r.All {
-		return result{value: list, node: res.node}
+		res.value, res.others = list, 0
+	}
+	if !page.Contains(s.Page.Root, res.node) { // a label's value may be a copy
+		res.node = nil
 	}
 	return res
 }

@@ -31,8 +31,12 @@ type proposal struct {
 	results []result
 	// right says which examples it reproduces.
 	right []bool
-	// origin tells apart the places on an example's page that have the value.
+	// source is the scope that it was proposed for, and origin tells apart the places there that have the value.
+	source *html.Node
 	origin any
+
+	// companion is the fallback to add even if no sampled page needs it, or nil.
+	companion *proposal
 
 	plausible []float64 // for each scope
 }
@@ -45,7 +49,9 @@ func (l *learner) search(ctx context.Context) error {
 		}
 		sources++
 		occurrences := locate(e.Scope, e.Value, l.matcher, l.hints)
-		for _, o := range occurrences[:min(len(occurrences), maxOccurrences)] {
+		occurrences = occurrences[:min(len(occurrences), maxOccurrences)]
+		l.proposeLabels(e, occurrences)
+		for _, o := range occurrences {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -81,12 +87,12 @@ func (l *learner) proposeFor(e Example, o occurrence) {
 				break
 			}
 			r := how.rule
-			r.In, r.CSS, r.XPath, r.Label = place.Rule.In, place.Rule.CSS, place.Rule.XPath, place.Rule.Label
+			r.In, r.CSS, r.XPath = place.Rule.In, place.Rule.CSS, place.Rule.XPath
 			res := l.matcher.read(e.Scope, r)
 			if !Equal(e.Value, res.value) || !isAround(res.node, o.node) {
 				continue
 			}
-			p := &proposal{rule: r, cost: cost + ambiguityCost(res), origin: o.origin}
+			p := &proposal{rule: r, cost: cost + ambiguityCost(res), source: e.Scope.Node, origin: o.origin}
 			l.evaluate(p, len(l.Examples))
 			switch {
 			case count(p.right) == len(p.right) && res.others == 0:
@@ -139,9 +145,9 @@ func (l *learner) record(p *proposal, res result) {
 }
 
 func (l *learner) keep(p *proposal) {
+	l.evaluate(p, len(l.scopes))
 	if text := p.rule.String(); !l.proposed[text] {
 		l.proposed[text] = true
-		l.evaluate(p, len(l.scopes))
 		l.proposals = append(l.proposals, p)
 	}
 }

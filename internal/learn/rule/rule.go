@@ -14,7 +14,7 @@ import (
 type Rule struct {
 	In *Rule
 
-	CSS, XPath, JSON, Label, Structured, Page, Arg string
+	CSS, XPath, JSON, Label, Page, Arg string
 
 	Attr, Regex, As, Locale string
 	All                     bool
@@ -41,7 +41,6 @@ func (r Rule) Entries() []string {
 	add("xpath", r.XPath, Quote)
 	add("json", r.JSON, Scalar)
 	add("label", r.Label, Quote)
-	add("structured", r.Structured, Scalar)
 	add("page", r.Page, Scalar)
 	add("arg", r.Arg, Scalar)
 	add("attr", r.Attr, Scalar)

@@ -145,22 +145,20 @@ func textIndex(from, n *html.Node) (index, count int) {
 // labelPlaces selects a node by the texts before it.
 func labelPlaces(s page.Scope, n *html.Node, h Hints) (all []Place) {
 	for i, label := range LabelsOf(s, n, 3) {
-		name := label.Name()
-		cost := label.Cost + 0.9*float64(i) - h.Bonus(name)
-		if label.Cost > CostLabel && slices.ContainsFunc(Words(name), func(w string) bool { return len(w) > 2 && slices.Contains(h.Values, w) }) {
-			cost += 2 // it is probably the item's own text
-		}
-		if i == 0 {
-			all = append(all, keyPlaces(n, name, cost)...)
-		}
-		all = append(all, xpathPlaces(s, n, label.Node, cost+0.2)...)
+		cost := h.LabelCost(label.Name(), label.Cost) + 0.9*float64(i)
+		all = append(all, xpathPlaces(s, n, label.Node, cost+0.25)...)
 	}
 	return all
 }
 
-// keyPlaces uses the spider's "label" key.
-func keyPlaces(n *html.Node, name string, cost float64) []Place {
-	return nil
+// LabelCost adjusts the cost of a label for what its words have in common with the field's name or the item's values.
+func (h Hints) LabelCost(name string, cost float64) float64 {
+	words := Words(name)
+	own := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return !slices.Contains(h.Values, w) || slices.Contains(h.Name, w) })
+	if 2*len(own) > len(words) || len(own) > 0 && cost > CostHeading {
+		cost += 2 // it is probably the item's own text
+	}
+	return cost - h.Bonus(name)
 }
 
 // xpathPlaces goes from a label to the sibling that holds the node, and down from there.
