@@ -18,6 +18,7 @@ require (
 	github.com/google/uuid v1.6.0
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/klauspost/compress v1.21.0
+	github.com/klippa-app/go-pdfium v1.21.5
 	github.com/ncruces/go-strftime v1.1.0
 	github.com/netresearch/go-cron v0.19.0
 	github.com/nlnwa/whatwg-url v0.6.2
@@ -28,6 +29,7 @@ require (
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.10
 	github.com/tdewolff/parse/v2 v2.8.20
+	github.com/tetratelabs/wazero v1.12.0
 	github.com/theory/jsonpath v0.13.1
 	github.com/twmb/franz-go v1.22.4
 	github.com/twmb/franz-go/pkg/kmsg v1.15.3
@@ -43,6 +45,8 @@ require (
 	google.golang.org/protobuf v1.36.12
 	modernc.org/sqlite v1.64.0
 )
+
+require github.com/jolestar/go-commons-pool/v2 v2.1.2 // indirect
 
 require (
 	filippo.io/edwards25519 v1.2.0 // indirect

@@ -1,6 +1,7 @@
 package dom
 
 import (
+	"bytes"
 	"net/http"
 	"strings"
 )
@@ -42,3 +43,17 @@ func mediaEssence(contentType string) string {
 func IsHTML(mediaType string) bool {
 	return mediaType == "text/html" || mediaType == "application/xhtml+xml"
 }
+
+// IsPDF reports whether a body is a PDF, or has that media type. Servers often give a PDF
+// another type, and sometimes give that type to an error page.
+func IsPDF(mediaType string, body []byte) bool {
+	return mediaType == "application/pdf" || mediaType == "application/x-pdf" ||
+		bytes.HasPrefix(bytes.TrimLeft(body[:min(len(body), SniffLen)], "\uFEFF \t\r\n"), []byte(pdfHeader))
+}
+
+// HasPDFHeader reports whether a body has the header of a PDF where readers look for it.
+func HasPDFHeader(body []byte) bool {
+	return bytes.Contains(body[:min(len(body), 1024)], []byte(pdfHeader))
+}
+
+const pdfHeader = "%PDF-"

@@ -65,7 +65,7 @@ func (p *page) structuredAuthor(b byline) string {
 	if names := joinNames(citedNames(p.citations)); names != "" {
 		return names
 	}
-	return cleanName(propertyName(first(p.ownProperties(b, "author"))))
+	return CleanName(propertyName(first(p.ownProperties(b, "author"))))
 }
 
 // metaAuthor returns the author in a <meta>, unless that is the site, its software or an editor.
@@ -76,7 +76,7 @@ func (p *page) metaAuthor(sites []string) string {
 		names = append(names, joinNames(p.subject.names(value)))
 	}
 	for _, name := range names {
-		name = cleanName(name)
+		name = CleanName(name)
 		isSoftware := generator != "" && strings.HasPrefix(name, generator)
 		if name != "" && !isSoftware && !slices.Contains(sites, key(name)) && !p.isEditor(name) {
 			return name

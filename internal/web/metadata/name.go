@@ -37,15 +37,15 @@ var (
 func joinNames(names []string) string {
 	var kept []string
 	for _, name := range names[:min(len(names), maxAuthors)] {
-		if name = cleanName(name); name != "" && !slices.Contains(kept, name) {
+		if name = CleanName(name); name != "" && !slices.Contains(kept, name) {
 			kept = append(kept, name)
 		}
 	}
 	return strings.Join(kept, ", ")
 }
 
-// cleanName returns a declared name without its label, or "" if the text is not a name.
-func cleanName(text string) string {
+// CleanName returns a declared name without its label, or "" if the text is not a name.
+func CleanName(text string) string {
 	if len(text) > maxName {
 		return ""
 	}
@@ -72,7 +72,7 @@ func shownName(text string) string {
 	if strings.ContainsFunc(text, isCJK) {
 		return cjkNames(cutAt(text, cjkNameEnd))
 	}
-	return cleanName(text)
+	return CleanName(text)
 }
 
 func cutAt(text string, end *regexp.Regexp) string {
@@ -104,7 +104,7 @@ func cjkNames(text string) string {
 	if strings.Contains(text, "、") {
 		return joinNames(names)
 	}
-	return cleanName(strings.Join(names, " "))
+	return CleanName(strings.Join(names, " "))
 }
 
 // separateChineseNames puts commas between names that only spaces separate. Unlike a

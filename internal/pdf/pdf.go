@@ -1,0 +1,127 @@
+// Package pdf reads the text and the metadata of a PDF.
+package pdf
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"html"
+	"strings"
+	"time"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/limits/parsing"
+	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/pdf/layout"
+	"github.com/trawl/trawl/internal/pdf/pdfium"
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/markdown"
+	"github.com/trawl/trawl/internal/web/metadata"
+)
+
+// The limits on one file. docs/limits.md states them.
+const (
+	maxMemory   = 256 << 20 // besides twice the size of the file
+	maxStepTime = 30 * time.Second
+	maxChars    = 10_000_000
+)
+
+// The reasons with which a page fails.
+const (
+	reasonScanned    = "scanned PDF"
+	reasonNoText     = "PDF without text"
+	reasonEncrypted  = "encrypted PDF"
+	reasonUnreadable = "unreadable PDF"
+	reasonTooLarge   = "PDF too large"
+	reasonSlow       = "parsing too slow"
+)
+
+// A Document is the content of a PDF.
+type Document struct {
+	metadata.Metadata
+	Markdown string
+	// HTML is a page with the same headings and paragraphs, and the headline as its title.
+	HTML string
+}
+
+// Is reports whether a response is a PDF, or says that it is one.
+func Is(page *trawl.Response) bool { return dom.IsPDF(page.MediaType(), page.Body) }
+
+// Read returns the content of a PDF. Its error is a *trawl.Error, or that of the context.
+func Read(ctx context.Context, data []byte) (*Document, error) {
+	var document *Document
+	err := work.Run(ctx, work.Options{}, func(ctx context.Context) (err error) {
+		meter := work.From(ctx)
+		stopped := meter.Do(func() { document, err = read(ctx, meter, data) })
+		return cmp.Or(stopped, err)
+	})
+	if err != nil {
+		return nil, parsing.PageError(err)
+	}
+	return document, nil
+}
+
+func read(ctx context.Context, meter *work.Meter, data []byte) (*Document, error) {
+	if !dom.HasPDFHeader(data) {
+		return nil, &trawl.Error{Reason: reasonUnreadable, Err: errors.New(`the body does not start with "%PDF-"`)}
+	}
+	limits := pdfium.Limits{Memory: maxMemory + 2*len(data), StepTime: maxStepTime}
+	file, err := pdfium.Open(ctx, data, limits)
+	if err != nil {
+		return nil, withReason(err, limits)
+	}
+	defer file.Close()
+
+	var text layout.Document
+	var counts pageCounts
+	for i := range file.Pages {
+		meter.Check()
+		page, err := file.Page(ctx, i)
+		if err != nil {
+			return nil, withReason(fmt.Errorf("page %d: %w", i+1, err), limits)
+		}
+		counts.add(page)
+		if counts.chars > maxChars {
+			return nil, &trawl.Error{Reason: reasonTooLarge, Err: fmt.Errorf("it has over %d characters", maxChars)}
+		}
+		text.AddPage(page.Box, page.Chars)
+	}
+	blocks := text.Blocks()
+	if err := counts.check(blocks); err != nil {
+		return nil, err
+	}
+	return newDocument(meter, file.Info, blocks)
+}
+
+func withReason(err error, limits pdfium.Limits) error {
+	switch {
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return err
+	case errors.Is(err, pdfium.ErrEncrypted):
+		return &trawl.Error{Reason: reasonEncrypted, Err: err}
+	case errors.Is(err, pdfium.ErrMemory):
+		return &trawl.Error{Reason: reasonTooLarge, Err: fmt.Errorf("%w: over %d MiB", err, limits.Memory>>20)}
+	case errors.Is(err, pdfium.ErrTime):
+		return &trawl.Error{Reason: reasonSlow, Err: fmt.Errorf("%w: over %s", err, limits.StepTime)}
+	}
+	return &trawl.Error{Reason: reasonUnreadable, Err: err}
+}
+
+func newDocument(meter *work.Meter, info pdfium.Info, blocks []layout.Block) (*Document, error) {
+	var body strings.Builder
+	for _, block := range blocks {
+		tag := "p"
+		if block.Level > 0 {
+			tag = fmt.Sprintf("h%d", block.Level)
+		}
+		fmt.Fprintf(&body, "<%s>%s</%[1]s>\n", tag, html.EscapeString(block.Text))
+	}
+	text, err := markdown.Fragment(meter, body.String(), "")
+	if err != nil {
+		return nil, &trawl.Error{Reason: reasonTooLarge, Err: err}
+	}
+	document := &Document{Metadata: describe(info, blocks, text), Markdown: text}
+	document.HTML = "<!DOCTYPE html><title>" + html.EscapeString(document.Headline) + "</title>\n" + body.String()
+	return document, nil
+}
