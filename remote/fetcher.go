@@ -126,7 +126,7 @@ func (f *fetcher) request(req *trawl.Request) wire.Request {
 func (f *fetcher) parse(ctx context.Context, page *trawl.Response, out *trawl.Output) error {
 	parse, parser := f.parsing(page.Request)
 	task := wire.Task{Parse: parse, Request: f.request(page.Request)}
-	fetched := &wire.Response{Status: page.Status, Headers: wire.HeaderOf(page.Header), Body: page.Body, Charset: page.Charset}
+	fetched := &wire.Response{Status: page.Status, Headers: wire.HeaderOf(page.Header), Body: page.Body, Charset: page.Charset, FetchedAt: page.FetchedAt}
 	reply, failure := f.client.Send(ctx, &wire.Call{Task: task.Fetched(fetched), Needs: []wire.Need{parser}})
 	if failure != nil {
 		return failure.Local()

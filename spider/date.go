@@ -1,7 +1,6 @@
 package spider
 
 import (
-	"net/http"
 	"time"
 
 	"github.com/trawl/trawl/internal/values"
@@ -17,13 +16,7 @@ func (w *way) readDate(text string, now time.Time) (string, error) {
 	return reference.WithOffset(date), err
 }
 
-// madeAt returns the time that the page's relative dates count from. The server wrote them
-// by its own clock, and a cache may have kept them since, so its Date header comes first.
-// A rendered page's scripts wrote them when it was fetched.
+// madeAt returns the time that the page's relative dates count from.
 func (p *page) madeAt() time.Time {
-	rendered := p.Request != nil && p.Request.Render && !p.FetchedAt.IsZero()
-	if date, err := http.ParseTime(p.Header.Get("Date")); err == nil && !rendered {
-		return date
-	}
-	return p.FetchedAt
+	return values.PageTime(p.Header, p.FetchedAt, p.Request != nil && p.Request.Render)
 }

@@ -196,6 +196,7 @@ func (w *way) read(p *page, at match, path string) (r reading) {
 		case err != nil && p.quote(m) == "":
 		case err != nil:
 			r.unreadable = fmt.Errorf("%q cannot be read as %s: %w", p.quote(m), w.as, err)
+			p.reasons.Add(path, r.unreadable)
 		case value != nil:
 			p.addValue(value)
 			r.found = append(r.found, value)

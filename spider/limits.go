@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 
+	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/limits/parsing"
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/dom"
@@ -28,7 +29,7 @@ func (p *page) makeRoomForJSON(size int) {
 // limited calls read, which is stopped if ctx ends or the page passes a limit.
 func (p *page) limited(ctx context.Context, read func() error) error {
 	err := work.Run(ctx, work.Options{}, func(ctx context.Context) error {
-		p.work = work.From(ctx)
+		p.work, p.reasons = work.From(ctx), coverage.ReasonsIn(ctx)
 		var err error
 		if stopped := p.work.Do(func() { err = read() }); stopped != nil {
 			return stopped

@@ -27,6 +27,7 @@ type page struct {
 	pendingBytes   int // of the values read for the current item or request
 	pendingObjects int // JSON objects among those values
 	cache          readingCache
+	reasons        coverage.Reasons // nil in a crawl
 
 	above     []entry     // the fields of the current item that have been read, for expressions
 	heldNotes []fieldNote // if not nil, counts that wait until "where" has kept the item

@@ -61,6 +61,8 @@ func TestOnTheDemoSite(t *testing.T) {
 	}{
 		{"pagination.yaml", 12, `{"name":"Willow Books","link":"/shop/36","id":36}`},
 		{"api.yaml", 36, `{"id":1152921504606847012,"name":"Willow Books","price":1932.0,"tags":["Books"]}`},
+		{"profiles.yaml", 36, `{"id":1,"name":"林小满","city":"云溪","sex":"女","age":24,"months":288,"income":{"min":15000,"max":20000},"visits":12000,` +
+			`"tags":["喝茶","爬山"],"specs":{"身高":"160cm","居住地":"云溪"},"state":{"badge":null,"id":1,"verified":true},"seen":"20`},
 		{"login.yaml", 8, `{"shop":"Magpie Books","percent":8}`},
 		{"signed.yaml", 36, `{"id":36,"name":"Willow Books"}`},
 		{"corpus.yaml", 47, `{"source":"/shop/36","title":"Willow Books","text":"# Willow Books\n\nBooks\n`},

@@ -3,6 +3,7 @@ package values
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"strings"
 	"time"
@@ -18,6 +19,17 @@ var (
 	errNoTime = errors.New("it is a relative date, and the time of the page is not known")
 	errNoZone = errors.New("the day that it means depends on the site's time zone; set timezone")
 )
+
+// PageTime returns the time that a page's relative dates count from. The server wrote them
+// by its own clock, and a cache may have kept them since, so its Date header comes first.
+// A rendered page's scripts wrote them when it was fetched.
+func PageTime(header http.Header, fetchedAt time.Time, rendered bool) time.Time {
+	date, err := http.ParseTime(header.Get("Date"))
+	if err != nil || rendered && !fetchedAt.IsZero() {
+		return fetchedAt
+	}
+	return date
+}
 
 // ParseZone reads the IANA name of a time zone, or an offset such as "+08:00".
 func ParseZone(name string) (*time.Location, error) {
@@ -131,9 +143,10 @@ func (r Reference) localNow(text string, locale Locale) (time.Time, bool) {
 var (
 	namedDay = regexp.MustCompile(`大?[前后後]天|[昨今明][天日]|一昨日|明後日|本日|おととい|きのう|きょう|あした|[昨今明][晚晩夜早朝]|` +
 		`(?i:\b(?:(?:the )?day (?:before yesterday|after tomorrow)|yesterday|today|tomorrow)\b)`)
-	// nameBefore makes "Today" a part of a name, as in "USA Today".
-	nameBefore = regexp.MustCompile(`[A-Z][A-Za-z]* $`)
-	verbBefore = regexp.MustCompile(`(?i)(?:ed|seen|active|online|new|[ap]m) $`)
+	// These words are also common in prose, as in "Sign up today" and "今日头条". Next to a date
+	// there is a time, a sign, or a word such as "posted".
+	dayBefore = regexp.MustCompile(`(?i)(?:^|[^a-z ]|(?:ed|\bseen|\bactive|\bonline|\bnew|\bon|\blogin|\bupdate|\bpost|[ \d][ap]m)\b) ?$`)
+	dayAfter  = regexp.MustCompile(`^(?:$|[^\pL' ]| [^a-z]| (?:at|by|in|from|via|morning|afternoon|evening)\b|[上中下凌清早晚傍午夜朝深の]|[发發更投来來]|登[录錄]|在[线線])`)
 )
 
 // findNamedDay finds a word such as "yesterday".
@@ -144,7 +157,7 @@ func (r Reference) findNamedDay(text string, locale Locale) (*phrase, error) {
 	}
 	p := &phrase{before: text[:at[0]], after: text[at[1]:]}
 	name := strings.TrimPrefix(strings.ToLower(text[at[0]:at[1]]), "the ")
-	if isASCII(name) && nameBefore.MatchString(p.before) && !verbBefore.MatchString(p.before) {
+	if isASCII(name) && !isBesideClock(p) && !dayBefore.MatchString(p.before) || !dayAfter.MatchString(p.after) {
 		return nil, nil
 	}
 	days, named := map[string]int{
@@ -161,6 +174,11 @@ func (r Reference) findNamedDay(text string, locale Locale) (*phrase, error) {
 	}
 	p.time = addDays(now, days)
 	return p, nil
+}
+
+// isBesideClock reports whether a time follows the phrase, as in "Ann Today at 12:30".
+func isBesideClock(p *phrase) bool {
+	return isDigit(firstRune(strings.TrimPrefix(strings.TrimLeft(p.after, ", "), "at ")))
 }
 
 // addDays counts calendar days, which a clock change makes longer or shorter than 24 hours.

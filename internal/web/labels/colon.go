@@ -59,7 +59,7 @@ func (r *reader) isInsideWord(colon extent) bool {
 // endsInNumber tells the 12 of "12:30" from the 13 of "ISBN-13:978" and the 1 of "电话1:139".
 func (r *reader) endsInNumber(at int) bool {
 	text := r.text[max(0, at-16):at]
-	if len(r.known) > 0 && r.knownSuffix(extent{at - len(text), at}) >= 0 {
+	if r.knownSuffix(extent{at - len(text), at}) >= 0 {
 		return false
 	}
 	return r.textAt(at-1) == r.textAt(at+1) && !strings.HasPrefix(r.text[at:], "：") || !strings.ContainsFunc(text[max(0, len(text)-4):], unicode.IsLetter)
@@ -118,19 +118,20 @@ func (r *reader) markedStart(before extent, inValue bool) (start int, ok bool) {
 
 // knownSuffix returns the start of the longest known label at the end of an extent, or -1.
 func (r *reader) knownSuffix(e extent) int {
-	if len(r.known) == 0 {
-		return -1
-	}
-	e.start = max(e.start, e.end-maxLabelBytes)
-	last := ' '
-	for i, c := range r.at(e) {
-		startsWord := isCJK(c) || isCJK(last) || !unicode.IsLetter(last)
-		if startsWord && !isDecoration(c) && r.isKnown(extent{e.start + i, e.end}) {
-			return e.start + i
+	found := -1
+	for at, left := e.end, r.longestKnown; at > e.start && left > 0; {
+		c, size := utf8.DecodeLastRuneInString(r.text[:at])
+		if at -= size; isSpace(c) {
+			continue
 		}
-		last = c
+		left--
+		last := lastRune(r.text[e.start:at])
+		startsWord := isCJK(c) || isCJK(last) || !unicode.IsLetter(last)
+		if startsWord && !isDecoration(c) && r.isKnown(extent{at, e.end}) {
+			found = at
+		}
 	}
-	return -1
+	return found
 }
 
 // startsLabel reports whether a label may begin at a place, or is only the end of a longer

@@ -59,6 +59,9 @@ type Pairs []Pair
 // Read finds all pairs in a node. known and meter may be nil.
 func Read(root dom.Node, known Known, meter *work.Meter) Pairs {
 	r := &reader{layout: newLayout(root.Unwrap(), meter), known: known, meter: meter, labelAt: map[int]*label{}}
+	for key := range known {
+		r.longestKnown = max(r.longestKnown, utf8.RuneCountInString(norm.NFD.String(key)))
+	}
 	r.readCells()
 	r.readColons()
 	r.readElements()
@@ -111,6 +114,8 @@ type reader struct {
 	meter   *work.Meter
 	labels  []*label
 	labelAt map[int]*label // by start
+
+	longestKnown int // in characters
 }
 
 func (r *reader) add(l label) {

@@ -2,6 +2,7 @@ package labels
 
 import (
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/html/atom"
 
@@ -43,6 +44,10 @@ func (r *reader) readValues() {
 		host := r.hostOf(l)
 		switch {
 		case host == nil || host.parent == nil:
+		case l.guessed && r.followsItsValue(host):
+			l.value = contentOf(host.parent.children[host.place-1])
+		case host.next().is(atom.Ul, atom.Ol) && !host.next().ink.empty() && r.trim(l.value.extent).empty():
+			l.value = contentOf(host.next())
 		case !host.isText() && selfContained[siblingKind{host.parent, host.kind()}] && !r.isBeforeText(host), r.hasEmptySlot(host):
 			l.value = r.emptyValue(host)
 		case !r.trim(l.value.extent).empty():
@@ -102,6 +107,13 @@ func isSeparator(c rune) bool {
 	return isSpace(c) || strings.ContainsRune(separators, c) || strings.ContainsRune("-–—(（[【", c)
 }
 
+// followsItsValue reports whether a label is in a row of counts, as in "578 Followers 12 Posts".
+func (r *reader) followsItsValue(host *box) bool {
+	siblings := host.parent.children
+	isCount := func(b *box) bool { return unicode.IsDigit(firstRune(r.at(b.ink))) && r.labelAt[b.ink.start] == nil }
+	return host.place%2 == 1 && len(siblings)%2 == 0 && isCount(siblings[0]) && isCount(siblings[host.place-1])
+}
+
 func (r *reader) isBeforeText(host *box) bool { return host.next() != nil && host.next().isText() }
 
 // hasEmptySlot reports whether the element for a label's value is there, but has no text.
@@ -115,7 +127,7 @@ func (r *reader) hasEmptySlot(host *box) bool {
 
 func isSlot(b *box) bool {
 	class := strings.ToLower(attr(b.node, "class"))
-	isDecoration := strings.Contains(class, "ico") || strings.Contains(class, "clear") || strings.Contains(class, "sep")
+	isDecoration := strings.Contains(class, "ico") || strings.Contains(class, "clear") || strings.Contains(class, "sep") || strings.Contains(class, "spac")
 	return b.ink.empty() && b.is(atom.Span, atom.Div, atom.P, atom.Em, atom.B, atom.Strong, atom.Font, atom.Li, atom.Ul) && !isDecoration
 }
 

@@ -26,7 +26,7 @@ func countHeaders(rows []Row) int {
 		return n
 	}
 	first := rows[0]
-	if len(first.Cells) > 1 && isHeader(first.Cells[0]) && !isHeader(first.Cells[1]) { // the headers are on the left
+	if len(first.Cells) > 1 && isLabel(first.Cells[0]) && !isLabel(first.Cells[1]) { // the headers are on the left
 		return 0
 	}
 	return max(1, leading(func(r Row) bool {
@@ -35,6 +35,11 @@ func countHeaders(rows []Row) int {
 }
 
 func isHeader(cell *html.Node) bool { return cell != nil && cell.DataAtom == atom.Th }
+
+func isLabel(cell *html.Node) bool {
+	text := textOf(cell)
+	return isHeader(cell) || strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：")
+}
 
 func (r Row) hasOnlyHeaders() bool {
 	return slices.ContainsFunc(r.Cells, isHeader) &&

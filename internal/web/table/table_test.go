@@ -39,6 +39,7 @@ func TestRead(t *testing.T) {
 		"empty and equal headers":  {`<tr><td><th>a<th>a<th>a_2<tr><th>1<td>2<td>3<td>4<td>5`, "column_1,a,a_3,a_2,column_5 / 1,2,3,4,5"},
 		"title, gap and repeat":    {`<tr><th colspan=2>T<tr><th>a<th>b<tr><td>1<td>2<tr><td>&nbsp;<td><tr><td>a<td>b<tr><td>3<td>4`, "a,b / 1,2 / 3,4"},
 		"headers on the left":      {`<tr><th>a<td>1<tr><th>b<td>2`, "column_1,column_2 / a,1 / b,2"},
+		"labels on the left":       {`<tr><td>a:<td>1<tr><td>b:<td>2`, "column_1,column_2 / a:,1 / b:,2"},
 		"footer first":             {`<tfoot><tr><td>sum</tfoot><thead><tr><th>a<tbody><tr><td>1`, "a / 1 / sum"},
 		"nested table":             {`<tr><th>a<th>b<tr><td><table><tr><td>x<tr><td>y</table><td>2`, "a,b / x y,2"},
 		"no rows":                  {``, ""},

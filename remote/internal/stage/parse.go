@@ -25,7 +25,7 @@ func (r *Runner) Parse(ctx context.Context, task *wire.Task) *wire.Reply {
 		return r.Reply(task.Envelope, wire.Malformed(errors.New(`a parser's task needs "parse" and "response"`)))
 	}
 	reply, head := r.Reply(task.Envelope, nil), *task.Response
-	page := &trawl.Response{Status: head.Status, Header: head.Headers.HTTP(), Body: head.Body, Charset: head.Charset, FetchedAt: time.Now()}
+	page := &trawl.Response{Status: head.Status, Header: head.Headers.HTTP(), Body: head.Body, Charset: head.Charset, FetchedAt: cmp.Or(head.FetchedAt, time.Now())}
 	reply.Output, reply.Error = r.parse(ctx, task, page)
 	head.Body, reply.Response = nil, &head
 	r.logTask(ctx, "parsed", task, cmp.Or(reply.Error, &wire.Error{Reason: "done"}).Reason)

@@ -103,6 +103,8 @@ type Response struct {
 	Charset string  `json:"charset,omitempty"`
 	TookMS  float64 `json:"took_ms,omitempty"`
 	Private bool    `json:"private,omitempty"` // it came from a private address
+	// FetchedAt is set in a parser's task, which may have waited in a queue.
+	FetchedAt time.Time `json:"fetched_at,omitzero"`
 }
 
 // Took returns how long the host took.

@@ -127,7 +127,7 @@ func (c capture) vouchFor(req *trawl.Request) *trawl.Request {
 
 // add writes a response and its request. last is what a 304 refers to.
 func (w *Writer) add(ctx context.Context, key string, req *trawl.Request, resp *trawl.Response, last capture) error {
-	c := capture{Key: key, Variant: variantKey(req), URL: req.URL, At: time.Now(), Status: resp.Status, Digest: digest(resp.Body), Truncated: isTruncated(req, resp)}
+	c := capture{Key: key, Variant: variantKey(req), URL: req.URL, At: cmp.Or(resp.FetchedAt, time.Now()), Status: resp.Status, Digest: digest(resp.Body), Truncated: isTruncated(req, resp)}
 	c.readHeader(resp.Header)
 	var original *capture
 	var profile string

@@ -152,6 +152,9 @@ func describeFindings(f *try.Findings, file string, all bool) []string {
 			add("  rule %s", u.Rule)
 		case u.Unreadable > 0:
 			add("  field %s, in %d of %d; %d had text that is not of its type", u.Field, u.Misses, u.Tries, u.Unreadable)
+			if u.Reason != "" {
+				add("    %s", u.Reason)
+			}
 		default:
 			add("  field %s, in %d of %d", u.Field, u.Misses, u.Tries)
 		}

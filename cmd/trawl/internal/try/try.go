@@ -79,6 +79,7 @@ type Unmatched struct {
 	Misses     int64  `json:"misses"`
 	Tries      int64  `json:"tries"`
 	Unreadable int64  `json:"unreadable,omitempty"` // matched text that is not of the field's type
+	Reason     string `json:"reason,omitempty"`     // why the first such text is not
 }
 
 // Run parses one page with a spec's spider. It touches no job.
@@ -106,6 +107,8 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 	page.Request = &req
 	f := &Findings{URL: page.URL, Status: page.Status, ContentType: page.MediaType(), Parser: req.Parser, FetchedAt: page.FetchedAt, Reused: reused}
 	var out trawl.Output
+	reasons := coverage.Reasons{}
+	ctx = coverage.WithReasons(ctx, reasons)
 	abandoned, err := parsing.Wait(ctx, func(ctx context.Context) error { return trawl.Parse(ctx, s.Parsers[req.Parser], page, &out) })
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -117,7 +120,7 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 		f.Items, f.Requests, f.Unmatched = []FoundItem{}, []FoundRequest{}, []Unmatched{}
 		return f, nil
 	}
-	return f, f.collect(s, page, &out)
+	return f, f.collect(s, page, &out, reasons)
 }
 
 // request returns the request that the trial stands for.
@@ -162,7 +165,7 @@ func (t Trial) request(s *trawl.Spider) (req trawl.Request, err error) {
 	return req, err
 }
 
-func (f *Findings) collect(s *trawl.Spider, page *trawl.Response, out *trawl.Output) error {
+func (f *Findings) collect(s *trawl.Spider, page *trawl.Response, out *trawl.Output, reasons coverage.Reasons) error {
 	f.Items, f.Requests, f.Unmatched = []FoundItem{}, []FoundRequest{}, []Unmatched{}
 	for _, item := range out.Items {
 		f.Items = append(f.Items, FoundItem{item.Type, item.Data})
@@ -193,7 +196,7 @@ func (f *Findings) collect(s *trawl.Spider, page *trawl.Response, out *trawl.Out
 	}
 	for _, r := range coverage.Fields(out.Counters) {
 		if r.Hits < r.Tries || r.Unreadable > 0 {
-			f.Unmatched = append(f.Unmatched, Unmatched{Field: r.Name, Misses: r.Tries - r.Hits, Tries: r.Tries, Unreadable: r.Unreadable})
+			f.Unmatched = append(f.Unmatched, Unmatched{Field: r.Name, Misses: r.Tries - r.Hits, Tries: r.Tries, Unreadable: r.Unreadable, Reason: reasons[r.Name]})
 		}
 	}
 	for _, r := range coverage.IdleRules(out.Counters) {
