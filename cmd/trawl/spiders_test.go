@@ -3,9 +3,11 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/demosite"
@@ -33,6 +35,16 @@ func TestSpiderEditLoop(t *testing.T) {
 		t.Error("a bad spider made a request")
 	}
 	sh.run(0, "crawl", "shop.yaml", "--delay", "0").says("shop, run 1: finished", "100% page.headings", "0% page.title (0 of 5), empty on "+site.URL)
+}
+
+func TestTryCountsDatesFromASavedFileAndSaysWhyATextIsNotRead(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	sh.write("s.yaml", "{start: [], parsers: {p: {items: {type: t, fields: {a: {label: Posted, as: date}, b: {label: Seen, as: date}}}}}}")
+	sh.write("saved.html", "<p>Posted: 2 hours ago<p>Seen: yesterday")
+	saved := time.Date(2026, 3, 4, 7, 0, 0, 0, time.UTC)
+	sh.must(os.Chtimes(sh.path("saved.html"), saved, saved))
+	sh.run(0, "try", "s.yaml", "saved.html").prints(`{"a":"2026-03-04T05:00:00Z","b":null}`, `"yesterday" cannot be read as date`, "set timezone")
 }
 
 func TestTryTakesASavedFileAndLogsIn(t *testing.T) {

@@ -22,7 +22,7 @@ var (
 
 	// assignment and callback may stand before the literal, as in "window.S = " and "jsonp1(".
 	assignment = regexp.MustCompile(`^(?:(?:var|let|const)\s+)?[\pL_$][\pL\d_$.]*(?:\[["'][^"']*["']\])*\s*=\s*`)
-	callback   = regexp.MustCompile(`^(?:/\*\*/\s*)?[\pL_$][\pL\d_$.]*\s*\(\s*([\[{])`)
+	callback   = regexp.MustCompile(`^((?:/\*\*/\s*)?[\pL_$][\pL\d_$.]*\s*)\(\s*[\[{]`)
 )
 
 // Parse reads the literal at the start of a text, or in its first assignment or JSONP call.
@@ -31,8 +31,8 @@ var (
 func Parse(text string, meter *work.Meter) (any, error) {
 	text = strings.TrimSpace(text)
 	text = text[len(assignment.FindString(text)):]
-	if at := callback.FindStringSubmatchIndex(text); at != nil {
-		text = text[at[2]:]
+	if name := callback.FindStringSubmatch(text); name != nil { // its parentheses must hold only the literal
+		text = text[len(name[1]):]
 	}
 	p := &parser{tokens: newTokens(text, meter)}
 	value, err := p.value()

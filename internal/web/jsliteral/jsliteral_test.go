@@ -35,7 +35,7 @@ func TestParse(t *testing.T) {
 
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]error{
-		`load()`: errCode, `1 + 2`: errCode, `{a: 1}.a`: errCode, `decodeURIComponent("a")`: errCode, `(function () { return 1 })()`: errCode,
+		`load()`: errCode, `merge({a: 1}, b)`: errCode, `1 + 2`: errCode, `{a: 1}.a`: errCode, `decodeURIComponent("a")`: errCode, `(function () { return 1 })()`: errCode,
 		``: errIncomplete, `{a: [1`: errIncomplete, `{a: "b`: errIncomplete, `[1}`: errIncomplete,
 		strings.Repeat("[", 5000): errTooDeep, strings.Repeat("!", 5000): errTooDeep,
 	} {

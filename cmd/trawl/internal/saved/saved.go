@@ -43,7 +43,11 @@ func Read(path, url string, maxBody int64) (*trawl.Response, error) {
 	if err != nil {
 		return nil, invalid.Input(err)
 	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, invalid.Input(err)
+	}
 	// Without its charset, which is only this machine's guess.
 	mediaType, _, _ := strings.Cut(mime.TypeByExtension(filepath.Ext(path)), ";")
-	return &trawl.Response{URL: url, Status: http.StatusOK, Header: http.Header{"Content-Type": {mediaType}}, Body: body}, nil
+	return &trawl.Response{URL: url, Status: http.StatusOK, Header: http.Header{"Content-Type": {mediaType}}, Body: body, FetchedAt: info.ModTime()}, nil
 }
