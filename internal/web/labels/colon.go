@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -10,6 +11,10 @@ import (
 
 // separators may stand between the pairs of one line.
 const separators = "|｜丨;；,，、/／·•・。"
+
+// joinedValue finds a value that no boundary sets apart from the next label, as in "28岁身高",
+// "张三/年龄" and "5 size".
+var joinedValue = regexp.MustCompile(`^(?:(\d[\d.,~-]*(?:[A-Za-z]+|万?元|[岁歳米斤人次]))\p{Han}{2,5}|(.+[/／、])\p{Han}{2,5}|(\S*\d )[a-z]+)$`)
 
 // readColons finds the labels that end in a colon.
 func (r *reader) readColons() {
@@ -21,7 +26,7 @@ func (r *reader) readColons() {
 }
 
 func (r *reader) readLine(line extent) {
-	var previous *label
+	var earlier []label
 	from := line.start
 	for i, c := range r.at(line) {
 		colon := extent{line.start + i, line.start + i + utf8.RuneLen(c)}
@@ -36,7 +41,7 @@ func (r *reader) readLine(line extent) {
 		if before.empty() {
 			continue
 		}
-		l, ok := r.labelBefore(before, previous)
+		l, ok := r.labelBefore(before, earlier)
 		if !ok {
 			continue
 		}
@@ -45,7 +50,7 @@ func (r *reader) readLine(line extent) {
 			return
 		}
 		r.add(l)
-		previous, from = &l, colon.end
+		earlier, from = append(earlier, l), colon.end
 	}
 }
 
@@ -65,35 +70,39 @@ func (r *reader) endsInNumber(at int) bool {
 	return r.textAt(at-1) == r.textAt(at+1) && !strings.HasPrefix(r.text[at:], "：") || !strings.ContainsFunc(text[max(0, len(text)-4):], unicode.IsLetter)
 }
 
-// labelBefore finds the label at the end of the text before a colon. previous is the
-// label before it on its line, or nil.
-func (r *reader) labelBefore(before extent, previous *label) (label, bool) {
+// labelBefore finds the label at the end of the text before a colon. earlier has the
+// labels before it on its line. If there are any, the text begins with the last one's value.
+func (r *reader) labelBefore(before extent, earlier []label) (label, bool) {
+	inValue, afterNumber := len(earlier) > 0, unicode.IsDigit(firstRune(r.at(before)))
 	found := func(start int) (label, bool) {
 		e := r.trim(extent{start, before.end})
 		return label{extent: e}, looksLikeLabel(r.at(e)) || r.isKnown(e)
 	}
-	if start, ok := r.markedStart(before, previous != nil); ok {
+	if start, ok := r.markedStart(before, inValue); ok {
 		l, ok := found(start)
 		l.marked = true
 		return l, ok
 	}
 	known := r.knownSuffix(before)
-	if known >= 0 && r.startsLabel(before, known, previous != nil) {
+	if known >= 0 && r.startsLabel(before, known, inValue) {
 		return found(known)
 	}
-	start, kind := r.lastBoundary(before, previous != nil)
+	start, kind := r.lastBoundary(before, inValue)
 	switch {
-	case previous == nil:
+	case !inValue:
 		return found(start)
-	case previous.marked && kind != nodeBoundary && kind != wideBoundary: // "<b>Title:</b> Alien: Covenant"
+	case earlier[len(earlier)-1].marked && !afterNumber && kind != nodeBoundary && kind != wideBoundary: // "<b>Title:</b> Alien: Covenant"
 		return label{}, false
 	case kind != noBoundary:
 		return found(start)
 	case known >= 0 && isCJK(firstRune(r.text[known:])): // "性别：男年龄：28"
 		return found(known)
 	}
-	if start, ok := r.lastWord(before); ok {
+	if start, ok := r.lastWord(before, len(earlier) > 1); ok {
 		return found(start)
+	}
+	if value := joinedValue.FindStringSubmatch(r.at(before)); value != nil {
+		return found(before.start + len(value[1]+value[2]+value[3]))
 	}
 	return label{}, false
 }
@@ -215,8 +224,9 @@ func isPadded(word, head string, inValue bool) bool {
 }
 
 // lastWord splits text in which only single spaces stand between a value and the next label.
-// It splits "red Size:", "28 Height:" and a lone "Email:", but not the title "Star Wars:".
-func (r *reader) lastWord(e extent) (int, bool) {
+// It splits "red Size:", "28 Height:" and a lone "Email:", but not the title "Star Wars:", unless
+// the line is a list of pairs.
+func (r *reader) lastWord(e extent, isList bool) (int, bool) {
 	text := r.at(e)
 	at := strings.LastIndexFunc(text, unicode.IsUpper)
 	for at > 0 && unicode.IsLetter(lastRune(text[:at])) {
@@ -227,5 +237,5 @@ func (r *reader) lastWord(e extent) (int, bool) {
 		return e.start, startsWord
 	}
 	words := strings.Fields(text[:at])
-	return e.start + at, isSpace(lastRune(text[:at])) && !unicode.IsUpper(firstRune(words[len(words)-1]))
+	return e.start + at, isSpace(lastRune(text[:at])) && (isList || !unicode.IsUpper(firstRune(words[len(words)-1])))
 }

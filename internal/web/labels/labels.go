@@ -68,8 +68,8 @@ func Read(root dom.Node, known Known, meter *work.Meter) Pairs {
 	slices.SortFunc(r.labels, func(a, b *label) int { return cmp.Compare(a.start, b.start) })
 	r.readValues()
 	var pairs Pairs
-	for _, l := range r.labels {
-		if name := nameOf(r.text[l.start:l.end]); name != "" && !r.isFormLabel(l) {
+	for i, l := range r.labels {
+		if name := nameOf(r.text[l.start:l.end]); name != "" && !r.isFormLabel(l) && !r.isPartOfValue(i) {
 			l.key = Key(name)
 			pairs = append(pairs, Pair{Label: name, layout: r.layout, label: *l})
 		}
@@ -130,6 +130,17 @@ func (r *reader) isKnown(e extent) bool {
 // isFormLabel reports whether a label belongs to a form's control, and not to a value.
 func (r *reader) isFormLabel(l *label) bool {
 	return r.trim(l.value.extent).empty() && r.hasControl(extent{l.end, max(l.end, l.value.end)})
+}
+
+// isPartOfValue reports whether a label is only the text before a colon in another label's
+// cell, as in <th>Title</th><td>Alien: Covenant</td>.
+func (r *reader) isPartOfValue(i int) bool {
+	l := r.labels[i]
+	if i == 0 || l.marked || r.isKnown(l.extent) {
+		return false
+	}
+	outer := r.labels[i-1]
+	return outer.settled && outer.value.start <= l.start && l.end <= outer.value.end && r.nextStart(i) >= outer.value.end
 }
 
 func nameOf(text string) string {

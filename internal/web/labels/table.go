@@ -28,14 +28,18 @@ func (r *reader) readTerm(term *box) {
 		return
 	}
 	var value content
-	for dd := term.next(); dd.is(atom.Dd); dd = dd.next() {
+	next := term.next()
+	for next != nil && next.ink.empty() && !next.is(atom.Dt, atom.Dd) {
+		next = next.next()
+	}
+	for dd := next; dd.is(atom.Dd); dd = dd.next() {
 		if value.after == nil {
 			value = content{extent: dd.extent, element: dd, inside: dd.parent, after: dd}
 		} else {
 			value.end, value.element = dd.end, nil
 		}
 	}
-	if next := term.next(); value.after != nil || next == nil || next.is(atom.Dt) {
+	if value.after != nil || next == nil || next.is(atom.Dt) {
 		r.addCell(term, value)
 	}
 }
@@ -66,12 +70,14 @@ func (r *reader) endsInColon(b *box) bool {
 	return !b.ink.empty() && isColon(lastRune(r.at(b.ink))) && looksLikeLabel(r.at(b.ink))
 }
 
-// cellsOf returns a row's cells, but for those that only hold a colon or make a gap.
+// cellsOf returns a row's cells, but for those that only hold a colon, a gap or a photo beside the rows.
 func (r *reader) cellsOf(row *box) (cells []*box) {
 	for _, cell := range row.children {
 		text := r.at(cell.ink)
 		width := attr(cell.node, "width")
-		isGap := text == "" && width != "" && (len(width) == 1 || len(width) == 2 && width <= "20")
+		isNarrow := len(width) == 1 || len(width) == 2 && width <= "20"
+		isPhoto := cell.place == 0 && cell.is(atom.Td) && attr(cell.node, "rowspan") != "" && len(cell.children) > 0
+		isGap := text == "" && (isNarrow || isPhoto)
 		if cell.is(atom.Td, atom.Th) && !isGap && (len(text) > 3 || !isColon(firstRune(text))) {
 			cells = append(cells, cell)
 		}
@@ -83,13 +89,7 @@ func (r *reader) cellsOf(row *box) (cells []*box) {
 func (r *reader) readRow(row *box) *box {
 	cells := r.cellsOf(row)
 	if below := nextRow(row); below != nil && r.isHeader(row, cells, r.cellsOf(below)) {
-		values := r.cellsOf(below)
-		for i, cell := range cells {
-			if len(values) == len(cells) && r.mayBeLabel(cell) {
-				r.addCell(cell, contentOf(values[i]))
-			}
-		}
-		return below
+		return r.readHeader(cells, below)
 	}
 	for i := 0; i+1 < len(cells); i++ {
 		cell, next := cells[i], cells[i+1]
@@ -111,6 +111,30 @@ func (r *reader) readRow(row *box) *box {
 	return nil
 }
 
+// readHeader gives each header the cell below it, and returns that row. If the rows below
+// are pairs themselves, as under "Feature | Value", it returns nil.
+func (r *reader) readHeader(cells []*box, below *box) *box {
+	values := r.cellsOf(below)
+	if len(values) != len(cells) {
+		return nil
+	}
+	next := nextRow(below)
+	arePairs := r.isKnown(values[0].ink) || len(cells) == 2 && next != nil && !every(r.cellsOf(next), r.isBold)
+	for i, cell := range cells {
+		if r.mayBeLabel(cell) && (!arePairs || r.isKnown(cell.ink)) {
+			r.addCell(cell, contentOf(values[i]))
+		}
+	}
+	if arePairs {
+		return nil
+	}
+	return below
+}
+
+func (r *reader) isBold(cell *box) bool {
+	return cell.is(atom.Th) || cell.ink.empty() || r.textAt(cell.ink.start).parent.is(atom.B, atom.Strong)
+}
+
 // holdsPair reports whether a cell begins with a label and a colon.
 func (r *reader) holdsPair(cell *box) bool {
 	text := r.at(extent{cell.ink.start, min(cell.ink.end, cell.ink.start+maxLabelBytes)})
@@ -123,14 +147,11 @@ func (r *reader) isHeader(row *box, cells, below []*box) bool {
 	if len(cells) == 0 || len(below) == 0 {
 		return false
 	}
-	isBold := func(cell *box) bool {
-		return cell.is(atom.Th) || cell.ink.empty() || r.textAt(cell.ink.start).parent.is(atom.B, atom.Strong)
-	}
 	switch {
 	case row.parent.is(atom.Thead), every(cells, r.endsInColon) && !r.endsInColon(below[0]) && !r.holdsPair(below[0]):
 		return true
-	case every(cells, isBold) && !every(below, isBold):
-		return cells[0].is(atom.Th) && len(cells) > 2 || !isBold(below[0]) && !r.endsInColon(below[0]) && !r.holdsPair(below[0])
+	case every(cells, r.isBold) && !every(below, r.isBold):
+		return cells[0].is(atom.Th) && len(cells) > 2 || !r.isBold(below[0]) && !r.endsInColon(below[0]) && !r.holdsPair(below[0])
 	case row.place > 0 || len(cells) < 2 || slices.ContainsFunc(below, func(cell *box) bool { return r.isKnown(cell.ink) }):
 		return false
 	}

@@ -167,7 +167,7 @@ func (r *reader) followingBlock(host *box) *box {
 	if r.labelAt[next.ink.start] != nil {
 		return nil
 	}
-	if next.kind() != host.kind() || len(host.parent.children) == 2 {
+	if next.kind() != host.kind() || len(host.parent.children) == 2 && !host.parent.is(atom.Body) {
 		return next
 	}
 	// Siblings that look the same must be labels and values in turn.
