@@ -74,6 +74,11 @@ type Run interface {
 	// Put stores a value with the run, durably.
 	Put(ctx context.Context, key string, value []byte) error
 
+	// Table returns the run's own table.
+	Table() Table
+	// JobTable returns the table that the job's runs share. It is deleted with the last of them.
+	JobTable() Table
+
 	// Pages returns up to limit pages after a position, which is "" at the
 	// start, and the next position, which is "" at the end. An empty state means
 	// all. Auxiliary pages are left out unless they failed.

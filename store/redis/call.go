@@ -76,6 +76,8 @@ func scriptError(err error) error {
 		return frontier.ErrLostWrites
 	case "BEHIND":
 		return errBehind
+	case "CHANGED":
+		return frontier.ErrTableChanged
 	case "CLAIMED":
 		return errClaimLost(rest)
 	}

@@ -16,8 +16,8 @@ import (
 
 // The keys, with "trawl" for the prefix:
 //
-//	trawl:{jobs}:NAME          the store's own: layout, jobs, claims, values
-//	trawl:{jobs}:RUN:NAME      a run's state, nodes, cursors, cursor leases, notes and writes
+//	trawl:{jobs}:NAME          the store's own: layout, jobs, claims, values, each job's table
+//	trawl:{jobs}:RUN:NAME      a run's state, nodes, cursors, cursor leases, notes, writes and table
 //	trawl:{TAG}:NAME           a partition's hosts, shared by all runs
 //	trawl:{TAG}:RUN:NAME       a run's pages, items and values in the partition
 //

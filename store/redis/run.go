@@ -157,7 +157,7 @@ func (r *run) Reopen(ctx context.Context) (reopened int64, err error) {
 func (r *run) Delete(ctx context.Context) error {
 	s := r.store
 	trash, err := withRetryValue(ctx, s, func(ctx context.Context) (any, error) {
-		return s.evalDurably(ctx, "delete", []string{s.key("jobs"), r.key("run"), s.key("trash")}, s.channel(), r.id, r.job)
+		return s.evalDurably(ctx, "delete", []string{s.key("jobs"), r.key("run"), s.key("trash"), r.tableKey(), r.jobTableKey()}, s.channel(), r.id, r.job)
 	})
 	for _, id := range list(trash) {
 		gone := &run{store: s, layout: r.layout, id: text(id)}

@@ -187,7 +187,13 @@ func (r *run) Reopen(context.Context) (reopened int64, err error) {
 // that other jobs never wait long. What a kill leaves, the next Delete removes.
 func (r *run) Delete(ctx context.Context) error {
 	w := r.store.w
-	if err := w.write("DELETE FROM runs WHERE id = ?", r.id); err != nil {
+	err := w.transact(func() error {
+		if _, err := w.exec("DELETE FROM runs WHERE id = ?", r.id); err != nil {
+			return err
+		}
+		return r.detachTables()
+	})
+	if err != nil {
 		return err
 	}
 	r.store.watchers.signal(r.id).Raise()
@@ -206,7 +212,7 @@ func (r *run) Delete(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return r.store.sweepTables(ctx)
 }
 
 // sweepStep is how many rows one transaction removes.

@@ -127,6 +127,19 @@ CREATE TABLE holds (                -- hosts that must be left alone for a while
 	until INTEGER NOT NULL,
 	why   TEXT NOT NULL
 );
+`, `
+CREATE TABLE tables (               -- see frontier.Table
+	id  INTEGER PRIMARY KEY AUTOINCREMENT,
+	job TEXT NOT NULL,
+	run INTEGER NOT NULL,             -- 0 for the job's own
+	UNIQUE (job, run)
+);
+CREATE TABLE table_rows (
+	tbl   INTEGER NOT NULL,
+	key   BLOB NOT NULL,
+	value BLOB NOT NULL,
+	UNIQUE (tbl, key)
+);
 `}
 
 // schemaVersion refuses a database that is not ours or is from a later trawl.
