@@ -38,6 +38,13 @@ type Spider struct {
 	// Once names the parsers whose pages do not change. An incremental run does not
 	// ask for them again.
 	Once []string
+	// Dedupe keeps one of each group of equal or nearly equal items: that of the canonical
+	// page, or else of the shortest URL. Items are compared by their field "markdown", or
+	// by all their values if they have none. Sinks wait until the run has passed the quality gate.
+	Dedupe bool
+	// Accumulate gives the sinks every item of the job's published runs, each in its latest
+	// version. A [Database] gets only those that it lacks. Sinks wait as with Dedupe.
+	Accumulate bool
 	// KeyArgs has, for a parser's name, the args that the keys of items are made from.
 	// In every request for that parser they count as [Request.Distinct], in any letter case.
 	KeyArgs map[string][]string

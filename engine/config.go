@@ -34,6 +34,9 @@ func newPlan(ctx context.Context, spider *trawl.Spider, cfg Config) (*plan.Plan,
 	if err == nil && cfg.Trim && spider.Gate.ByHost {
 		err = errors.New("items cannot be trimmed when they are checked for each start host")
 	}
+	if err == nil && cfg.Trim && p.Identity.Any() {
+		err = errors.New("items cannot be trimmed with dedupe or accumulate, which read them again when the run has ended")
+	}
 	if err == nil && (!cfg.Retry || p.Name == "") {
 		err = p.ScanStarts(ctx)
 	}

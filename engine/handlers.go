@@ -82,4 +82,7 @@ func (h *pageHandler) NoResponse(*task.Task) {}
 
 func (h *pageHandler) Read(context.Context, *task.Task) bool { return false }
 
-func (h *pageHandler) AfterParse(t *task.Task, out *trawl.Output) { h.memos.Save(t, out) }
+func (h *pageHandler) AfterParse(t *task.Task, out *trawl.Output) {
+	h.plan.NoteCanonical(t, out)
+	h.memos.Save(t, out)
+}

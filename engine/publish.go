@@ -61,7 +61,7 @@ func (r *activeRun) openFailedRun(ctx context.Context) (err error) {
 }
 
 func (r *activeRun) openAcceptingSinks(ctx context.Context) error {
-	cfg := outputsConfig(r.cfg)
+	cfg := r.outputsConfig()
 	cfg.Accepting = true
 	return invalidIfTrimmed(r.outputs.Open(ctx, cfg))
 }

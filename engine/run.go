@@ -193,13 +193,14 @@ func (r *activeRun) openSinks(ctx context.Context) error {
 	if err := gate.SavePageLimit(ctx, r.stored, r.plan.Limits.MaxPages); err != nil {
 		return err
 	}
-	return invalidIfTrimmed(r.outputs.Open(ctx, outputsConfig(r.cfg)))
+	return invalidIfTrimmed(r.outputs.Open(ctx, r.outputsConfig()))
 }
 
-func outputsConfig(cfg Config) outputs.Config {
+func (r *activeRun) outputsConfig() outputs.Config {
+	cfg := r.cfg
 	return outputs.Config{
 		Sinks: cfg.Sinks, Hold: cfg.Hold, Stream: cfg.Stream, Changes: cfg.Changes, Retry: cfg.Retry, Trim: cfg.Trim,
-		Lease: cfg.Lease, Trial: cfg.History != nil,
+		Lease: cfg.Lease, Trial: cfg.History != nil, Corpus: r.plan.Identity.Settings,
 	}
 }
 
@@ -316,7 +317,7 @@ func checkParsers(p *plan.Plan, info frontier.Info) error {
 	return err
 }
 
-// adoptScope gives the plan the scope and depth that the run began with.
+// adoptScope gives the plan the scope, depth and corpus settings that the run began with.
 func adoptScope(ctx context.Context, p *plan.Plan, run frontier.Run, info frontier.Info) error {
 	was, err := plan.IdentityOf(info)
 	if err != nil {
@@ -334,6 +335,6 @@ func adoptScope(ctx context.Context, p *plan.Plan, run frontier.Run, info fronti
 	}
 	p.Scope.LoadStarts(starts)
 	p.Limits.MaxDepth = was.Depth
-	p.Identity.KeyArgs = was.KeyArgs
+	p.Identity.KeyArgs, p.Identity.Settings = was.KeyArgs, was.Settings
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/incremental"
+	"github.com/trawl/trawl/internal/corpus"
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/deliver/changes"
@@ -62,6 +63,8 @@ type Status struct {
 	Unchanged int64 `json:"unchanged,omitempty"`
 	// Changes is set once a run that delivers changes has been compared.
 	Changes *Changes `json:"changes,omitempty"`
+	// Corpus is set once a run that dedupes or accumulates has passed the quality gate.
+	Corpus *Corpus `json:"corpus,omitempty"`
 	// After is the command that the program trawl ran once the run was published.
 	After *Command `json:"after,omitempty"`
 
@@ -99,6 +102,18 @@ type Changes struct {
 	// Unjudged items are absent, but not called removed, since a page failed or a
 	// limit was reached. The next run counts them as present.
 	Unjudged int64 `json:"unjudged"`
+}
+
+// Corpus counts the result of a run with [trawl.Spider.Dedupe] or [trawl.Spider.Accumulate].
+type Corpus struct {
+	Items  int64 `json:"items"`
+	Copies int64 `json:"copies"` // left out of Items
+	// Accumulated says that the items are those of all published runs. The counts below
+	// then compare them with the last one's. An item is removed when a better copy replaces it.
+	Accumulated bool  `json:"accumulated"`
+	Added       int64 `json:"added"`
+	Changed     int64 `json:"changed"`
+	Removed     int64 `json:"removed"`
 }
 
 // Command is a shell command and what came of it.
@@ -198,8 +213,10 @@ func statusOf(ctx context.Context, run frontier.Run) (Status, error) {
 func (s *Status) readEnd(ctx context.Context, run frontier.Run) error {
 	counts, err := changes.Stored(ctx, run)
 	s.Changes = (*Changes)(counts)
+	summary, corpusErr := corpus.Stored(ctx, run)
+	s.Corpus = (*Corpus)(summary)
 	var files map[string][]string
-	err = errors.Join(err,
+	err = errors.Join(err, corpusErr,
 		frontier.GetJSON(ctx, run, emptyHostsKey, &s.EmptyHosts),
 		frontier.GetJSON(ctx, run, frontier.AfterKey, &s.After),
 		frontier.GetJSON(ctx, run, filesKey, &files))

@@ -49,6 +49,7 @@ func (c *compiler) definition() *Definition {
 		Sitemaps: c.flag(root.Get("sitemaps")), Scope: c.scope(root.Get("scope")), Limits: c.limits(root.Get("limits")),
 		UserAgent: c.text(root.Get("user_agent")), IgnoreRobots: c.flag(root.Get("ignore_robots")),
 		Incremental: c.flag(root.Get("incremental")), Cookies: c.cookies(root.Get("cookies")), Header: c.spiderHeader(root.Get("headers")),
+		Dedupe: c.flag(root.Get("dedupe")), Accumulate: c.flag(root.Get("accumulate")),
 	}
 	def := &Definition{Spider: s, Schedule: c.schedule(root.Get("schedule")), vault: c.vault}
 	c.readParsers(c.need(root, "parsers", "a spider"), def)

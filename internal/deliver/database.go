@@ -59,8 +59,8 @@ func (d *Database) Has(ctx context.Context, itemType string) (has bool, err erro
 
 // DeleteStale deletes the items that a run, which the destination has received, replaces:
 // those without a key whose page was read again and, if the destination asks for it, all
-// that have left the site. base is the run that it had before, or nil. clean gives a page's
-// URL as its items have it.
+// that have left the site. It also deletes those that the run leaves out as copies. base is
+// the run that it had before, or nil. clean gives a page's URL as its items have it.
 func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clean func(url string) string) error {
 	info, err := run.Info(ctx)
 	if err != nil {
@@ -76,6 +76,12 @@ func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clea
 	types := slices.Concat(slices.Collect(maps.Keys(info.Items)), slices.Collect(maps.Keys(before.Items)))
 	slices.Sort(types)
 	types = slices.Compact(types)
+	if deduped, ok := run.(changes.Deduped); ok {
+		err := d.deleteAbsent(ctx, run, types, copiedRows(deduped))
+		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
 	if d.db.DeletesRemoved() {
 		err := d.deleteRemoved(ctx, run, base, types)
 		if errors.Is(err, errors.ErrUnsupported) && d.feed.diff == nil { // a diff has named them already
@@ -126,6 +132,7 @@ func (d *Database) deleteRemoved(ctx context.Context, run, base frontier.Run, ty
 	removed := removedRows(run, base, unread)
 	// With no earlier run, the quality gate could not tell a bad run from a small one.
 	if base == nil {
+		d.listed = 0
 		var count int64
 		err := d.deleteAbsent(ctx, run, types, func(ctx context.Context, absent []row) ([]row, error) {
 			rows, err := removed(ctx, absent)
@@ -143,6 +150,14 @@ func (d *Database) deleteRemoved(ctx context.Context, run, base frontier.Run, ty
 		return rows, err
 	})
 	return cmp.Or(err, unread.Save(ctx))
+}
+
+// copiedRows returns the rowFilter for rows that are copies of others.
+func copiedRows(run changes.Deduped) rowFilter {
+	return func(ctx context.Context, absent []row) ([]row, error) {
+		copies, err := run.Copies(ctx, keysOf(absent))
+		return slices.DeleteFunc(absent, func(r row) bool { return !copies[r.key] }), err
+	}
 }
 
 // removedRows returns the rowFilter for rows that no failure or limit may be hiding.

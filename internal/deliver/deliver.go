@@ -32,6 +32,11 @@ type Log interface {
 	Items(ctx context.Context, after string, limit int) ([]frontier.Item, string, error)
 }
 
+// Diff is what a feed can read in place of a log; see changes.Diff.Read.
+type Diff interface {
+	Read(ctx context.Context, after string, limit int) ([]changes.Change, string, error)
+}
+
 // Feed delivers an item log to one sink. State may be called at any time,
 // the other methods one at a time.
 type Feed struct {
@@ -41,7 +46,7 @@ type Feed struct {
 	run  Log
 	job  string
 	sink trawl.Sink
-	diff *changes.Diff // read in place of the log, if set
+	diff Diff // read in place of the log, if set
 	// save stores the sink's cursor. An export has none to store.
 	save func(context.Context, frontier.Cursor, []frontier.Note) error
 	// leaser replaces the log and save, if other nodes may feed the sink too.
@@ -65,15 +70,15 @@ func Name(sink trawl.Sink, index int) string {
 	return fmt.Sprintf("sink %d", index+1)
 }
 
-// Resume prepares a sink to continue from its stored cursor in the log or, with onlyChanges, in
-// the diff that UseDiff must then give it.
-func Resume(ctx context.Context, run frontier.Run, name string, sink trawl.Sink, onlyChanges bool) (*Feed, error) {
+// Resume prepares a sink to continue from its stored cursor in the log, or in the diff that
+// UseDiff then gives it. If fits refuses the cursor's position, the sink starts again.
+func Resume(ctx context.Context, run frontier.Run, name string, sink trawl.Sink, fits func(position string) bool) (*Feed, error) {
 	f := &Feed{run: run, sink: sink, save: run.SaveCursor, cursor: frontier.Cursor{Sink: name}}
 	info, stored, err := storedCursor(ctx, run, name)
 	if err != nil {
 		return nil, err
 	}
-	if changes.IsPosition(stored.Position) == onlyChanges {
+	if fits(stored.Position) {
 		f.cursor = stored
 	}
 	err = f.begin(ctx, info)
@@ -85,7 +90,7 @@ func Resume(ctx context.Context, run frontier.Run, name string, sink trawl.Sink,
 }
 
 // UseDiff makes the feed read a diff in place of the log.
-func (f *Feed) UseDiff(diff *changes.Diff) { f.diff = diff }
+func (f *Feed) UseDiff(diff Diff) { f.diff = diff }
 
 // Restart moves the sink's cursor back to the start.
 func (f *Feed) Restart(ctx context.Context) error {
@@ -116,7 +121,7 @@ func storedCursor(ctx context.Context, run frontier.Run, name string) (frontier.
 
 // Export prepares a sink to get all items, or all of diff. It writes nothing to the store.
 // rejected is called for each item that the sink refuses.
-func Export(ctx context.Context, run Log, name string, sink trawl.Sink, diff *changes.Diff, rejected func(frontier.Note)) (*Feed, error) {
+func Export(ctx context.Context, run Log, name string, sink trawl.Sink, diff Diff, rejected func(frontier.Note)) (*Feed, error) {
 	f := &Feed{run: run, sink: sink, diff: diff, cursor: frontier.Cursor{Sink: name}}
 	f.save = func(_ context.Context, _ frontier.Cursor, notes []frontier.Note) error {
 		for _, note := range notes {

@@ -50,7 +50,11 @@ func memoOf(t *task.Task) *memo {
 
 func (c *Cache) fingerprint(req *trawl.Request) string {
 	header := c.plan.Spider.Header
-	return frontier.NewKey(trawl.Version, c.plan.Spider.Revision, string(req.Args), header.Get("Accept"), header.Get("Accept-Language")).String()
+	parts := []string{trawl.Version, c.plan.Spider.Revision, string(req.Args), header.Get("Accept"), header.Get("Accept-Language")}
+	if c.plan.Identity.Dedupe { // other runs do not note canonical URLs
+		parts = append(parts, "dedupe")
+	}
+	return frontier.NewKey(parts...).String()
 }
 
 // Load gives a task the memo of its page from the last published run, if that still applies.
@@ -138,7 +142,7 @@ func (c *Cache) Compare(t *task.Task, resp *trawl.Response) *trawl.Response {
 	if now.Content == "" || now.Content != m.Content || now.Status != m.Status {
 		return resp
 	}
-	now.NoFollow, now.Output = m.NoFollow, m.Output
+	now.NoFollow, now.Detail, now.Output = m.NoFollow, m.Detail, m.Output
 	return now.response(resp)
 }
 
@@ -151,6 +155,10 @@ func (c *Cache) Save(t *task.Task, out *trawl.Output) {
 	m.Checked = true
 	m.Private = t.Response.Private
 	unchanged := t.Response.Parser == trawl.Parser(m)
+	if unchanged {
+		t.Result.Detail = m.Detail
+	}
+	m.Detail = t.Result.Detail
 	m.FetchedAt, m.NoFollow, m.Output = t.Response.FetchedAt, nofollow.Asked(t.Response), *out
 	for i := 0; i < len(out.Requests) && !unchanged; i++ {
 		if u, err := plan.Resolve(t.Response, out.Requests[i].URL); err == nil {

@@ -29,6 +29,7 @@ type memo struct {
 	NoFollow    bool      `json:"nofollow,omitempty"`
 	File        string    `json:"file,omitempty"`    // where the body was saved
 	Private     bool      `json:"private,omitempty"` // it came from a private address
+	Detail      string    `json:"detail,omitempty"`  // of the page's record
 	// Checked is false in the memos of trawl 0.1.0, which kept those of empty pages and
 	// did not note files.
 	Checked bool `json:"checked,omitempty"`

@@ -13,6 +13,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/gate"
 	"github.com/trawl/trawl/engine/internal/history"
+	"github.com/trawl/trawl/internal/corpus"
 	"github.com/trawl/trawl/internal/deliver"
 	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
@@ -26,6 +27,7 @@ type Config struct {
 	Sinks                              []trawl.Sink
 	Hold, Stream, Changes, Retry, Trim bool
 	Lease                              time.Duration
+	Corpus                             corpus.Settings
 	// Trial says that no later run is compared with this one.
 	Trial bool
 	// Accepting says that the run failed the quality gate, and is being published anyway.
@@ -43,6 +45,8 @@ type Set struct {
 	// The rest is set only for the run's owner.
 	positions *positionRecord
 	trial     bool
+	result    frontier.Run // the run as its outputs see it
+	settings  corpus.Settings
 }
 
 // New returns a set with no sinks. The run's owner calls Open, and other nodes call Join.
@@ -52,7 +56,13 @@ func New(run frontier.Run, earlier *history.Runs, log *slog.Logger) *Set {
 
 // Open opens the sinks of a run's owner, and decides which of them wait for the gate.
 func (o *Set) Open(ctx context.Context, cfg Config) (err error) {
-	o.trial = cfg.Trial
+	o.trial, o.settings = cfg.Trial, cfg.Corpus
+	if o.result, err = corpus.View(ctx, o.run); err != nil {
+		return err
+	}
+	if err := o.warnOfUnusedCorpus(ctx); err != nil {
+		return err
+	}
 	var inherited []*gate.Run
 	if !o.trial {
 		inherited = o.history.Earlier
@@ -82,11 +92,14 @@ func (o *Set) checkChanges(ctx context.Context) error {
 	if o.history.Last == nil {
 		o.log.Info("the job has no published run to compare with, so every item is added")
 	}
+	if o.settings.Accumulate {
+		return nil
+	}
 	return changes.New(o.run, o.history.Last).Check(ctx)
 }
 
 func (o *Set) openSink(ctx context.Context, name string, sink trawl.Sink, cfg Config) error {
-	resumed, err := deliver.Resume(ctx, o.run, name, sink, o.positions.Changes)
+	resumed, err := deliver.Resume(ctx, o.result, name, sink, o.fits)
 	if err != nil {
 		return err
 	}
@@ -97,6 +110,12 @@ func (o *Set) openSink(ctx context.Context, name string, sink trawl.Sink, cfg Co
 	}
 	// Changes that a bad run had delivered would never be corrected. A trial shows them anyway.
 	f.held = cfg.Hold || o.positions.Changes && (!o.trial || f.database != nil)
+	f.held = f.held || o.settings.Any() // which items are kept is known only at the end
+	if cfg.Retry && o.retryStartsAgain(f) {
+		if err := f.Restart(ctx); err != nil {
+			return err
+		}
+	}
 	pos := o.positions.Of(name)
 	if f.database != nil && !f.held {
 		pos.Streaming = !hasRows || pos.Streaming && !cfg.Retry
@@ -120,10 +139,21 @@ func (o *Set) openSink(ctx context.Context, name string, sink trawl.Sink, cfg Co
 	return nil
 }
 
+// fits reports whether a sink's position is in what this run delivers.
+func (o *Set) fits(position string) bool {
+	if o.settings.Accumulate {
+		return corpus.IsPosition(position)
+	}
+	return changes.IsPosition(position) == o.positions.Changes && !corpus.IsPosition(position)
+}
+
 // dropRewoundCursors restarts each sink that is ahead of the item log.
 func (o *Set) dropRewoundCursors(ctx context.Context) error {
 	cursors, err := o.run.Cursors(ctx)
 	for i := 0; i < len(cursors) && err == nil; i++ {
+		if corpus.IsPosition(cursors[i].Position) {
+			continue
+		}
 		_, _, err = o.run.Items(ctx, changes.InLog(cursors[i].Position), 1)
 		if errors.Is(err, frontier.ErrRewound) {
 			o.log.Warn("the output gets all items again", slog.String("output", cursors[i].Sink), slog.Any("error", frontier.ErrRewound))

@@ -40,6 +40,8 @@ type position struct {
 	Pending []changes.Change `json:"pending,omitempty"`
 	// Resend says that what the output has is not known, so it must get every item.
 	Resend bool `json:"resend,omitempty"`
+	// Accumulated says that it received the job's corpus, not only that run's items.
+	Accumulated bool `json:"accumulated,omitempty"`
 	// Keep is how much it matters that run Last stays in the store.
 	Keep keepPriority `json:"keep,omitempty"`
 
@@ -94,7 +96,7 @@ func (r *positionRecord) inherit(from *positionRecord, published bool) {
 		case published && was.Next != nil:
 			r.Outputs[name] = was.Next
 		case was.Last > 0 || was.Written || was.Resend:
-			r.Outputs[name] = &position{Last: was.Last, Pending: was.Pending, Keep: was.Keep, Resend: was.Resend || was.Written}
+			r.Outputs[name] = &position{Last: was.Last, Pending: was.Pending, Keep: was.Keep, Accumulated: was.Accumulated, Resend: was.Resend || was.Written}
 		}
 	}
 	names := r.byImportance()

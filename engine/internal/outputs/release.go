@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/trawl/trawl/engine/internal/gate"
+	"github.com/trawl/trawl/internal/corpus"
 	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/web/scope"
@@ -29,14 +30,16 @@ func (r release) deliver(ctx context.Context, good bool) error {
 	if err := r.CatchUp(ctx); err != nil {
 		return err
 	}
-	if r.positions.Changes && (good || r.trial) {
-		if err := changes.New(r.run, r.history.Last).Settle(ctx); err != nil {
+	if good || r.trial {
+		if err := r.makeResult(ctx); err != nil {
 			return err
 		}
 	}
 	r.markLeftOut()
 	for _, f := range r.feeds {
-		if f.held && !good {
+		// A trial shows its changes even if it fails the gate.
+		shown := r.trial && r.positions.Changes && f.database == nil && r.settings.Any()
+		if f.held && !good && !shown {
 			continue
 		}
 		if err := r.complete(ctx, f, good); err != nil {
@@ -47,6 +50,27 @@ func (r release) deliver(ctx context.Context, good bool) error {
 		return err
 	}
 	return r.Trim(ctx)
+}
+
+// makeResult finds the run's copies, adds it to the job's corpus, and counts its changes.
+func (r release) makeResult(ctx context.Context) error {
+	in := corpus.Input{Run: r.run, Clean: r.scope.CleanText}
+	for _, earlier := range r.history.Earlier {
+		if earlier.Published {
+			in.Earlier = append(in.Earlier, earlier.Stored)
+		}
+	}
+	if err := corpus.Update(ctx, in); err != nil || !r.positions.Changes {
+		return err
+	}
+	if r.settings.Accumulate {
+		return r.countCorpusChanges(ctx)
+	}
+	last, err := corpus.OwnItems(ctx, r.history.Last)
+	if err != nil {
+		return err
+	}
+	return changes.New(r.result, last).Settle(ctx)
 }
 
 // markLeftOut notes the outputs that got this run, but do not get what a retry has added.
@@ -68,10 +92,16 @@ func (r release) complete(ctx context.Context, f *Feed, good bool) error {
 			return err
 		}
 	}
+	if all, ok := r.result.(*corpus.Accumulated); ok {
+		return r.completeFromCorpus(ctx, f, pos, all, good)
+	}
+	before, err := corpus.OwnItems(ctx, r.history.StoredOrLast(base))
+	if err != nil {
+		return err
+	}
 	var diff *changes.Diff
 	if r.positions.Changes {
-		var err error
-		if diff, err = r.diffFor(ctx, f, pos, base); err != nil {
+		if diff, err = r.diffFor(ctx, f, pos, base, before); err != nil {
 			return err
 		}
 		f.UseDiff(diff)
@@ -80,7 +110,7 @@ func (r release) complete(ctx context.Context, f *Feed, good bool) error {
 		return err
 	}
 	if f.database != nil && !pos.Streaming {
-		if err := f.database.DeleteStale(ctx, r.run, r.history.StoredOrLast(base), r.scope.CleanText); err != nil {
+		if err := f.database.DeleteStale(ctx, r.result, before, r.scope.CleanText); err != nil {
 			return err
 		}
 		r.logDeletions(f)
@@ -99,8 +129,8 @@ func (r release) logDeletions(f *Feed) {
 }
 
 // diffFor returns the changes that an output needs. base is the last run that it received,
-// or nil if that is not in the store.
-func (r release) diffFor(ctx context.Context, f *Feed, pos *position, base *gate.Run) (*changes.Diff, error) {
+// or nil if that is not in the store. before has the items to compare with.
+func (r release) diffFor(ctx context.Context, f *Feed, pos *position, base *gate.Run, before frontier.Run) (*changes.Diff, error) {
 	if !pos.Resend {
 		resend, err := r.needsEverything(ctx, f, pos, base)
 		if err == nil && resend {
@@ -110,7 +140,7 @@ func (r release) diffFor(ctx context.Context, f *Feed, pos *position, base *gate
 			return nil, err
 		}
 	}
-	diff := changes.New(r.run, r.history.StoredOrLast(base))
+	diff := changes.New(r.result, before)
 	if base != nil {
 		diff.OfferAgain(pos.Pending)
 	}
@@ -132,7 +162,12 @@ func (r release) needsEverything(ctx context.Context, f *Feed, pos *position, ba
 	if base == nil {
 		return !r.trial, nil
 	}
-	for itemType, count := range base.Items {
+	return f.lacksType(ctx, base.Items)
+}
+
+// lacksType reports whether a database has no rows of a type that it should have.
+func (f *Feed) lacksType(ctx context.Context, counts map[string]int64) (bool, error) {
+	for itemType, count := range counts {
 		if count == 0 {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/corpus"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -26,6 +27,7 @@ type Identity struct {
 	Parsers    []string    `json:"parsers"`
 	Revision   string      `json:"revision,omitempty"`
 	Replay     string      `json:"replay,omitempty"`
+	corpus.Settings
 	// KeyArgs decide the keys of pages, so a run keeps those that it began with.
 	KeyArgs map[string][]string `json:"key_args,omitempty"`
 }
@@ -58,6 +60,8 @@ func (id Identity) CheckSame(was Identity) error {
 	note("the depth", was.describeDepth(), id.describeDepth())
 	note("the list of parsers", describeList(was.Parsers), describeList(id.Parsers))
 	note("the source of pages", cmp.Or(was.Replay, "the web"), cmp.Or(id.Replay, "the web"))
+	note("dedupe", onOff(was.Dedupe), onOff(id.Dedupe))
+	note("accumulate", onOff(was.Accumulate), onOff(id.Accumulate))
 	if was.Revision != id.Revision {
 		changes = append(changes, "the parsers have changed")
 	}

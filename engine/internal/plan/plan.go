@@ -57,6 +57,7 @@ func New(spider *trawl.Spider) (*Plan, error) {
 		Sitemaps: spider.Sitemaps, Scope: spider.Scope, Depth: p.Limits.MaxDepth,
 		Parsers: slices.Sorted(maps.Keys(spider.Parsers)), Revision: spider.Revision, KeyArgs: spider.KeyArgs,
 	}
+	p.Identity.Dedupe, p.Identity.Accumulate = spider.Dedupe, spider.Accumulate
 	p.Identity.Scope.Mode = cmp.Or(spider.Scope.Mode, "host")
 	p.Scope, err = scope.New(spider.Scope)
 	return p, err

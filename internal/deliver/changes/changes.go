@@ -37,6 +37,12 @@ type Change struct {
 	Again bool `json:"-"`
 }
 
+// Deduped is a run that leaves out the items that are copies of others.
+type Deduped interface {
+	// Copies returns those of the IDs that it leaves out.
+	Copies(ctx context.Context, ids []frontier.Key) (map[frontier.Key]bool, error)
+}
+
 // Counts sums up a comparison.
 type Counts struct {
 	Since   int   `json:"since_run"` // the base, or 0 if there was none
@@ -101,7 +107,7 @@ func (d *Diff) Settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return frontier.PutJSON(ctx, d.run, countsKey, counts)
+	return counts.Store(ctx, d.run)
 }
 
 // countCarried counts those that a retry has not brought into the log since.
@@ -142,15 +148,20 @@ func (d *Diff) Pending(ctx context.Context, rejected map[string]bool, limit int)
 	return pending, err
 }
 
+// Store stores the counts with a run.
+func (c Counts) Store(ctx context.Context, run frontier.Run) error {
+	return frontier.PutJSON(ctx, run, countsKey, c)
+}
+
 // Stored returns the counts that Settle stored with a run, or nil.
 func Stored(ctx context.Context, run frontier.Run) (counts *Counts, err error) {
 	err = frontier.GetJSON(ctx, run, countsKey, &counts)
 	return counts, err
 }
 
-// differing returns the names of the fields in which two objects differ, sorted.
+// Differing returns the names of the fields in which two objects differ, sorted.
 // The order of fields, at any depth, is no difference.
-func differing(a, b []byte) []string {
+func Differing(a, b []byte) []string {
 	if bytes.Equal(a, b) {
 		return nil
 	}

@@ -190,7 +190,7 @@ func (d *Diff) present(ctx context.Context, items []frontier.Item) (batch []Chan
 		pending, again := d.byID[item.ID]
 		change := Change{Item: item, Kind: Added, Again: again}
 		if known && pending.Kind != Added {
-			change.Fields = union(differing(was.Data, item.Data), pending.Fields)
+			change.Fields = union(Differing(was.Data, item.Data), pending.Fields)
 			if len(change.Fields) > 0 {
 				change.Kind = Changed
 			} else if !d.all {
@@ -229,6 +229,12 @@ func (d *Diff) absent(ctx context.Context, items []frontier.Item, older bool) (b
 	if err != nil {
 		return nil, err
 	}
+	var copies map[frontier.Key]bool
+	if deduped, ok := d.run.(Deduped); ok {
+		if copies, err = deduped.Copies(ctx, frontier.IDs(items)); err != nil {
+			return nil, err
+		}
+	}
 	for _, item := range items {
 		if _, present := now[item.ID]; present {
 			continue
@@ -239,7 +245,7 @@ func (d *Diff) absent(ctx context.Context, items []frontier.Item, older bool) (b
 		if err != nil {
 			return nil, err
 		}
-		if hidden && !change.Again {
+		if hidden && !change.Again && !copies[item.ID] {
 			change.Kind = unjudged
 		}
 		batch = append(batch, change)

@@ -11,8 +11,9 @@ import (
 // RecoverCarried returns a published run for use as a base. If the run was not settled,
 // the result also lists as carried the items that its unread pages were hiding, as far as
 // the earlier runs in the store show them. Find does not return those, so one that is
-// back counts as added. Nothing is written to the store.
-func RecoverCarried(ctx context.Context, store frontier.Store, job string, run frontier.Run) (frontier.Run, error) {
+// back counts as added. Nothing is written to the store. view gives an earlier run as its
+// outputs saw it.
+func RecoverCarried(ctx context.Context, store frontier.Store, job string, run frontier.Run, view func(context.Context, frontier.Run) (frontier.Run, error)) (frontier.Run, error) {
 	counts, err := Stored(ctx, run)
 	if err != nil || counts != nil {
 		return run, err
@@ -28,7 +29,10 @@ func RecoverCarried(ctx context.Context, store frontier.Store, job string, run f
 	if err != nil || base == nil {
 		return run, err
 	}
-	base, err = RecoverCarried(ctx, store, job, base)
+	if base, err = view(ctx, base); err != nil {
+		return nil, err
+	}
+	base, err = RecoverCarried(ctx, store, job, base, view)
 	if err != nil {
 		return nil, err
 	}

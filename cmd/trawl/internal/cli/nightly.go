@@ -32,6 +32,8 @@ func nightlyFlags(flags *pflag.FlagSet, opts *jobspec.Options) {
 		})
 	}
 	toggle("incremental", "download and parse only the pages that have changed since the last published run", &opts.Incremental)
+	toggle("dedupe", "keep one of each group of equal or nearly equal pages; implies --hold, and --markdown for bare URLs", &opts.Dedupe)
+	toggle("accumulate", "keep the items of earlier runs in the outputs, each in its latest version; implies --hold", &opts.Accumulate)
 	toggle("changes", "deliver only added, changed and removed items; implies --hold", &opts.Changes)
 	toggle("hold", "write no output before the run passes the quality gate; --hold=false writes to databases during the run", &opts.Hold)
 	afterFlag(flags, opts)
@@ -107,6 +109,23 @@ func describeNightly(s engine.Status, add func(label, format string, args ...any
 				add("", "%s", line)
 			}
 		}
+	}
+}
+
+// describeCorpus says how a run's result differs from the items that it found.
+func describeCorpus(c *engine.Corpus, add func(label, format string, args ...any)) {
+	if c == nil {
+		return
+	}
+	if c.Accumulated {
+		text := fmt.Sprintf("%s from all runs: %s added, %s changed", plural(c.Items, "item"), number(c.Added), number(c.Changed))
+		if c.Removed > 0 {
+			text += ", " + number(c.Removed) + " removed as copies"
+		}
+		add("corpus", "%s", text)
+	}
+	if c.Copies > 0 {
+		add("copies", "%s left out; the command why names each one's original", plural(c.Copies, "item"))
 	}
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -57,10 +58,10 @@ func (a *app) printPages(pages []frontier.Page) error {
 // describeOutcome returns a page's reason with its detail, or where it led.
 func describeOutcome(p frontier.Page) string {
 	switch {
-	case p.Detail != "":
+	case p.Reason != "" && p.Detail != "":
 		return clean(p.Reason + ": " + p.Detail)
 	case p.Reason == "" && p.Final != "":
 		return clean("redirected to " + p.Final)
 	}
-	return clean(p.Reason)
+	return clean(cmp.Or(p.Reason, p.Detail))
 }

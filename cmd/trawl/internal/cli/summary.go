@@ -58,6 +58,7 @@ func describe(ctx context.Context, b backend, s engine.Status) []string {
 	add("pages", "%s", describeCounts(s.Counts))
 	add("items", "%s", describeItems(s))
 	describeCoverage(s.Yield.Counters, add)
+	describeCorpus(s.Corpus, add)
 	for _, out := range s.Outputs {
 		if out.Name != "-" && s.State == string(frontier.Finished) {
 			add("output", "%s to %s", plural(out.Delivered, "item"), describeOutput(out, s))

@@ -31,8 +31,22 @@ func whyCommand(a *app) *cobra.Command {
 	})
 }
 
+// copyKinds has the words that go before the URL of a dropped page's original.
+var copyKinds = map[string]string{
+	"canonical": "as a copy of its canonical page,",
+	"exact":     "as an exact copy of",
+	"near":      "as a near copy of",
+	"list":      "as a list that repeats the pages it links to, such as",
+}
+
 func explanationLines(e jobs.Explanation) []string {
 	lines := []string{fmt.Sprintf("%s is %s", clean(e.URL), e.State)}
+	if e.CopyOf != "" {
+		lines = append(lines, fmt.Sprintf("  dropped %s %s", copyKinds[e.CopyKind], clean(e.CopyOf)))
+	}
+	if e.Earlier {
+		return append(lines, "  an earlier run read it, and the latest did not")
+	}
 	if why := describeOutcome(e.Page); why != "" {
 		if flags := flagHints[e.Reason]; flags != "" {
 			why += " (see " + flags + ")"

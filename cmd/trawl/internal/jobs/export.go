@@ -11,6 +11,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/connect"
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/corpus"
 	"github.com/trawl/trawl/internal/deliver"
 	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
@@ -26,38 +27,58 @@ type ExportEvents struct {
 // Export sends the items that a job has so far to each destination in turn. Nothing
 // is written unless all can be opened. After that, one failure does not stop the others.
 func (r *Results) Export(ctx context.Context, job string, destinations []string, stdout io.Writer, on ExportEvents) error {
-	run, err := frontier.Latest(ctx, r.store.frontier, job)
+	from, err := r.latest(ctx, job)
 	if err != nil {
 		return err
+	}
+	return export(ctx, from, destinations, stdout, on)
+}
+
+// latest returns the result of a job's latest run.
+func (r *Results) latest(ctx context.Context, job string) (from exportSource, err error) {
+	run, err := frontier.Latest(ctx, r.store.frontier, job)
+	if err != nil {
+		return from, err
 	}
 	base, err := frontier.LastPublished(ctx, r.store.frontier, job, run)
 	if err != nil {
-		return err
+		return from, err
 	}
-	return export(ctx, exportSource{log: run, run: run, base: base}, destinations, stdout, on)
+	if from.base, err = corpus.OwnItems(ctx, base); err != nil {
+		return from, err
+	}
+	from.run, err = corpus.View(ctx, run)
+	from.log = from.run
+	return from, err
 }
 
 // ExportChanges is Export for what differs from the published run before.
 func (r *Results) ExportChanges(ctx context.Context, job string, destinations []string, stdout io.Writer, on ExportEvents) error {
-	run, err := frontier.Latest(ctx, r.store.frontier, job)
+	from, err := r.latest(ctx, job)
 	if err != nil {
 		return err
 	}
-	base, err := frontier.LastPublished(ctx, r.store.frontier, job, run)
-	if err != nil {
-		return err
-	} else if base == nil {
+	if from.base == nil {
 		return invalid.Errorf("the store has no earlier published run of %s to compare with", job)
 	}
-	recovered, err := changes.RecoverCarried(ctx, r.store.frontier, job, base)
+	if all, ok := from.run.(*corpus.Accumulated); ok {
+		from.diff, err = all.ChangesSince(ctx, from.base)
+	} else {
+		from.diff, err = r.diff(ctx, job, from)
+	}
 	if err != nil {
 		return err
 	}
-	diff := changes.New(run, recovered)
-	if err := diff.Check(ctx); err != nil {
-		return err
+	return export(ctx, from, destinations, stdout, on)
+}
+
+func (r *Results) diff(ctx context.Context, job string, from exportSource) (*changes.Diff, error) {
+	recovered, err := changes.RecoverCarried(ctx, r.store.frontier, job, from.base, corpus.OwnItems)
+	if err != nil {
+		return nil, err
 	}
-	return export(ctx, exportSource{log: run, run: run, base: base, diff: diff}, destinations, stdout, on)
+	diff := changes.New(from.run, recovered)
+	return diff, diff.Check(ctx)
 }
 
 // ExportLog is Export for items that need not be in a store.
@@ -68,8 +89,8 @@ func ExportLog(ctx context.Context, run deliver.Log, destinations []string, stdo
 // exportSource is where an export's items come from.
 type exportSource struct {
 	log       deliver.Log
-	run, base frontier.Run  // the log's run and the published one before it, if they are in a store
-	diff      *changes.Diff // read in place of the log, if set
+	run, base frontier.Run // the log's run and the published one before it, if they are in a store
+	diff      deliver.Diff // read in place of the log, if set
 }
 
 func export(ctx context.Context, from exportSource, destinations []string, stdout io.Writer, on ExportEvents) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/internal/corpus"
 	"github.com/trawl/trawl/internal/deliver"
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -89,8 +90,16 @@ func (r *Results) ListItems(ctx context.Context, job string, w Window) (ItemBatc
 	if err != nil {
 		return ItemBatch{}, err
 	}
-	if w.Dropped {
+	switch {
+	case w.Dropped:
 		p.run = droppedLog{p.run}
+	case w.Run != 0 && !corpus.IsPosition(p.position):
+		p.run, err = corpus.OwnItems(ctx, p.run)
+	default:
+		p.run, err = corpus.View(ctx, p.run)
+	}
+	if err != nil {
+		return ItemBatch{}, err
 	}
 	items, after, err := p.run.Items(ctx, p.position, w.Size())
 	if err != nil {

@@ -1,11 +1,13 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
+	"github.com/trawl/trawl/internal/corpus"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
@@ -34,6 +36,9 @@ type Explanation struct {
 	frontier.Page
 	// Trail has the URLs from a start page to this one's first parent.
 	Trail []string `json:"trail"`
+	corpus.Fate
+	// Earlier says that only an earlier run read the page. Its items are in the job's corpus.
+	Earlier bool `json:"earlier,omitempty"`
 }
 
 // Explain returns each page that has url as its own or its final URL. There are
@@ -55,6 +60,10 @@ func (r *Results) Explain(ctx context.Context, job, url string) ([]Explanation, 
 		return nil, err
 	}
 	if len(trails) == 0 {
+		fate, known, err := corpus.Explain(ctx, run, url)
+		if err != nil || known {
+			return []Explanation{{Page: frontier.Page{URL: url, State: frontier.PageDone}, Trail: []string{}, Fate: fate, Earlier: true}}, err
+		}
 		return nil, notFound{fmt.Errorf("%s has no record of %s: it is not a start URL, and no link to it was followed or skipped", job, typed)}
 	}
 	explanations := make([]Explanation, len(trails))
@@ -63,6 +72,10 @@ func (r *Results) Explain(ctx context.Context, job, url string) ([]Explanation, 
 		explanations[i] = Explanation{Page: trail[last], Trail: make([]string, last)}
 		for j, page := range trail[:last] {
 			explanations[i].Trail[j] = page.URL
+		}
+		explanations[i].Fate, _, err = corpus.Explain(ctx, run, cmp.Or(trail[last].Final, trail[last].URL))
+		if err != nil {
+			return nil, err
 		}
 	}
 	// The page itself goes before those that redirect to it.

@@ -12,6 +12,8 @@ import (
 // Nightly holds the settings of a job that runs repeatedly.
 type Nightly struct {
 	Incremental *bool `json:"incremental,omitempty"` // if set, it overrides the spider's
+	Dedupe      *bool `json:"dedupe,omitempty"`      // likewise
+	Accumulate  *bool `json:"accumulate,omitempty"`  // likewise
 	Changes     bool  `json:"changes,omitempty"`
 	Hold        bool  `json:"hold,omitempty"`
 	Stream      bool  `json:"stream,omitempty"` // hold was set to false
@@ -22,6 +24,8 @@ type Nightly struct {
 
 func (n Nightly) applyNightly(s *trawl.Spider) {
 	s.Incremental = setting.Or(n.Incremental, s.Incremental)
+	s.Dedupe = setting.Or(n.Dedupe, s.Dedupe)
+	s.Accumulate = setting.Or(n.Accumulate, s.Accumulate)
 	if n.Replay == "" {
 		return
 	}

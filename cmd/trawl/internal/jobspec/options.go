@@ -54,6 +54,7 @@ func (o Options) RecordedCommand() string { return setting.Or(o.After, o.DueComm
 // Overrides take precedence over the spec and the spider file, where they are set.
 type Overrides struct {
 	Incremental, Changes, Hold *bool
+	Dedupe, Accumulate         *bool
 	Archive                    *string
 	After                      *string // a shell command to run once the run is published
 	Replay                     string

@@ -34,6 +34,8 @@ type Submission struct {
 	Render       bool              `json:"render"`
 	WaitFor      string            `json:"wait_for"` // implies Render
 	Incremental  bool              `json:"incremental"`
+	Dedupe       bool              `json:"dedupe"`
+	Accumulate   bool              `json:"accumulate"`
 
 	// Outputs are names from the server's outputs.
 	Outputs []string `json:"outputs"`
@@ -70,6 +72,12 @@ func (sub Submission) Served(allowPrivate bool) (*Served, error) {
 	}
 	if sub.Incremental { // false leaves the spider's own setting
 		spec.Incremental = new(true)
+	}
+	if sub.Dedupe {
+		spec.Dedupe = new(true)
+	}
+	if sub.Accumulate {
+		spec.Accumulate = new(true)
 	}
 	for name, value := range sub.Headers {
 		spec.Header.Set(name, value)

@@ -244,6 +244,8 @@ components:
         render: *flag
         wait_for: {type: string, description: Render each page and read it once this CSS selector matches.}
         incremental: *flag
+        dedupe: *flag
+        accumulate: *flag
         outputs: {type: array, items: *text, description: Names that the operator gave.}
         start: {type: boolean, default: true}
         replace: {type: boolean, description: Be the next run of a job that has ended.}
@@ -293,6 +295,7 @@ components:
         empty_hosts: *texts
         unchanged: *count
         changes: {type: object, properties: {since_run: *count, added: *count, changed: *count, removed: *count, unjudged: *count}}
+        corpus: {type: object, properties: {items: *count, copies: *count, accumulated: *flag, added: *count, changed: *count, removed: *count}}
         after:
           type: object
           properties: {command: *text, started_at: *time, ended_at: *time, exit_status: *count, error: *text, output: *text}
@@ -337,6 +340,9 @@ components:
         detail: *text
         failed_attempts: *count
         trail: {type: array, items: *text, description: From `why` alone. The way from a start URL to the parent.}
+        copy_of: {type: string, description: From `why` alone. The page that is kept in place of this one.}
+        copy_kind: {type: string, enum: [canonical, exact, near, list]}
+        earlier: {type: boolean, description: From `why` alone. Only an earlier run read the page.}
     PageBatch:
       type: object
       properties: {pages: {type: array, items: {$ref: "#/components/schemas/Page"}}, next: *text}

@@ -53,6 +53,8 @@ type Submission struct {
 	Incremental   bool                   `protobuf:"varint,18,opt,name=incremental,proto3" json:"incremental,omitempty"`
 	DropParams    []string               `protobuf:"bytes,19,rep,name=drop_params,json=dropParams,proto3" json:"drop_params,omitempty"` // query parameters to remove from every URL
 	WaitFor       string                 `protobuf:"bytes,20,opt,name=wait_for,json=waitFor,proto3" json:"wait_for,omitempty"`          // a CSS selector; implies render
+	Dedupe        bool                   `protobuf:"varint,22,opt,name=dedupe,proto3" json:"dedupe,omitempty"`                          // implies markdown for bare URLs
+	Accumulate    bool                   `protobuf:"varint,23,opt,name=accumulate,proto3" json:"accumulate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -225,6 +227,20 @@ func (x *Submission) GetWaitFor() string {
 		return x.WaitFor
 	}
 	return ""
+}
+
+func (x *Submission) GetDedupe() bool {
+	if x != nil {
+		return x.Dedupe
+	}
+	return false
+}
+
+func (x *Submission) GetAccumulate() bool {
+	if x != nil {
+		return x.Accumulate
+	}
+	return false
 }
 
 // Times have a unit, as in "250ms" or "1h30m".
@@ -554,6 +570,7 @@ type Job struct {
 	EmptyPages     int64                  `protobuf:"varint,25,opt,name=empty_pages,json=emptyPages,proto3" json:"empty_pages,omitempty"`             // done, but nothing was extracted
 	EmptyHosts     []string               `protobuf:"bytes,26,rep,name=empty_hosts,json=emptyHosts,proto3" json:"empty_hosts,omitempty"`              // start hosts that have stopped giving items
 	UnusableStarts int64                  `protobuf:"varint,24,opt,name=unusable_starts,json=unusableStarts,proto3" json:"unusable_starts,omitempty"` // such as the rows of a start list without a URL
+	Corpus         *Corpus                `protobuf:"bytes,30,opt,name=corpus,proto3" json:"corpus,omitempty"`                                        // with dedupe or accumulate
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -770,6 +787,97 @@ func (x *Job) GetUnusableStarts() int64 {
 	return 0
 }
 
+func (x *Job) GetCorpus() *Corpus {
+	if x != nil {
+		return x.Corpus
+	}
+	return nil
+}
+
+type Corpus struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Items         int64                  `protobuf:"varint,1,opt,name=items,proto3" json:"items,omitempty"`
+	Copies        int64                  `protobuf:"varint,2,opt,name=copies,proto3" json:"copies,omitempty"`           // left out of items
+	Accumulated   bool                   `protobuf:"varint,3,opt,name=accumulated,proto3" json:"accumulated,omitempty"` // the rest then compares with the last published run
+	Added         int64                  `protobuf:"varint,4,opt,name=added,proto3" json:"added,omitempty"`
+	Changed       int64                  `protobuf:"varint,5,opt,name=changed,proto3" json:"changed,omitempty"`
+	Removed       int64                  `protobuf:"varint,6,opt,name=removed,proto3" json:"removed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Corpus) Reset() {
+	*x = Corpus{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Corpus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Corpus) ProtoMessage() {}
+
+func (x *Corpus) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Corpus.ProtoReflect.Descriptor instead.
+func (*Corpus) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Corpus) GetItems() int64 {
+	if x != nil {
+		return x.Items
+	}
+	return 0
+}
+
+func (x *Corpus) GetCopies() int64 {
+	if x != nil {
+		return x.Copies
+	}
+	return 0
+}
+
+func (x *Corpus) GetAccumulated() bool {
+	if x != nil {
+		return x.Accumulated
+	}
+	return false
+}
+
+func (x *Corpus) GetAdded() int64 {
+	if x != nil {
+		return x.Added
+	}
+	return 0
+}
+
+func (x *Corpus) GetChanged() int64 {
+	if x != nil {
+		return x.Changed
+	}
+	return 0
+}
+
+func (x *Corpus) GetRemoved() int64 {
+	if x != nil {
+		return x.Removed
+	}
+	return 0
+}
+
 type Changes struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Added         int64                  `protobuf:"varint,1,opt,name=added,proto3" json:"added,omitempty"`
@@ -783,7 +891,7 @@ type Changes struct {
 
 func (x *Changes) Reset() {
 	*x = Changes{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[6]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +903,7 @@ func (x *Changes) String() string {
 func (*Changes) ProtoMessage() {}
 
 func (x *Changes) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[6]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +916,7 @@ func (x *Changes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Changes.ProtoReflect.Descriptor instead.
 func (*Changes) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{6}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Changes) GetAdded() int64 {
@@ -861,7 +969,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[7]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -873,7 +981,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[7]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -886,7 +994,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{7}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Command) GetCommand() string {
@@ -946,7 +1054,7 @@ type Counts struct {
 
 func (x *Counts) Reset() {
 	*x = Counts{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[8]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1066,7 @@ func (x *Counts) String() string {
 func (*Counts) ProtoMessage() {}
 
 func (x *Counts) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[8]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1079,7 @@ func (x *Counts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counts.ProtoReflect.Descriptor instead.
 func (*Counts) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{8}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Counts) GetQueued() int64 {
@@ -1033,7 +1141,7 @@ type Yield struct {
 
 func (x *Yield) Reset() {
 	*x = Yield{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[9]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1045,7 +1153,7 @@ func (x *Yield) String() string {
 func (*Yield) ProtoMessage() {}
 
 func (x *Yield) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[9]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1058,7 +1166,7 @@ func (x *Yield) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Yield.ProtoReflect.Descriptor instead.
 func (*Yield) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{9}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Yield) GetItems() map[string]int64 {
@@ -1088,7 +1196,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[10]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1208,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[10]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1221,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{10}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Output) GetName() string {
@@ -1163,7 +1271,7 @@ type Wait struct {
 
 func (x *Wait) Reset() {
 	*x = Wait{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[11]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1175,7 +1283,7 @@ func (x *Wait) String() string {
 func (*Wait) ProtoMessage() {}
 
 func (x *Wait) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[11]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1188,7 +1296,7 @@ func (x *Wait) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wait.ProtoReflect.Descriptor instead.
 func (*Wait) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{11}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Wait) GetHost() string {
@@ -1233,7 +1341,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[12]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1245,7 +1353,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[12]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1258,7 +1366,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{12}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Node) GetName() string {
@@ -1312,7 +1420,7 @@ type JobList struct {
 
 func (x *JobList) Reset() {
 	*x = JobList{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[13]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1324,7 +1432,7 @@ func (x *JobList) String() string {
 func (*JobList) ProtoMessage() {}
 
 func (x *JobList) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[13]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1337,7 +1445,7 @@ func (x *JobList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobList.ProtoReflect.Descriptor instead.
 func (*JobList) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{13}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *JobList) GetJobs() []*Job {
@@ -1356,7 +1464,7 @@ type RunList struct {
 
 func (x *RunList) Reset() {
 	*x = RunList{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[14]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1368,7 +1476,7 @@ func (x *RunList) String() string {
 func (*RunList) ProtoMessage() {}
 
 func (x *RunList) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[14]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1381,7 +1489,7 @@ func (x *RunList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunList.ProtoReflect.Descriptor instead.
 func (*RunList) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{14}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RunList) GetRuns() []*Job {
@@ -1405,7 +1513,7 @@ type Details struct {
 
 func (x *Details) Reset() {
 	*x = Details{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[15]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +1525,7 @@ func (x *Details) String() string {
 func (*Details) ProtoMessage() {}
 
 func (x *Details) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[15]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +1538,7 @@ func (x *Details) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Details.ProtoReflect.Descriptor instead.
 func (*Details) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{15}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Details) GetOrigin() string {
@@ -1486,7 +1594,7 @@ type Fill struct {
 
 func (x *Fill) Reset() {
 	*x = Fill{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[16]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1498,7 +1606,7 @@ func (x *Fill) String() string {
 func (*Fill) ProtoMessage() {}
 
 func (x *Fill) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[16]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1511,7 +1619,7 @@ func (x *Fill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fill.ProtoReflect.Descriptor instead.
 func (*Fill) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{16}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Fill) GetName() string {
@@ -1547,7 +1655,7 @@ type Sample struct {
 
 func (x *Sample) Reset() {
 	*x = Sample{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[17]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1559,7 +1667,7 @@ func (x *Sample) String() string {
 func (*Sample) ProtoMessage() {}
 
 func (x *Sample) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[17]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1572,7 +1680,7 @@ func (x *Sample) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sample.ProtoReflect.Descriptor instead.
 func (*Sample) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{17}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Sample) GetTime() *timestamppb.Timestamp {
@@ -1616,7 +1724,7 @@ type ListItemsRequest struct {
 
 func (x *ListItemsRequest) Reset() {
 	*x = ListItemsRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[18]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1628,7 +1736,7 @@ func (x *ListItemsRequest) String() string {
 func (*ListItemsRequest) ProtoMessage() {}
 
 func (x *ListItemsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[18]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1641,7 +1749,7 @@ func (x *ListItemsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListItemsRequest.ProtoReflect.Descriptor instead.
 func (*ListItemsRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{18}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListItemsRequest) GetName() string {
@@ -1694,7 +1802,7 @@ type Item struct {
 
 func (x *Item) Reset() {
 	*x = Item{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[19]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1706,7 +1814,7 @@ func (x *Item) String() string {
 func (*Item) ProtoMessage() {}
 
 func (x *Item) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[19]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1719,7 +1827,7 @@ func (x *Item) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Item.ProtoReflect.Descriptor instead.
 func (*Item) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{19}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Item) GetType() string {
@@ -1775,7 +1883,7 @@ type ItemBatch struct {
 
 func (x *ItemBatch) Reset() {
 	*x = ItemBatch{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[20]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1787,7 +1895,7 @@ func (x *ItemBatch) String() string {
 func (*ItemBatch) ProtoMessage() {}
 
 func (x *ItemBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[20]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1800,7 +1908,7 @@ func (x *ItemBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ItemBatch.ProtoReflect.Descriptor instead.
 func (*ItemBatch) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{20}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ItemBatch) GetItems() []*Item {
@@ -1834,7 +1942,7 @@ type DownloadRequest struct {
 
 func (x *DownloadRequest) Reset() {
 	*x = DownloadRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[21]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1846,7 +1954,7 @@ func (x *DownloadRequest) String() string {
 func (*DownloadRequest) ProtoMessage() {}
 
 func (x *DownloadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[21]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1859,7 +1967,7 @@ func (x *DownloadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadRequest.ProtoReflect.Descriptor instead.
 func (*DownloadRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{21}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DownloadRequest) GetName() string {
@@ -1885,7 +1993,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[22]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1897,7 +2005,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[22]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1910,7 +2018,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{22}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Chunk) GetData() []byte {
@@ -1933,7 +2041,7 @@ type ListPagesRequest struct {
 
 func (x *ListPagesRequest) Reset() {
 	*x = ListPagesRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[23]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1945,7 +2053,7 @@ func (x *ListPagesRequest) String() string {
 func (*ListPagesRequest) ProtoMessage() {}
 
 func (x *ListPagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[23]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1958,7 +2066,7 @@ func (x *ListPagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPagesRequest.ProtoReflect.Descriptor instead.
 func (*ListPagesRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{23}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListPagesRequest) GetName() string {
@@ -2008,14 +2116,17 @@ type Page struct {
 	Reason         string   `protobuf:"bytes,7,opt,name=reason,proto3" json:"reason,omitempty"`
 	Detail         string   `protobuf:"bytes,8,opt,name=detail,proto3" json:"detail,omitempty"`
 	FailedAttempts int32    `protobuf:"varint,9,opt,name=failed_attempts,json=failedAttempts,proto3" json:"failed_attempts,omitempty"`
-	Trail          []string `protobuf:"bytes,10,rep,name=trail,proto3" json:"trail,omitempty"` // from Why: the way from a start URL to the parent
+	Trail          []string `protobuf:"bytes,10,rep,name=trail,proto3" json:"trail,omitempty"`                       // from Why: the way from a start URL to the parent
+	CopyOf         string   `protobuf:"bytes,11,opt,name=copy_of,json=copyOf,proto3" json:"copy_of,omitempty"`       // from Why: the page that is kept in place of this one
+	CopyKind       string   `protobuf:"bytes,12,opt,name=copy_kind,json=copyKind,proto3" json:"copy_kind,omitempty"` // canonical, exact, near or list
+	Earlier        bool     `protobuf:"varint,13,opt,name=earlier,proto3" json:"earlier,omitempty"`                  // from Why: only an earlier run read it
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Page) Reset() {
 	*x = Page{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[24]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2027,7 +2138,7 @@ func (x *Page) String() string {
 func (*Page) ProtoMessage() {}
 
 func (x *Page) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[24]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2040,7 +2151,7 @@ func (x *Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Page.ProtoReflect.Descriptor instead.
 func (*Page) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{24}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Page) GetUrl() string {
@@ -2113,6 +2224,27 @@ func (x *Page) GetTrail() []string {
 	return nil
 }
 
+func (x *Page) GetCopyOf() string {
+	if x != nil {
+		return x.CopyOf
+	}
+	return ""
+}
+
+func (x *Page) GetCopyKind() string {
+	if x != nil {
+		return x.CopyKind
+	}
+	return ""
+}
+
+func (x *Page) GetEarlier() bool {
+	if x != nil {
+		return x.Earlier
+	}
+	return false
+}
+
 type PageBatch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pages         []*Page                `protobuf:"bytes,1,rep,name=pages,proto3" json:"pages,omitempty"`
@@ -2123,7 +2255,7 @@ type PageBatch struct {
 
 func (x *PageBatch) Reset() {
 	*x = PageBatch{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[25]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2135,7 +2267,7 @@ func (x *PageBatch) String() string {
 func (*PageBatch) ProtoMessage() {}
 
 func (x *PageBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[25]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2148,7 +2280,7 @@ func (x *PageBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PageBatch.ProtoReflect.Descriptor instead.
 func (*PageBatch) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{25}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *PageBatch) GetPages() []*Page {
@@ -2175,7 +2307,7 @@ type WhyRequest struct {
 
 func (x *WhyRequest) Reset() {
 	*x = WhyRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[26]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2187,7 +2319,7 @@ func (x *WhyRequest) String() string {
 func (*WhyRequest) ProtoMessage() {}
 
 func (x *WhyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[26]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2200,7 +2332,7 @@ func (x *WhyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhyRequest.ProtoReflect.Descriptor instead.
 func (*WhyRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{26}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WhyRequest) GetName() string {
@@ -2229,7 +2361,7 @@ type ListNotesRequest struct {
 
 func (x *ListNotesRequest) Reset() {
 	*x = ListNotesRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[27]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2241,7 +2373,7 @@ func (x *ListNotesRequest) String() string {
 func (*ListNotesRequest) ProtoMessage() {}
 
 func (x *ListNotesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[27]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2254,7 +2386,7 @@ func (x *ListNotesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNotesRequest.ProtoReflect.Descriptor instead.
 func (*ListNotesRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{27}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListNotesRequest) GetName() string {
@@ -2297,7 +2429,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[28]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2309,7 +2441,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[28]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2322,7 +2454,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{28}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Note) GetSink() string {
@@ -2362,7 +2494,7 @@ type NoteList struct {
 
 func (x *NoteList) Reset() {
 	*x = NoteList{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[29]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2374,7 +2506,7 @@ func (x *NoteList) String() string {
 func (*NoteList) ProtoMessage() {}
 
 func (x *NoteList) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[29]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2387,7 +2519,7 @@ func (x *NoteList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteList.ProtoReflect.Descriptor instead.
 func (*NoteList) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{29}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *NoteList) GetNotes() []*Note {
@@ -2407,7 +2539,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[30]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2419,7 +2551,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[30]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2432,7 +2564,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{30}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *LogRequest) GetName() string {
@@ -2461,7 +2593,7 @@ type LogLine struct {
 
 func (x *LogLine) Reset() {
 	*x = LogLine{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2473,7 +2605,7 @@ func (x *LogLine) String() string {
 func (*LogLine) ProtoMessage() {}
 
 func (x *LogLine) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2486,7 +2618,7 @@ func (x *LogLine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogLine.ProtoReflect.Descriptor instead.
 func (*LogLine) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{31}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *LogLine) GetNumber() int32 {
@@ -2526,7 +2658,7 @@ type Log struct {
 
 func (x *Log) Reset() {
 	*x = Log{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2538,7 +2670,7 @@ func (x *Log) String() string {
 func (*Log) ProtoMessage() {}
 
 func (x *Log) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2551,7 +2683,7 @@ func (x *Log) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Log.ProtoReflect.Descriptor instead.
 func (*Log) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{32}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Log) GetLines() []*LogLine {
@@ -2573,7 +2705,7 @@ type SetScheduleRequest struct {
 
 func (x *SetScheduleRequest) Reset() {
 	*x = SetScheduleRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2585,7 +2717,7 @@ func (x *SetScheduleRequest) String() string {
 func (*SetScheduleRequest) ProtoMessage() {}
 
 func (x *SetScheduleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2598,7 +2730,7 @@ func (x *SetScheduleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetScheduleRequest.ProtoReflect.Descriptor instead.
 func (*SetScheduleRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{33}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SetScheduleRequest) GetName() string {
@@ -2647,7 +2779,7 @@ type Schedule struct {
 
 func (x *Schedule) Reset() {
 	*x = Schedule{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2659,7 +2791,7 @@ func (x *Schedule) String() string {
 func (*Schedule) ProtoMessage() {}
 
 func (x *Schedule) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2672,7 +2804,7 @@ func (x *Schedule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Schedule.ProtoReflect.Descriptor instead.
 func (*Schedule) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{34}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Schedule) GetJob() string {
@@ -2754,7 +2886,7 @@ type ScheduleList struct {
 
 func (x *ScheduleList) Reset() {
 	*x = ScheduleList{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2766,7 +2898,7 @@ func (x *ScheduleList) String() string {
 func (*ScheduleList) ProtoMessage() {}
 
 func (x *ScheduleList) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2779,7 +2911,7 @@ func (x *ScheduleList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheduleList.ProtoReflect.Descriptor instead.
 func (*ScheduleList) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{35}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ScheduleList) GetSchedules() []*Schedule {
@@ -2801,7 +2933,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2813,7 +2945,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2826,7 +2958,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{36}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Problem) GetField() string {
@@ -2861,7 +2993,7 @@ type Mistake struct {
 
 func (x *Mistake) Reset() {
 	*x = Mistake{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2873,7 +3005,7 @@ func (x *Mistake) String() string {
 func (*Mistake) ProtoMessage() {}
 
 func (x *Mistake) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2886,7 +3018,7 @@ func (x *Mistake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mistake.ProtoReflect.Descriptor instead.
 func (*Mistake) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{37}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Mistake) GetLine() int32 {
@@ -2914,7 +3046,7 @@ var File_trawl_v1_trawl_proto protoreflect.FileDescriptor
 
 const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\n" +
-	"\x14trawl/v1/trawl.proto\x12\btrawl.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xef\x05\n" +
+	"\x14trawl/v1/trawl.proto\x12\btrawl.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa7\x06\n" +
 	"\n" +
 	"Submission\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
@@ -2939,7 +3071,11 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\vincremental\x18\x12 \x01(\bR\vincremental\x12\x1f\n" +
 	"\vdrop_params\x18\x13 \x03(\tR\n" +
 	"dropParams\x12\x19\n" +
-	"\bwait_for\x18\x14 \x01(\tR\awaitFor\x1a7\n" +
+	"\bwait_for\x18\x14 \x01(\tR\awaitFor\x12\x16\n" +
+	"\x06dedupe\x18\x16 \x01(\bR\x06dedupe\x12\x1e\n" +
+	"\n" +
+	"accumulate\x18\x17 \x01(\bR\n" +
+	"accumulate\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
@@ -2988,7 +3124,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x10SetLimitsRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06limits\x18\x02 \x01(\v2\x10.trawl.v1.LimitsR\x06limits\x12\x14\n" +
-	"\x05clear\x18\x03 \x03(\tR\x05clear\"\x91\b\n" +
+	"\x05clear\x18\x03 \x03(\tR\x05clear\"\xbb\b\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x10\n" +
@@ -3021,14 +3157,22 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"emptyPages\x12\x1f\n" +
 	"\vempty_hosts\x18\x1a \x03(\tR\n" +
 	"emptyHosts\x12'\n" +
-	"\x0funusable_starts\x18\x18 \x01(\x03R\x0eunusableStarts\x1a;\n" +
+	"\x0funusable_starts\x18\x18 \x01(\x03R\x0eunusableStarts\x12(\n" +
+	"\x06corpus\x18\x1e \x01(\v2\x10.trawl.v1.CorpusR\x06corpus\x1a;\n" +
 	"\rFailuresEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a8\n" +
 	"\n" +
 	"SkipsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8c\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xa2\x01\n" +
+	"\x06Corpus\x12\x14\n" +
+	"\x05items\x18\x01 \x01(\x03R\x05items\x12\x16\n" +
+	"\x06copies\x18\x02 \x01(\x03R\x06copies\x12 \n" +
+	"\vaccumulated\x18\x03 \x01(\bR\vaccumulated\x12\x14\n" +
+	"\x05added\x18\x04 \x01(\x03R\x05added\x12\x18\n" +
+	"\achanged\x18\x05 \x01(\x03R\achanged\x12\x18\n" +
+	"\aremoved\x18\x06 \x01(\x03R\aremoved\"\x8c\x01\n" +
 	"\aChanges\x12\x14\n" +
 	"\x05added\x18\x01 \x01(\x03R\x05added\x12\x18\n" +
 	"\achanged\x18\x02 \x01(\x03R\achanged\x12\x18\n" +
@@ -3129,7 +3273,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x05limit\x18\x02 \x01(\x05R\x05limit\x12\x16\n" +
 	"\x06cursor\x18\x03 \x01(\tR\x06cursor\x12\x10\n" +
 	"\x03run\x18\x04 \x01(\x05R\x03run\x12\x14\n" +
-	"\x05state\x18\x05 \x01(\tR\x05state\"\x80\x02\n" +
+	"\x05state\x18\x05 \x01(\tR\x05state\"\xd0\x02\n" +
 	"\x04Page\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x14\n" +
@@ -3141,7 +3285,10 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x06detail\x18\b \x01(\tR\x06detail\x12'\n" +
 	"\x0ffailed_attempts\x18\t \x01(\x05R\x0efailedAttempts\x12\x14\n" +
 	"\x05trail\x18\n" +
-	" \x03(\tR\x05trail\"E\n" +
+	" \x03(\tR\x05trail\x12\x17\n" +
+	"\acopy_of\x18\v \x01(\tR\x06copyOf\x12\x1b\n" +
+	"\tcopy_kind\x18\f \x01(\tR\bcopyKind\x12\x18\n" +
+	"\aearlier\x18\r \x01(\bR\aearlier\"E\n" +
 	"\tPageBatch\x12$\n" +
 	"\x05pages\x18\x01 \x03(\v2\x0e.trawl.v1.PageR\x05pages\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\tR\x04next\"2\n" +
@@ -3244,7 +3391,7 @@ func file_trawl_v1_trawl_proto_rawDescGZIP() []byte {
 	return file_trawl_v1_trawl_proto_rawDescData
 }
 
-var file_trawl_v1_trawl_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_trawl_v1_trawl_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_trawl_v1_trawl_proto_goTypes = []any{
 	(*Submission)(nil),            // 0: trawl.v1.Submission
 	(*Limits)(nil),                // 1: trawl.v1.Limits
@@ -3252,139 +3399,141 @@ var file_trawl_v1_trawl_proto_goTypes = []any{
 	(*RetryRequest)(nil),          // 3: trawl.v1.RetryRequest
 	(*SetLimitsRequest)(nil),      // 4: trawl.v1.SetLimitsRequest
 	(*Job)(nil),                   // 5: trawl.v1.Job
-	(*Changes)(nil),               // 6: trawl.v1.Changes
-	(*Command)(nil),               // 7: trawl.v1.Command
-	(*Counts)(nil),                // 8: trawl.v1.Counts
-	(*Yield)(nil),                 // 9: trawl.v1.Yield
-	(*Output)(nil),                // 10: trawl.v1.Output
-	(*Wait)(nil),                  // 11: trawl.v1.Wait
-	(*Node)(nil),                  // 12: trawl.v1.Node
-	(*JobList)(nil),               // 13: trawl.v1.JobList
-	(*RunList)(nil),               // 14: trawl.v1.RunList
-	(*Details)(nil),               // 15: trawl.v1.Details
-	(*Fill)(nil),                  // 16: trawl.v1.Fill
-	(*Sample)(nil),                // 17: trawl.v1.Sample
-	(*ListItemsRequest)(nil),      // 18: trawl.v1.ListItemsRequest
-	(*Item)(nil),                  // 19: trawl.v1.Item
-	(*ItemBatch)(nil),             // 20: trawl.v1.ItemBatch
-	(*DownloadRequest)(nil),       // 21: trawl.v1.DownloadRequest
-	(*Chunk)(nil),                 // 22: trawl.v1.Chunk
-	(*ListPagesRequest)(nil),      // 23: trawl.v1.ListPagesRequest
-	(*Page)(nil),                  // 24: trawl.v1.Page
-	(*PageBatch)(nil),             // 25: trawl.v1.PageBatch
-	(*WhyRequest)(nil),            // 26: trawl.v1.WhyRequest
-	(*ListNotesRequest)(nil),      // 27: trawl.v1.ListNotesRequest
-	(*Note)(nil),                  // 28: trawl.v1.Note
-	(*NoteList)(nil),              // 29: trawl.v1.NoteList
-	(*LogRequest)(nil),            // 30: trawl.v1.LogRequest
-	(*LogLine)(nil),               // 31: trawl.v1.LogLine
-	(*Log)(nil),                   // 32: trawl.v1.Log
-	(*SetScheduleRequest)(nil),    // 33: trawl.v1.SetScheduleRequest
-	(*Schedule)(nil),              // 34: trawl.v1.Schedule
-	(*ScheduleList)(nil),          // 35: trawl.v1.ScheduleList
-	(*Problem)(nil),               // 36: trawl.v1.Problem
-	(*Mistake)(nil),               // 37: trawl.v1.Mistake
-	nil,                           // 38: trawl.v1.Submission.VarsEntry
-	nil,                           // 39: trawl.v1.Submission.HeadersEntry
-	nil,                           // 40: trawl.v1.Job.FailuresEntry
-	nil,                           // 41: trawl.v1.Job.SkipsEntry
-	nil,                           // 42: trawl.v1.Yield.ItemsEntry
-	nil,                           // 43: trawl.v1.Yield.CountersEntry
-	(*timestamppb.Timestamp)(nil), // 44: google.protobuf.Timestamp
-	(*emptypb.Empty)(nil),         // 45: google.protobuf.Empty
+	(*Corpus)(nil),                // 6: trawl.v1.Corpus
+	(*Changes)(nil),               // 7: trawl.v1.Changes
+	(*Command)(nil),               // 8: trawl.v1.Command
+	(*Counts)(nil),                // 9: trawl.v1.Counts
+	(*Yield)(nil),                 // 10: trawl.v1.Yield
+	(*Output)(nil),                // 11: trawl.v1.Output
+	(*Wait)(nil),                  // 12: trawl.v1.Wait
+	(*Node)(nil),                  // 13: trawl.v1.Node
+	(*JobList)(nil),               // 14: trawl.v1.JobList
+	(*RunList)(nil),               // 15: trawl.v1.RunList
+	(*Details)(nil),               // 16: trawl.v1.Details
+	(*Fill)(nil),                  // 17: trawl.v1.Fill
+	(*Sample)(nil),                // 18: trawl.v1.Sample
+	(*ListItemsRequest)(nil),      // 19: trawl.v1.ListItemsRequest
+	(*Item)(nil),                  // 20: trawl.v1.Item
+	(*ItemBatch)(nil),             // 21: trawl.v1.ItemBatch
+	(*DownloadRequest)(nil),       // 22: trawl.v1.DownloadRequest
+	(*Chunk)(nil),                 // 23: trawl.v1.Chunk
+	(*ListPagesRequest)(nil),      // 24: trawl.v1.ListPagesRequest
+	(*Page)(nil),                  // 25: trawl.v1.Page
+	(*PageBatch)(nil),             // 26: trawl.v1.PageBatch
+	(*WhyRequest)(nil),            // 27: trawl.v1.WhyRequest
+	(*ListNotesRequest)(nil),      // 28: trawl.v1.ListNotesRequest
+	(*Note)(nil),                  // 29: trawl.v1.Note
+	(*NoteList)(nil),              // 30: trawl.v1.NoteList
+	(*LogRequest)(nil),            // 31: trawl.v1.LogRequest
+	(*LogLine)(nil),               // 32: trawl.v1.LogLine
+	(*Log)(nil),                   // 33: trawl.v1.Log
+	(*SetScheduleRequest)(nil),    // 34: trawl.v1.SetScheduleRequest
+	(*Schedule)(nil),              // 35: trawl.v1.Schedule
+	(*ScheduleList)(nil),          // 36: trawl.v1.ScheduleList
+	(*Problem)(nil),               // 37: trawl.v1.Problem
+	(*Mistake)(nil),               // 38: trawl.v1.Mistake
+	nil,                           // 39: trawl.v1.Submission.VarsEntry
+	nil,                           // 40: trawl.v1.Submission.HeadersEntry
+	nil,                           // 41: trawl.v1.Job.FailuresEntry
+	nil,                           // 42: trawl.v1.Job.SkipsEntry
+	nil,                           // 43: trawl.v1.Yield.ItemsEntry
+	nil,                           // 44: trawl.v1.Yield.CountersEntry
+	(*timestamppb.Timestamp)(nil), // 45: google.protobuf.Timestamp
+	(*emptypb.Empty)(nil),         // 46: google.protobuf.Empty
 }
 var file_trawl_v1_trawl_proto_depIdxs = []int32{
-	38, // 0: trawl.v1.Submission.vars:type_name -> trawl.v1.Submission.VarsEntry
+	39, // 0: trawl.v1.Submission.vars:type_name -> trawl.v1.Submission.VarsEntry
 	1,  // 1: trawl.v1.Submission.limits:type_name -> trawl.v1.Limits
-	39, // 2: trawl.v1.Submission.headers:type_name -> trawl.v1.Submission.HeadersEntry
+	40, // 2: trawl.v1.Submission.headers:type_name -> trawl.v1.Submission.HeadersEntry
 	1,  // 3: trawl.v1.RetryRequest.limits:type_name -> trawl.v1.Limits
 	1,  // 4: trawl.v1.SetLimitsRequest.limits:type_name -> trawl.v1.Limits
-	8,  // 5: trawl.v1.Job.counts:type_name -> trawl.v1.Counts
-	44, // 6: trawl.v1.Job.started_at:type_name -> google.protobuf.Timestamp
-	44, // 7: trawl.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
-	40, // 8: trawl.v1.Job.failures:type_name -> trawl.v1.Job.FailuresEntry
-	41, // 9: trawl.v1.Job.skips:type_name -> trawl.v1.Job.SkipsEntry
-	9,  // 10: trawl.v1.Job.yield:type_name -> trawl.v1.Yield
-	10, // 11: trawl.v1.Job.outputs:type_name -> trawl.v1.Output
-	11, // 12: trawl.v1.Job.waits:type_name -> trawl.v1.Wait
-	12, // 13: trawl.v1.Job.nodes:type_name -> trawl.v1.Node
-	6,  // 14: trawl.v1.Job.changes:type_name -> trawl.v1.Changes
-	7,  // 15: trawl.v1.Job.after:type_name -> trawl.v1.Command
-	44, // 16: trawl.v1.Command.started_at:type_name -> google.protobuf.Timestamp
-	44, // 17: trawl.v1.Command.ended_at:type_name -> google.protobuf.Timestamp
-	42, // 18: trawl.v1.Yield.items:type_name -> trawl.v1.Yield.ItemsEntry
-	43, // 19: trawl.v1.Yield.counters:type_name -> trawl.v1.Yield.CountersEntry
-	5,  // 20: trawl.v1.JobList.jobs:type_name -> trawl.v1.Job
-	5,  // 21: trawl.v1.RunList.runs:type_name -> trawl.v1.Job
-	1,  // 22: trawl.v1.Details.limits:type_name -> trawl.v1.Limits
-	16, // 23: trawl.v1.Details.fields:type_name -> trawl.v1.Fill
-	17, // 24: trawl.v1.Details.progress:type_name -> trawl.v1.Sample
-	44, // 25: trawl.v1.Sample.time:type_name -> google.protobuf.Timestamp
-	44, // 26: trawl.v1.Item.fetched_at:type_name -> google.protobuf.Timestamp
-	19, // 27: trawl.v1.ItemBatch.items:type_name -> trawl.v1.Item
-	24, // 28: trawl.v1.PageBatch.pages:type_name -> trawl.v1.Page
-	28, // 29: trawl.v1.NoteList.notes:type_name -> trawl.v1.Note
-	44, // 30: trawl.v1.LogLine.time:type_name -> google.protobuf.Timestamp
-	31, // 31: trawl.v1.Log.lines:type_name -> trawl.v1.LogLine
-	44, // 32: trawl.v1.Schedule.next:type_name -> google.protobuf.Timestamp
-	44, // 33: trawl.v1.Schedule.fired_at:type_name -> google.protobuf.Timestamp
-	34, // 34: trawl.v1.ScheduleList.schedules:type_name -> trawl.v1.Schedule
-	37, // 35: trawl.v1.Problem.mistakes:type_name -> trawl.v1.Mistake
-	0,  // 36: trawl.v1.JobService.CreateJob:input_type -> trawl.v1.Submission
-	0,  // 37: trawl.v1.JobService.CheckJob:input_type -> trawl.v1.Submission
-	45, // 38: trawl.v1.JobService.ListJobs:input_type -> google.protobuf.Empty
-	2,  // 39: trawl.v1.JobService.GetJob:input_type -> trawl.v1.JobName
-	2,  // 40: trawl.v1.JobService.GetDetails:input_type -> trawl.v1.JobName
-	2,  // 41: trawl.v1.JobService.DeleteJob:input_type -> trawl.v1.JobName
-	2,  // 42: trawl.v1.JobService.StartJob:input_type -> trawl.v1.JobName
-	2,  // 43: trawl.v1.JobService.PauseJob:input_type -> trawl.v1.JobName
-	2,  // 44: trawl.v1.JobService.ResumeJob:input_type -> trawl.v1.JobName
-	2,  // 45: trawl.v1.JobService.StopJob:input_type -> trawl.v1.JobName
-	3,  // 46: trawl.v1.JobService.RetryJob:input_type -> trawl.v1.RetryRequest
-	2,  // 47: trawl.v1.JobService.PublishJob:input_type -> trawl.v1.JobName
-	4,  // 48: trawl.v1.JobService.SetLimits:input_type -> trawl.v1.SetLimitsRequest
-	2,  // 49: trawl.v1.JobService.WatchJob:input_type -> trawl.v1.JobName
-	18, // 50: trawl.v1.JobService.ListItems:input_type -> trawl.v1.ListItemsRequest
-	21, // 51: trawl.v1.JobService.DownloadItems:input_type -> trawl.v1.DownloadRequest
-	23, // 52: trawl.v1.JobService.ListPages:input_type -> trawl.v1.ListPagesRequest
-	27, // 53: trawl.v1.JobService.ListNotes:input_type -> trawl.v1.ListNotesRequest
-	26, // 54: trawl.v1.JobService.Why:input_type -> trawl.v1.WhyRequest
-	2,  // 55: trawl.v1.JobService.ListRuns:input_type -> trawl.v1.JobName
-	30, // 56: trawl.v1.JobService.GetLog:input_type -> trawl.v1.LogRequest
-	45, // 57: trawl.v1.JobService.ListSchedules:input_type -> google.protobuf.Empty
-	2,  // 58: trawl.v1.JobService.GetSchedule:input_type -> trawl.v1.JobName
-	33, // 59: trawl.v1.JobService.SetSchedule:input_type -> trawl.v1.SetScheduleRequest
-	2,  // 60: trawl.v1.JobService.RemoveSchedule:input_type -> trawl.v1.JobName
-	5,  // 61: trawl.v1.JobService.CreateJob:output_type -> trawl.v1.Job
-	2,  // 62: trawl.v1.JobService.CheckJob:output_type -> trawl.v1.JobName
-	13, // 63: trawl.v1.JobService.ListJobs:output_type -> trawl.v1.JobList
-	5,  // 64: trawl.v1.JobService.GetJob:output_type -> trawl.v1.Job
-	15, // 65: trawl.v1.JobService.GetDetails:output_type -> trawl.v1.Details
-	45, // 66: trawl.v1.JobService.DeleteJob:output_type -> google.protobuf.Empty
-	5,  // 67: trawl.v1.JobService.StartJob:output_type -> trawl.v1.Job
-	5,  // 68: trawl.v1.JobService.PauseJob:output_type -> trawl.v1.Job
-	5,  // 69: trawl.v1.JobService.ResumeJob:output_type -> trawl.v1.Job
-	5,  // 70: trawl.v1.JobService.StopJob:output_type -> trawl.v1.Job
-	5,  // 71: trawl.v1.JobService.RetryJob:output_type -> trawl.v1.Job
-	5,  // 72: trawl.v1.JobService.PublishJob:output_type -> trawl.v1.Job
-	5,  // 73: trawl.v1.JobService.SetLimits:output_type -> trawl.v1.Job
-	5,  // 74: trawl.v1.JobService.WatchJob:output_type -> trawl.v1.Job
-	20, // 75: trawl.v1.JobService.ListItems:output_type -> trawl.v1.ItemBatch
-	22, // 76: trawl.v1.JobService.DownloadItems:output_type -> trawl.v1.Chunk
-	25, // 77: trawl.v1.JobService.ListPages:output_type -> trawl.v1.PageBatch
-	29, // 78: trawl.v1.JobService.ListNotes:output_type -> trawl.v1.NoteList
-	25, // 79: trawl.v1.JobService.Why:output_type -> trawl.v1.PageBatch
-	14, // 80: trawl.v1.JobService.ListRuns:output_type -> trawl.v1.RunList
-	32, // 81: trawl.v1.JobService.GetLog:output_type -> trawl.v1.Log
-	35, // 82: trawl.v1.JobService.ListSchedules:output_type -> trawl.v1.ScheduleList
-	34, // 83: trawl.v1.JobService.GetSchedule:output_type -> trawl.v1.Schedule
-	34, // 84: trawl.v1.JobService.SetSchedule:output_type -> trawl.v1.Schedule
-	45, // 85: trawl.v1.JobService.RemoveSchedule:output_type -> google.protobuf.Empty
-	61, // [61:86] is the sub-list for method output_type
-	36, // [36:61] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	9,  // 5: trawl.v1.Job.counts:type_name -> trawl.v1.Counts
+	45, // 6: trawl.v1.Job.started_at:type_name -> google.protobuf.Timestamp
+	45, // 7: trawl.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
+	41, // 8: trawl.v1.Job.failures:type_name -> trawl.v1.Job.FailuresEntry
+	42, // 9: trawl.v1.Job.skips:type_name -> trawl.v1.Job.SkipsEntry
+	10, // 10: trawl.v1.Job.yield:type_name -> trawl.v1.Yield
+	11, // 11: trawl.v1.Job.outputs:type_name -> trawl.v1.Output
+	12, // 12: trawl.v1.Job.waits:type_name -> trawl.v1.Wait
+	13, // 13: trawl.v1.Job.nodes:type_name -> trawl.v1.Node
+	7,  // 14: trawl.v1.Job.changes:type_name -> trawl.v1.Changes
+	8,  // 15: trawl.v1.Job.after:type_name -> trawl.v1.Command
+	6,  // 16: trawl.v1.Job.corpus:type_name -> trawl.v1.Corpus
+	45, // 17: trawl.v1.Command.started_at:type_name -> google.protobuf.Timestamp
+	45, // 18: trawl.v1.Command.ended_at:type_name -> google.protobuf.Timestamp
+	43, // 19: trawl.v1.Yield.items:type_name -> trawl.v1.Yield.ItemsEntry
+	44, // 20: trawl.v1.Yield.counters:type_name -> trawl.v1.Yield.CountersEntry
+	5,  // 21: trawl.v1.JobList.jobs:type_name -> trawl.v1.Job
+	5,  // 22: trawl.v1.RunList.runs:type_name -> trawl.v1.Job
+	1,  // 23: trawl.v1.Details.limits:type_name -> trawl.v1.Limits
+	17, // 24: trawl.v1.Details.fields:type_name -> trawl.v1.Fill
+	18, // 25: trawl.v1.Details.progress:type_name -> trawl.v1.Sample
+	45, // 26: trawl.v1.Sample.time:type_name -> google.protobuf.Timestamp
+	45, // 27: trawl.v1.Item.fetched_at:type_name -> google.protobuf.Timestamp
+	20, // 28: trawl.v1.ItemBatch.items:type_name -> trawl.v1.Item
+	25, // 29: trawl.v1.PageBatch.pages:type_name -> trawl.v1.Page
+	29, // 30: trawl.v1.NoteList.notes:type_name -> trawl.v1.Note
+	45, // 31: trawl.v1.LogLine.time:type_name -> google.protobuf.Timestamp
+	32, // 32: trawl.v1.Log.lines:type_name -> trawl.v1.LogLine
+	45, // 33: trawl.v1.Schedule.next:type_name -> google.protobuf.Timestamp
+	45, // 34: trawl.v1.Schedule.fired_at:type_name -> google.protobuf.Timestamp
+	35, // 35: trawl.v1.ScheduleList.schedules:type_name -> trawl.v1.Schedule
+	38, // 36: trawl.v1.Problem.mistakes:type_name -> trawl.v1.Mistake
+	0,  // 37: trawl.v1.JobService.CreateJob:input_type -> trawl.v1.Submission
+	0,  // 38: trawl.v1.JobService.CheckJob:input_type -> trawl.v1.Submission
+	46, // 39: trawl.v1.JobService.ListJobs:input_type -> google.protobuf.Empty
+	2,  // 40: trawl.v1.JobService.GetJob:input_type -> trawl.v1.JobName
+	2,  // 41: trawl.v1.JobService.GetDetails:input_type -> trawl.v1.JobName
+	2,  // 42: trawl.v1.JobService.DeleteJob:input_type -> trawl.v1.JobName
+	2,  // 43: trawl.v1.JobService.StartJob:input_type -> trawl.v1.JobName
+	2,  // 44: trawl.v1.JobService.PauseJob:input_type -> trawl.v1.JobName
+	2,  // 45: trawl.v1.JobService.ResumeJob:input_type -> trawl.v1.JobName
+	2,  // 46: trawl.v1.JobService.StopJob:input_type -> trawl.v1.JobName
+	3,  // 47: trawl.v1.JobService.RetryJob:input_type -> trawl.v1.RetryRequest
+	2,  // 48: trawl.v1.JobService.PublishJob:input_type -> trawl.v1.JobName
+	4,  // 49: trawl.v1.JobService.SetLimits:input_type -> trawl.v1.SetLimitsRequest
+	2,  // 50: trawl.v1.JobService.WatchJob:input_type -> trawl.v1.JobName
+	19, // 51: trawl.v1.JobService.ListItems:input_type -> trawl.v1.ListItemsRequest
+	22, // 52: trawl.v1.JobService.DownloadItems:input_type -> trawl.v1.DownloadRequest
+	24, // 53: trawl.v1.JobService.ListPages:input_type -> trawl.v1.ListPagesRequest
+	28, // 54: trawl.v1.JobService.ListNotes:input_type -> trawl.v1.ListNotesRequest
+	27, // 55: trawl.v1.JobService.Why:input_type -> trawl.v1.WhyRequest
+	2,  // 56: trawl.v1.JobService.ListRuns:input_type -> trawl.v1.JobName
+	31, // 57: trawl.v1.JobService.GetLog:input_type -> trawl.v1.LogRequest
+	46, // 58: trawl.v1.JobService.ListSchedules:input_type -> google.protobuf.Empty
+	2,  // 59: trawl.v1.JobService.GetSchedule:input_type -> trawl.v1.JobName
+	34, // 60: trawl.v1.JobService.SetSchedule:input_type -> trawl.v1.SetScheduleRequest
+	2,  // 61: trawl.v1.JobService.RemoveSchedule:input_type -> trawl.v1.JobName
+	5,  // 62: trawl.v1.JobService.CreateJob:output_type -> trawl.v1.Job
+	2,  // 63: trawl.v1.JobService.CheckJob:output_type -> trawl.v1.JobName
+	14, // 64: trawl.v1.JobService.ListJobs:output_type -> trawl.v1.JobList
+	5,  // 65: trawl.v1.JobService.GetJob:output_type -> trawl.v1.Job
+	16, // 66: trawl.v1.JobService.GetDetails:output_type -> trawl.v1.Details
+	46, // 67: trawl.v1.JobService.DeleteJob:output_type -> google.protobuf.Empty
+	5,  // 68: trawl.v1.JobService.StartJob:output_type -> trawl.v1.Job
+	5,  // 69: trawl.v1.JobService.PauseJob:output_type -> trawl.v1.Job
+	5,  // 70: trawl.v1.JobService.ResumeJob:output_type -> trawl.v1.Job
+	5,  // 71: trawl.v1.JobService.StopJob:output_type -> trawl.v1.Job
+	5,  // 72: trawl.v1.JobService.RetryJob:output_type -> trawl.v1.Job
+	5,  // 73: trawl.v1.JobService.PublishJob:output_type -> trawl.v1.Job
+	5,  // 74: trawl.v1.JobService.SetLimits:output_type -> trawl.v1.Job
+	5,  // 75: trawl.v1.JobService.WatchJob:output_type -> trawl.v1.Job
+	21, // 76: trawl.v1.JobService.ListItems:output_type -> trawl.v1.ItemBatch
+	23, // 77: trawl.v1.JobService.DownloadItems:output_type -> trawl.v1.Chunk
+	26, // 78: trawl.v1.JobService.ListPages:output_type -> trawl.v1.PageBatch
+	30, // 79: trawl.v1.JobService.ListNotes:output_type -> trawl.v1.NoteList
+	26, // 80: trawl.v1.JobService.Why:output_type -> trawl.v1.PageBatch
+	15, // 81: trawl.v1.JobService.ListRuns:output_type -> trawl.v1.RunList
+	33, // 82: trawl.v1.JobService.GetLog:output_type -> trawl.v1.Log
+	36, // 83: trawl.v1.JobService.ListSchedules:output_type -> trawl.v1.ScheduleList
+	35, // 84: trawl.v1.JobService.GetSchedule:output_type -> trawl.v1.Schedule
+	35, // 85: trawl.v1.JobService.SetSchedule:output_type -> trawl.v1.Schedule
+	46, // 86: trawl.v1.JobService.RemoveSchedule:output_type -> google.protobuf.Empty
+	62, // [62:87] is the sub-list for method output_type
+	37, // [37:62] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_trawl_v1_trawl_proto_init() }
@@ -3400,7 +3549,7 @@ func file_trawl_v1_trawl_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_trawl_v1_trawl_proto_rawDesc), len(file_trawl_v1_trawl_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   44,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,169 @@
+package dedupe
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/markdown"
+)
+
+// realPage is a saved page, as --markdown gives it.
+type realPage struct{ url, title, text string }
+
+func (p realPage) item() frontier.Item {
+	return itemAt(p.url, map[string]any{"title": p.title, "markdown": p.text})
+}
+
+// realPages reads the HTML files in and below the folders that TEST_PAGES lists.
+func realPages(t *testing.T) (pages []realPage) {
+	folders := filepath.SplitList(os.Getenv("TEST_PAGES"))
+	if len(folders) == 0 {
+		t.Skip("needs TEST_PAGES, a list of folders with saved pages; see docs/growing-corpus.md")
+	}
+	read := func(path string, _ os.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".html" {
+			return err
+		}
+		body, err := os.ReadFile(path)
+		page := &trawl.Response{URL: site + filepath.ToSlash(path), Body: body, Header: map[string][]string{"Content-Type": {"text/html; charset=utf-8"}}}
+		if text, unreadable := markdown.Main(work.From(t.Context()), page.UTF8(), page.URL); unreadable == nil && text != "" {
+			pages = append(pages, realPage{page.URL, page.Title(), text})
+		}
+		return err
+	}
+	for _, folder := range folders {
+		if err := filepath.WalkDir(folder, read); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return pages
+}
+
+var (
+	cjk = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}]`)
+	// token matches a word or a CJK character, and also a link's target, so that it can be skipped.
+	token = regexp.MustCompile(`\]\([^)\s]*\)|` + cjk.String() + `|[\p{Latin}\p{Cyrillic}\d]+`)
+)
+
+// wordsIn returns where each word of a text starts and ends.
+func wordsIn(text string) [][]int {
+	return slices.DeleteFunc(token.FindAllStringIndex(text, -1), func(at []int) bool { return text[at[0]] == ']' })
+}
+
+// part returns a text's first words, as many as a share of them.
+func part(text string, share float64) string {
+	words := wordsIn(text)
+	return text[:words[int(share*float64(len(words)-1))][1]]
+}
+
+// replaceWords replaces a share of the words by others of the same text.
+func replaceWords(random *rand.Rand, text string, share float64) string {
+	var edited strings.Builder
+	var end int
+	words := wordsIn(text)
+	for _, at := range words {
+		if random.Float64() < share {
+			other := words[random.IntN(len(words))]
+			edited.WriteString(text[end:at[0]] + text[other[0]:other[1]])
+			end = at[1]
+		}
+	}
+	return edited.String() + text[end:]
+}
+
+// edits are the ways in which a page is copied. Each gets a stranger's text to add from.
+var edits = []struct {
+	name string
+	edit func(random *rand.Rand, p *realPage, stranger string)
+}{
+	{"no change", func(*rand.Rand, *realPage, string) {}},
+	{"2% of the words replaced", func(r *rand.Rand, p *realPage, _ string) { p.text = replaceWords(r, p.text, 0.02) }},
+	{"5% of the words replaced", func(r *rand.Rand, p *realPage, _ string) { p.text = replaceWords(r, p.text, 0.05) }},
+	{"the last 10% cut", func(_ *rand.Rand, p *realPage, _ string) { p.text = part(p.text, 0.9) }},
+	{"10% added", func(_ *rand.Rand, p *realPage, stranger string) {
+		p.text += "\n\n" + part(stranger, min(1, 0.1*float64(len(wordsIn(p.text)))/float64(len(wordsIn(stranger)))))
+	}},
+	{"paragraphs shuffled", func(r *rand.Rand, p *realPage, _ string) {
+		paragraphs := strings.Split(p.text, "\n\n")
+		r.Shuffle(len(paragraphs), func(i, j int) { paragraphs[i], paragraphs[j] = paragraphs[j], paragraphs[i] })
+		p.text = strings.Join(paragraphs, "\n\n")
+	}},
+	{"another title, a source line, 1% replaced", func(r *rand.Rand, p *realPage, _ string) {
+		p.title = "Worth reading"
+		p.text = "# Worth reading\n\n" + replaceWords(r, p.text, 0.01) + "\n\nSource: the Daily Mirror"
+	}},
+}
+
+// TestAccuracyOnRealPages first dedupes the pages alone. Then it adds an edited copy of each
+// page that was kept and has 100 words, for one kind of edit at a time.
+func TestAccuracyOnRealPages(t *testing.T) {
+	pages := realPages(t)
+	var items []frontier.Item
+	for _, p := range pages {
+		items = append(items, p.item())
+	}
+	dropped := newMemory(t).night(items...).copies()
+	var inexact int
+	for url, why := range dropped {
+		if !strings.HasPrefix(why, string(Exact)) {
+			inexact++
+			t.Log("dropped:", url, why)
+		}
+	}
+	t.Logf("%d pages: %d dropped as exact copies, and %d others", len(pages), len(dropped)-inexact, inexact)
+	if inexact > len(pages)/200 {
+		t.Error("that is over 0.5%")
+	}
+
+	originals := slices.DeleteFunc(slices.Clone(pages), func(p realPage) bool {
+		return dropped[strings.TrimPrefix(p.url, site)] != "" || len(wordsIn(p.text)) < 100
+	})
+	for _, e := range edits {
+		random := rand.New(rand.NewPCG(1, 2))
+		all := slices.Clone(items)
+		for _, p := range originals {
+			p.url += "?copy"
+			e.edit(random, &p, originals[random.IntN(len(originals))].text)
+			all = append(all, p.item())
+		}
+		t.Logf("%-42s %s", e.name, score(t, originals, dropped, newMemory(t).night(all...).copies()))
+	}
+}
+
+// score compares the pages that are dropped now, and were not before, with the copies.
+func score(t *testing.T, originals []realPage, before, now map[string]string) string {
+	var found, foundCJK, totalCJK int
+	for _, p := range originals {
+		path := strings.TrimPrefix(p.url, site)
+		right := strings.HasSuffix(now[path+"?copy"], " "+path)
+		isCJK := 2*len(cjk.FindAllStringIndex(p.text, -1)) > len(wordsIn(p.text))
+		found += count(right)
+		foundCJK += count(right && isCJK)
+		totalCJK += count(isCJK)
+	}
+	var newlyDropped int
+	for url := range now {
+		newlyDropped += count(before[url] == "")
+	}
+	precision, recall := float64(found)/float64(newlyDropped), float64(found)/float64(len(originals))
+	if precision < 0.99 || recall < 0.9 {
+		t.Errorf("precision is %.3f, and recall %.3f", precision, recall)
+	}
+	return fmt.Sprintf("precision %.4f, recall %.4f of %d, CJK %d of %d", precision, recall, len(originals), foundCJK, totalCJK)
+}
+
+func count(yes bool) int {
+	if yes {
+		return 1
+	}
+	return 0
+}

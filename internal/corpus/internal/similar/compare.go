@@ -1,0 +1,64 @@
+package similar
+
+// passageWords is the shortest run of words that counts as shared.
+const passageWords = 5
+
+// The share of each of two texts that must be in the other.
+const (
+	// copyShare makes them near copies, if their titles agree.
+	copyShare = 0.8
+	// retitledShare makes them near copies under different titles. The pages of one template
+	// share much of their text too.
+	retitledShare = 0.9
+	// versionShare makes them versions of one page, if one of them says so.
+	versionShare = 0.5
+)
+
+// passages returns the set of the text's runs of passageWords words.
+func (t *Text) passages() map[uint64]struct{} {
+	if t.index == nil {
+		t.index = make(map[uint64]struct{}, len(t.words))
+		for _, hash := range t.words.shingles(passageWords) {
+			t.index[hash] = struct{}{}
+		}
+	}
+	return t.index
+}
+
+// shareIn returns the share of the words that are in a passage which t has too.
+func (w words) shareIn(t *Text) float64 {
+	passages := t.passages()
+	var shared, end int
+	for i, hash := range w.shingles(passageWords) {
+		if _, ok := passages[hash]; ok {
+			shared += i + passageWords - max(i, end)
+			end = i + passageWords
+		}
+	}
+	return float64(shared) / float64(max(len(w), 1))
+}
+
+// overlap returns the smaller of the shares that each text has of the other.
+func overlap(a, b *Text) float64 { return min(a.words.shareIn(b), b.words.shareIn(a)) }
+
+// sameTitle reports whether one title is in the other, as it is with a site's name added.
+func sameTitle(a, b *Text) bool { return a.title.within(b.title) || b.title.within(a.title) }
+
+// Copies reports whether two texts are equal or nearly equal.
+func Copies(a, b *Text) bool {
+	switch {
+	case a.HasExact() && a.Exact == b.Exact:
+		return true
+	case !a.comparable || !b.comparable:
+		return false
+	case sameTitle(a, b):
+		return overlap(a, b) >= copyShare
+	}
+	return overlap(a, b) >= retitledShare
+}
+
+// Versions reports whether two texts could be versions of one page, such as its print view.
+func Versions(a, b *Text) bool { return sameTitle(a, b) && overlap(a, b) >= versionShare }
+
+// HasExact reports whether the text says enough to be a copy.
+func (t *Text) HasExact() bool { return t.Exact != [16]byte{} }
