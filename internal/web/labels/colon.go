@@ -134,7 +134,7 @@ func (r *reader) knownSuffix(e extent) int {
 			continue
 		}
 		left--
-		last := lastRune(r.text[e.start:at])
+		last := lastRune(r.at(extent{e.start, at}))
 		startsWord := isCJK(c) || isCJK(last) || !unicode.IsLetter(last)
 		if startsWord && !isDecoration(c) && r.isKnown(extent{at, e.end}) {
 			found = at
