@@ -34,9 +34,18 @@ func (l *learner) learnFields(ctx context.Context) error {
 			l.fail(failureOf(task, found))
 			continue
 		}
+		if l.proposed && isRare(found[0]) {
+			continue
+		}
 		l.fields = append(l.fields, &learnedField{name, lv, found[0].Field, doubtOf(task, found)})
 	}
 	return nil
+}
+
+// isRare reports whether a rule finds nothing in most other scopes.
+func isRare(c field.Candidate) bool {
+	filled := slices.DeleteFunc(slices.Clone(c.Others), field.IsEmpty)
+	return 2*len(filled) < len(c.Others)
 }
 
 // fail notes a field that is left out. One that was only proposed is not missed.

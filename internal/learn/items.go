@@ -18,9 +18,7 @@ import (
 // findItems decides for each example whether it is a row, a page, or a row with a page behind it.
 func (l *learner) findItems(ctx context.Context) error {
 	if len(l.Examples) == 0 {
-		if err := l.propose(ctx); err != nil {
-			return err
-		}
+		return l.propose(ctx)
 	}
 	for _, e := range l.Examples {
 		p := l.sample.pages[cmp.Or(e.URL, l.Start)]
@@ -38,7 +36,6 @@ func (l *learner) findItems(ctx context.Context) error {
 	if l.list != nil && l.detail != nil && !l.hasOwnFields(l.list) {
 		l.list = nil // a route will lead through it
 	}
-	l.addNamed()
 	return nil
 }
 
@@ -272,7 +269,7 @@ func (lv *level) has(name string) bool {
 }
 
 // addNamed adds the pages of the request's URLs to the level that they are like.
-func (l *learner) addNamed() {
+func (l *learner) addNamed(context.Context) error {
 	for _, p := range l.named {
 		if l.list == nil || l.detail != nil && rows.Similarity(p, l.detail.pages[0], nil) > rows.Similarity(p, l.list.pages[0], nil) {
 			l.detail.add(p)
@@ -280,4 +277,5 @@ func (l *learner) addNamed() {
 			l.list.add(p)
 		}
 	}
+	return nil
 }

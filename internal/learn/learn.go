@@ -155,7 +155,7 @@ func Learn(ctx context.Context, source Source, req Request) (*Result, error) {
 		return nil, err
 	}
 	l := &learner{Request: req, sample: newSample(source, req.MaxPages)}
-	for _, step := range []func(context.Context) error{l.load, l.findItems, l.findRoute, l.learnFields, l.write} {
+	for _, step := range []func(context.Context) error{l.load, l.findItems, l.addNamed, l.findRoute, l.learnFields, l.write} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

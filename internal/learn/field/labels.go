@@ -14,6 +14,9 @@ import (
 	"github.com/trawl/trawl/internal/web/labels"
 )
 
+// maxListed is how much more than a value may stand beside its label, as other authors of a book do.
+const maxListed = 100
+
 // A label is a text that the spider's "label" key may find an example's value by.
 type label struct {
 	name   string
@@ -46,9 +49,12 @@ func (l *learner) proposeLabels(e Example, occurrences []occurrence) {
 			if !Equal(e.Value, res.value) {
 				continue
 			}
-			p := &proposal{rule: r, cost: lb.cost + how.cost, source: e.Scope.Node, origin: lb.origin}
+			p := &proposal{rule: r, cost: lb.cost + how.cost + loc.roleCost(lb.origin, e.Value), source: e.Scope.Node, origin: lb.origin}
 			if len(found) > 1 {
 				p.cost += ambiguityCost(res)
+			}
+			if len(found[0].Text()) > len(Display(e.Value))+maxListed {
+				p.cost += 1.2 // it is the heading of a section
 			}
 			if r == source {
 				plain = p
@@ -73,18 +79,20 @@ func (l *learner) labelsFor(e Example, occurrences []occurrence) (all []label) {
 		}
 		all = append(all, label{name, l.hints.LabelCost(name, cost), at})
 	}
+	seen := map[*html.Node]bool{}
 	for _, o := range occurrences {
-		if o.readings[0].rule.Attr != "" {
+		if o.readings[0].rule.Attr != "" || seen[o.origin] {
 			continue
 		}
+		seen[o.origin] = true
 		for _, before := range selector.LabelsOf(s, o.origin, 1) {
 			if before.Cost <= selector.CostHeading || l.hints.Bonus(before.Name()) > 0 {
 				add(before.Name(), before.Cost-0.1, o.origin)
 			}
 		}
 		text := s.Page.Squeezed(o.origin)
-		for _, pair := range l.matcher.pairsIn(s.Node) {
-			if page.Squeeze(pair.Label) != text && isBeside(s, pair, o.origin) {
+		for _, pair := range s.Page.Pairs(s.Node) {
+			if name := page.Squeeze(pair.Label); name != text && (strings.Contains(text, name) || isCellOf(pair, o.origin)) {
 				add(pair.Label, costOther, o.origin)
 			}
 		}
@@ -92,12 +100,14 @@ func (l *learner) labelsFor(e Example, occurrences []occurrence) (all []label) {
 	return all
 }
 
-// isBeside reports whether a node has a pair's label in it, or is in the cell that is the pair's value.
-func isBeside(s page.Scope, pair labels.Pair, n *html.Node) bool {
-	if strings.Contains(s.Page.Squeezed(n), page.Squeeze(pair.Label)) {
-		return true
+// isCellOf reports whether a node is in the table cell that is a pair's value.
+func isCellOf(pair labels.Pair, n *html.Node) bool {
+	for levels := 0; n != nil && levels < 3; n, levels = n.Parent, levels+1 {
+		if n.DataAtom == atom.Td {
+			return pair.Value().Unwrap() == n
+		}
 	}
-	return n.Parent != nil && (n.Parent.DataAtom == atom.Td || n.Parent.Parent != nil && n.Parent.Parent.DataAtom == atom.Td) && page.Contains(pair.Value().Unwrap(), n)
+	return false
 }
 
 // readingsOfValue returns the ways that may read a value from what stands beside a label.

@@ -141,6 +141,32 @@ func (l *locator) add(n *html.Node, readings []reading) {
 	}
 }
 
+// roleCost is for a value that begins the page's title or is most of it, and so names the page's
+// subject. A heading is the best place for it. A link to it is in a list of other items, and
+// the title may be shortened.
+func (l *locator) roleCost(n *html.Node, want any) float64 {
+	text, isText := want.(string)
+	title := page.Squeeze(l.Page.Title())
+	text = page.Squeeze(text)
+	if !isText || l.IsRow() || !strings.Contains(title, text) || 5*len(text) < len(title) {
+		return 0
+	}
+	var cost float64
+	for levels := 0; n != nil && levels < 4; n, levels = n.Parent, levels+1 {
+		switch n.DataAtom {
+		case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.Caption:
+			if 2*len(text) >= len(l.Page.Squeezed(n)) {
+				return -0.7
+			}
+		case atom.Title:
+			return 0.5
+		case atom.A:
+			cost = 0.4
+		}
+	}
+	return cost
+}
+
 // text finds a value that is a text, or a part of one.
 func (l *locator) text(want string) {
 	const maxParts = 12
@@ -331,7 +357,7 @@ var priceOrFraction = regexp.MustCompile(`\p{Sc}|元|円|\d[.,]0\d?\b`)
 // mayHaveFraction reports whether a whole number is of a kind, such as a price, that is not always whole.
 func (l *locator) mayHaveFraction(text string) bool {
 	return priceOrFraction.MatchString(text) || slices.ContainsFunc(l.hints.Name, func(word string) bool {
-		return slices.Contains([]string{"price", "cost", "rating", "weight", "价格", "价", "価格"}, word)
+		return slices.Contains([]string{"price", "cost", "rating", "价格", "价", "価格"}, word)
 	})
 }
 

@@ -3,16 +3,20 @@ package field
 import (
 	"math"
 	"math/bits"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/selector"
 )
+
+const maxConfirmations = 3
 
 // A judge says how likely a value on a page without an example is to be the field's.
 type judge struct {
@@ -71,11 +75,12 @@ func (j *judge) rate(p *proposal, scope int) float64 {
 		rating -= 0.6
 	}
 	if isCutShort(p, scope) {
-		rating -= 1
+		rating--
 	}
-	if j.isConfirmed(p, scope) {
-		rating += 0.15
+	if hasGainedParts(p, scope) {
+		rating -= 0.3
 	}
+	rating += 0.1 * float64(j.confirmations(p, scope))
 	return max(rating, -1.5)
 }
 
@@ -96,7 +101,19 @@ func isCutShort(p *proposal, scope int) bool {
 			isProse = isProse || len(example.Data) > prose
 		}
 	}
-	return isProse || slices.Contains([]string{"em", "i", "b", "strong", "code", "var", "a", "mark"}, n.NextSibling.Data)
+	if last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(n.Data)); n.NextSibling.Data == "a" && isWordRune(last) {
+		return true
+	}
+	return isProse || slices.Contains([]string{"em", "i", "b", "strong", "code", "var", "mark"}, n.NextSibling.Data)
+}
+
+// hasGainedParts reports whether a match has several texts where the examples had one, as
+// when a link or a footnote follows the value.
+func hasGainedParts(p *proposal, scope int) bool {
+	if !p.results[scope].isSplit || p.rule.Regex != "" || p.rule.As != "" {
+		return false
+	}
+	return !slices.ContainsFunc(p.results[:len(p.right)], func(example result) bool { return example.isSplit })
 }
 
 // displacement is how much the surroundings of a match differ from those on the examples' pages.
@@ -233,16 +250,30 @@ func (j *judge) isTemplateText(value any, s page.Scope) bool {
 	return !slices.ContainsFunc(j.scopes, func(other page.Scope) bool { return !other.Page.Shows(text) })
 }
 
-// isConfirmed reports whether a rule for another place on the page gives the same value.
-func (j *judge) isConfirmed(p *proposal, scope int) bool {
+// confirmations counts the other places that had the example's value, and have this one's.
+func (j *judge) confirmations(p *proposal, scope int) int {
 	res := p.results[scope]
-	return slices.ContainsFunc(j.proposals, func(other *proposal) bool {
+	var origins []any
+	var nodes []*html.Node
+	if res.node != nil {
+		nodes = append(nodes, res.node)
+	}
+	for _, other := range j.proposals {
 		theirs := other.results[scope]
-		if other.origin == p.origin || theirs.value == nil || res.node != nil && theirs.node != nil && isAround(res.node, theirs.node) {
-			return false
+		if other.source != p.source || other.origin == p.origin || !reflect.DeepEqual(res.value, theirs.value) || slices.Contains(origins, other.origin) {
+			continue
 		}
-		return other.source == p.source && Equal(res.value, theirs.value)
-	})
+		if theirs.node != nil {
+			if slices.ContainsFunc(nodes, func(n *html.Node) bool { return isAround(n, theirs.node) }) {
+				continue
+			}
+			nodes = append(nodes, theirs.node)
+		}
+		if origins = append(origins, other.origin); len(origins) == maxConfirmations {
+			break
+		}
+	}
+	return len(origins)
 }
 
 // A shape is the rough form of a value.

@@ -2,7 +2,10 @@ package field
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
+
+	"github.com/trawl/trawl/internal/learn/selector"
 )
 
 const (
@@ -49,6 +52,8 @@ type ranking struct {
 	*learner
 	// known are the examples that some proposal reproduces. unknown are the other scopes.
 	known, unknown []int
+	// constantWeight is what the evidence for a rule is worth if its value never changes.
+	constantWeight float64
 }
 
 // rank returns the best choices, in order.
@@ -61,6 +66,7 @@ func (l *learner) rank() []choice {
 			r.unknown = append(r.unknown, i)
 		}
 	}
+	r.constantWeight = r.weighConstants()
 	j := newJudge(l)
 	var singles []choice
 	for _, p := range l.proposals {
@@ -100,17 +106,48 @@ func (r ranking) scored(c choice) choice {
 // evidence is what a choice's values in the unknown scopes are worth.
 func (r ranking) evidence(c choice) float64 {
 	var sum float64
-	constant := true
 	for _, scope := range r.unknown {
 		if p := c.first(scope); p != nil {
 			sum += p.plausible[scope]
-			constant = constant && slices.ContainsFunc(r.Examples, func(e Example) bool { return Equal(e.Value, p.results[scope].value) })
 		}
 	}
-	if constant && sum > 0 {
-		sum *= 0.6 // it may be a menu that happens to have the value
+	if sum > 0 && r.isConstant(c.proposals[0]) {
+		sum *= r.constantWeight
 	}
 	return evidenceWeight * sum / float64(len(r.unknown)+1)
+}
+
+// isConstant reports whether a rule gives only one value, in all scopes.
+func (r ranking) isConstant(p *proposal) bool {
+	var first any
+	for _, res := range p.results {
+		if IsEmpty(first) {
+			first = res.value
+		} else if !IsEmpty(res.value) && !reflect.DeepEqual(first, res.value) {
+			return false
+		}
+	}
+	return true
+}
+
+// weighConstants says how far to trust a rule whose value never changes. It may read a menu
+// that happens to have the example's value. But if the content of every page has that value
+// in several places, the sampled items probably share it.
+func (r ranking) weighConstants() float64 {
+	var origins []any
+	for _, p := range r.proposals {
+		everywhere := !slices.ContainsFunc(p.results, func(res result) bool { return IsEmpty(res.value) })
+		if !everywhere || p.source != r.proposals[0].source || !r.isConstant(p) || slices.Contains(origins, p.origin) {
+			continue
+		}
+		if n := p.results[0].node; n == nil || selector.RegionCost(r.scopes[0].Page, n) == 0 {
+			origins = append(origins, p.origin)
+		}
+	}
+	if len(origins) > 1 {
+		return 0.95
+	}
+	return 0.65
 }
 
 // combinations returns lists of alternatives, for examples whose pages differ.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/learn/selector"
 	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/internal/web/dom"
-	"github.com/trawl/trawl/internal/web/labels"
 )
 
 // A result is what a rule gives in one scope.
@@ -21,6 +21,8 @@ type result struct {
 	node  *html.Node // of the first match; nil in JSON
 	// others is the number of later matches that would give another value.
 	others int
+	// isSplit says that the match has several text nodes.
+	isSplit bool
 }
 
 // A matcher tries the thousands of rules of a search, sharing the work of their selectors.
@@ -30,7 +32,6 @@ type matcher struct {
 	selectors map[source]dom.Selector
 	matches   map[search][]dom.Node
 	regexes   map[string]*regexp.Regexp
-	pairs     map[*html.Node]labels.Pairs
 }
 
 type source struct{ css, xpath, label string }
@@ -41,7 +42,7 @@ type search struct {
 }
 
 func newMatcher() *matcher {
-	return &matcher{map[source]dom.Selector{}, map[search][]dom.Node{}, map[string]*regexp.Regexp{}, map[*html.Node]labels.Pairs{}}
+	return &matcher{map[source]dom.Selector{}, map[search][]dom.Node{}, map[string]*regexp.Regexp{}}
 }
 
 // find returns the matches of a rule's source.
@@ -65,30 +66,30 @@ func (m *matcher) search(p *page.Page, s search) []dom.Node {
 		return found
 	}
 	if s.label != "" {
-		found = m.labelled(s.from, s.label)
-	} else if selector := m.compile(s.source); selector != nil {
-		found = p.Select(selector, s.from)
+		found = labelled(p, s.from, s.label)
+	} else if text, rest, ok := selector.SplitAnchor(s.xpath); ok {
+		found = m.anchored(p, text, rest)
+	} else if compiled := m.compile(s.source); compiled != nil {
+		found = p.Select(compiled, s.from)
 	}
 	m.matches[s] = found
 	return found
 }
 
-// pairsIn returns the labels in a node that are recognised without being named.
-func (m *matcher) pairsIn(n *html.Node) labels.Pairs {
-	pairs, known := m.pairs[n]
-	if !known {
-		pairs = labels.Read(dom.Wrap(n), nil, nil)
-		m.pairs[n] = pairs
+// anchored evaluates an XPath only from the nodes that have a text, which is far quicker
+// than from the root.
+func (m *matcher) anchored(p *page.Page, text, xpath string) (found []dom.Node) {
+	compiled := m.compile(source{xpath: xpath})
+	for _, n := range p.Find(p.Root, text) {
+		for ; compiled != nil && n != nil && p.Squeezed(n) == page.Squeeze(text); n = n.Parent {
+			found = append(found, p.Select(compiled, n)...)
+		}
 	}
-	return pairs
+	return found
 }
 
-func (m *matcher) labelled(from *html.Node, label string) (found []dom.Node) {
-	pairs := m.pairsIn(from).Find(label)
-	if known := (labels.Known{}); len(pairs) == 0 && known.Add(label) {
-		pairs = labels.Read(dom.Wrap(from), known, nil).Find(label)
-	}
-	for _, pair := range pairs {
+func labelled(p *page.Page, from *html.Node, label string) (found []dom.Node) {
+	for _, pair := range p.Labelled(from, label) {
 		found = append(found, pair.Value())
 	}
 	return found
@@ -96,17 +97,17 @@ func (m *matcher) labelled(from *html.Node, label string) (found []dom.Node) {
 
 // compile returns nil for a selector that is not valid, as an odd name on a page can make it.
 func (m *matcher) compile(s source) dom.Selector {
-	selector, known := m.selectors[s]
+	compiled, known := m.selectors[s]
 	if known {
-		return selector
+		return compiled
 	}
 	if s.css != "" {
-		selector, _ = dom.CSS(s.css)
+		compiled, _ = dom.CSS(s.css)
 	} else {
-		selector, _ = dom.XPath(s.xpath)
+		compiled, _ = dom.XPath(s.xpath)
 	}
-	m.selectors[s] = selector
-	return selector
+	m.selectors[s] = compiled
+	return compiled
 }
 
 // read evaluates a rule in a scope.
@@ -121,7 +122,7 @@ func (m *matcher) read(s page.Scope, r rule.Rule) (res result) {
 		switch {
 		case len(found) == 0:
 		case res.node == nil:
-			res.node, res.value = n.Unwrap(), found[0]
+			res.node, res.value, res.isSplit = n.Unwrap(), found[0], hasSeveralTexts(n.Unwrap())
 		case found[0] != res.value:
 			res.others++
 		}
@@ -137,6 +138,19 @@ func (m *matcher) read(s page.Scope, r rule.Rule) (res result) {
 		res.node = nil
 	}
 	return res
+}
+
+func hasSeveralTexts(n *html.Node) bool {
+	var texts int
+	for d := range n.Descendants() {
+		if d.Type == html.TextNode && strings.TrimSpace(d.Data) != "" {
+			texts++
+		}
+		if texts > 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // convert applies a rule's attr, regex and type to one match. A match that the rule skips

@@ -20,7 +20,8 @@ const (
 	// For each occurrence: how many of its selectors are tried, and how many are kept.
 	maxTried, maxKept = 50, 5
 	// maxCostGap is how much dearer than a rule that works everywhere another may be, and still be tried.
-	maxCostGap = 3.5
+	maxCostGap   = 3.5
+	minPlaceCost = 0.5
 )
 
 // A proposal is a rule that reproduces at least one example.
@@ -71,10 +72,11 @@ func (l *learner) isReproduced(example int) bool {
 // proposeFor combines the selectors of an occurrence with its readings.
 func (l *learner) proposeFor(e Example, o occurrence) {
 	limit := l.costLimit()
-	if o.readings[0].cost > limit {
+	if o.readings[0].cost+minPlaceCost > limit {
 		return
 	}
 	places := selector.Places(e.Scope, o.node, l.hints)
+	role := (&locator{Scope: e.Scope}).roleCost(o.origin, e.Value)
 	for i, how := range o.readings {
 		quota := maxKept
 		if i > 0 {
@@ -82,7 +84,7 @@ func (l *learner) proposeFor(e Example, o occurrence) {
 		}
 		var complete, partial int
 		for j, place := range places {
-			cost := how.cost + place.Cost
+			cost := how.cost + place.Cost + role
 			if cost > limit || complete == quota || j >= maxTried && complete+partial > 0 {
 				break
 			}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/labels"
 )
 
 // Page is a parsed response. It is for one goroutine at a time.
@@ -27,6 +28,7 @@ type Page struct {
 	spans map[*html.Node]span
 	texts []*html.Node // the text nodes that are not blank, in order
 	links []Link
+	pairs map[*html.Node]labels.Pairs
 }
 
 // A span is the part of the page's squeezed text that a node holds.
@@ -34,7 +36,7 @@ type span struct{ start, end int }
 
 // New parses a response, and keeps it.
 func New(resp *trawl.Response) (*Page, error) {
-	p := &Page{Response: resp, spans: map[*html.Node]span{}}
+	p := &Page{Response: resp, spans: map[*html.Node]span{}, pairs: map[*html.Node]labels.Pairs{}}
 	if !resp.IsHTML() && !dom.IsXML(resp.MediaType()) {
 		return p, nil
 	}

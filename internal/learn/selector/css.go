@@ -16,6 +16,9 @@ import (
 // maxAnchorDistance is how many levels above an element a name may be.
 const maxAnchorDistance = 12
 
+// costRow is the cost of a row as the anchor of a selector inside it.
+const costRow = 0.8
+
 // A Path is a CSS selector that matches an element, and perhaps others.
 type Path struct {
 	CSS  string
@@ -57,8 +60,8 @@ func Paths(n, scope *html.Node, h Hints) []Path {
 	if scope.Type == html.DocumentNode {
 		all = append(all, Path{strings.TrimPrefix(down.exact.CSS, " > "), down.exact.Cost + costBareTag})
 	} else {
-		for _, tail := range []Path{down.loose, down.exact} {
-			all = append(all, Path{strings.TrimSpace(tail.CSS), tail.Cost + 1})
+		for _, p := range down.from(Path{"", costRow}, own, distance) {
+			all = append(all, Path{strings.TrimSpace(p.CSS), p.Cost})
 		}
 	}
 	return cheapest(all, len(all))

@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -155,6 +156,10 @@ func labelPlaces(s page.Scope, n *html.Node, h Hints) (all []Place) {
 func (h Hints) LabelCost(name string, cost float64) float64 {
 	words := Words(name)
 	own := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return !slices.Contains(h.Values, w) || slices.Contains(h.Name, w) })
+	if h.Bonus(name) > 0 && len(words) <= len(h.Name)+1 {
+		cost = min(cost, CostLabel+0.2) // the user has said what it means
+	}
+	cost += 0.3 * float64(max(len(strings.Fields(name))-3, 0)) // a sentence is seldom on every page
 	if 2*len(own) > len(words) || len(own) > 0 && cost > CostHeading {
 		cost += 2 // it is probably the item's own text
 	}
@@ -214,6 +219,18 @@ func anchorAt(p *page.Page, from, label *html.Node) (xpath string, ok bool) {
 	}
 	text, ok := literal(label)
 	return "//text()[normalize-space()=" + text + "]" + strings.Repeat("/..", depthBelow(from, label)), ok
+}
+
+var anchored = regexp.MustCompile(`^//([^\[]+\[normalize-space\(\)=("[^"]*"|'[^']*')\].*)$`)
+
+// SplitAnchor takes an XPath from [Places] that searches the whole page for a label. It returns the
+// label's text, and the XPath that gives the same from the label's node.
+func SplitAnchor(xpath string) (text, fromLabel string, ok bool) {
+	m := anchored.FindStringSubmatch(xpath)
+	if m == nil {
+		return "", "", false
+	}
+	return m[2][1 : len(m[2])-1], "self::" + m[1], true
 }
 
 func textData(n *html.Node) string {

@@ -53,6 +53,9 @@ type Pair struct {
 // a document with a copy of the value's markup.
 func (p Pair) Value() dom.Node { return dom.Wrap(p.layout.extract(p.label.value)) }
 
+// IsCertain reports whether the label has a colon, or is in a table or a <dl>.
+func (p Pair) IsCertain() bool { return !p.label.guessed }
+
 // Pairs are the labels in an element, in page order.
 type Pairs []Pair
 
