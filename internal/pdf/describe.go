@@ -15,7 +15,7 @@ import (
 const maxHeadline = 500 // bytes
 
 // defaultTitle is what programs write when the user gave no title.
-var defaultTitle = regexp.MustCompile(`(?i)^(?:microsoft \w+ - |powerpoint |untitled|unbenannt|sans titre|无标题|無題|幻灯片|スライド|about:blank|https?://|(?:document|slide|presentation) ?\d*$|<?[0-9A-F]{20})` +
+var defaultTitle = regexp.MustCompile(`(?i)^(?:microsoft \w+ - |powerpoint |untitled|\(anonymous\)|unbenannt|sans titre|无标题|無題|幻灯片|スライド|about:blank|https?://|(?:document|slide|presentation) ?\d*$|<?[0-9A-F]{20})` +
 	`|\.(?:docx?|xlsx?|pptx?|od[tsp]|rtf|wps|indd|qx[dp]|dvi|tex|ps|pdf|txt|html?|cdr|ai)$`)
 
 func describe(info pdfium.Info, blocks []layout.Block, text string) metadata.Metadata {

@@ -63,8 +63,8 @@ func Read(ctx context.Context, data []byte) (*Document, error) {
 }
 
 func read(ctx context.Context, meter *work.Meter, data []byte) (*Document, error) {
-	if !dom.HasPDFHeader(data) {
-		return nil, &trawl.Error{Reason: reasonUnreadable, Err: errors.New(`the body does not start with "%PDF-"`)}
+	if err := checkIntegrity(meter, data); err != nil {
+		return nil, &trawl.Error{Reason: reasonUnreadable, Err: err}
 	}
 	limits := pdfium.Limits{Memory: maxMemory + 2*len(data), StepTime: maxStepTime}
 	file, err := pdfium.Open(ctx, data, limits)

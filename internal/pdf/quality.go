@@ -30,9 +30,9 @@ func (c *pageCounts) check(blocks []layout.Block) error {
 	switch {
 	case c.scans*4 > c.pages*3:
 		return &trawl.Error{Reason: reasonScanned, Err: fmt.Errorf("%d of its %d pages are pictures without text; it needs OCR", c.scans, c.pages)}
-	case len(blocks) == 0:
+	case len(blocks) == 0 && c.unmapped == 0:
 		return &trawl.Error{Reason: reasonNoText, Err: errors.New("its pages are empty, or are drawings or scans")}
-	case c.unmapped*3 > c.chars && !isASCIIProse(blocks):
+	case len(blocks) == 0, c.unmapped*3 > c.chars && !isASCIIProse(blocks):
 		return &trawl.Error{Reason: reasonUnreadable, Err: errors.New("its fonts do not say which characters they show; it needs OCR")}
 	}
 	return nil

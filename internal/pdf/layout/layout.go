@@ -16,6 +16,7 @@ type Gap uint8
 // The kinds of gap.
 const (
 	NoGap      Gap = iota
+	BreakGap       // they were drawn separately, and may be apart
 	ImpliedGap     // the characters are apart, but the file has no space
 	SpaceGap       // the file has a space
 )
@@ -59,11 +60,14 @@ func (d *Document) Blocks() []Block {
 	levels := headingLevels(paragraphs, bodySize)
 	joiner := newJoiner(lines)
 
-	blocks := make([]Block, len(paragraphs))
-	for i, p := range paragraphs {
-		blocks[i] = Block{Text: joiner.join(p), Page: p[0].page}
+	var blocks []Block
+	for _, p := range paragraphs {
+		block := Block{Text: joiner.join(p), Page: p[0].page}
 		if isHeading(p, bodySize) {
-			blocks[i].Level = levels[p[0].size]
+			block.Level = levels[p[0].size]
+		}
+		if block.Text != "" {
+			blocks = append(blocks, block)
 		}
 	}
 	return blocks

@@ -145,10 +145,12 @@ func (d direction) needsSpace(before, after Char) bool {
 	switch {
 	case after.Gap == SpaceGap, start-end > 0.9*after.Size:
 		return true
+	case before.Rune == '•':
+		return true
 	case isUnspaced(before.Rune) || isUnspaced(after.Rune):
 		return false
-	case d == downwards || d == upwards: // each character may have been drawn alone
-		return after.Gap == ImpliedGap && start-end > 0.15*after.Size
+	case after.Gap == BreakGap:
+		return start-end > 0.15*after.Size
 	}
 	return after.Gap == ImpliedGap
 }
@@ -186,31 +188,33 @@ func sortColumns(lines []line) {
 }
 
 // roomAfter returns the distance from the end of a line to the end of its column, which is
-// as far as the lines near it reach.
+// as far as the lines near it reach. Lines that reach into the next column do not count.
 func roomAfter(lines []line, index int) float64 {
 	const near = 6
 	l := &lines[index]
 	_, end := l.extent()
-	edge := end
+	edge, limit := end, nextColumn(lines, index)
 	for _, other := range lines[max(0, index-near):min(len(lines), index+near+1)] {
+		_, otherEnd := other.extent()
 		isNear := math.Abs(other.across()-l.across()) < 2*near*l.size
-		if _, otherEnd := other.extent(); isNear && l.overlaps(&other) && other.size == l.size && !spansColumns(&other, l, lines[max(0, index-1):min(len(lines), index+2)]) {
+		if isNear && l.overlaps(&other) && other.size == l.size && otherEnd < limit {
 			edge = max(edge, otherEnd)
 		}
 	}
 	return edge - end
 }
 
-// spansColumns reports whether other is in a wider block than l: it reaches far past l,
-// although l and its neighbours end together, as lines do that fill a column.
-func spansColumns(other, l *line, neighbours []line) bool {
-	start, end := l.extent()
-	_, otherEnd := other.extent()
-	together := 0
-	for _, n := range neighbours {
-		if _, neighbourEnd := n.extent(); math.Abs(neighbourEnd-end) < 0.1*l.size {
-			together++
+// nextColumn returns where the running text beside a line starts, or infinity.
+func nextColumn(lines []line, index int) float64 {
+	const longestColumn = 200 // lines
+	l := &lines[index]
+	_, end := l.extent()
+	for _, other := range lines[index:min(len(lines), index+longestColumn)] {
+		otherStart, otherEnd := other.extent()
+		isBeside := other.direction == l.direction && math.Abs(other.across()-l.across()) < 2*l.size
+		if isBeside && otherStart > end && otherEnd-otherStart > minColumn*l.size {
+			return otherStart
 		}
 	}
-	return together >= 2 && end-start > minColumn*l.size && otherEnd > end+l.size && !endsSentence(l.text, sentenceEnds)
+	return math.Inf(1)
 }

@@ -22,7 +22,8 @@ func markMargins(lines []line, page Box) {
 	markApart(lines, func(l line) bool { return l.box.Bottom < lowest && l.box.Top < page.Bottom+margin })
 }
 
-// markApart marks the few lines of a page's first or last row, if space separates them from the rest.
+// markApart marks the few lines of a page's first or last row, if space or a smaller
+// font sets them apart from the rest.
 func markApart(lines []line, inRow func(line) bool) {
 	first := slices.IndexFunc(lines, inRow)
 	if first < 0 {
@@ -30,7 +31,8 @@ func markApart(lines []line, inRow func(line) bool) {
 	}
 	row := lines[first]
 	for _, l := range lines {
-		if distance := max(l.box.Bottom-row.box.Top, row.box.Bottom-l.box.Top); !inRow(l) && distance < 0.7*row.size {
+		distance := max(l.box.Bottom-row.box.Top, row.box.Bottom-l.box.Top)
+		if !inRow(l) && distance < 0.7*row.size && row.size > 0.9*l.size {
 			return
 		}
 	}

@@ -63,7 +63,7 @@ func isWrapped(l, next *line) bool {
 
 func continuesParagraph(paragraph []line, next *line, usual map[float64]float64) bool {
 	last := &paragraph[len(paragraph)-1]
-	if last.direction != next.direction || math.Abs(last.size-next.size) > 0.12*last.size || endsInLeader(last.text) {
+	if last.direction != next.direction || math.Abs(last.size-next.size) > 0.12*last.size || endsInLeader(last.text) || endsInLeader(next.text) {
 		return false
 	}
 	isOpen := !endsSentence(last.text, sentenceEnds)

@@ -135,7 +135,12 @@ func (m *memory) Reallocate(size uint64) []byte {
 		return nil
 	}
 	if size > uint64(cap(m.bytes)) {
-		m.bytes = append(make([]byte, 0, min(size+size/2, m.limit)), m.bytes...)
+		// Each copy leaves garbage, while capacity that is not used takes no physical memory.
+		capacity := m.limit
+		if size < m.limit/8 {
+			capacity = size + size/2
+		}
+		m.bytes = append(make([]byte, 0, capacity), m.bytes...)
 	}
 	m.bytes = m.bytes[:size]
 	return m.bytes

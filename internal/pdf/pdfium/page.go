@@ -27,7 +27,7 @@ type Page struct {
 	Box   layout.Box
 	Chars []layout.Char
 	// Unmapped is about how many of the characters have a font that does not say which
-	// characters they are. They have the font's own codes.
+	// characters they are. They have the font's own codes, or are left out.
 	Unmapped int
 	// IsScan says that the page is a picture with hardly any text.
 	IsScan bool
@@ -91,12 +91,14 @@ func (r *pageReader) readChars() error {
 		}
 		switch c := rune(code.Unicode); {
 		case c == '\r', c == '\n':
-			gap = max(gap, layout.ImpliedGap)
+			gap = max(gap, layout.BreakGap)
 		case c == ' ', c == '\t', c == '\u00A0':
 			gap, err = r.gapAt(i)
 		case c == lineEndHyphen:
 			gap, err = layout.NoGap, r.addChar(i, '-', gap)
-		case !unicode.IsControl(c) && c != '\uFFFE' && c != '\uFFFF' && c != '\uFEFF' && c != '\u200B':
+		case unicode.IsControl(c), c == '\uFFFE', c == '\uFFFF', c == unicode.ReplacementChar:
+			r.result.Unmapped++
+		case c != '\uFEFF' && c != '\u200B':
 			gap, err = layout.NoGap, r.addChar(i, c, gap)
 		}
 		if err != nil {
@@ -129,7 +131,11 @@ func (r *pageReader) addChar(index int, c rune, gap layout.Gap) error {
 	}
 	box := boxOf(loose.Rect)
 	if height := box.Top - box.Bottom; r.font.size == 0 || math.Abs(height-r.font.height) > 0.01 {
-		r.font, err = r.fontAt(index, height)
+		r.font, err = r.fontAt(index, box)
+	}
+	// PDFium doubles the width of a vertical font's characters if the font is not embedded.
+	if math.Abs(r.font.height-r.font.size) < 0.01 && box.Right-box.Left > 1.4*r.font.size && c >= 0x2E80 {
+		box.Left = box.Right - r.font.size
 	}
 	if r.font.isUnmapped {
 		r.result.Unmapped++
@@ -138,7 +144,7 @@ func (r *pageReader) addChar(index int, c rune, gap layout.Gap) error {
 	return err
 }
 
-func (r *pageReader) fontAt(index int, height float64) (font, error) {
+func (r *pageReader) fontAt(index int, box layout.Box) (font, error) {
 	size, err := r.FPDFText_GetFontSize(&requests.FPDFText_GetFontSize{TextPage: r.text, Index: index})
 	if err != nil {
 		return font{}, err
@@ -152,8 +158,10 @@ func (r *pageReader) fontAt(index int, height float64) (font, error) {
 		return font{}, err
 	}
 	points := math.Abs(size.FontSize) * math.Hypot(float64(transform.Matrix.C), float64(transform.Matrix.D))
-	if isPlausible := points > height/4 && points < height*4; !isPlausible { // a Type 3 font has a scale of its own
-		points = height
+	height := box.Top - box.Bottom
+	// A Type 3 font has a scale of its own.
+	if extent := max(height, box.Right-box.Left); points < extent/4 || points > extent*20 {
+		points = extent
 	}
 	return font{height: height, size: points, isUnmapped: mapping.HasUnicodeMapError}, nil
 }

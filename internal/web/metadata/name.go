@@ -24,7 +24,7 @@ var (
 
 	// notNames are, in lower case, the placeholders and labels that stand where a name could.
 	notNames = []string{
-		"admin", "administrator", "author", "authors", "by", "unknown", "anonymous", "null", "none", "undefined", "n/a", "user", "guest",
+		"admin", "administrator", "author", "authors", "by", "unknown", "anonymous", "(anonymous)", "microsoft office user", "windows user", "微软用户", "null", "none", "undefined", "n/a", "user", "guest",
 		"about", "about the author", "written", "posted", "published", "updated", "follow", "share", "home", "von", "par", "por", "autor",
 		"webmaster", "default", "topic author", "login", "log in", "sign in", "register", "profile", "subscribe", "written by", "posted by", "手机版", "发消息", "登录",
 		"佚名", "未知", "不详", "匿名", "管理员", "作者", "关注", "楼主", "本站", "原创", "网络",
