@@ -60,6 +60,7 @@ type Request struct {
 	MaxBody  int64         `json:"max_body,omitempty"`  // a longer decoded body is an error
 	CutBody  bool          `json:"cut_body,omitempty"`  // ... or is cut at MaxBody, as robots.txt is
 	HTMLOnly bool          `json:"html_only,omitempty"` // other bodies need not be downloaded
+	KeepPDF  bool          `json:"keep_pdf,omitempty"`  // with HTMLOnly, a PDF is downloaded too
 	// Private says which addresses the fetcher may connect to.
 	Private PrivateAccess `json:"-"`
 }

@@ -351,7 +351,7 @@ func TestTheLibraryLinksNoServerClients(t *testing.T) {
 	if err != nil || !strings.Contains(string(deps), "modernc.org/sqlite") {
 		t.Fatalf("go list: %v\n%s", err, deps)
 	}
-	for _, unwanted := range []string{"redis", "amqp", "franz-go", "mongo", "jackc/pgx", "mysql", "parquet", "gin-gonic", "chromedp", "cobra"} {
+	for _, unwanted := range []string{"redis", "amqp", "franz-go", "mongo", "jackc/pgx", "mysql", "parquet", "gin-gonic", "chromedp", "cobra", "pdfium", "wazero"} {
 		if strings.Contains(string(deps), unwanted) {
 			t.Errorf("trawl and engine link %s", unwanted)
 		}

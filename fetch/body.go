@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/limits/budget"
@@ -28,14 +29,15 @@ func readBody(ctx context.Context, req *trawl.Request, in *http.Response) ([]byt
 		return nil, nil
 	}
 	if in.StatusCode/100 != 2 {
-		body, _ := readDecoded(ctx, in, maxMessage, true, false) // the status says enough
+		body, _ := readDecoded(ctx, in, maxMessage, true, nil) // the status says enough
 		return body, nil
 	}
 	if in.StatusCode == http.StatusPartialContent && req.Header.Get("Range") == "" {
 		return nil, &trawl.Error{Reason: failure.CutBody, Err: errors.New("the server sent a range that was not asked for"), Retry: true}
 	}
 	declared := dom.MediaType(in.Header.Get("Content-Type"), nil)
-	if req.HTMLOnly && req.BodyTo == nil && declared != "" && !dom.IsHTML(declared) {
+	sniff := sniffer(req, declared)
+	if req.BodyTo == nil && sniff == nil && !isWanted(req, declared, nil) {
 		if in.ContentLength > 0 && in.ContentLength <= maxDrain {
 			_, _ = io.Copy(io.Discard, in.Body)
 		}
@@ -48,7 +50,22 @@ func readBody(ctx context.Context, req *trawl.Request, in *http.Response) ([]byt
 	if req.BodyTo != nil {
 		return nil, stream(req.BodyTo, in, limit)
 	}
-	return readDecoded(ctx, in, limit, req.CutBody, req.HTMLOnly && declared == "")
+	return readDecoded(ctx, in, limit, req.CutBody, sniff)
+}
+
+// isWanted reports whether a request asks for a body that has a media type and a start.
+func isWanted(req *trawl.Request, mediaType string, start []byte) bool {
+	return !req.HTMLOnly || dom.IsHTML(mediaType) || req.KeepPDF && dom.IsPDF(mediaType, start)
+}
+
+// sniffer returns a test of whether a body is wanted, given its start. It returns nil if the
+// declared type decides. Download scripts give a PDF a type such as application/octet-stream.
+func sniffer(req *trawl.Request, declared string) func(start []byte) bool {
+	mayBePDF := strings.HasPrefix(declared, "application/") || strings.HasPrefix(declared, "binary/")
+	if isWanted(req, declared, nil) || declared != "" && (!req.KeepPDF || !mayBePDF) {
+		return nil
+	}
+	return func(start []byte) bool { return isWanted(req, dom.MediaType(declared, start), start) }
 }
 
 // stream copies a whole decoded body of at most limit bytes.
@@ -73,8 +90,8 @@ func stream(to io.Writer, in *http.Response, limit int64) error {
 }
 
 // readDecoded reads up to limit decoded bytes; more is an error unless cut is
-// set. With sniff, it stops at the start of a body that is not HTML.
-func readDecoded(ctx context.Context, in *http.Response, limit int64, cut, sniff bool) ([]byte, error) {
+// set. With sniff, it stops at the start of a body that fails that test.
+func readDecoded(ctx context.Context, in *http.Response, limit int64, cut bool, sniff func([]byte) bool) ([]byte, error) {
 	wire := &wireReader{Reader: in.Body}
 	body, release, err := decode(wire, in.Header)
 	if err != nil {
@@ -85,9 +102,9 @@ func readDecoded(ctx context.Context, in *http.Response, limit int64, cut, sniff
 	if body != io.Reader(wire) {
 		size = -1
 	}
-	if sniff {
+	if sniff != nil {
 		peeker := bufio.NewReader(body)
-		if start, err := peeker.Peek(dom.SniffLen); err == nil && !dom.IsHTML(dom.MediaType("", start)) {
+		if start, err := peeker.Peek(dom.SniffLen); err == nil && !sniff(start) {
 			return start, nil
 		} else if err != nil && !errors.Is(err, io.EOF) {
 			return nil, wire.blame(err)

@@ -117,7 +117,7 @@ func (f *fetcher) request(req *trawl.Request) wire.Request {
 	return wire.Request{
 		URL: req.URL, Method: cmp.Or(req.Method, http.MethodGet), Headers: headers, Body: req.Body,
 		TimeoutMS: max(cmp.Or(req.Timeout, 30*time.Second).Milliseconds(), 1), MaxBody: cmp.Or(req.MaxBody, 32<<20),
-		CutBody: req.CutBody, HTMLOnly: req.HTMLOnly, PublicOnly: f.job.PublicOnly, Private: wire.PrivateName(access),
+		CutBody: req.CutBody, HTMLOnly: req.HTMLOnly, KeepPDF: req.KeepPDF, PublicOnly: f.job.PublicOnly, Private: wire.PrivateName(access),
 		Render: req.Render && !req.Sitemap, WaitFor: req.WaitFor,
 	}
 }

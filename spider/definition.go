@@ -53,6 +53,7 @@ func (c *compiler) definition() *Definition {
 	}
 	def := &Definition{Spider: s, Schedule: c.schedule(root.Get("schedule")), vault: c.vault}
 	c.readParsers(c.need(root, "parsers", "a spider"), def)
+	c.readPDF(root.Get("pdf"))
 	c.readStarts(c.need(root, "start", "a spider"), s)
 	c.bindCredentials(s)
 	c.checkArgs()

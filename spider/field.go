@@ -258,6 +258,8 @@ func (w *way) convert(p *page, m match) (any, error) {
 		return w.readRange(p.numberText(m))
 	case w.as == "url":
 		return p.absolute(m)
+	case w.as == "markdown" && m.whole && p.document != nil:
+		return p.document.Markdown, nil
 	case w.as == "markdown" && m.whole && p.IsHTML():
 		return markdown.Main(p.work, p.UTF8(), p.URL)
 	}

@@ -12,7 +12,7 @@ import (
 // manual to them.
 const (
 	spiderKeys = "version name vars start sitemaps scope limits headers secret_hosts user_agent ignore_robots cookies charset locale timezone " +
-		"login retry_if parsers expect output schedule incremental dedupe accumulate changes hold archive after"
+		"pdf login retry_if parsers expect output schedule incremental dedupe accumulate changes hold archive after"
 	scopeKeys     = "mode include exclude drop_params"
 	scheduleKeys  = "cron timezone on_start"
 	expectKeys    = "min filled max_drop each_host"

@@ -20,6 +20,9 @@ func (p *page) metadataFact(name string) any {
 }
 
 func (p *page) readMetadata() metadata.Metadata {
+	if d := p.document; d != nil {
+		return metadata.Metadata{Headline: d.Headline, Author: d.Author, Published: d.Published, Language: d.Language}
+	}
 	if !p.IsHTML() {
 		return metadata.Metadata{}
 	}

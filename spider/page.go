@@ -12,6 +12,7 @@ import (
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/labels"
+	"github.com/trawl/trawl/pdf"
 )
 
 // page is a response that a parser is reading. It builds a tree, or reads JSON,
@@ -40,6 +41,7 @@ type page struct {
 	}
 
 	root         *dom.Node
+	document     *pdf.Document     // that the page was made from, if any
 	facts        map[string]string // of metadataFacts, once one has been read
 	decoded      map[dom.Node]any  // the JSON in elements; the zero node is the whole page
 	decodedBytes int               // of the text of those elements

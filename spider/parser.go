@@ -20,6 +20,7 @@ type parser struct {
 	charset string
 	vault   *vault
 	remote  bool
+	pdf     bool   // it reads PDFs
 	folder  string // for downloads
 	blocks  conditions
 	items   []*itemRule
@@ -136,7 +137,12 @@ func (c *compiler) checkArgs() {
 
 // Parse implements trawl.Parser.
 func (pr *parser) Parse(ctx context.Context, resp *trawl.Response, out *trawl.Output) error {
+	resp, document, err := pr.convertPDF(ctx, resp)
+	if err != nil {
+		return err
+	}
 	p := newPage(resp, pr.charset, pr.vault, out)
+	p.document = document
 	defer p.release()
 	return p.limited(ctx, func() error { return pr.read(p) })
 }

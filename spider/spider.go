@@ -29,6 +29,8 @@ type Options struct {
 	// Confined is for a spider from someone who may not use this machine. Whatever
 	// would reach its files, its environment or a shell is then a mistake.
 	Confined bool
+	// PDF has the parsers read PDFs, as the key "pdf" does.
+	PDF bool
 }
 
 // Definition is what a spider's file says.

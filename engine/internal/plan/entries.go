@@ -37,7 +37,7 @@ func (m *EntryMaker) Entry(req *trawl.Request, u weburl.URL) (frontier.Entry, er
 		}
 		stored := *req // without what the entry holds and what the engine sets
 		stored.Method, stored.URL, stored.Priority, stored.Depth = strings.ToUpper(req.Method), "", 0, 0
-		stored.Timeout, stored.Delay, stored.MaxBody, stored.CutBody, stored.HTMLOnly = 0, 0, 0, false, false
+		stored.Timeout, stored.Delay, stored.MaxBody, stored.CutBody, stored.HTMLOnly, stored.KeepPDF = 0, 0, 0, false, false, false
 		encoded, err := json.Marshal(&stored)
 		if err != nil {
 			return frontier.Entry{}, err

@@ -142,6 +142,6 @@ func (m *Meter) measure() {
 func (m *Meter) charge(spent time.Duration) {
 	m.used += spent
 	if m.used > m.maxCPU {
-		m.Fail(&LimitError{reasonSlow, fmt.Sprintf("it took over %g s of CPU time; look for a selector that searches the whole page for each row or element", m.maxCPU.Seconds())})
+		m.Fail(&LimitError{reasonSlow, fmt.Sprintf("it took over %g s of CPU time; in a spider, look for a selector that searches the whole page for each row or element", m.maxCPU.Seconds())})
 	}
 }

@@ -164,7 +164,7 @@ func request(task *wire.Task) *trawl.Request {
 	req := &trawl.Request{
 		URL: w.URL, Method: w.Method, Header: w.Headers.HTTP(), Body: w.Body, Render: w.Render, WaitFor: w.WaitFor,
 		Timeout: time.Duration(cmp.Or(min(max(w.TimeoutMS, 0), 1<<40), 30_000)) * time.Millisecond,
-		MaxBody: min(w.MaxBody, 1<<40), CutBody: w.CutBody, HTMLOnly: w.HTMLOnly, Private: w.PrivateAccess(),
+		MaxBody: min(w.MaxBody, 1<<40), CutBody: w.CutBody, HTMLOnly: w.HTMLOnly, KeepPDF: w.KeepPDF, Private: w.PrivateAccess(),
 	}
 	if p := task.Parse; p != nil {
 		req.Parser, req.Args, req.Depth = p.Parser, p.Args, p.Depth

@@ -57,6 +57,7 @@ type Request struct {
 	MaxBody    int64 `json:"max_body,omitempty"`
 	CutBody    bool  `json:"cut_body,omitempty"`
 	HTMLOnly   bool  `json:"html_only,omitempty"`
+	KeepPDF    bool  `json:"keep_pdf,omitempty"`
 	PublicOnly bool  `json:"public_only,omitempty"`
 	// Private is a value of PrivateName. Unlike PublicOnly, a worker may pass it over.
 	Private string `json:"private,omitempty"`

@@ -22,6 +22,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -179,7 +180,8 @@ func isTruncated(req *trawl.Request, resp *trawl.Response) bool {
 	if resp.Status == http.StatusNotModified || req.Method == http.MethodHead {
 		return false
 	}
-	if resp.Status/100 == 2 && req.HTMLOnly && !resp.IsHTML() {
+	isKeptPDF := req.KeepPDF && dom.IsPDF(resp.MediaType(), resp.Body)
+	if resp.Status/100 == 2 && req.HTMLOnly && !resp.IsHTML() && !isKeptPDF {
 		return true
 	}
 	declared, _ := strconv.Atoi(resp.Header.Get("Content-Length"))

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/failure"
 )
 
@@ -68,7 +69,7 @@ func (p *Player) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response
 	case s.status >= 500 || s.status == http.StatusRequestTimeout || s.status == http.StatusTooManyRequests:
 		return nil, &trawl.Error{Reason: fmt.Sprintf("HTTP %d", s.status)}
 	case req.Purpose == trawl.ForRobots: // it may be cut, as it was
-	case s.status/100 == 2 && s.fields.Get(fieldTruncated) != "" && !req.HTMLOnly:
+	case s.status/100 == 2 && s.fields.Get(fieldTruncated) != "" && needsBody(req, s.header):
 		absent.Err = errors.New("its body was not downloaded")
 		return nil, absent
 	case req.MaxBody > 0 && int64(len(s.body)) > req.MaxBody:
@@ -90,4 +91,9 @@ func (p *Player) read(c capture) (stored, error) {
 		return s, fmt.Errorf("%s, at byte %d: %w", c.File, c.Offset, err)
 	}
 	return s, nil
+}
+
+// needsBody reports whether a request asks for a body that another may have left out.
+func needsBody(req *trawl.Request, header http.Header) bool {
+	return !req.HTMLOnly || req.KeepPDF && dom.IsPDF(dom.MediaType(header.Get("Content-Type"), nil), nil)
 }

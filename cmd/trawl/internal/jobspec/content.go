@@ -13,6 +13,7 @@ import (
 // Content says how pages are fetched and read.
 type Content struct {
 	Markdown bool   `json:"markdown,omitempty"`
+	PDF      bool   `json:"pdf,omitempty"`
 	Render   bool   `json:"render,omitempty"`
 	WaitFor  string `json:"wait_for,omitempty"` // implies Render
 }
@@ -24,6 +25,10 @@ func (spec *Spec) applyContent(s *trawl.Spider) {
 	// WaitFor selector can, like a timeout.
 	if spec.Markdown {
 		s.Revision += "+markdown"
+	}
+	if spec.PDF {
+		s.Revision += "+pdf"
+		s.Wrap = keepPDFs(s.Wrap)
 	}
 	if spec.renders() {
 		s.Revision += "+render"

@@ -8,6 +8,7 @@ import (
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/markdown"
 	"github.com/trawl/trawl/internal/web/metadata"
+	"github.com/trawl/trawl/pdf"
 )
 
 // pageData is the item that bare URLs give for each page.
@@ -40,9 +41,12 @@ func orNull(text string) *string {
 }
 
 // pageParser is the parser that bare URLs imply.
-type pageParser struct{ markdown bool }
+type pageParser struct{ markdown, pdf bool }
 
 func (p pageParser) Parse(ctx context.Context, page *trawl.Response, out *trawl.Output) error {
+	if p.pdf && pdf.Is(page) {
+		return parsePDF(ctx, page, out)
+	}
 	data := pageData{Status: page.Status, Title: page.Title(), ContentType: page.MediaType()}
 	if p.markdown && page.IsHTML() {
 		var text string
@@ -70,7 +74,7 @@ func (p pageParser) Parse(ctx context.Context, page *trawl.Response, out *trawl.
 
 // pageSpider returns the spider that bare URLs imply, without its starts.
 func (spec *Spec) pageSpider() *trawl.Spider {
-	s := trawl.NewSpider(pageParser{markdown: spec.Markdown})
+	s := trawl.NewSpider(pageParser{markdown: spec.Markdown, pdf: spec.PDF})
 	s.HTMLOnly = true
 	return s
 }

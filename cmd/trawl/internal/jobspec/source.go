@@ -48,7 +48,7 @@ func (spec *Spec) Definition(getenv func(string) (string, bool)) (*spider.Defini
 	if getenv == nil {
 		getenv = func(string) (string, bool) { return "", false }
 	}
-	def, err := spider.Parse([]byte(spec.Spider), spider.Options{File: spec.File, Vars: spec.Vars, Getenv: getenv, Confined: spec.Submitted})
+	def, err := spider.Parse([]byte(spec.Spider), spider.Options{File: spec.File, Vars: spec.Vars, Getenv: getenv, Confined: spec.Submitted, PDF: spec.PDF})
 	if err != nil {
 		return nil, invalid.Input(err)
 	}

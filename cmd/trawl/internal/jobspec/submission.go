@@ -31,6 +31,7 @@ type Submission struct {
 	UserAgent    string            `json:"user_agent"`
 	IgnoreRobots bool              `json:"ignore_robots"`
 	Markdown     bool              `json:"markdown"`
+	PDF          bool              `json:"pdf"`
 	Render       bool              `json:"render"`
 	WaitFor      string            `json:"wait_for"` // implies Render
 	Incremental  bool              `json:"incremental"`
@@ -60,7 +61,7 @@ func (sub Submission) Served(allowPrivate bool) (*Served, error) {
 	spec := Spec{
 		Name:         sub.Name,
 		Starts:       Starts{URLs: sub.URLs, Sitemaps: sub.Sitemap},
-		Content:      Content{Markdown: sub.Markdown, Render: sub.Render, WaitFor: sub.WaitFor},
+		Content:      Content{Markdown: sub.Markdown, PDF: sub.PDF, Render: sub.Render, WaitFor: sub.WaitFor},
 		Confinement:  Confinement{Submitted: true, PublicOnly: !allowPrivate},
 		Scope:        trawl.Scope{Mode: sub.Scope, Include: sub.Include, Exclude: sub.Exclude, DropParams: sub.DropParams},
 		Header:       http.Header{},

@@ -241,6 +241,7 @@ components:
         user_agent: *text
         ignore_robots: *flag
         markdown: *flag
+        pdf: *flag
         render: *flag
         wait_for: {type: string, description: Render each page and read it once this CSS selector matches.}
         incremental: *flag

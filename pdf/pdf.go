@@ -1,4 +1,7 @@
-// Package pdf reads the text and the metadata of a PDF.
+// Package pdf reads the text and the metadata of a PDF, as "trawl crawl --pdf" does.
+//
+// It holds PDFium as WebAssembly, which is loaded when the first file is read. The compiled
+// code is kept in the folder trawl/pdf of [os.UserCacheDir].
 package pdf
 
 import (
@@ -13,11 +16,12 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/limits/parsing"
 	"github.com/trawl/trawl/internal/limits/work"
-	"github.com/trawl/trawl/internal/pdf/layout"
-	"github.com/trawl/trawl/internal/pdf/pdfium"
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/lang"
 	"github.com/trawl/trawl/internal/web/markdown"
 	"github.com/trawl/trawl/internal/web/metadata"
+	"github.com/trawl/trawl/pdf/internal/layout"
+	"github.com/trawl/trawl/pdf/internal/pdfium"
 )
 
 // The limits on one file. docs/limits.md states them.
@@ -37,9 +41,13 @@ const (
 	reasonSlow       = "parsing too slow"
 )
 
-// A Document is the content of a PDF.
+// A Document is the content of a PDF. What is not known is "".
 type Document struct {
-	metadata.Metadata
+	Headline  string
+	Author    string
+	Published string // when the file was made, in ISO 8601
+	Language  string // BCP 47
+
 	Markdown string
 	// HTML is a page with the same headings and paragraphs, and the headline as its title.
 	HTML string
@@ -48,7 +56,8 @@ type Document struct {
 // Is reports whether a response is a PDF, or says that it is one.
 func Is(page *trawl.Response) bool { return dom.IsPDF(page.MediaType(), page.Body) }
 
-// Read returns the content of a PDF. Its error is a *trawl.Error, or that of the context.
+// Read returns the content of a PDF. Its error is that of the context, or a [trawl.Error]
+// with a reason such as "scanned PDF", which a parser can return as it is.
 func Read(ctx context.Context, data []byte) (*Document, error) {
 	var document *Document
 	err := work.Run(ctx, work.Options{}, func(ctx context.Context) (err error) {
@@ -121,7 +130,13 @@ func newDocument(meter *work.Meter, info pdfium.Info, blocks []layout.Block) (*D
 	if err != nil {
 		return nil, &trawl.Error{Reason: reasonTooLarge, Err: err}
 	}
-	document := &Document{Metadata: describe(info, blocks, text), Markdown: text}
-	document.HTML = "<!DOCTYPE html><title>" + html.EscapeString(document.Headline) + "</title>\n" + body.String()
-	return document, nil
+	title := headline(info.Title, blocks)
+	return &Document{
+		Headline:  title,
+		Author:    metadata.CleanName(info.Author),
+		Published: parseDate(info.CreationDate),
+		Language:  lang.Identify(text, info.Language),
+		Markdown:  text,
+		HTML:      "<!DOCTYPE html><title>" + html.EscapeString(title) + "</title>\n" + body.String(),
+	}, nil
 }

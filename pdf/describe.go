@@ -6,10 +6,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/trawl/trawl/internal/pdf/layout"
-	"github.com/trawl/trawl/internal/pdf/pdfium"
-	"github.com/trawl/trawl/internal/web/lang"
-	"github.com/trawl/trawl/internal/web/metadata"
+	"github.com/trawl/trawl/pdf/internal/layout"
 )
 
 const maxHeadline = 500 // bytes
@@ -17,15 +14,6 @@ const maxHeadline = 500 // bytes
 // defaultTitle is what programs write when the user gave no title.
 var defaultTitle = regexp.MustCompile(`(?i)^(?:microsoft \w+ - |powerpoint |untitled|\(anonymous\)|unbenannt|sans titre|无标题|無題|幻灯片|スライド|about:blank|https?://|(?:document|slide|presentation) ?\d*$|<?[0-9A-F]{20})` +
 	`|\.(?:docx?|xlsx?|pptx?|od[tsp]|rtf|wps|indd|qx[dp]|dvi|tex|ps|pdf|txt|html?|cdr|ai)$`)
-
-func describe(info pdfium.Info, blocks []layout.Block, text string) metadata.Metadata {
-	return metadata.Metadata{
-		Headline:  headline(info.Title, blocks),
-		Author:    metadata.CleanName(info.Author),
-		Published: parseDate(info.CreationDate),
-		Language:  lang.Identify(text, info.Language),
-	}
-}
 
 // headline returns the declared title, or else the largest heading, if it is on the first page.
 func headline(title string, blocks []layout.Block) string {

@@ -7,9 +7,9 @@ import (
 	"unicode"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/pdf/layout"
-	"github.com/trawl/trawl/internal/pdf/pdfium"
 	"github.com/trawl/trawl/internal/web/lang"
+	"github.com/trawl/trawl/pdf/internal/layout"
+	"github.com/trawl/trawl/pdf/internal/pdfium"
 )
 
 // pageCounts say how much of a file is usable text.

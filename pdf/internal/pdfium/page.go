@@ -12,7 +12,7 @@ import (
 	"github.com/klippa-app/go-pdfium/requests"
 	"github.com/klippa-app/go-pdfium/structs"
 
-	"github.com/trawl/trawl/internal/pdf/layout"
+	"github.com/trawl/trawl/pdf/internal/layout"
 )
 
 const (
