@@ -55,6 +55,7 @@ type Submission struct {
 	WaitFor       string                 `protobuf:"bytes,20,opt,name=wait_for,json=waitFor,proto3" json:"wait_for,omitempty"`          // a CSS selector; implies render
 	Dedupe        bool                   `protobuf:"varint,22,opt,name=dedupe,proto3" json:"dedupe,omitempty"`                          // implies markdown for bare URLs
 	Accumulate    bool                   `protobuf:"varint,23,opt,name=accumulate,proto3" json:"accumulate,omitempty"`
+	Pdf           bool                   `protobuf:"varint,21,opt,name=pdf,proto3" json:"pdf,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -239,6 +240,13 @@ func (x *Submission) GetDedupe() bool {
 func (x *Submission) GetAccumulate() bool {
 	if x != nil {
 		return x.Accumulate
+	}
+	return false
+}
+
+func (x *Submission) GetPdf() bool {
+	if x != nil {
+		return x.Pdf
 	}
 	return false
 }
@@ -3046,7 +3054,7 @@ var File_trawl_v1_trawl_proto protoreflect.FileDescriptor
 
 const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\n" +
-	"\x14trawl/v1/trawl.proto\x12\btrawl.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa7\x06\n" +
+	"\x14trawl/v1/trawl.proto\x12\btrawl.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb9\x06\n" +
 	"\n" +
 	"Submission\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
@@ -3075,7 +3083,8 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x06dedupe\x18\x16 \x01(\bR\x06dedupe\x12\x1e\n" +
 	"\n" +
 	"accumulate\x18\x17 \x01(\bR\n" +
-	"accumulate\x1a7\n" +
+	"accumulate\x12\x10\n" +
+	"\x03pdf\x18\x15 \x01(\bR\x03pdf\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
