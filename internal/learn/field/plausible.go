@@ -314,3 +314,6 @@ func (s shape) distance(to shape) float64 {
 	kinds := float64(bits.OnesCount64(s.kinds^to.kinds)) / float64(bits.OnesCount64(s.kinds|to.kinds)+1)
 	return math.Abs(s.digits-to.digits) + 0.05*lengths + 0.5*max(0, lengths-0.9) + 0.35*kinds
 }
+
+// Distance compares the rough form of two values. It is 0 for the same, and about 1 for a price and a name.
+func Distance(a, b any) float64 { return shapeOf(a).distance(shapeOf(b)) }

@@ -86,6 +86,11 @@ func (a *app) runCrawl(ctx context.Context, store *jobs.Store, run runFlags, sta
 		a.screen.printf("This was a dry run, and nothing was stored. Without --changes, the replay is published.")
 	}
 	outcome := a.reportOutcome(status, err, run)
+	if errors.Is(err, engine.ErrNotGood) && !run.temporary {
+		if command := a.repairHint(ctx, store, status.Name); command != "" {
+			a.screen.printf("If the site has changed, repair the spider: %s", command)
+		}
+	}
 	if earlier := crawl.Earlier; earlier != nil && earlier.Exit != 0 {
 		a.screen.printf("The command that was due for an earlier run has failed: %s", clean(describeCommand(earlier)))
 		outcome = cmp.Or[error](outcome, exitStatus(exitIncomplete))

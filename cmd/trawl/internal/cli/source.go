@@ -54,5 +54,5 @@ func pairFlag(flags *pflag.FlagSet, name, usage string, pairs *map[string]string
 }
 
 func spiderCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{learnCommand(a), initCommand(a), checkCommand(a), tryCommand(a)}
+	return []*cobra.Command{learnCommand(a), repairCommand(a), initCommand(a), checkCommand(a), tryCommand(a)}
 }

@@ -20,6 +20,7 @@ type memory struct {
 type memoryKey struct {
 	url     string
 	purpose trawl.Purpose
+	render  bool
 }
 
 func newMemory(inner func(trawl.Fetcher) trawl.Fetcher) *memory {
@@ -31,7 +32,10 @@ func (m *memory) wrap(next trawl.Fetcher) trawl.Fetcher {
 		next = m.inner(next)
 	}
 	return trawl.FetcherFunc(func(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
-		key := memoryKey{req.URL, req.Purpose}
+		if req.Method != "" && req.Method != http.MethodGet {
+			return next.Fetch(ctx, req)
+		}
+		key := memoryKey{req.URL, req.Purpose, req.Render}
 		m.mu.Lock()
 		known := m.responses[key]
 		m.mu.Unlock()
@@ -48,6 +52,13 @@ func (m *memory) wrap(next trawl.Fetcher) trawl.Fetcher {
 		}
 		return resp, err
 	})
+}
+
+// forget makes the next request for a page reach the site.
+func (m *memory) forget(req *trawl.Request) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.responses, memoryKey{req.URL, trawl.ForPage, req.Render})
 }
 
 // isLasting reports whether the same request would get the same answer. A redirect that

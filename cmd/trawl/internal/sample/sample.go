@@ -9,7 +9,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,7 +16,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/trawl/trawl"
@@ -27,17 +25,19 @@ import (
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/learn"
+	"github.com/trawl/trawl/internal/learn/repair"
 	"github.com/trawl/trawl/store/sqlite"
 )
 
 const parserName = "sample"
 
-// A Sampler is a [learn.Source]. It is for one goroutine at a time.
+// A Sampler is a [learn.Source] and a [repair.Source]. It is for one goroutine at a time.
 type Sampler struct {
 	spider   trawl.Spider
 	config   engine.Config
 	deadline time.Time // zero if there is none
-	parents  map[string]string
+	visits   map[string]*repair.Visit // of each link, by its URL
+	memory   *memory
 	batches  int
 
 	folder string
@@ -73,9 +73,9 @@ func New(spider *trawl.Spider, cfg engine.Config) (*Sampler, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(folder))
 	}
-	s := &Sampler{spider: *spider, parents: map[string]string{}, folder: folder, opened: connect.Closers{store}}
+	s := &Sampler{spider: *spider, visits: map[string]*repair.Visit{}, memory: newMemory(spider.Wrap), folder: folder, opened: connect.Closers{store}}
 	s.config = engine.Config{Store: store, Fetcher: cfg.Fetcher, Logger: cfg.Logger, Pool: cfg.Pool}
-	s.spider.Wrap = newMemory(spider.Wrap).wrap
+	s.spider.Wrap = s.memory.wrap
 	if limit := spider.Limits.MaxTime; limit > 0 {
 		s.deadline = time.Now().Add(limit)
 	}
@@ -90,22 +90,32 @@ func (s *Sampler) Close() error {
 
 // Fetch implements [learn.Source].
 func (s *Sampler) Fetch(ctx context.Context, links []learn.Link) ([]learn.Fetched, error) {
-	b := &batch{children: map[string][]string{}, pages: map[string]*trawl.Response{}}
-	for _, link := range links {
-		s.parents[link.URL] = link.From
-		for url := link.URL; url != "" && !slices.Contains(b.children[s.parents[url]], url); url = s.parents[url] {
-			b.children[s.parents[url]] = append(b.children[s.parents[url]], url)
-		}
+	visits := make([]*repair.Visit, len(links))
+	for i, link := range links {
+		visits[i] = &repair.Visit{Request: trawl.Request{URL: link.URL}, From: s.visits[link.From]}
+		s.visits[link.URL] = visits[i]
 	}
+	return s.Visit(ctx, visits)
+}
+
+// Visit implements [repair.Source]. If a request names one of the spider's parsers, that
+// parser says whether the response is a block page.
+func (s *Sampler) Visit(ctx context.Context, visits []*repair.Visit) ([]learn.Fetched, error) {
+	b := newBatch(visits, s.spider.Parsers, s.memory)
 	records, err := s.run(ctx, b)
 	if err != nil {
 		return nil, err
 	}
-	results := make([]learn.Fetched, len(links))
-	for i, link := range links {
-		if results[i].Response = b.pages[link.URL]; results[i].Response == nil {
-			results[i].Err = failure(link.URL, records)
+	results := make([]learn.Fetched, len(visits))
+	for i, visit := range visits {
+		results[i].Response = b.pages[visit]
+		if results[i].Response != nil {
+			continue
 		}
+		for visit.From != nil && b.pages[visit.From] == nil {
+			visit = visit.From // which is the cause
+		}
+		results[i].Err = failure(visit.Request.URL, records)
 	}
 	return results, nil
 }
@@ -116,7 +126,7 @@ func (s *Sampler) run(ctx context.Context, b *batch) ([]frontier.Page, error) {
 	spider := s.spider
 	spider.Name = "sample-" + strconv.Itoa(s.batches)
 	spider.Parsers, spider.StartParser = map[string]trawl.Parser{parserName: b}, parserName
-	spider.Start, spider.MoreStart, spider.Sitemaps = b.requests(""), nil, false
+	spider.Start, spider.MoreStart, spider.Sitemaps = b.requests(nil), nil, false
 	spider.Incremental, spider.Once, spider.KeyArgs = false, nil, nil
 	spider.Check, spider.Gate = nil, trawl.Gate{}
 	spider.Limits.MaxPages = 0
@@ -152,42 +162,6 @@ func failure(url string, records []frontier.Page) error {
 		reason += ": " + record.Detail
 	}
 	return fmt.Errorf("%s: %s", url, reason)
-}
-
-// A batch is the parser of one run. It keeps each page, and follows the links that were asked for.
-type batch struct {
-	children map[string][]string // by the page that links to them; "" has the starts
-
-	mu    sync.Mutex
-	pages map[string]*trawl.Response
-}
-
-// batchArgs tell a page by the URL that was asked for, whatever redirects make of it.
-type batchArgs struct {
-	URL string `json:"url"`
-}
-
-func (b *batch) requests(parent string) (all []trawl.Request) {
-	for _, url := range b.children[parent] {
-		args, _ := json.Marshal(batchArgs{url}) // any string can be written
-		all = append(all, trawl.Request{URL: url, Parser: parserName, Args: args, Distinct: []string{"url"}})
-	}
-	return all
-}
-
-// Parse implements trawl.Parser.
-func (b *batch) Parse(_ context.Context, page *trawl.Response, out *trawl.Output) error {
-	var args batchArgs
-	if err := json.Unmarshal(page.Request.Args, &args); err != nil {
-		return err
-	}
-	b.mu.Lock()
-	b.pages[args.URL] = copyOf(page)
-	b.mu.Unlock()
-	for _, req := range b.requests(args.URL) {
-		out.FollowRequest(req)
-	}
-	return nil
 }
 
 // copyOf returns a response that shares no memory with the engine.

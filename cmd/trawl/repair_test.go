@@ -1,0 +1,116 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/learn/repair"
+	"github.com/trawl/trawl/internal/testing/testserver"
+)
+
+// dataByID reads a file of items.
+func (sh *shell) dataByID(name string) map[string]string {
+	sh.Helper()
+	items := map[string]string{}
+	for _, item := range decodeLines[trawl.Item](sh.T, sh.read(name)) {
+		items[item.ID] = string(item.Data)
+	}
+	return items
+}
+
+func TestRepairFromTheGateToTheNextRun(t *testing.T) {
+	t.Parallel()
+	var row atomic.Value
+	row.Store(`<li><b>Tea number %d</b> <span class=price>%d</span>`)
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "<!doctype html><ul>")
+		for i := range 12 {
+			fmt.Fprintf(w, row.Load().(string), i, 300+7*i)
+		}
+	}))
+	defer site.Close()
+	text := "\ufeff# Teas\r\nstart: " + site.URL + "\r\nparsers:\r\n  list:\r\n    items:\r\n      - type: tea\r\n        each: li\r\n        key: [name]\r\n" +
+		"        fields:\r\n          name:  b\r\n          price: {css: .price, as: int}   # in yuan\r\n"
+	sh := newShell(t)
+	sh.write("teas.yaml", text)
+	if err := os.Chmod(sh.path("teas.yaml"), 0o640); err != nil {
+		t.Fatal(err)
+	}
+	crawl := []string{"crawl", "teas.yaml", "-o", "teas.jsonl", "--archive", "archive"}
+	sh.run(1, "repair", "teas.yaml").says("no published run")
+	sh.run(0, crawl...)
+	want := sh.dataByID("teas.jsonl")
+	sh.run(0, "repair", "teas.yaml", "--write").prints("Nothing is broken.")
+
+	row.Store(`<li><b>Tea number %d</b> <span class=cost>%d</span>`)
+	sh.run(1, crawl...).says("repair the spider: trawl repair teas.yaml")
+	sh.run(0, "repair", "teas.yaml").prints("-          price: {css: .price, as: int}   # in yuan\n", "+          price: {css: .cost,", "checked on 9 more", "--write")
+
+	row.Store(`<li><b>Tea number %[1]d</b> Ask for the price`)
+	sh.run(1, "repair", "teas.yaml", "--write").says("teas.yaml:11: tea.price: it matches nothing", "teas.yaml was not changed")
+	if sh.read("teas.yaml") != text {
+		t.Fatal("the file was changed without a fix, or without --write")
+	}
+
+	reports := decodeLines[repair.Report](t, sh.run(0, "repair", "teas.yaml", "--write", "--replay", "archive", "--json").stdout.String())
+	if fixes := reports[0].Fixes; len(fixes) != 1 || fixes[0].Rule != "tea.price" || fixes[0].Evidence.Same != 9 {
+		t.Errorf("the fixes are %+v", fixes)
+	}
+	if got := sh.read("teas.yaml"); got != strings.Replace(text, ".price", ".cost", 1) {
+		t.Errorf("the file is now %q", got)
+	}
+	if info, err := os.Stat(sh.path("teas.yaml")); err != nil || info.Mode().Perm() != 0o640 {
+		t.Errorf("the file's mode has changed: %v, %v", info, err)
+	}
+	row.Store(`<li><b>Tea number %d</b> <span class=cost>%d</span>`)
+	sh.run(0, crawl...)
+	if got := sh.dataByID("teas.jsonl"); !maps.Equal(got, want) {
+		t.Errorf("the items are %v, want %v", got, want)
+	}
+}
+
+func TestRepairAfterWordPressSwitchesItsTheme(t *testing.T) {
+	t.Parallel()
+	site := testserver.WordPress(t)
+	var posts []testserver.Post
+	for i := range 23 {
+		subject := []string{"Green tea", "乌龙茶", "Sencha", "Clay pots", "ほうじ茶"}[i%5]
+		posts = append(posts, testserver.Post{
+			Title: fmt.Sprintf("%s, note %d", subject, i), Slug: fmt.Sprintf("note-%d", i),
+			Content: fmt.Sprintf("<p>%s needs water at %d degrees.</p><p>Steep it for %d seconds.</p>", subject, 70+i, 30+5*i),
+			Date:    time.Date(2024, 1, 1+9*i, 10, 0, 0, 0, time.UTC), Category: []string{"Brewing", "Travel", "Tools"}[i%3],
+		})
+	}
+	posts = site.SavePosts(t, posts...)
+	sh := newShell(t)
+	sh.write("example.jsonl", fmt.Sprintf(`{"url": %q, "title": "Clay pots, note 18", "date": "2024-06-11", "category": "Brewing", `+
+		`"text": "Clay pots needs water at 88 degrees. Steep it for 120 seconds."}`, posts[18].URL))
+	sh.run(0, "learn", site.URL, "--examples", "example.jsonl", "-o", "blog.yaml", "--delay", "0")
+	crawl := []string{"crawl", "blog.yaml", "-o", "posts.jsonl", "--delay", "0"}
+	sh.run(0, crawl...)
+	want := sh.dataByID("posts.jsonl")
+	if len(want) != len(posts) {
+		t.Fatalf("%d items of %d posts, with\n%s", len(want), len(posts), sh.read("blog.yaml"))
+	}
+
+	site.SwitchTheme(t, testserver.BlockTheme)
+	posts[20].Content = strings.Replace(posts[20].Content, "130 seconds", "two minutes", 1)
+	site.SavePosts(t, posts[20])
+	for id, data := range want {
+		want[id] = strings.Replace(data, "130 seconds", "two minutes", 1)
+	}
+	sh.run(1, crawl...).says("trawl repair blog.yaml")
+	t.Log(sh.run(0, "repair", "blog.yaml", "--write").prints("Repaired").stdout.String())
+	sh.run(0, crawl...)
+	if got := sh.dataByID("posts.jsonl"); !maps.Equal(got, want) {
+		t.Errorf("the items are %v, want %v", got, want)
+	}
+}

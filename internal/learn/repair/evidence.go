@@ -1,0 +1,241 @@
+package repair
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/trawl/trawl/internal/learn/field"
+	"github.com/trawl/trawl/internal/learn/page"
+)
+
+// An outcome is how a rule's value in one row compares with the last run's.
+type outcome int
+
+const (
+	same      outcome = iota
+	changed           // another value of the same kind, and the old one is no longer there
+	displaced         // another value of the same kind, though the old one is still there
+	odd               // a value of another kind, or the value of another field
+	lost              // nothing, and the old value is no longer there
+	missed            // nothing, though the old value is still there
+	empty             // nothing, as in the last run
+	added             // a value where the last run had none
+)
+
+const (
+	// minChecked is the fewest examples, besides those it was learned from, that a new rule must reproduce.
+	minChecked = 2
+	maxSamples = 3
+)
+
+// A comparison has a rule's values in a target's rows and new rows, and its outcome in each row.
+type comparison struct {
+	values   []any
+	outcomes []outcome
+}
+
+func (c *comparison) count(kinds ...outcome) (n int) {
+	for _, o := range c.outcomes {
+		if slices.Contains(kinds, o) {
+			n++
+		}
+	}
+	return n
+}
+
+// filled is the number of rows that had a value in the last run.
+func (c *comparison) filled() int { return len(c.outcomes) - c.count(empty, added) }
+
+// isWorthImproving reports whether a rule fails in more rows than chance explains.
+func (c *comparison) isWorthImproving() bool {
+	return c.count(displaced, odd, missed) >= min(2, c.filled()) || 2*c.count(same) < c.filled()
+}
+
+func (c *comparison) fault(unit string) string {
+	nothing, other := c.count(lost, missed), c.count(changed, displaced, odd)
+	if nothing >= other {
+		return fmt.Sprintf("matches nothing on %d of %s", nothing, count(c.filled(), unit))
+	}
+	return fmt.Sprintf("gives other values on %d of %s", other, count(c.filled(), unit))
+}
+
+func (t *target) compare(ctx context.Context, values []any) *comparison {
+	c := &comparison{values: values}
+	for i := range t.rows {
+		c.outcomes = append(c.outcomes, t.outcomeOf(ctx, i, values[i]))
+	}
+	return c
+}
+
+func (t *target) outcomeOf(ctx context.Context, i int, value any) outcome {
+	old := t.old[i]
+	switch {
+	case old == nil && field.IsEmpty(value):
+		return empty
+	case old == nil:
+		return added
+	case t.equal(old, value):
+		return same
+	case field.IsEmpty(value) && t.isPresent(ctx, i):
+		return missed
+	case field.IsEmpty(value):
+		return lost
+	case !t.isPlausible(value) || t.isOtherField(i, value):
+		return odd
+	}
+	// A short value is somewhere by chance, and an edited text may contain the old one.
+	was, is := page.Squeeze(field.Display(old)), page.Squeeze(field.Display(value))
+	if len(was) >= minDistinctive && !strings.Contains(is, was) && t.isPresent(ctx, i) {
+		return displaced
+	}
+	return changed
+}
+
+// equal compares two values. A key must be the same to the byte, since the item's id is made from it.
+func (t *target) equal(old, value any) bool {
+	switch {
+	case t.isKey:
+		return fmt.Sprintf("%#v", old) == fmt.Sprintf("%#v", value)
+	case t.markup != "":
+		return t.letters(old) == t.letters(value) && !field.IsEmpty(value)
+	}
+	return field.Equal(old, value)
+}
+
+// isPlausible reports whether a value has the form of one that the last run had.
+func (t *target) isPlausible(value any) bool {
+	const maxDistance = 0.5
+	if text, ok := value.(string); ok && (strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：")) {
+		return false
+	}
+	return slices.ContainsFunc(t.old, func(old any) bool { return old != nil && field.Distance(old, value) <= maxDistance })
+}
+
+// isOtherField reports whether the last run had a distinctive value in another field of a row.
+func (t *target) isOtherField(i int, value any) bool {
+	for name, other := range t.rows[i].old {
+		if name != t.name && field.Equal(other, value) && len(field.Display(value)) >= minDistinctive-1 {
+			return true
+		}
+	}
+	return false
+}
+
+// accepts reports whether the evidence for a new rule is enough. learned are the rows that it was learned from.
+func (t *target) accepts(c *candidate, current *comparison, learned []int) bool {
+	filled, agreed := c.filled(), c.count(same)
+	var confirmed int
+	var distinct []string
+	for i, o := range c.outcomes {
+		if o != same {
+			continue
+		}
+		if !slices.Contains(learned, i) {
+			confirmed++
+		}
+		if text := field.Display(t.old[i]); !slices.Contains(distinct, text) {
+			distinct = append(distinct, text)
+		}
+	}
+	// Two different long texts in the same place are no coincidence.
+	isCertain := filled == agreed && len(distinct) == agreed && !slices.ContainsFunc(distinct, func(text string) bool { return len(text) < minDistinctive })
+	switch {
+	case confirmed < minChecked && (confirmed == 0 || !isCertain):
+		return false
+	case 2*agreed < filled, 5*c.count(lost, missed) > filled, 10*c.count(odd) > filled, 10*c.count(displaced, odd) > 4*filled:
+		return false
+	case agreed-current.count(same) < max(min(2, filled), filled/7):
+		return false
+	case t.isKey && c.count(missed, odd) > 0, t.addsOddValues(c):
+		return false
+	}
+	return len(distinct) > 1 || t.isConstantConfirmed(c, learned[0])
+}
+
+// addsOddValues reports whether a rule mostly gives values of another kind where the last run has nothing to compare.
+func (t *target) addsOddValues(c *candidate) bool {
+	var all, strange int
+	for i, value := range c.values {
+		if field.IsEmpty(value) || i < len(t.rows) && c.outcomes[i] != added {
+			continue
+		}
+		all++
+		if !t.isPlausible(value) || i < len(t.rows) && t.isOtherField(i, value) {
+			strange++
+		}
+	}
+	return 2*strange > all
+}
+
+// isConstantConfirmed is for a rule that has reproduced only one value, as a menu or a
+// footer would too. That must be the field's only value, and its place must leave no doubt.
+func (t *target) isConstantConfirmed(c *candidate, example int) bool {
+	if slices.ContainsFunc(t.old, func(old any) bool { return old != nil && !t.equal(old, t.old[example]) }) {
+		return false
+	}
+	return t.record.each != nil || t.isNamed(c.ways) || t.standsAlone(example)
+}
+
+var (
+	digitRuns = regexp.MustCompile(`\d[\d.,]*`)
+	isoDate   = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
+)
+
+// hasDrifted reports whether a rule's new values look like later states of the old ones,
+// as counters, prices and times do.
+func (t *target) hasDrifted(c *comparison) bool {
+	near := 0
+	seen, seenBefore := map[string]bool{}, map[string]bool{}
+	for i, o := range c.outcomes {
+		if o == same || (o == changed || o == displaced) && t.isNear(t.old[i], c.values[i]) {
+			near++
+			seen[field.Display(c.values[i])], seenBefore[field.Display(t.old[i])] = true, true
+		}
+	}
+	return 3*near >= 2*c.filled() && (len(seen) > 1 || len(seenBefore) <= 2)
+}
+
+func (t *target) isNear(old, value any) bool {
+	const factor, slack = 3, 20
+	switch old := old.(type) {
+	case json.Number:
+		was, _ := old.Float64() // a number that is too large is infinite
+		is, err := json.Number(field.Display(value)).Float64()
+		was, is = max(was, -was), max(is, -is)
+		return err == nil && is <= factor*was+slack && was <= factor*is+slack
+	case string:
+		is := field.Display(value)
+		hasSameWords := digitRuns.ReplaceAllString(old, "0") == digitRuns.ReplaceAllString(is, "0")
+		isUsual := slices.ContainsFunc(t.old, func(other any) bool { return field.Equal(other, value) })
+		return hasSameWords || isUsual || isoDate.MatchString(old) && isoDate.MatchString(is) || similarity(old, is) >= 0.5
+	}
+	return true
+}
+
+func (t *target) evidence(c *candidate, current *comparison) Evidence {
+	e := Evidence{Unit: t.unit(), Learned: len(c.learned)}
+	var agreed, differing []Sample
+	for i, o := range c.outcomes {
+		if slices.Contains(c.learned, i) || t.old[i] == nil {
+			continue
+		}
+		e.Checked++
+		sample := Sample{URL: t.rows[i].page.URL, LastRun: t.old[i], OldRule: current.values[i], NewRule: c.values[i]}
+		switch o {
+		case same:
+			e.Same++
+			agreed = append(agreed, sample)
+			continue
+		case changed, displaced:
+			e.Changed++
+		}
+		differing = append(differing, sample)
+	}
+	differing = spread(differing, maxSamples-1)
+	e.Samples = slices.Concat(spread(agreed, maxSamples-len(differing)), differing)
+	return e
+}

@@ -1,0 +1,186 @@
+package repair
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/learn/field"
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/learn/spiderfile"
+	"github.com/trawl/trawl/internal/web/dom"
+)
+
+// ownReading returns the keys with which the field turns a match into its value, such as "regex" and "expr".
+func (t *target) ownReading() way {
+	return t.ways[0].Without(sourceKeys()...).Without(policyKeys()...)
+}
+
+// isPresent reports whether the last run's value is still in a row.
+func (t *target) isPresent(ctx context.Context, i int) bool {
+	present, known := t.present[i]
+	if !known {
+		present = len(t.locate(ctx, i)) > 0 || field.InData(t.rows[i].Scope, t.old[i])
+		t.present[i] = present
+	}
+	return present
+}
+
+// locate returns the nodes of a row that have the last run's value: those in which the
+// field's own reading finds it, and then those that show it in some other way.
+func (t *target) locate(ctx context.Context, i int) []*html.Node {
+	nodes, known := t.located[i]
+	if known || t.rows[i].Node == nil {
+		return nodes
+	}
+	scope, old := t.rows[i].Scope, t.old[i]
+	switch {
+	case t.markup != "":
+		nodes = t.locateMarkup(scope, old)
+	case len(t.ownReading()) > 0:
+		nodes = t.locateByReading(ctx, i)
+	}
+	for _, n := range field.Nodes(scope, old) {
+		if !slices.Contains(nodes, n) {
+			nodes = append(nodes, n)
+		}
+	}
+	if text, ok := old.(string); ok && len(nodes) == 0 && t.ways[0].Has("all") {
+		nodes = field.Nodes(scope, separators.Split(text, 2)[0]) // an expression has joined the matches
+	}
+	if !formerWords.MatchString(strings.Join(t.words(), " ")) {
+		for _, n := range slices.Clone(nodes) {
+			if isFormerValue(scope, n, old) {
+				nodes = slices.DeleteFunc(nodes, func(outer *html.Node) bool { return page.Contains(outer, n) })
+			}
+		}
+	}
+	t.located[i] = nodes
+	return nodes
+}
+
+func (t *target) locateMarkup(scope page.Scope, old any) (nodes []*html.Node) {
+	if list, ok := old.([]any); ok {
+		old = list[0]
+	}
+	want := t.letters(old)
+	for _, part := range scope.Parts() {
+		for _, n := range append(slices.Collect(part.Descendants()), part) {
+			text := scope.Page.Squeezed(n)
+			if n.Type == html.ElementNode && len(text) >= len(want)*9/10 && len(text) <= 3*len(want)+100 {
+				if got := lettersOf(text); got == want || similarity(got, want) >= 0.95 {
+					nodes = append(nodes, n)
+				}
+			}
+		}
+	}
+	return nodes
+}
+
+// locateByReading applies the field's reading to every element and text of a page.
+func (t *target) locateByReading(ctx context.Context, i int) (nodes []*html.Node) {
+	row, old := t.rows[i], t.old[i]
+	readings, wanted := []ways{{t.ownReading()}}, []any{old}
+	if list, ok := old.([]any); ok {
+		readings, wanted = append(readings, ways{t.ownReading().Without("all")}), append(wanted, list[0])
+	}
+	if t.everywhere[row.page] == nil {
+		t.everywhere[row.page] = t.readEverywhere(ctx, row.page, readings)
+	}
+	for _, found := range t.everywhere[row.page] {
+		for j, value := range found.values[:min(len(wanted), len(found.values))] {
+			if field.Equal(wanted[j], value) && row.Contains(found.node) && !slices.Contains(nodes, found.node) {
+				nodes = append(nodes, found.node)
+			}
+		}
+	}
+	// A regex finds its text in the elements around it too. The smallest ones are meant.
+	slices.SortStableFunc(nodes, func(a, b *html.Node) int { return len(row.Page.Squeezed(a)) - len(row.Page.Squeezed(b)) })
+	return nodes
+}
+
+// nodeValues are the values that some readings give at a node.
+type nodeValues struct {
+	node   *html.Node
+	values []any
+}
+
+// readEverywhere leaves out the elements with so much text that reading them all would
+// take quadratic time.
+func (t *target) readEverywhere(ctx context.Context, p *sampled, readings []ways) (all []nodeValues) {
+	for _, xpath := range []string{"//*[not(*) or count(descendant::*) < 60]", "//text()[normalize-space()][../*]"} {
+		reader, err := t.probe.reader(spiderfile.WayOf(rule.Rule{XPath: xpath}), nil, readings)
+		if err != nil {
+			return nil
+		}
+		matches, _ := dom.XPath(xpath) // the reader has compiled it
+		nodes, values := p.Select(matches, p.Root), reader.read(ctx, p)
+		for i := range min(len(nodes), len(values)) {
+			all = append(all, nodeValues{nodes[i].Unwrap(), values[i]})
+		}
+	}
+	return all
+}
+
+var formerWords = regexp.MustCompile(`(?i)\b(was|old|prev|previous|previously|former|formerly|before|orig|original|regular|compare|msrp|rrp|strike|strikethrough|del|list ?price)\b|原价|原價|市场价|昨[日收]|前[日回]|定価|通常価格|line-through`)
+
+// isFormerValue reports whether a page shows a number as what it used to be. After a price
+// cut, the last run's price is still there, but it is no longer the price.
+func isFormerValue(scope page.Scope, n *html.Node, value any) bool {
+	const maxNumberSize, levels = 24, 3
+	if text := field.Display(value); len(text) > maxNumberSize || !digitRuns.MatchString(text) {
+		return false
+	}
+	size := len(scope.Page.Squeezed(n))
+	for _, label := range selector.LabelsOf(scope, n, 1) {
+		if name := label.Name(); len(name) <= maxNumberSize && formerWords.MatchString(name) && !digitRuns.MatchString(name) {
+			return true
+		}
+	}
+	for range levels {
+		if n == nil || len(scope.Page.Squeezed(n)) > size+maxNumberSize/2 {
+			break
+		}
+		names := strings.Join(selector.Words(page.Attr(n, "class")), " ") + " " + page.Attr(n, "style")
+		if n.Type == html.TextNode {
+			names, _, _ = strings.Cut(digitRuns.ReplaceAllString(n.Data, "0"), "0")
+		}
+		if n.Type == html.ElementNode && (n.Data == "del" || n.Data == "s" || n.Data == "strike") || formerWords.MatchString(names) {
+			return true
+		}
+		n = n.Parent
+	}
+	return false
+}
+
+// standsAlone reports whether a value is in one place of a page's content, and is the whole text there.
+func (t *target) standsAlone(i int) bool {
+	p, nodes := t.rows[i].Page, field.Nodes(t.rows[i].Scope, t.old[i])
+	return len(nodes) == 1 && selector.RegionCost(p, nodes[0]) == 0 && p.Squeezed(nodes[0]) == page.Squeeze(field.Display(t.old[i]))
+}
+
+var selectorSyntax = regexp.MustCompile(`^(.{0,2}|div|span|body|html|table|tbody|nth|child|type|first|last|not|has|text|attr|class|contains|starts|with|following|preceding|sibling|normalize|space|parent|ancestor|self|and|the|\d+)$`)
+
+// words returns the words of the field's name and of its old selectors. A redesign keeps many of them.
+func (t *target) words() []string {
+	return append(selector.Words(t.name), wordsOf(t.ways)...)
+}
+
+func wordsOf(all ways) (words []string) {
+	for _, w := range all {
+		for _, e := range w.Only("css", "xpath", "json", "label", "regex") {
+			words = append(words, slices.DeleteFunc(selector.Words(e.Value), func(word string) bool { return word[0] < 0x80 && selectorSyntax.MatchString(word) })...)
+		}
+	}
+	return words
+}
+
+// isNamed reports whether a rule shares a word with the field's name or its old selectors.
+func (t *target) isNamed(all ways) bool {
+	return selector.Hints{Name: t.words()}.Bonus(strings.Join(wordsOf(all), " ")) > 0
+}

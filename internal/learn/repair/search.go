@@ -1,0 +1,212 @@
+package repair
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/trawl/trawl/internal/learn/field"
+	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/learn/spiderfile"
+)
+
+// A candidate is a new rule for a field.
+type candidate struct {
+	ways ways
+	// cost is higher for a rule that is less likely to last, or less like the old one.
+	cost float64
+	*comparison
+	learned []int // the rows that it was learned from
+}
+
+// merit weighs a candidate's outcomes against its cost. A changed value counts for nearly as
+// much as an equal one, so that no rule is bent to reach a copy that was not updated.
+func (c *candidate) merit() float64 {
+	weights := map[outcome]float64{same: 1, changed: 0.7, displaced: 0.3, odd: -1.5, lost: 0, missed: -0.5, empty: 0, added: -0.3}
+	var sum float64
+	for _, o := range c.outcomes {
+		sum += weights[o]
+	}
+	for _, value := range c.values[len(c.outcomes):] {
+		if !field.IsEmpty(value) {
+			sum += 0.1
+		}
+	}
+	return 10*sum/float64(max(c.filled(), 10)) - 0.35*c.cost
+}
+
+// search returns the best new rule that the evidence supports, or nil. It learns from a few
+// rows. If the result fails in another, as with a second template, it learns from that one too.
+func (t *target) search(ctx context.Context, current *comparison) (best *candidate, err error) {
+	const maxAttempts = 3
+	var failing, working []int
+	for i, o := range current.outcomes {
+		switch {
+		case o == same:
+			working = append(working, i)
+		case t.old[i] != nil && t.isPresent(ctx, i):
+			failing = append(failing, i)
+		}
+	}
+	// At least half of the examples are never learned from.
+	allowed := (len(failing) + len(working)) / 2
+	learned := slices.Clone(spread(failing, min(allowed, (len(failing)+1)/2, 3)))
+	for attempt := 0; len(learned) > 0 && attempt < maxAttempts; attempt++ {
+		candidates, err := t.candidates(ctx, learned, working)
+		if err != nil || len(candidates) == 0 {
+			return best, err
+		}
+		for _, c := range candidates {
+			if t.accepts(c, current, learned) && (best == nil || c.merit() > best.merit()) {
+				best = c
+			}
+		}
+		leader := cmp.Or(best, candidates[0])
+		next := slices.IndexFunc(failing, func(i int) bool {
+			return leader.outcomes[i] != same && leader.outcomes[i] != changed && !slices.Contains(learned, i)
+		})
+		if next < 0 {
+			break
+		}
+		learned = append(slices.Clone(learned[max(0, len(learned)+1-allowed):]), failing[next])
+	}
+	return best, ctx.Err()
+}
+
+// candidates learns rules from some rows, and compares them in all. The best come first.
+// working are the rows in which the old rule is right.
+func (t *target) candidates(ctx context.Context, learned, working []int) ([]*candidate, error) {
+	all, err := t.learnedRules(ctx, learned, working)
+	if err != nil {
+		return nil, err
+	}
+	all = append(all, t.newSources(ctx, learned)...)
+	if len(working) > 0 {
+		for _, c := range slices.Clone(all) {
+			cost := c.cost - costAlternative*float64(len(t.ways)) // those that the user wrote are free
+			all = append(all, &candidate{ways: slices.Concat(t.ways, c.ways), cost: cost + 0.5}, &candidate{ways: slices.Concat(c.ways, t.ways), cost: cost + 0.6})
+		}
+	}
+	seen := map[string]bool{}
+	all = slices.DeleteFunc(all, func(c *candidate) bool {
+		repeated := seen[c.ways.String()]
+		seen[c.ways.String()] = true
+		return repeated
+	})
+	if len(all) == 0 {
+		return nil, nil
+	}
+	rules := make([]ways, len(all))
+	for i, c := range all {
+		rules[i] = c.ways
+	}
+	values, err := t.read(ctx, rules...)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range all {
+		c.comparison, c.learned = t.compare(ctx, values[i]), learned
+		c.cost += t.departure(c.ways)
+	}
+	slices.SortStableFunc(all, func(a, b *candidate) int { return cmp.Compare(b.merit(), a.merit()) })
+	return all, nil
+}
+
+var hiddenPlace = regexp.MustCompile(`^(head\b|title$|meta\b|script\b|link\b)|//(title|meta|script)\b`)
+
+// isHidden reports whether a way reads what a reader of the page does not see.
+func isHidden(w way) bool {
+	isLink := w.Get("attr").Text() == "href" || w.Get("attr").Text() == "datetime"
+	return w.Has("in", "page") || w.Has("attr") && !isLink || hiddenPlace.MatchString(w.Get("css").Text()+w.Get("xpath").Text())
+}
+
+const costAlternative = 1.5
+
+// departure is the cost of differing from the old rule in kind.
+func (t *target) departure(all ways) (cost float64) {
+	if all.Has("regex") && !t.ways.Has("regex") {
+		cost += 3
+	}
+	if slices.ContainsFunc(all, isHidden) && !slices.ContainsFunc(t.ways, isHidden) {
+		cost += 5
+	}
+	if t.ways.Has("expr") && !all.Has("expr") {
+		cost += 3
+	}
+	return cost + costAlternative*float64(len(all)-1) + 0.02*float64(len(all.String()))
+}
+
+// learnedRules asks the learner for rules that give the old values in any way.
+func (t *target) learnedRules(ctx context.Context, learned, working []int) (all []*candidate, err error) {
+	if t.markup != "" {
+		return nil, nil
+	}
+	task := field.Task{Name: strings.Join(t.words(), " ")}
+	for _, i := range learned {
+		task.Examples = append(task.Examples, field.Example{Scope: t.rows[i].Scope, Value: t.old[i]})
+		for name, value := range t.rows[i].old {
+			if name != t.name {
+				task.Related = append(task.Related, field.Display(value))
+			}
+		}
+	}
+	slices.Sort(task.Related)
+	// The learner sees the other rows that need a new rule, but not their values.
+	for i, row := range t.rows {
+		if t.old[i] != nil && !slices.Contains(learned, i) && !slices.Contains(working, i) {
+			task.Others = append(task.Others, row.Scope)
+		}
+	}
+	task.Others = spread(task.Others, 10)
+	found, err := field.Learn(ctx, task)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	top := slices.MaxFunc(found, func(a, b field.Candidate) int { return cmp.Compare(a.Score, b.Score) }).Score
+	for _, c := range found {
+		var own ways
+		for _, r := range c.Field {
+			own = append(own, t.withOldType(spiderfile.WayOf(r)))
+			all = append(all, &candidate{ways: own[len(own)-1:], cost: 1.5 + top - c.Score})
+		}
+		all = append(all, &candidate{ways: own, cost: 1.5 + top - c.Score})
+	}
+	return all, nil
+}
+
+// withOldType keeps the field's type: a price that was whole in the examples is still a float.
+func (t *target) withOldType(w way) way {
+	if as := t.ways[0].Get("as").Text(); !t.ways[0].Has("expr") && slices.Contains([]string{"int", "float", "pre", "url"}, as) {
+		w = w.With(t.ways[0].Only("as")...)
+	}
+	return w.With(t.reading...)
+}
+
+// newSources returns rules that keep the field's own reading, and differ only in where they look.
+func (t *target) newSources(ctx context.Context, learned []int) (all []*candidate) {
+	const maxNodes, maxPlaces = 6, 8
+	hints := selector.Hints{Name: t.words()}
+	for _, i := range learned {
+		scope := t.rows[i].Scope
+		hints.Values = nil
+		for _, value := range t.rows[i].old {
+			if words := selector.Words(field.Display(value)); len(words) <= 12 { // a long text has every common word
+				hints.Values = append(hints.Values, words...)
+			}
+		}
+		nodes := t.locate(ctx, i)
+		for _, n := range nodes[:min(len(nodes), maxNodes)] {
+			if n.Data != "" && n.FirstChild == nil && n.Parent != nil && scope.Contains(n.Parent) && scope.Page.Squeezed(n) == scope.Page.Squeezed(n.Parent) && len(n.Attr) == 0 {
+				n = n.Parent // the element around a text
+			}
+			places := selector.Places(scope, n, hints)
+			for _, place := range places[:min(len(places), maxPlaces)] {
+				cost := place.Cost + selector.RegionCost(scope.Page, n)
+				all = append(all, &candidate{ways: ways{spiderfile.WayOf(place.Rule).With(t.ownReading()...)}, cost: cost})
+			}
+		}
+	}
+	return all
+}
