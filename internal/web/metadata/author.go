@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 )
@@ -16,18 +18,21 @@ var authorMetas = []string{
 	"cxenseparse:author", "byl",
 }
 
-const (
+// The labels before an author's name, in lower case.
+var (
 	// nounLabels mean "author", and need a colon or an element of their own.
-	nounLabels = `authors?|autor(?:in|en|a|es|ka|ius)?|auteure?s?|autore|autrice|text[eo]?|tekst|teksti|szerző|yazar|forfatter|автор[ыи]?|текст|words|contributors?`
-	// byLabels mean "by".
-	byLabels = `(?:(?:written|posted|published|text|story|words|article|authored|created|started|reporting) )?by|(?:geschrieben |verfasst |ein (?:artikel|beitrag|kommentar) )?von` +
-		`|(?:écrit |publié |rédigé |posté )?par|(?:escrito |publicado )?por|(?:scritto |pubblicato )da|di|(?:geschreven )?door|(?:skrevet |skrivet )?a[fv]|przez|oleh`
-	cjkLabels = `作者|撰文|撰稿人?|[记記]者|執筆者?|著者|筆者|ライター|投稿者|글`
+	nounLabels = strings.Fields(`author authors autor autorin autoren autora autores autorka autorius auteur auteure auteurs autore autrice
+		text texte texto tekst teksti szerző yazar forfatter автор авторы автори текст words contributor contributors`)
+	// byLabels mean "by". Other words may come first only if the last is among writingVerbs.
+	byLabels     = strings.Fields(`by von par por di da door av af przez oleh`)
+	writingVerbs = strings.Fields(`written posted published text story words article authored created started reporting
+		geschrieben verfasst artikel beitrag kommentar écrit publié rédigé posté escrito publicado scritto pubblicato geschreven skrevet skrivet`)
 )
 
+const cjkLabels = `作者|撰文|撰稿人?|[记記]者|執筆者?|著者|筆者|ライター|投稿者|글`
+
 var (
-	authorLabel = regexp.MustCompile(`(?i)(?:^|[\t|·•/,–—-] ?|\d )(?:(?:` + byLabels + `)(?:\s?:\s*|\s+|$)|(?:` + nounLabels + `)(?:\s?:\s*|\t|$))`)
-	cjkLabel    = regexp.MustCompile(`(?:` + cjkLabels + `)(?:\s*[:：/／|｜丨]\s*|\s+)|(?:^|[\s(（【])文\s*[:：/／|｜丨=＝]\s*`)
+	cjkLabel = regexp.MustCompile(`(?:` + cjkLabels + `)(?:\s*[:：/／|｜丨]\s*|\s+)|(?:^|[\s(（【])文\s*[:：/／|｜丨=＝]\s*`)
 	// reporter is how a Chinese news story names its writer in its first words: 本报讯（记者 王帆）.
 	reporter = regexp.MustCompile(`^[^。]{0,30}[(（][^()（）。]{0,10}[记記]者\s*([^()（）]{2,20})[)）]`)
 )
@@ -152,11 +157,11 @@ func (b *byline) labelledAuthor() string {
 
 func (l *bylineLine) labelledAuthor() string {
 	rest, found := cutAuthorLabel(l.text)
-	isLink := l.linked > 0
+	holder := l.line
 	if found && rest == "" && l.next != nil {
-		rest, isLink = l.next.parts(), l.next.linked > 0
+		rest, holder = l.next.parts(), l.next
 	}
-	if name := shownName(rest); isProperName(name) || isLink && isUserName(name) {
+	if name := shownName(rest); isProperName(name) || holder.linksToUser(name) {
 		return name
 	}
 	return ""
@@ -164,15 +169,39 @@ func (l *bylineLine) labelledAuthor() string {
 
 // cutAuthorLabel returns the text after a line's label for the author, if it has one.
 func cutAuthorLabel(text string) (rest string, found bool) {
-	label := authorLabel
 	if strings.ContainsFunc(text, isCJK) {
-		label = cjkLabel
+		at := cjkLabel.FindStringIndex(text)
+		if at == nil || isOtherCredit(text[:at[0]]) {
+			return "", false
+		}
+		return text[at[1]:], true
 	}
-	at := label.FindStringIndex(text)
-	if at == nil || isOtherCredit(text[:at[0]]) {
-		return "", false
+	var previous string // word
+	for rest = text; rest != ""; {
+		start := strings.TrimLeftFunc(rest, func(r rune) bool { return !unicode.IsLetter(r) })
+		rest = strings.TrimLeftFunc(start, unicode.IsLetter)
+		before, word := text[:len(text)-len(start)], strings.ToLower(start[:len(start)-len(rest)])
+		if isAuthorLabel(word, previous, before, rest) && !isOtherCredit(before) {
+			return strings.TrimLeft(rest, " \t:"), true
+		}
+		previous = word
 	}
-	return text[at[1]:], true
+	return "", false
+}
+
+// isAuthorLabel reports whether a word is a label, given the word and the text before it, and
+// the text after it.
+func isAuthorLabel(word, previous, before, after string) bool {
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(before, " "))
+	startsPart := before == "" || strings.ContainsRune("\t|·•/,–—-"+digits, last)
+	if slices.Contains(nounLabels, word) {
+		after = strings.TrimLeft(after, " ")
+		if startsPart && (after == "" || after[0] == ':' || after[0] == '\t') {
+			return true
+		}
+	}
+	isWhole := after == "" || strings.IndexByte(" \t:", after[0]) >= 0
+	return slices.Contains(byLabels, word) && isWhole && (startsPart && word != "da" || slices.Contains(writingVerbs, previous))
 }
 
 // isOtherCredit reports whether the text before a name credits work other than writing.
@@ -189,7 +218,7 @@ func (b *byline) markedAuthor() string {
 			marked := closest(piece, 3, isAuthorElement)
 			if marked != nil && !contains(marked, b.headline) && !isOtherCredit(before) {
 				name := shownName(piece.Data)
-				if isProperName(name) || l.linked > 0 && isUserName(name) {
+				if isProperName(name) || l.linksToUser(name) {
 					return name
 				}
 			}

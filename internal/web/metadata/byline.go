@@ -23,6 +23,8 @@ const (
 	titleSize       = 25 // in bytes; a longer link is the title of a page, not a name or a section
 )
 
+var otherPartNames = []string{"related", "recommend", "teaser", "caption", "credit", "comment-list", "commentlist", "comments-area", "reviews"}
+
 // A bylineLine is a short line near the headline.
 type bylineLine struct {
 	*line
@@ -37,13 +39,16 @@ type byline struct {
 	lines    []bylineLine // the nearest first
 	opening  string       // the start of the first paragraph
 	headline *html.Node   // nil if the page does not show one
+
+	otherParts map[*html.Node]bool // whether an element has one of otherPartNames
 }
 
 func (p *page) byline(headline int) byline {
+	b := byline{otherParts: map[*html.Node]bool{}}
 	if headline == noLine {
-		return byline{}
+		return b
 	}
-	b := byline{headline: p.lines[headline].pieces[0]}
+	b.headline = p.lines[headline].pieces[0]
 	title := strings.TrimSpace(b.headline.Data)
 	paragraphs := 0
 	for i := headline + 1; i < min(len(p.lines), headline+linesAfter) && paragraphs < paragraphsAfter; i++ {
@@ -68,9 +73,10 @@ func (p *page) byline(headline int) byline {
 			b.opening = l.parts()
 		}
 	}
+	// A Chinese site's header shows today's date with the day of the week, 星期.
 	for i := headline - 1; i >= max(0, headline-linesBefore); i-- {
 		l := &p.lines[i]
-		if l.size >= paragraphSize || l.isTeaser() || !b.isNearHeadline(l.pieces[0]) {
+		if l.size >= paragraphSize || l.isTeaser() || !b.isNearHeadline(l.pieces[0]) || strings.Contains(l.text(), "星期") {
 			break
 		}
 		b.add(p.lines, i, 2*(headline-i)+3)
@@ -179,7 +185,12 @@ func (b *byline) isSiteWide(n *html.Node) bool {
 // such as a reader's comment, and that does not hold the headline too.
 func (b *byline) isElsewhere(n *html.Node) bool {
 	part := closest(n, 12, func(n *html.Node) bool {
-		return len(attr(n, "class")) < 100 && isMarked(n, "related", "recommend", "teaser", "caption", "credit", "comment-list", "commentlist", "comments-area", "reviews")
+		isOther, known := b.otherParts[n]
+		if !known {
+			isOther = len(attr(n, "class")) < 100 && isMarked(n, otherPartNames...)
+			b.otherParts[n] = isOther
+		}
+		return isOther
 	})
 	return part != nil && !contains(part, b.headline)
 }

@@ -24,7 +24,7 @@ const (
 var (
 	dateInText    = regexp.MustCompile(datePattern)
 	timeAfterDate = regexp.MustCompile(timePattern)
-	dateInPath    = regexp.MustCompile(`[/_-]t?((?:19|20)\d\d)[/-]?(0[1-9]|1[0-2])[/-]?([0-3]\d)(?:[/_.-]|$)`)
+	dateInPath    = regexp.MustCompile(`[/_-]t?((?:19|20)\d\d)[/-]?(0[1-9]|1[0-2])[/-]?([0-3]\d)[/_.-]`)
 )
 
 // A dateReader reads dates as the pages of one language write them.

@@ -16,8 +16,10 @@ const (
 	noLine      = -1
 )
 
-// titleSeparator divides a title into the headline, sections and the site's name.
-var titleSeparator = regexp.MustCompile(`\s+(?:[-–—·•»«›>/~]|::|--)\s+|\s*[|｜]\s*|_|--|——`)
+// titleSeparators divide a title into the headline, sections and the site's name.
+var titleSeparators = []string{
+	" | ", " - ", " – ", " — ", " · ", " • ", " » ", " « ", " › ", " > ", " / ", " ~ ", " :: ", " -- ", " ｜ ", " |", "| ", "|", "｜", "--", "——", "_",
+}
 
 // titles are the forms of its title that a page declares.
 type titles struct {
@@ -44,7 +46,7 @@ func (p *page) headline() (text string, index int) {
 	}
 	for i := range p.lines {
 		l := &p.lines[i]
-		if l.size > maxHeadline || l.heading == nil && !declared.mayInclude(l) {
+		if l.size > maxHeadline || !l.isTopHeading() && !declared.mayInclude(l) {
 			continue
 		}
 		if score := declared.score(l); score > best {
@@ -60,7 +62,7 @@ func (p *page) headline() (text string, index int) {
 func (p *page) titles() *titles {
 	t := &titles{sites: p.siteKeys()}
 	all := slices.Concat(p.subject.texts(media, "headline"), p.meta("articletitle", "citation_title", "og:title", "twitter:title"), []string{p.title})
-	for _, title := range all {
+	for _, title := range slices.Compact(all) {
 		if len(title) > 2*maxHeadline {
 			continue
 		}
@@ -130,9 +132,14 @@ func (t *titles) withoutSite(title string) string {
 
 // separators returns where a title is divided. Chinese titles also use a bare hyphen.
 func separators(title string) (cuts [][]int) {
-	for _, cut := range titleSeparator.FindAllStringIndex(title, 16) {
-		if title[cut[0]] != '_' || isBesideCJK(title, cut[0]) {
-			cuts = append(cuts, cut)
+	for at := 0; at < len(title); at++ {
+		if lower := title[at] | 0x20; 'a' <= lower && lower <= 'z' {
+			continue
+		}
+		i := slices.IndexFunc(titleSeparators, func(separator string) bool { return strings.HasPrefix(title[at:], separator) })
+		if i >= 0 && (title[at] != '_' || isBesideCJK(title, at)) {
+			cuts = append(cuts, []int{at, at + len(titleSeparators[i])})
+			at += len(titleSeparators[i]) - 1
 		}
 	}
 	if hyphen := strings.LastIndexByte(title, '-'); len(cuts) == 0 && hyphen >= 0 && isBesideCJK(title, hyphen) {
@@ -151,7 +158,10 @@ func isBesideCJK(text string, at int) bool {
 func (t *titles) mayInclude(l *line) bool {
 	text := strings.TrimSpace(l.pieces[0].Data)
 	for _, title := range t.texts {
-		if l.size*2 > len(title) && l.size < len(title)+20 && strings.Contains(title, text[:min(len(text), 9)]) {
+		if l.size*4 < len(title) || l.size > 2*len(title) {
+			continue
+		}
+		if l.heading != nil || strings.Contains(title, text[:min(len(text), 9)]) {
 			return true
 		}
 	}
@@ -173,7 +183,10 @@ func (t *titles) score(l *line) float64 {
 	isUnrelated := score < 0.3 && len(t.texts) > 0
 	switch {
 	case isTop && (t.isSite(lineKey) || isLogo(l)):
-		return score * score / 4
+		if lineKey != first(t.keys) {
+			return 0
+		}
+		return 0.25
 	case isTop && slices.Contains(t.tails, lineKey): // the site's name, unless a title starts with that
 		return 0.6
 	case isTop && isUnrelated && (l.isLink() || l.inMargin || t.isSection(lineKey) || t.topHeadings > 1):

@@ -136,28 +136,30 @@ func containsAny(text string, words ...string) bool {
 
 // collapse trims a text, joins its words with single spaces, and drops invisible characters.
 func collapse(text string) string {
-	if isCollapsedASCII(text) {
+	text = strings.TrimSpace(text)
+	if isCollapsed(text) {
 		return text
 	}
-	visible := func(r rune) rune {
-		if r == '\u00AD' || r == '\u200B' || r == '\uFEFF' || unicode.IsControl(r) && !unicode.IsSpace(r) {
-			return -1
-		}
-		return r
-	}
-	return strings.Join(strings.Fields(strings.Map(visible, text)), " ")
+	return strings.Join(strings.Fields(strings.Map(withoutInvisible, text)), " ")
 }
 
-func isCollapsedASCII(text string) bool {
-	last := byte(' ')
-	for i := range len(text) {
-		c := text[i]
-		if c < ' ' || c > '~' || c == ' ' && last == ' ' {
+func isCollapsed(text string) bool {
+	var last rune
+	for _, r := range text {
+		isPrintableASCII := ' ' <= r && r <= '~'
+		if r == ' ' && last == ' ' || !isPrintableASCII && (unicode.IsSpace(r) || withoutInvisible(r) < 0 || r == utf8.RuneError) {
 			return false
 		}
-		last = c
+		last = r
 	}
-	return last != ' '
+	return true
+}
+
+func withoutInvisible(r rune) rune {
+	if r == '\u00AD' || r == '\u200B' || r == '\uFEFF' || unicode.IsControl(r) && !unicode.IsSpace(r) {
+		return -1
+	}
+	return r
 }
 
 // key returns a text's letters and digits in lower case, to compare it with another.

@@ -57,6 +57,9 @@ func (p *page) declaredLanguages() []string {
 
 // canonical returns the target of <link rel=canonical>. Links that disagree give "".
 func (p *page) canonical() string {
+	if len(p.canonicals) == 0 {
+		return p.sharedURL()
+	}
 	base, err := p.url.Resolve(p.base)
 	if err != nil {
 		base = p.url
@@ -74,4 +77,13 @@ func (p *page) canonical() string {
 		found = address
 	}
 	return found
+}
+
+// sharedURL returns Open Graph's canonical URL. Templates often give every page that of the home page.
+func (p *page) sharedURL() string {
+	shared, err := weburl.Parse(p.metas["og:url"])
+	if err != nil || shared.Target() == "/" && p.url.Path() != "/" {
+		return ""
+	}
+	return shared.Anonymous().String()
 }

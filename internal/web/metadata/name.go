@@ -52,7 +52,7 @@ func CleanName(text string) string {
 	name := leadingLabel.ReplaceAllString(collapse(html.UnescapeString(text)), "")
 	name = strings.Trim(name, " ,;:：|-–—、")
 	isAddress := containsAny(name, "://", "www.") || strings.HasPrefix(name, "/") || strings.Index(name, "@") > 0
-	if isAddress || strings.ContainsAny(name, "{}<>") || !strings.ContainsFunc(name, unicode.IsLetter) || slices.Contains(notNames, strings.ToLower(name)) {
+	if isAddress || strings.ContainsAny(name, "{}<>[]") || !strings.ContainsFunc(name, unicode.IsLetter) || slices.Contains(notNames, strings.ToLower(name)) {
 		return ""
 	}
 	return name
@@ -72,7 +72,19 @@ func shownName(text string) string {
 	if strings.ContainsFunc(text, isCJK) {
 		return cjkNames(cutAt(text, cjkNameEnd))
 	}
-	return CleanName(text)
+	return CleanName(withoutRole(text))
+}
+
+// withoutRole removes what follows the names in "Ann Lee, Berlin" or "Ann Lee, staff writer".
+func withoutRole(text string) string {
+	parts := strings.Split(text, ", ")
+	for i, part := range parts[1:] {
+		isRole := containsAny(strings.ToLower(part), "editor", "writer", "report", "corresp", "korresp", "redakt", "journalist", "columnist", "studio")
+		if isRole || !isProperName(strings.TrimPrefix(part, "and ")) || !strings.Contains(strings.TrimSpace(part), " ") {
+			return strings.Join(parts[:i+1], ", ")
+		}
+	}
+	return text
 }
 
 func cutAt(text string, end *regexp.Regexp) string {
@@ -133,9 +145,11 @@ func isProperName(text string) bool {
 	return len(words) > 0 && len(words) <= 5+3*strings.Count(text, ",") && !strings.ContainsAny(text, "?!:") && !isCalendarWord(text)
 }
 
-// isUserName reports whether a text is one word, as the names of accounts are.
-func isUserName(text string) bool {
-	return text != "" && !strings.Contains(text, " ") && !isCalendarWord(text)
+// linksToUser reports whether a line has a link whose text is a name of one word, as those
+// of accounts are.
+func (l *line) linksToUser(name string) bool {
+	isName := func(piece *html.Node) bool { return strings.TrimSpace(piece.Data) == name }
+	return name != "" && l.linked > 0 && !strings.Contains(name, " ") && !isCalendarWord(name) && slices.ContainsFunc(l.pieces, isName)
 }
 
 // isCalendarWord reports whether a text is a day of the week or the short name of a month.

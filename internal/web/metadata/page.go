@@ -12,6 +12,13 @@ import (
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
+// How much of a page's declarations is enough to find those about the page itself.
+const (
+	maxItems   = 1000    // of JSON-LD, and properties in microdata
+	maxScript  = 2 << 20 // bytes
+	maxRepeats = 20      // of canonical links and of dates
+)
+
 // A page holds what one pass over the tree has collected.
 type page struct {
 	url        weburl.URL
@@ -68,8 +75,8 @@ func (s *scanner) element(n *html.Node, at position) {
 	}
 	switch n.DataAtom {
 	case atom.Script:
-		if structured.IsJSONLD(n) && len(s.jsonLD) < maxItems {
-			s.jsonLD = append(s.jsonLD, structured.JSONLD(n)...)
+		if structured.IsJSONLD(n) {
+			s.addJSONLD(n)
 		}
 		return
 	case atom.Style, atom.Template, atom.Select, atom.Textarea, atom.Iframe:
@@ -82,7 +89,7 @@ func (s *scanner) element(n *html.Node, at position) {
 	case atom.Base:
 		s.base = cmp.Or(s.base, attr(n, "href"))
 	case atom.Link:
-		if href := attr(n, "href"); href != "" && strings.EqualFold(attr(n, "rel"), "canonical") {
+		if href := attr(n, "href"); href != "" && strings.EqualFold(attr(n, "rel"), "canonical") && len(s.canonicals) < maxRepeats {
 			s.canonicals = append(s.canonicals, href)
 		}
 	case atom.Meta:
@@ -105,6 +112,13 @@ func (s *scanner) element(n *html.Node, at position) {
 	}
 }
 
+func (s *scanner) addJSONLD(script *html.Node) {
+	if room := maxItems - len(s.jsonLD); room > 0 && script.FirstChild != nil && len(script.FirstChild.Data) <= maxScript {
+		items := structured.JSONLD(script)
+		s.jsonLD = append(s.jsonLD, items[:min(len(items), room)]...)
+	}
+}
+
 func isLink(a *html.Node) bool {
 	href := attr(a, "href")
 	return href != "" && href[0] != '#'
@@ -124,7 +138,7 @@ func (s *scanner) addMeta(n *html.Node) {
 			continue
 		}
 		s.metas[name] = content
-		if namesPublication(name) {
+		if namesPublication(name) && len(s.metaDates) < maxRepeats {
 			s.metaDates = append(s.metaDates, content)
 		}
 	}

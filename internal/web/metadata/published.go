@@ -26,7 +26,7 @@ var (
 		"更新", "修改", "编辑于", "수정",
 	}
 	otherLabels = []string{
-		"joined", "join date", "member since", "registered", "registriert", "dabei seit", "inscri", "deadline", "until", "expires", "ends", "today",
+		"joined", "join date", "member since", "registered", "registriert", "dabei seit", "inscri", "deadline", "until", "expires", " ends", "today is", "heute ist",
 		"注册", "註冊", "登录", "登録", "截止", "今天", "推荐",
 	}
 )
@@ -53,7 +53,7 @@ func (p *page) published(b byline, dates dateReader) string {
 	if len(date) > len(time.DateOnly) || p.isProduct() {
 		return date
 	}
-	if shown := b.date(dates); shown != "" && strings.HasPrefix(shown, date) { // it may add the time
+	if shown := b.date(publication, dates); shown != "" && strings.HasPrefix(shown, date) { // it may add the time
 		return shown
 	}
 	date = cmp.Or(date, firstDate(p.meta(vagueMetas...), dates))
@@ -63,7 +63,12 @@ func (p *page) published(b byline, dates dateReader) string {
 	if date == "" {
 		date = p.onlyDate(b, dates)
 	}
-	return cmp.Or(date, dateOfPath(p.url.Path()))
+	date = cmp.Or(date, dateOfPath(p.url.Path()))
+	if date != "" {
+		return date
+	}
+	// Many sites label their only date as an update: it is when this version was published.
+	return b.date(update, dates)
 }
 
 // onlyDate returns a date that is marked as such anywhere on the page, if no other is.
@@ -72,7 +77,7 @@ func (p *page) onlyDate(b byline, dates dateReader) (found string) {
 		if !l.isMarkedDate() {
 			continue
 		}
-		date := l.date(dates)
+		date := l.date(publication, dates)
 		if date == "" {
 			continue
 		}
@@ -103,23 +108,32 @@ func firstDate(texts []string, dates dateReader) string {
 	return ""
 }
 
-// date returns the nearest date in the byline that is not labelled as another kind of date.
-func (b *byline) date(dates dateReader) string {
+// A dateKind is what happened on a date that a page shows.
+type dateKind int
+
+const (
+	publication dateKind = iota // also a date without a label
+	update
+	otherEvent
+)
+
+// date returns the nearest date of a kind in the byline, or "".
+func (b *byline) date(kind dateKind, dates dateReader) string {
 	for _, l := range b.lines {
-		if date := l.date(dates); date != "" {
+		if date := l.date(kind, dates); date != "" {
 			return date
 		}
 	}
 	return ""
 }
 
-func (l *bylineLine) date(dates dateReader) string {
-	if date := l.dateInMarkup(dates); date != "" {
+func (l *bylineLine) date(kind dateKind, dates dateReader) string {
+	if date := l.dateInMarkup(kind, dates); date != "" {
 		return date
 	}
 	for rest := l.text; rest != ""; {
 		date, before, after := dates.cut(rest)
-		if date != "" && l.isPublication(before) && !isSentence(before, after) {
+		if date != "" && l.kindAfter(before) == kind && !isSentence(before, after) {
 			return date
 		}
 		rest = after
@@ -127,8 +141,8 @@ func (l *bylineLine) date(dates dateReader) string {
 	return ""
 }
 
-// dateInMarkup returns the date that an element of the line has in an attribute.
-func (l *bylineLine) dateInMarkup(dates dateReader) string {
+// dateInMarkup returns a date that an element of the line has in an attribute.
+func (l *bylineLine) dateInMarkup(kind dateKind, dates dateReader) string {
 	var before string
 	for _, piece := range l.pieces {
 		before += collapse(piece.Data)
@@ -136,8 +150,11 @@ func (l *bylineLine) dateInMarkup(dates dateReader) string {
 		if element == nil {
 			continue
 		}
-		isUpdate := isMarked(element, "updated", "modified") && !isMarked(element, "publish")
-		if date := dates.value(machineDate(element)); date != "" && !isUpdate && l.isPublication(before) {
+		own := l.kindAfter(before)
+		if isMarked(element, "updated", "modified") && !isMarked(element, "publish") {
+			own = update
+		}
+		if date := dates.value(machineDate(element)); date != "" && own == kind {
 			return date
 		}
 		before = ""
@@ -156,14 +173,21 @@ func machineDate(n *html.Node) string {
 	return ""
 }
 
-// isPublication reports whether the text before a date allows it to be that of publication.
-func (l *bylineLine) isPublication(before string) bool {
+// kindAfter returns the kind of the date that follows a text of the line.
+func (l *bylineLine) kindAfter(before string) dateKind {
 	label := before
 	if utf8.RuneCountInString(key(label)) < 3 && !strings.ContainsAny(l.previous, digits) {
 		label = l.previous + " " + label
 	}
 	label = strings.ToLower(label)
-	return !containsAny(label, otherLabels...) && lastIndexAny(label, updatedLabels) <= lastIndexAny(label, publishedLabels)
+	published := lastIndexAny(label, publishedLabels)
+	switch {
+	case containsAny(label, otherLabels...):
+		return otherEvent
+	case lastIndexAny(label, updatedLabels) > published:
+		return update
+	}
+	return publication
 }
 
 func lastIndexAny(text string, words []string) int {
@@ -178,8 +202,12 @@ func lastIndexAny(text string, words []string) int {
 func isSentence(before, after string) bool {
 	const separators = "\t|·•/—–"
 	before = before[strings.LastIndexAny(before, separators)+1:]
-	if end := strings.IndexAny(after, separators); end >= 0 {
+	if end := strings.IndexAny(after, separators+digits); end >= 0 {
 		after = after[:end]
 	}
-	return strings.Count(before+after, " ") > 9 || strings.ContainsAny(before+after, "。，")
+	words := strings.Count(before+after, " ")
+	if containsAny(strings.ToLower(before), publishedLabels...) {
+		return words > 16
+	}
+	return words > 9 || strings.ContainsAny(before+after, "。，")
 }

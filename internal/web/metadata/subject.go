@@ -6,9 +6,6 @@ import (
 	"github.com/trawl/trawl/internal/web/structured"
 )
 
-// maxItems is how many items of JSON-LD are enough to find the subject among.
-const maxItems = 1000
-
 // A kind is a group of schema.org's types. A higher one is more likely a page's subject.
 type kind int
 
