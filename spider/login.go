@@ -41,7 +41,7 @@ func (c *compiler) login(n *node) func(context.Context, trawl.Fetcher) error {
 	c.inLogin = true
 	defer func() { c.inLogin = false }()
 	in, before := scope{secrets: true}, len(c.problems)
-	l := &login{link: c.urlTemplate(c.need(n, "url", "login"), in), token: token, blocks: c.blocks, charset: c.charset}
+	l := &login{link: c.loginURL(c.need(n, "url", "login"), in), token: token, blocks: c.blocks, charset: c.charset}
 	if _, err := weburl.Typed((&draft{vault: c.vault}).link(l.link)); err != nil && n.Get("url") != nil && len(c.problems) == before {
 		c.fail(n.Get("url"), "login URL: %v", err)
 	}
@@ -59,6 +59,16 @@ func (c *compiler) login(n *node) func(context.Context, trawl.Fetcher) error {
 	return func(ctx context.Context, session trawl.Fetcher) error {
 		return l.request.vault.maskError(l.run(ctx, session))
 	}
+}
+
+// loginURL reads the url of a login. A path, such as /api/token, is on the spider's first host.
+func (c *compiler) loginURL(n *node, in scope) template {
+	link := c.urlTemplate(n, in)
+	text, _ := link.fixedStart()
+	if origins := c.vault.hosts.origins; len(origins) > 0 && strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//") {
+		return append(template{{kind: literal, text: origins[0]}}, link...)
+	}
+	return link
 }
 
 func (l *login) run(ctx context.Context, session trawl.Fetcher) error {

@@ -52,6 +52,24 @@ parsers: {p: {items: {type: t, fields: {t: title}}, follow: a}}`, site.URL, engi
 	}
 }
 
+func TestALoginsPathIsOnTheFirstStartsHost(t *testing.T) {
+	t.Parallel()
+	site := testsite.Serve(t, testsite.Routes{
+		"/api/token": testsite.Body(asJSON, `{"access_token": "abcdefgh"}`),
+		"/a/b": func(w http.ResponseWriter, r *http.Request) {
+			testsite.Page(fmt.Sprint(r.Header.Get("Authorization") == "Bearer abcdefgh"))(w, r)
+		},
+	})
+	items, _, err := crawl(t, `
+login: {url: /api/token, body: {pw: "${env:OTHER}"}, token: $.access_token}
+headers: {Authorization: "Bearer ${login:token}"}
+start: SITE/a/b
+parsers: {p: {items: {type: t, fields: {authorized: title}}}}`, site.URL, engine.Config{})
+	if got := dataOf(items); err != nil || got != `{"authorized":"true"}` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestARefusedLoginCrawlsNothing(t *testing.T) {
 	t.Parallel()
 	for login, want := range map[string]string{
