@@ -42,7 +42,7 @@ func (c *compiler) expectations(n *node) (func(trawl.Yield, *trawl.Yield) error,
 	types := slices.Sorted(maps.Keys(rules))
 	var all []expectation
 	for _, p := range c.pairs(n) {
-		if !c.hasRemote() && c.choice(p.Key, "item type", types) == "" {
+		if !c.hasForeignCode() && c.choice(p.Key, "item type", types) == "" {
 			continue
 		}
 		all = append(all, c.expectation(p.Key.Text, p.Value, rules[p.Key.Text]))

@@ -18,7 +18,7 @@ const (
 	expectKeys    = "min filled max_drop each_host"
 	loginKeys     = "url method form select body headers success token"
 	conditionKeys = "css xpath json regex url status"
-	parserKeys    = "items follow args retry_if download once remote"
+	parserKeys    = "items follow args retry_if download once remote program"
 	itemKeys      = "type each if where key on_conflict fields"
 
 	sourceKeys  = "css xpath json label arg value header page"

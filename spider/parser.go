@@ -20,8 +20,9 @@ type parser struct {
 	charset string
 	vault   *vault
 	remote  bool
-	pdf     bool   // it reads PDFs
-	folder  string // for downloads
+	pdf     bool         // it reads PDFs
+	program *programStep // or nil
+	folder  string       // for downloads
 	blocks  conditions
 	items   []*itemRule
 	follows []*followRule
@@ -75,10 +76,11 @@ func (c *compiler) readParser(p *parser, n *node, def *Definition) {
 		def.Spider.Once = append(def.Spider.Once, p.name)
 	}
 	if p.remote = c.flag(n.Get("remote")); p.remote {
-		if def.Spider.Parsers[p.name] = (remote.Parser{}); cmp.Or(n.Get("items"), n.Get("follow"), n.Get("retry_if"), n.Get("download")) != nil {
-			c.fail(n.Get("remote"), "a remote parser has no items, follow, retry_if or download: its worker decides those")
+		if def.Spider.Parsers[p.name] = (remote.Parser{}); cmp.Or(n.Get("items"), n.Get("follow"), n.Get("retry_if"), n.Get("download"), n.Get("program")) != nil {
+			c.fail(n.Get("remote"), "a remote parser has no items, follow, retry_if, download or program: its worker decides those")
 		}
 	}
+	c.readProgram(p, n.Get("program"), def)
 	p.columns = c.texts(n.Get("args"))
 	c.handDown(p, p.columns)
 	items := list(n.Get("items"))
@@ -111,13 +113,14 @@ func (c *compiler) parserNamed(n *node) *parser {
 	return nil
 }
 
-func (c *compiler) hasRemote() bool {
-	return slices.ContainsFunc(c.parsers, func(p *parser) bool { return p.remote })
+// hasForeignCode reports whether a worker or a program does some of the parsing.
+func (c *compiler) hasForeignCode() bool {
+	return slices.ContainsFunc(c.parsers, func(p *parser) bool { return p.remote || p.program != nil })
 }
 
 // checkArgs notes each arg that is read but never handed down.
 func (c *compiler) checkArgs() {
-	unknown := c.hasRemote() // a worker may hand down anything
+	unknown := c.hasForeignCode() // it may hand down anything
 	for _, use := range c.argUses {
 		if use.parser.args[use.name] || unknown || len(c.problems) > maxMistakes {
 			continue
@@ -144,7 +147,11 @@ func (pr *parser) Parse(ctx context.Context, resp *trawl.Response, out *trawl.Ou
 	p := newPage(resp, pr.charset, pr.vault, out)
 	p.document = document
 	defer p.release()
-	return p.limited(ctx, func() error { return pr.read(p) })
+	err = p.limited(ctx, func() error { return pr.read(p) })
+	if err != nil || pr.program == nil {
+		return err
+	}
+	return pr.program.run(ctx, p)
 }
 
 func (pr *parser) read(p *page) error {

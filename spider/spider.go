@@ -14,6 +14,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/fetch/download"
+	"github.com/trawl/trawl/remote/program"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
@@ -46,7 +47,7 @@ type Definition struct {
 	// ForParsing is Portable without the headers and the login, for a process that only parses.
 	ForParsing string
 	// LocalOnly says that its parsers must run in the process that crawls: only that one
-	// knows the secrets to mask.
+	// knows the secrets to mask, and may run the Programs.
 	LocalOnly bool
 
 	// The engine does not act on the rest; the program that runs it does.
@@ -58,6 +59,10 @@ type Definition struct {
 	Archive       string    // a folder for WARC files
 	Keyless       []string  // the types of item that have no key, and so no lasting id
 
+	// Programs has the command of each parser that has one. Such a parser fails its pages
+	// until [Definition.OpenPrograms] has been called.
+	Programs map[string]program.Command
+
 	ItemTypes      []string // that its rules name
 	Columns        []string // the args that the first parser declares, which a start list must have
 	CookiesFile    string   // the path that the cookies were read from, or ""
@@ -67,6 +72,8 @@ type Definition struct {
 	outputs []template
 	folders []string // for downloads
 	vault   *vault
+
+	programSteps map[string]*programStep
 }
 
 // Schedule says when a server runs a spider.

@@ -41,6 +41,11 @@ func check(t *testing.T, text, site string, fetcher trawl.Fetcher, count int64, 
 		t.Fatal(err)
 	}
 	def.Spider.Limits.Delay, def.Spider.Limits.Timeout = new(time.Duration), 3*time.Minute
+	programs, err := def.OpenPrograms(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer programs.Close()
 	var items bytes.Buffer
 	status, err := engine.Run(t.Context(), def.Spider, engine.Config{Fetcher: fetcher, Sinks: []trawl.Sink{file.Stream(&items)}})
 	if err != nil || status.Counts.Items != count || status.Counts.Failed > 0 {
@@ -74,6 +79,12 @@ func TestOnTheDemoSite(t *testing.T) {
 	}
 	tutorial := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(read(t, "../../docs/spiders.md"))[1]
 	check(t, tutorial, site, nil, 8, `{"name":"Harbour Bakery","trade":"Bakery","price":1959.0}`)
+}
+
+func TestWithAPythonParser(t *testing.T) {
+	t.Parallel()
+	testserver.Find(t, "python3")
+	check(t, read(t, "python.yaml"), testsite.Serve(t, demosite.Handler()).URL, nil, 8, `{"name":"Harbour Bakery","number":52,"street":"Otter Street"}`)
 }
 
 func TestOnThePostgresManual(t *testing.T) {

@@ -57,9 +57,10 @@ func (a *app) check(path string, vars map[string]string) checkResult {
 	} else if err != nil {
 		return checkResult{path, false, spider.Mistakes{{File: path, Line: 1, Column: 1, Message: err.Error()}}}
 	}
-	// The file is still valid: it may be checked on a machine without its secrets.
-	if _, err := def.Outputs(); errors.Join(def.CheckSecrets(), err) != nil {
-		a.screen.printf("%s: note: %s", clean(path), cleanLines(errors.Join(def.CheckSecrets(), err).Error()))
+	// The file is still valid: it may be checked on a machine without its secrets or programs.
+	_, err = def.Outputs()
+	if missing := errors.Join(def.CheckSecrets(), def.CheckPrograms(), err); missing != nil {
+		a.screen.printf("%s: note: %s", clean(path), cleanLines(missing.Error()))
 	}
 	return checkResult{path, true, spider.Mistakes{}}
 }

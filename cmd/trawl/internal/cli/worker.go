@@ -86,15 +86,25 @@ automatically. For other machines, set TRAWL_TOKEN on both sides.`,
 
 // storeWorker is a node of a cluster.
 type storeWorker struct {
-	app   *app
-	lease time.Duration
+	app          *app
+	lease        time.Duration
+	programFiles []string
 }
 
-func (s *storeWorker) register(flags *pflag.FlagSet) { leaseFlag(flags, &s.lease, "each job's own") }
+func (s *storeWorker) register(flags *pflag.FlagSet) {
+	leaseFlag(flags, &s.lease, "each job's own")
+	flags.StringArrayVar(&s.programFiles, "allow-programs", nil, "in a cluster, run the parser programs of this copy of a job's `SPIDER.yaml`; repeatable")
+}
 
 func (s *storeWorker) chosen() bool { return strings.Contains(s.app.store, "://") }
 
 func (s *storeWorker) run(ctx context.Context, w workerFlags) error {
+	for _, path := range s.programFiles {
+		if _, err := os.Stat(path); err != nil {
+			return invalid.Errorf("--allow-programs: %w", err)
+		}
+	}
+	w.ProgramFiles = s.programFiles
 	store, err := jobs.Open(s.app.store, false)
 	if err != nil {
 		return err

@@ -36,6 +36,9 @@ type Options struct {
 	// Pool, if set, is shared with the process's other jobs.
 	Pool *engine.Pool
 
+	// ProgramFiles are the spiders whose programs a node may run for other processes' jobs.
+	ProgramFiles []string
+
 	Overrides
 	// AfterOutput, if set, receives a copy of the after command's output.
 	AfterOutput io.Writer

@@ -19,6 +19,8 @@ type Resolved struct {
 	Spec    Spec
 	Options Options
 	Spider  *trawl.Spider
+	// Definition is what the spider was compiled from.
+	Definition *spider.Definition
 	// Config is complete except for what must be opened: the store, the fetcher,
 	// the sinks and the archive.
 	Config engine.Config
@@ -36,7 +38,7 @@ func Resolve(spec Spec, opts Options) (*Resolved, error) {
 		return nil, err
 	}
 	spec.mergeDelivery(def, opts)
-	job := &Resolved{Spec: spec, Options: opts}
+	job := &Resolved{Spec: spec, Options: opts, Definition: def}
 	job.Spider, err = spec.complete(def.Spider, opts)
 	if err != nil {
 		return nil, err

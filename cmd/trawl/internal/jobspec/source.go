@@ -20,9 +20,14 @@ type Source struct {
 	// CookiesPath is the absolute path of that file.
 	CookiesPath string `json:"cookies_path,omitempty"`
 
+	// ProgramsDigest identifies the code of its parsers' programs.
+	ProgramsDigest string `json:"programs_digest,omitempty"`
+
 	// Loaded is what ReadSource found in the file, its outputs included. It is not
 	// stored, since those may hold passwords.
 	Loaded *spider.Definition `json:"-"`
+	// programFile, if set, is a local spider that has the programs in place of Loaded.
+	programFile *spider.Definition
 }
 
 // ReadSource reads a spider's file. Its error is an invalid.InputError, which holds
@@ -35,6 +40,7 @@ func ReadSource(path string, vars map[string]string) (Source, error) {
 		return Source{}, invalid.Errorf("reading the spider: %w", err)
 	}
 	source := Source{Spider: def.Portable, File: path, Vars: def.PortableVars, Cookies: def.Spider.Cookies, Loaded: def}
+	source.ProgramsDigest = def.ProgramsDigest()
 	source.Path, err = filepath.Abs(path)
 	if err == nil && def.CookiesFile != "" {
 		source.CookiesPath, err = filepath.Abs(def.CookiesFile)
@@ -70,5 +76,6 @@ func (spec *Spec) baseSpider(opts Options) (*spider.Definition, error) {
 	if err := def.CheckSecrets(); err != nil {
 		return nil, invalid.Input(err)
 	}
+	def.Spider.Revision += spec.ProgramsDigest
 	return def, nil
 }

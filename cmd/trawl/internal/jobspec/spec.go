@@ -14,6 +14,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/limits"
+	"github.com/trawl/trawl/spider"
 )
 
 // Spec describes a job's spider as plain data. It is stored with each run, so that
@@ -38,11 +39,21 @@ type Spec struct {
 
 // NewSpider builds the spec's spider.
 func (spec *Spec) NewSpider(opts Options) (*trawl.Spider, error) {
+	def, err := spec.NewDefinition(opts)
+	if err != nil {
+		return nil, err
+	}
+	return def.Spider, nil
+}
+
+// NewDefinition is NewSpider for a caller that must open the spider's programs too.
+func (spec *Spec) NewDefinition(opts Options) (*spider.Definition, error) {
 	def, err := spec.baseSpider(opts)
 	if err != nil {
 		return nil, err
 	}
-	return spec.complete(def.Spider, opts)
+	def.Spider, err = spec.complete(def.Spider, opts)
+	return def, err
 }
 
 // complete applies the spec's other settings to its base spider.

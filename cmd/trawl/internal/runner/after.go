@@ -7,15 +7,18 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/procgroup"
 	"github.com/trawl/trawl/internal/lib/setting"
 )
 
@@ -126,6 +129,18 @@ func (a *AfterCommand) run(ctx context.Context, run engine.Status) *engine.Comma
 	}
 	a.save(ctx, run, result)
 	return result
+}
+
+// runShell runs a command whose processes all end with its context. They also end if this
+// process is killed, since the next run starts the command again.
+func runShell(cmd *exec.Cmd) error {
+	cmd.Cancel = func() error { return procgroup.Signal(cmd, syscall.SIGTERM) }
+	release, err := procgroup.Start(cmd, syscall.SIGTERM)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return cmd.Wait()
 }
 
 func (a *AfterCommand) save(ctx context.Context, status engine.Status, result *engine.Command) {

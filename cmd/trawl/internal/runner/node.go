@@ -65,9 +65,17 @@ func loadSpec(ctx context.Context, stored []byte, opts jobspec.Options, cfg *eng
 		return spec, nil, err
 	}
 	opts = spec.Confine(opts)
-	if spider, err = spec.NewSpider(opts); err != nil {
+	def, err := spec.NewDefinition(opts)
+	if err == nil && len(def.Programs) > 0 {
+		err = findPrograms(&spec, opts.ProgramFiles)
+	}
+	if err == nil {
+		err = OpenPrograms(&spec, def, opts, opened)
+	}
+	if err != nil {
 		return spec, nil, err
 	}
+	spider = def.Spider
 	cfg.Fetcher, err = openJobFetcher(ctx, &spec, spider, opts, opened)
 	if err != nil {
 		return spec, nil, err

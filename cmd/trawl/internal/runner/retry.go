@@ -35,6 +35,7 @@ func (r *Runner) Retry(ctx context.Context, job string, amend func(*jobspec.Spec
 	if err := inheritAfter(ctx, run, last, &opts); err != nil {
 		return nil, err
 	}
+	inheritPrograms(last)
 	opts.Retry = true
 	return r.Start(ctx, last.Spec, opts)
 }

@@ -94,6 +94,9 @@ func (r *Runner) Start(ctx context.Context, spec jobspec.Spec, opts jobspec.Opti
 func (r *Runner) open(ctx context.Context, job *jobspec.Resolved, opened *connect.Closers) (cfg engine.Config, err error) {
 	cfg = job.Config
 	cfg.Store = r.store.Handle()
+	if err := OpenPrograms(&job.Spec, job.Definition, job.Options, opened); err != nil {
+		return cfg, err
+	}
 	cfg.Fetcher, err = openJobFetcher(ctx, &job.Spec, job.Spider, job.Options, opened)
 	if err != nil {
 		return cfg, err

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"os/exec"
-	"strconv"
 	"syscall"
 )
 
@@ -11,9 +10,5 @@ import (
 func shellCommand(ctx context.Context, text string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "cmd.exe")
 	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /d /s /c "` + text + `"`}
-	// Killing cmd.exe alone would leave what it has started.
-	cmd.Cancel = func() error { return exec.Command("taskkill", "/t", "/f", "/pid", strconv.Itoa(cmd.Process.Pid)).Run() }
 	return cmd
 }
-
-func runShell(cmd *exec.Cmd) error { return cmd.Run() }

@@ -44,6 +44,9 @@ func (f *spiderFiles) load(ctx context.Context, path string) (*jobspec.Served, e
 	if def, err := spec.Definition(f.cfg.Options.Getenv); err == nil && def.CheckSecrets() != nil {
 		return nil, invalid.Errorf("%s: %w; a server reads only the variables given to its --allow-env", path, def.CheckSecrets())
 	}
+	if err := source.Loaded.CheckPrograms(); err != nil {
+		return nil, invalid.Errorf("%s: %w", path, err)
+	}
 	if err := spec.CheckJobName(ctx, f.store.Frontier()); err != nil {
 		return nil, err
 	}

@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/cmd/trawl/internal/connect"
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/cmd/trawl/internal/saved"
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/limits/parsing"
@@ -94,6 +96,9 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 	if err != nil {
 		return nil, err
 	}
+	if err := def.CheckPrograms(); err != nil {
+		return nil, invalid.Input(err)
+	}
 	var page *trawl.Response
 	var reused bool
 	if t.File != "" {
@@ -102,6 +107,12 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 		page, reused, err = fetchCached(ctx, &spec, def, req, t, opts)
 	}
 	if err != nil {
+		return nil, err
+	}
+	// Only now, since a fetch parses the page too, and a program should see it once.
+	var opened connect.Closers
+	defer opened.CloseAll()
+	if err := runner.OpenPrograms(&spec, def, opts, &opened); err != nil {
 		return nil, err
 	}
 	page.Request = &req
@@ -182,6 +193,18 @@ func (f *Findings) collect(s *trawl.Spider, page *trawl.Response, out *trawl.Out
 	obeysNoFollow := !s.IgnoreRobots && nofollow.Asked(page)
 	for _, req := range out.Requests {
 		found := FoundRequest{Method: cmp.Or(req.Method, http.MethodGet), URL: req.URL, Body: string(req.Body), Parser: req.Parser, Args: req.Args}
+		if req.Parser == "" { // as in a crawl
+			found.Parser = f.Parser
+			if req.Args == nil {
+				found.Args = page.Request.Args
+			}
+		}
+		if absolute, err := page.Resolve(req.URL); err == nil && !strings.Contains(req.URL, "://") {
+			req.URL = absolute
+		}
+		if s.Parsers[found.Parser] == nil {
+			f.Error = cmp.Or(f.Error, fmt.Sprintf("bad request: for %s: the spider has no parser %q", req.URL, found.Parser))
+		}
 		if u, err := weburl.Parse(req.URL); errors.Is(err, weburl.ErrScheme) {
 			found.Skip = "not http or https"
 		} else if err != nil {
