@@ -91,6 +91,9 @@ func (s *outputSize) requestBytes(req *Request) int {
 	if req.Parser == "" && req.Args == nil {
 		n += s.pageArgs
 	}
+	for _, a := range req.Actions {
+		n += len(a.Scroll) + len(a.Click) + len(a.Fill) + len(a.Value) + len(a.Wait)
+	}
 	if len(req.Header) == 0 {
 		return n
 	}

@@ -12,7 +12,8 @@ import (
 // it can be stored and sent to another machine.
 //
 // Two requests are the same page if they have the same method, canonical URL,
-// body and parser. The first one wins, unless their Distinct args differ.
+// body, parser, actions and capture. The first one wins, unless their Distinct args
+// differ. A URL loses its fragment, except for a route such as "#/shop" with Render.
 type Request struct {
 	URL    string      `json:"url,omitempty"`    // in a parser's output, it may be relative to the page
 	Method string      `json:"method,omitempty"` // GET if empty
@@ -36,6 +37,11 @@ type Request struct {
 	// if WaitFor is a CSS selector, once that matches. It takes a fetcher that can.
 	Render  bool   `json:"render,omitempty"`
 	WaitFor string `json:"wait_for,omitempty"`
+	// Actions are done in the browser before the page is read. Capture is a regular
+	// expression: the parser then gets no document, but a JSON array of the answers that
+	// the page has loaded from URLs that match. Each implies Render.
+	Actions []Action `json:"actions,omitempty"`
+	Capture string   `json:"capture,omitempty"`
 	// Worker is a label that asks for a worker which has it. A crawl without
 	// workers disregards it.
 	Worker string `json:"worker,omitempty"`

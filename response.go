@@ -50,6 +50,12 @@ type Response struct {
 	// Private is set by a fetcher that got the response from a private address. The
 	// page's links and redirects may then lead to such addresses too.
 	Private bool
+	// Partial may be set by a fetcher that has left out a part of the page, to say why. The
+	// page is parsed, and the run is incomplete.
+	Partial string
+	// ActionsDone is set on a redirect that a browser has made after so many of the
+	// request's actions. The others are done where it leads.
+	ActionsDone int
 
 	text     []byte
 	encoding string
@@ -147,7 +153,8 @@ func (r *Response) refreshLink() string {
 
 // Resolve returns the absolute URL, without a fragment, that ref means as a
 // link on this page. It is an error if that is not an http or https URL. As in a
-// browser, the query is in the encoding of an HTML page.
+// browser, the query is in the encoding of an HTML page. On a rendered page, a route
+// such as "#/shop" is kept.
 func (r *Response) Resolve(ref string) (string, error) {
 	if r.base == nil {
 		base, _ := weburl.Parse(r.URL) // without a URL, absolute links still resolve
@@ -161,6 +168,9 @@ func (r *Response) Resolve(ref string) (string, error) {
 		return "", r.err
 	}
 	to, err := r.base.Resolve(r.encodeQuery(ref))
+	if err == nil && r.Request != nil && r.Request.Render {
+		to = to.WithRoute(ref)
+	}
 	return to.String(), err
 }
 

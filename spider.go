@@ -64,6 +64,7 @@ type Spider struct {
 	UserAgent    string // "trawl/VERSION" if empty
 	IgnoreRobots bool   // disregard robots.txt, Crawl-delay and nofollow
 	HTMLOnly     bool   // parsers get an empty body for what is not HTML
+	Render       bool   // every request has [Request.Render]
 
 	// Wrap, if set, is middleware around whichever fetcher the engine uses.
 	Wrap func(Fetcher) Fetcher

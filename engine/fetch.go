@@ -88,6 +88,7 @@ func (f *fetchStage) newTask(lease frontier.Lease) (*task.Task, error) {
 	}
 	if err == nil {
 		t.URL, err = weburl.Parse(t.Request.URL)
+		t.URL = t.URL.WithRoute(t.Request.URL)
 	}
 	t.Parent = lease.Parent
 	t.Request.Depth, t.Request.Priority = lease.Depth, lease.Priority

@@ -8,6 +8,8 @@ import (
 	"github.com/trawl/trawl/engine/internal/plan"
 	"github.com/trawl/trawl/engine/internal/politeness"
 	"github.com/trawl/trawl/engine/internal/task"
+	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/limits/budget"
 )
 
@@ -82,7 +84,13 @@ func (h *pageHandler) NoResponse(*task.Task) {}
 
 func (h *pageHandler) Read(context.Context, *task.Task) bool { return false }
 
+// AfterParse records a page that was only partly read, and keeps no memo of it.
 func (h *pageHandler) AfterParse(t *task.Task, out *trawl.Output) {
 	h.plan.NoteCanonical(t, out)
-	h.memos.Save(t, out)
+	if t.Response.Partial == "" {
+		h.memos.Save(t, out)
+		return
+	}
+	t.Result.Reason, t.Result.Detail = frontier.Partial, task.Clip(t.Response.Partial)
+	out.Count(coverage.PartialPages, 1)
 }

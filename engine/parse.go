@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -142,7 +143,7 @@ func (p *parseStage) collect(t *task.Task, state *parseState) error {
 	p.handlers.of(t).AfterParse(t, out)
 	p.plan.CollectItems(t, out)
 	t.Result.State = frontier.PageDone
-	t.Result.Reason = state.fills.Count(t.Result.Items, out)
+	t.Result.Reason = cmp.Or(state.fills.Count(t.Result.Items, out), t.Result.Reason)
 	if t.Result.Reason == frontier.Empty { // it may be a block page
 		t.Result.Memo = nil
 	}

@@ -54,6 +54,9 @@ type Status struct {
 	Rejected int64 `json:"rejected,omitempty"`
 	// EmptyPages counts the pages that are done, but from which nothing was extracted.
 	EmptyPages int64 `json:"empty_pages,omitempty"`
+	// PartialPages counts the pages that are done, but had more to load when a repeated
+	// action reached its limit.
+	PartialPages int64 `json:"partial_pages,omitempty"`
 	// EmptyHosts names up to 100 start hosts that gave items last time, and none in this run.
 	EmptyHosts []string `json:"empty_hosts,omitempty"`
 	// UnusableStarts counts the starts that gave no request, such as the rows of a
@@ -188,7 +191,7 @@ func statusOf(ctx context.Context, run frontier.Run) (Status, error) {
 		Failures: info.Reasons[frontier.PageFailed], Skips: info.Reasons[frontier.PageSkipped],
 		Unlisted: info.Unlisted, NoFollow: info.Counters[noFollowCounter], Collisions: info.Collisions,
 		Rejected: info.Rejected, Unchanged: info.Counters[incremental.UnchangedCounter], EmptyPages: info.Counters[fill.EmptyPages],
-		Yield: yieldOf(info),
+		PartialPages: info.Counters[coverage.PartialPages], Yield: yieldOf(info),
 	}
 	unusable, err := unusableStarts(ctx, run, info)
 	if err != nil {
@@ -233,7 +236,7 @@ func (s *Status) readEnd(ctx context.Context, run frontier.Run) error {
 
 // Incomplete reports whether anything is known to be missing from the run's result.
 func (s Status) Incomplete() bool {
-	return s.Counts.Failed > 0 || s.Rejected > 0 || s.Collisions > 0 || len(s.EmptyHosts) > 0 || s.UnusableStarts > 0
+	return s.Counts.Failed > 0 || s.PartialPages > 0 || s.Rejected > 0 || s.Collisions > 0 || len(s.EmptyHosts) > 0 || s.UnusableStarts > 0
 }
 
 func outputAt(c frontier.Cursor) Output {

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
 	"net/http"
 	"net/netip"
@@ -108,6 +109,9 @@ func (c *Client) closeIdle() {
 // Fetch makes the request. The body of a response that is not 2xx is cut at
 // 64 KiB, since it is only a message.
 func (c *Client) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
+	if len(req.Actions) > 0 || req.Capture != "" {
+		return nil, &trawl.Error{Reason: "no browser", Err: errors.New("actions and capture need the fetcher of package fetch/browser")}
+	}
 	resp, err := fetchWith(ctx, c.send, req)
 	if c.dialer.pressure.high() || openfiles.Exhausted(err) {
 		c.closeIdle()

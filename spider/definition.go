@@ -57,6 +57,7 @@ func (c *compiler) definition() *Definition {
 	c.readStarts(c.need(root, "start", "a spider"), s)
 	c.bindCredentials(s)
 	c.checkArgs()
+	def.Rendering = c.rendering()
 	s.KeyArgs = c.keyArgs()
 	for _, p := range c.parsers {
 		if p.folder != "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/labels"
 	"github.com/trawl/trawl/internal/web/markdown"
+	"github.com/trawl/trawl/internal/web/weburl"
 	"github.com/trawl/trawl/spider/internal/expression"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
@@ -307,7 +308,7 @@ func (p *page) absolute(m match) (any, error) {
 	}
 	link, err := p.Resolve(ref)
 	if _, fragment, ok := strings.Cut(ref, "#"); ok && fragment != "" {
-		link += "#" + fragment
+		link = strings.TrimSuffix(link, weburl.Route(link)) + "#" + fragment
 	}
 	return link, err
 }

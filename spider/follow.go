@@ -94,7 +94,7 @@ func (c *compiler) followRule(n *node, index int) *followRule {
 		labels = append(labels, "if "+r.when.label())
 	}
 	c.vault.hosts.addRule(n, r.urlTemplate, r.form)
-	parts := slices.Concat(r.urlTemplate, r.form.query, r.form.body)
+	parts := slices.Concat(r.urlTemplate, r.form.query, r.form.body, r.form.actionValues())
 	for _, h := range r.form.headers {
 		parts = append(parts, h.value...)
 	}
@@ -194,12 +194,12 @@ func (r *followRule) follow(p *page, m, at match) record {
 		return nil
 	}
 	if req.Args = r.handedDown(p, own); r.again && p.Request != nil {
-		req.Render, req.WaitFor = req.Render || p.Request.Render, cmp.Or(req.WaitFor, p.Request.WaitFor)
+		r.form.inheritBrowser(&req, p.Request)
 		if req.Worker = cmp.Or(req.Worker, p.Request.Worker); req.Distinct == nil {
 			req.Distinct = p.Request.Distinct
 		}
 	}
-	absolute, err := p.Resolve(link)
+	absolute, err := r.resolve(p, link)
 	switch {
 	case err != nil: // the engine accounts for it
 		req.URL, _ = p.vault.mask(link)
@@ -207,10 +207,19 @@ func (r *followRule) follow(p *page, m, at match) record {
 		req.URL = absolute
 	default:
 		u, _ := weburl.Parse(absolute) // Resolve gave it
-		d.address(&req, u, p.Request)
+		d.address(&req, u.WithRoute(absolute), p.Request)
 	}
 	p.out.FollowRequest(req)
 	return own
+}
+
+// resolve returns a link as an absolute URL, with its route if the rule renders it.
+func (r *followRule) resolve(p *page, link string) (string, error) {
+	absolute, err := p.Resolve(link)
+	if r.form.fixed.Render && weburl.Route(absolute) == "" {
+		absolute += weburl.Route(link)
+	}
+	return absolute, err
 }
 
 // repeats reports whether a link would make a request that the rule has made on
@@ -223,7 +232,7 @@ func (r *followRule) wants(p *page, link string) bool {
 	if r.pattern == nil {
 		return true
 	}
-	absolute, err := p.Resolve(link)
+	absolute, err := r.resolve(p, link)
 	return err == nil && r.pattern.MatchString(absolute)
 }
 

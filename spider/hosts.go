@@ -92,7 +92,7 @@ func (t template) fixedStart() (text string, whole bool) {
 
 // secretsOf returns the names of the secrets in a request.
 func secretsOf(link template, form *requestForm) (names []string) {
-	parts := slices.Concat(link, form.query, form.body)
+	parts := slices.Concat(link, form.query, form.body, form.actionValues())
 	for _, h := range form.headers {
 		parts = append(parts, h.value...)
 	}

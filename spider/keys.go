@@ -26,7 +26,8 @@ const (
 	inKeys      = matchKeys + " as"
 	eachKeys    = matchKeys + " as"
 	fieldKeys   = matchKeys + " as locale format add all fields expr default required"
-	requestKeys = "url parser args distinct method headers form body priority render wait_for worker sitemap"
+	requestKeys = "url parser args distinct method headers form body priority render wait_for actions capture worker sitemap"
+	actionKeys  = "scroll click fill value press wait repeat times max optional"
 	followKeys  = matchKeys + " pattern if " + requestKeys
 
 	fieldTypes = "text pre html markdown url int float range bool date json js pairs table"

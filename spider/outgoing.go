@@ -41,7 +41,7 @@ type outgoing struct {
 func (o *outgoing) open() (*trawl.Request, error) {
 	inHeaders := o.headerNames()
 	// A signature in the URL covers the finished body, and one in a header covers both.
-	stages := [][]string{o.granted(string(o.sealed.Body)), o.granted(o.sealed.URL), inHeaders}
+	stages := [][]string{o.granted(string(o.sealed.Body) + typedText(o.sealed.Actions)), o.granted(o.sealed.URL), inHeaders}
 	o.values = map[string]string{}
 	variables, args := momentVariables(time.Now()), o.args()
 	for _, name := range slices.Concat(stages...) {
@@ -171,6 +171,10 @@ func (o *outgoing) render() *trawl.Request {
 	}
 	if len(o.names) == 0 {
 		return &req
+	}
+	req.Actions = slices.Clone(req.Actions)
+	for i, a := range req.Actions {
+		req.Actions[i].Value = o.fill(a.Value, placeholder, o.names, func(value string) string { return value })
 	}
 	var d draft
 	var encoder form.Encoder

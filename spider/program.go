@@ -163,6 +163,9 @@ func (p *page) maskRequest(req *trawl.Request) {
 			values[i] = mask(value)
 		}
 	}
+	for i, a := range req.Actions {
+		req.Actions[i].Value = mask(a.Value)
+	}
 	req.Secrets = nil
 	link := p.vault.disarmURL(req.URL)
 	absolute, _ := p.Resolve(link)
@@ -171,5 +174,5 @@ func (p *page) maskRequest(req *trawl.Request) {
 		req.URL, _ = p.vault.mask(link)
 		return
 	}
-	d.address(req, u, p.Request)
+	d.address(req, u.WithRoute(link), p.Request)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/weburl"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
@@ -24,6 +25,7 @@ type requestForm struct {
 	query       template // a form that is sent by GET
 	body        template
 	contentType string
+	actions     []actionForm
 
 	vault    *vault
 	encoding encoding.Encoding
@@ -54,7 +56,11 @@ func (c *compiler) requestForm(n *node, in scope) *requestForm {
 		_, err := dom.CSS(css)
 		return css, err
 	})
-	r.fixed.Render = c.flag(n.Get("render")) || r.fixed.WaitFor != ""
+	r.actions = c.actions(n.Get("actions"), in)
+	if capture := c.regex(n.Get("capture")); capture != nil {
+		r.fixed.Capture = capture.String()
+	}
+	r.fixed.Render = c.flag(n.Get("render")) || r.fixed.WaitFor != "" || len(r.actions) > 0 || r.fixed.Capture != ""
 	r.fixed.Worker, r.fixed.Sitemap = c.text(n.Get("worker")), c.flag(n.Get("sitemap"))
 
 	switch form, body := n.Get("form"), n.Get("body"); {
@@ -196,6 +202,7 @@ func (r *requestForm) withQuery(d *draft, link string) string {
 	if r.query == nil {
 		return link
 	}
+	route := weburl.Route(link)
 	link, _, _ = strings.Cut(link, "#")
 	form := string(d.body(r.query, formType))
 	path, query, _ := strings.Cut(link, "?")
@@ -206,9 +213,9 @@ func (r *requestForm) withQuery(d *draft, link string) string {
 		}
 	}
 	if query == "" {
-		return path + "?" + form
+		return path + "?" + form + route
 	}
-	return path + "?" + query + "&" + form
+	return path + "?" + query + "&" + form + route
 }
 
 func withoutParam(query, name string) string {
@@ -219,6 +226,7 @@ func withoutParam(query, name string) string {
 // fill returns the request without its URL and args.
 func (r *requestForm) fill(d *draft) trawl.Request {
 	req := r.fixed
+	req.Actions = r.fillActions(d)
 	if len(r.headers) == 0 && r.contentType == "" {
 		return req
 	}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v4"
+
+	"github.com/trawl/trawl/internal/web/action"
 )
 
 func mustRead(t *testing.T, path string) string {
@@ -51,7 +53,7 @@ func TestSchemaAndManualHaveTheKeysThatAreRead(t *testing.T) {
 	for name, keys := range map[string]string{
 		"spider": spiderKeys, "scope": scopeKeys, "limits": limitKeys, "schedule": scheduleKeys, "expect": expectKeys,
 		"login": loginKeys, "condition": conditionKeys, "parser": parserKeys, "item": itemKeys, "in": inKeys,
-		"each": eachKeys, "way": fieldKeys, "start": requestKeys, "follow": followKeys,
+		"each": eachKeys, "way": fieldKeys, "action": actionKeys, "start": requestKeys, "follow": followKeys,
 	} {
 		same(slices.Collect(maps.Keys(defs[name].Properties)), keys)
 	}
@@ -59,6 +61,9 @@ func TestSchemaAndManualHaveTheKeysThatAreRead(t *testing.T) {
 	same(defs["in"].Properties["as"].AnyOf[0].Enum, inTypes)
 	same(defs["each"].Properties["as"].AnyOf[0].Enum, eachTypes)
 	same(defs["way"].Properties["page"].AnyOf[0].Enum, pageFacts)
+	if keys := defs["action"].Properties["press"].AnyOf[0].Enum; !slices.Equal(keys, action.Keys()) {
+		t.Errorf("the schema has the keys %q", keys)
+	}
 	same(defs["scope"].Properties["mode"].AnyOf[0].Enum, scopeModes)
 }
 

@@ -135,7 +135,7 @@ func (v *vault) mask(text string) (_ string, names []string) {
 
 // maskURL is mask for all of a URL but its origin.
 func (v *vault) maskURL(u weburl.URL) (string, []string) {
-	target, names := v.mask(u.Target())
+	target, names := v.mask(u.Target() + u.Route())
 	return u.Origin() + target, names
 }
 
@@ -192,7 +192,7 @@ func (v *vault) withhold(req *trawl.Request, names []string, u weburl.URL) error
 			continue
 		}
 		holds := func(text string) bool { return slices.Contains(namesIn(text), name) }
-		if holds(req.URL) || holds(string(req.Body)) {
+		if holds(req.URL) || holds(string(req.Body)) || holds(typedText(req.Actions)) {
 			cause := fmt.Errorf("%s was not given for %s; if it may go there, add that to secret_hosts", placeholderFor(secrets[refused]), u.Origin())
 			return &trawl.Error{Reason: "secret for another host", Err: cause}
 		}
@@ -270,7 +270,7 @@ func (v *vault) maskLocation(location, from string) string {
 		masked, _ := v.mask(location)
 		return masked
 	}
-	if masked, names := v.maskURL(to); names != nil {
+	if masked, names := v.maskURL(to.WithRoute(location)); names != nil {
 		return masked
 	}
 	return location

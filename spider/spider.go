@@ -63,6 +63,10 @@ type Definition struct {
 	// until [Definition.OpenPrograms] has been called.
 	Programs map[string]program.Command
 
+	// Rendering has, for each parser that a follow rule renders pages for, a request with that
+	// rule's settings for the browser. It leaves out a rule that fills in values from its page.
+	Rendering map[string]trawl.Request
+
 	ItemTypes      []string // that its rules name
 	Columns        []string // the args that the first parser declares, which a start list must have
 	CookiesFile    string   // the path that the cookies were read from, or ""

@@ -166,7 +166,7 @@ func (st *start) requests() iter.Seq[trawl.Request] {
 			if u, err := weburl.Typed(link); err != nil {
 				req.URL = link // the engine reports it
 			} else {
-				d.address(&req, u, nil)
+				d.address(&req, u.WithRoute(link), nil)
 			}
 			return yield(req)
 		})

@@ -104,4 +104,5 @@ func TestInChromium(t *testing.T) {
 	renderer := browser.New(client, browser.Config{Path: path})
 	defer renderer.Close()
 	check(t, read(t, "rendered.yaml"), testsite.Serve(t, demosite.Handler()).URL, renderer, 10, `{"name":"Otter Bicycles"}`)
+	check(t, read(t, "scrolling.yaml"), testsite.Serve(t, demosite.Handler()).URL, renderer, 36, `{"name":"Willow Books","price":1932.0}`)
 }

@@ -31,8 +31,10 @@ const blankImage = `<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"
 // traffic is what a page has asked for.
 type traffic struct {
 	requests, pending int
+	earlier           int // of requests, those before the present step of an action
 	bytes             int64
 	parts             parts
+	data              *dataLog // nil without actions or a capture
 }
 
 // intercept takes on a request of the tab's, or reports that it is to be refused.
@@ -48,9 +50,7 @@ func (v *visit) intercept(paused *fetch.EventRequestPaused) bool {
 			return false // a frame is a page of its own, which the engine may come to by its link
 		}
 		if v.served {
-			v.navigation = &navigation{paused.Request.Method, paused.Request.URL}
-			v.end(errNavigated)
-			return false
+			return v.leave(paused)
 		}
 		v.served = true
 		v.answering.Go(func() { v.serveDocument(paused.RequestID) })
@@ -114,15 +114,18 @@ func (v *visit) takeSubresource(paused *fetch.EventRequestPaused) bool {
 	if needless(paused.ResourceType, req.Header) {
 		return false
 	}
-	if v.traffic.requests++; v.traffic.requests > maxRequests {
+	if v.traffic.requests++; v.traffic.requests-v.traffic.earlier > maxRequests {
 		v.end(&trawl.Error{Reason: "too many subresources", Err: fmt.Errorf("the page makes over %d requests", maxRequests)})
 		return false
 	}
 	kind := paused.ResourceType
 	part := v.traffic.parts.start(kind, req, u)
+	data := v.traffic.data.start(kind, req, u, part)
+	pacedHost := v.pacedHost(data)
 	v.traffic.pending++
 	v.answering.Go(func() {
-		resp, err := v.get(req, kind == network.ResourceTypeScript || kind == network.ResourceTypeStylesheet)
+		resp, err := v.get(req, kind == network.ResourceTypeScript || kind == network.ResourceTypeStylesheet, pacedHost)
+		body := data.readJSON(resp)
 		if err != nil {
 			v.tab.refuse(paused.RequestID, network.ErrorReasonFailed)
 		} else if v.fulfil(paused.RequestID, resp); resp.Status >= 500 || resp.Status == http.StatusTooManyRequests {
@@ -133,6 +136,9 @@ func (v *visit) takeSubresource(paused *fetch.EventRequestPaused) bool {
 		v.traffic.pending--
 		if part != nil {
 			v.traffic.parts.finish(part, req.Method, err)
+		}
+		if data != nil {
+			v.traffic.data.finish(data, resp, body, err)
 		}
 	})
 	return true
@@ -154,7 +160,8 @@ func (v *visit) missingPart() error {
 	return v.traffic.parts.missing()
 }
 
-func (v *visit) get(req *trawl.Request, static bool) (resp *trawl.Response, err error) {
+// get fetches for the page. If pacedHost is not "", it keeps that host's delay.
+func (v *visit) get(req *trawl.Request, static bool, pacedHost string) (resp *trawl.Response, err error) {
 	if resp = v.tab.cache.get(req.URL); resp != nil && static && (!resp.Private || v.document.Private) {
 		return resp, nil
 	}
@@ -163,6 +170,9 @@ func (v *visit) get(req *trawl.Request, static bool) (resp *trawl.Response, err 
 		defer func() { <-v.turns }()
 	case <-v.ctx.Done():
 		return nil, v.ctx.Err()
+	}
+	if err := v.pacer.wait(v.ctx, pacedHost, v.req.Delay); err != nil {
+		return nil, err
 	}
 	defer func() { // the engine does as much for the fetches on its own goroutines
 		if p := recover(); p != nil {

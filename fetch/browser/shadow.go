@@ -6,7 +6,8 @@ package browser
 //
 // flatDocument returns a copy of the document as the browser shows it, which the standards
 // call the flat tree: a host holds its shadow tree, and a slot gives way to the nodes that
-// are assigned to it. The copy has no window, so nothing in it runs or loads.
+// are assigned to it. The copy has no window, so nothing in it runs or loads. Each
+// element is added to pairs, with its copy.
 const shadowFunctions = `
 	function shadowRoots() {
 		const trees = [document];
@@ -26,10 +27,11 @@ const shadowFunctions = `
 		}
 		return children.flatMap(child => isShadowSlot(child) ? child.assignedNodes({flatten: true}) : child);
 	}
-	function flatDocument() {
+	function flatDocument(pairs = []) {
 		const flat = document.implementation.createHTMLDocument();
 		flat.replaceChild(flat.importNode(document.documentElement), flat.documentElement);
-		const pairs = [[document.documentElement, flat.documentElement]], hosts = [];
+		const hosts = [];
+		pairs.push([document.documentElement, flat.documentElement]);
 		for (const [node, copy] of pairs) {
 			if (node.shadowRoot) hosts.push(copy);
 			for (const child of flatChildren(node)) {

@@ -13,7 +13,6 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
 	"github.com/trawl/trawl"
@@ -38,6 +37,7 @@ var (
 // A visit is one try at rendering a page.
 type visit struct {
 	next     trawl.Fetcher
+	pacer    *pacer
 	req      *trawl.Request
 	document *trawl.Response
 	url      weburl.URL
@@ -46,7 +46,10 @@ type visit struct {
 	tab       *tab
 	ctx       context.Context
 	end       context.CancelCauseFunc
-	unmatched bool // the document is there, and what is waited for is not
+	page      *frame
+	timer     *time.Timer // ends ctx
+	timeUp    error       // if set, why the page fails when it does
+	unmatched bool        // the document is there, and what is waited for is not
 
 	answering sync.WaitGroup
 	turns     chan struct{} // bounds the subresources being fetched
@@ -55,19 +58,24 @@ type visit struct {
 	served     bool // the tab has been given the document
 	navigation *navigation
 	traffic    traffic
+	progress   progress
 }
 
 // navigation is where a page tried to go.
-type navigation struct{ method, url string }
+type navigation struct {
+	method, url string
+	actionsDone int
+}
 
-func newVisit(next trawl.Fetcher, req *trawl.Request, document *trawl.Response) (*visit, error) {
+func newVisit(next trawl.Fetcher, pacer *pacer, req *trawl.Request, document *trawl.Response) (*visit, error) {
 	u, err := weburl.Parse(req.URL)
 	if err != nil {
 		return nil, &trawl.Error{Reason: "bad request", Err: err}
 	}
 	return &visit{
-		next: next, req: req, document: document, url: u, maxBody: cmp.Or(req.MaxBody, defaultMaxBody),
-		turns: make(chan struct{}, maxParallel), traffic: traffic{parts: newParts(u)},
+		next: next, pacer: pacer, req: req, document: document, url: u.WithRoute(req.URL), maxBody: cmp.Or(req.MaxBody, defaultMaxBody),
+		turns: make(chan struct{}, maxParallel), traffic: traffic{parts: newParts(u), data: newDataLog(req)},
+		progress: progress{held: map[string]func(){}},
 	}, nil
 }
 
@@ -75,19 +83,27 @@ func (v *visit) run(ctx context.Context, t *tab, allowed time.Duration) (*trawl.
 	v.tab = t
 	v.ctx, v.end = context.WithCancelCause(ctx)
 	defer context.AfterFunc(t.ctx, func() { v.end(errCrashed) })()
-	defer time.AfterFunc(allowed, func() { v.end(errTimeUp) }).Stop()
+	v.timer = time.AfterFunc(allowed, func() { v.end(errTimeUp) })
+	defer v.timer.Stop()
+	v.page = &frame{ctx: v.ctx, tab: t, replaced: v.hasPosted}
 
-	var body []byte
+	var read content
 	given, err := v.giveCookies()
 	if err == nil {
 		t.visit.Store(v)
-		body, err = v.load(time.Now().Add(allowed))
+		read, err = v.load(time.Now().Add(allowed))
 	}
 	t.visit.Store(nil)
 	v.mu.Lock() // no request is taken on after this
 	v.end(err)
 	v.mu.Unlock()
 	v.answering.Wait()
+	for _, release := range v.progress.held {
+		release()
+	}
+	if err == nil || v.navigation != nil { // otherwise the tab is closed
+		v.page.close()
+	}
 
 	switch cause := context.Cause(v.ctx); {
 	case ctx.Err() != nil:
@@ -96,11 +112,13 @@ func (v *visit) run(ctx context.Context, t *tab, allowed time.Duration) (*trawl.
 		return v.redirect(ctx, given)
 	case err == nil:
 		header := withoutCoding(v.document.Header)
-		header.Set("Content-Type", v.document.MediaType()+"; charset=utf-8")
+		header.Set("Content-Type", read.mediaType+"; charset=utf-8")
 		// They vouch for the document as it was sent, not for what scripts made of it.
 		header.Del("Etag")
 		header.Del("Last-Modified")
-		return v.respond(ctx, v.document.Status, header, body, given)
+		return v.respond(ctx, &trawl.Response{Status: v.document.Status, Header: header, Body: read.body, Partial: read.partial}, given)
+	case errors.Is(cause, errTimeUp) && v.timeUp != nil:
+		return nil, v.timeUp
 	case errors.Is(cause, errTimeUp) && v.unmatched:
 		return nil, &trawl.Error{Reason: "selector never matched", Err: fmt.Errorf("no %q after %v", v.req.WaitFor, allowed.Round(time.Second/10)), Retry: true}
 	case errors.Is(cause, errTimeUp):
@@ -108,6 +126,14 @@ func (v *visit) run(ctx context.Context, t *tab, allowed time.Duration) (*trawl.
 	default:
 		return nil, v.blame(cause)
 	}
+}
+
+// allow replaces the time that the visit has left, and returns its new deadline. failure
+// may be nil, for a plain timeout.
+func (v *visit) allow(d time.Duration, failure error) time.Time {
+	v.timer.Reset(d)
+	v.timeUp, v.unmatched = failure, false
+	return time.Now().Add(d)
 }
 
 // blame tells a fault of the page from a crash, of which a failed call may be the first sign.
@@ -136,11 +162,16 @@ func (v *visit) redirect(ctx context.Context, given cookies) (*trawl.Response, e
 	if to := v.navigation; to.method != http.MethodGet {
 		return nil, &trawl.Error{Reason: "bad redirect", Err: fmt.Errorf("a script sends a %s to %s; make that request in a spider", to.method, to.url)}
 	}
-	header := http.Header{"Location": {v.navigation.url}, "Set-Cookie": v.document.Header.Values("Set-Cookie")}
-	return v.respond(ctx, http.StatusSeeOther, header.Clone(), nil, given)
+	location := v.navigation.url
+	if v.url.Route() != "" && !strings.Contains(location, "#") {
+		location += "#" // or the route would be passed on, as by a server's redirect
+	}
+	header := http.Header{"Location": {location}, "Set-Cookie": v.document.Header.Values("Set-Cookie")}
+	return v.respond(ctx, &trawl.Response{Status: http.StatusSeeOther, Header: header.Clone(), ActionsDone: v.navigation.actionsDone}, given)
 }
 
-func (v *visit) respond(ctx context.Context, status int, header http.Header, body []byte, given cookies) (*trawl.Response, error) {
+// respond completes a response that has its status, header and body.
+func (v *visit) respond(ctx context.Context, resp *trawl.Response, given cookies) (*trawl.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	defer context.AfterFunc(v.tab.ctx, cancel)()
@@ -149,40 +180,77 @@ func (v *visit) respond(ctx context.Context, status int, header http.Header, bod
 		return nil, v.blame(err)
 	}
 	for _, line := range now.changesFrom(given) {
-		header.Add("Set-Cookie", line)
+		resp.Header.Add("Set-Cookie", line)
 	}
-	return &trawl.Response{
-		Request: v.req, URL: v.req.URL, Status: status, Header: header, Body: body,
-		Charset:   "utf-8", // or a spider's charset, which is that of the source, would apply
-		FetchedAt: v.document.FetchedAt, Took: v.document.Took, Private: v.document.Private,
-	}, nil
+	resp.Request, resp.URL = v.req, v.req.URL
+	resp.Charset = "utf-8" // or a spider's charset, which is that of the source, would apply
+	resp.FetchedAt, resp.Took, resp.Private = v.document.FetchedAt, v.document.Took, v.document.Private
+	return resp, nil
 }
 
-// load opens the page, waits until it is ready, and returns its markup.
-func (v *visit) load(deadline time.Time) ([]byte, error) {
+// content is what a visit reads from its page.
+type content struct {
+	body      []byte
+	mediaType string
+	partial   string
+}
+
+// load opens the page, waits until it is ready, does its actions, and reads it.
+func (v *visit) load(deadline time.Time) (read content, err error) {
+	if err := v.open(); err != nil {
+		return read, err
+	}
+	actions := performer{visit: v, page: v.page}
+	if err := actions.run(deadline); err != nil {
+		return read, err
+	}
+	if err := v.missingData(); err != nil {
+		return read, err
+	}
+	read.partial = actions.partial
+	if v.req.Capture == "" {
+		read.mediaType = v.document.MediaType()
+		read.body, err = v.readDocument()
+		return read, err
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	read.mediaType = "application/json"
+	read.body, err = v.traffic.data.body(v.maxBody)
+	return read, err
+}
+
+func (v *visit) open() error {
 	session := v.tab.session
 	if _, err := cdp.Call(v.ctx, session, emulation.SetUserAgentOverride, emulation.SetUserAgentOverrideParams{UserAgent: v.userAgent()}); err != nil {
-		return nil, err
+		return err
+	}
+	if len(v.req.Actions) > 0 {
+		if err := v.page.prepareForActions(); err != nil {
+			return err
+		}
 	}
 	opened, err := cdp.Call(v.ctx, session, page.Navigate, page.NavigateParams{URL: v.url.Anonymous().String()})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if opened.ErrorText != "" {
-		return nil, errors.New(opened.ErrorText)
+		return errors.New(opened.ErrorText)
 	}
-	world, err := cdp.Call(v.ctx, session, page.CreateIsolatedWorld, page.CreateIsolatedWorldParams{FrameID: v.tab.frame()})
-	if err != nil {
-		return nil, err
-	}
-	if err := v.await(world.ExecutionContextID, deadline); err != nil {
-		return nil, err
-	}
+	return v.page.attach()
+}
+
+// checkLoaded returns an error if the page lacks a part, and no selector decides that.
+func (v *visit) checkLoaded() error {
 	if err := v.missingPart(); err != nil && v.req.WaitFor == "" {
-		return nil, &trawl.Error{Reason: "incomplete page", Err: fmt.Errorf("%w; if the page can do without it, give a selector to wait for", err), Retry: !isRefusal(err)}
+		return &trawl.Error{Reason: "incomplete page", Err: fmt.Errorf("%w; if the page can do without it, give a selector to wait for", err), Retry: !isRefusal(err)}
 	}
+	return nil
+}
+
+func (v *visit) readDocument() ([]byte, error) {
 	var taken snapshot
-	switch err := evaluate(v.ctx, session, world.ExecutionContextID, &taken, snapshotScript, v.maxBody); {
+	switch err := v.page.call(&taken, snapshotScript, snapshotOptions{Limit: v.maxBody, Moved: v.hasPosted()}); {
 	case err != nil:
 		return nil, err
 	case taken.TooLarge || int64(len(taken.HTML)) > v.maxBody:
@@ -197,10 +265,10 @@ func (v *visit) userAgent() string {
 	return cmp.Or(v.req.Header.Get("User-Agent"), "trawl/"+trawl.Version)
 }
 
-// await returns once the page is ready.
-func (v *visit) await(world runtime.ExecutionContextID, deadline time.Time) error {
+// await returns once the page is ready, and waitFor matches if it is not empty.
+func (v *visit) await(waitFor string, deadline time.Time) error {
 	quiet, limit := quietTime, settleLimit
-	if v.req.WaitFor != "" {
+	if waitFor != "" {
 		quiet, limit = matchedQuietTime, matchedSettleLimit
 	}
 	// A page that is still busy is read with time left for reading it.
@@ -209,12 +277,9 @@ func (v *visit) await(world runtime.ExecutionContextID, deadline time.Time) erro
 	var busy time.Duration // since then, less any stalls
 	// Quiet is counted in polls, so a page that is starved of CPU does not pass for one at rest.
 	for quietPolls, last := 0, -1; ; quietPolls++ {
-		var state pageState
-		if err := evaluate(v.ctx, v.tab.session, world, &state, stateScript, v.req.WaitFor); err != nil {
+		state, err := v.page.state(waitFor)
+		if err != nil {
 			return err
-		}
-		if state.BadSelector {
-			return badSelector(v.req.WaitFor)
 		}
 		v.unmatched = !state.Matched
 		v.mu.Lock()

@@ -14,6 +14,7 @@ import (
 	"net/http"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/web/action"
 	"github.com/trawl/trawl/internal/web/challenge"
 )
 
@@ -59,7 +60,8 @@ func (d *directory) fetch(ctx context.Context, next trawl.Fetcher, req *trawl.Re
 	defer part.discard()
 	// The bytes are wanted here: not rendered, and not parsed by a remote worker.
 	plain := *req
-	plain.BodyTo, plain.Parser, plain.Render, plain.WaitFor, plain.HTMLOnly = part, "", false, "", false
+	plain.BodyTo, plain.Parser, plain.HTMLOnly = part, "", false
+	action.WithoutBrowser(&plain)
 	resp, err := next.Fetch(ctx, &plain)
 	if err != nil || resp == nil || resp.Status/100 != 2 || challenge.Vendor(resp.Header) != "" {
 		return resp, err

@@ -17,6 +17,9 @@ const Masked = "masked secrets"
 // Internal starts the names of the counters that trawl keeps for itself.
 const Internal = "trawl:"
 
+// PartialPages counts the pages of which the fetcher left out a part.
+const PartialPages = Internal + "partial-pages"
+
 // The prefixes of the counters' names.
 const (
 	filled     = "filled:"

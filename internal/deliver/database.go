@@ -268,7 +268,7 @@ func (p *readPages) load(ctx context.Context) error {
 				return err
 			}
 			hash := maphash.String(p.seed, p.clean(cmp.Or(page.Final, page.URL)))
-			if state != frontier.PageDone {
+			if state != frontier.PageDone || page.Reason == frontier.Partial {
 				delete(p.urls, hash)
 			} else if hash%p.passes == p.pass {
 				p.urls[hash] = true

@@ -99,6 +99,7 @@ func Handler() http.Handler {
 	serveMembers(mux, shops)
 	serveFiles(mux, shops)
 	servePeople(mux)
+	serveScrolling(mux)
 	serveSignedAPI(mux, shops)
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { render(w, "cities", cities) })
 	mux.HandleFunc("GET /city/{slug}", func(w http.ResponseWriter, r *http.Request) {

@@ -57,6 +57,9 @@ const (
 // Empty is the reason of a page that is done, but from which nothing was extracted.
 const Empty = "nothing extracted"
 
+// Partial is the reason of a page that is done, but of which the fetcher left out a part.
+const Partial = "partly read"
+
 // MaxOutOfScope is how many out-of-scope pages of a run are recorded.
 const MaxOutOfScope = 100_000
 

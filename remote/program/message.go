@@ -14,7 +14,7 @@ import (
 // encodeTask returns the line that asks for a page to be parsed.
 func encodeTask(id string, page *trawl.Response) ([]byte, error) {
 	req := cmp.Or(page.Request, &trawl.Request{})
-	response := &wire.Response{Status: page.Status, Headers: wire.HeaderOf(page.Header), Body: page.Body}
+	response := &wire.Response{Status: page.Status, Headers: wire.HeaderOf(page.Header), Body: page.Body, FetchedAt: page.FetchedAt}
 	if isText(page.MediaType()) { // few languages can detect a charset
 		response.Body, response.Charset = page.UTF8(), "utf-8"
 	}

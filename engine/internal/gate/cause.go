@@ -34,6 +34,9 @@ func (c *comparison) hidingCause(ctx context.Context, itemType string) (string, 
 			return fmt.Sprintf("the limit %q ended the run with %d pages left, such as %s", limit, left, c.graph.skippedByLimit), nil
 		}
 	}
+	if partial := c.run.Counters[coverage.PartialPages]; partial > c.baseline.Counters[coverage.PartialPages] {
+		return fmt.Sprintf("a repeated action reached its limit on %d of the pages", partial), nil
+	}
 	if failed := c.graph.newFailure; failed != nil {
 		return fmt.Sprintf("%s failed (%s)%s", failed.URL, failed.Reason, andOthers(c.graph.newFailures-1)), nil
 	}

@@ -99,6 +99,7 @@ func (c *Cache) SkipFetch(t *task.Task) bool {
 func (c *Cache) Reuse(t *task.Task) {
 	m := memoOf(t)
 	t.URL, _ = weburl.Parse(m.URL) // SkipFetch has checked it
+	t.URL = t.URL.WithRoute(m.URL)
 	t.Request.URL = m.URL
 	if m.URL != t.Lease.URL {
 		t.Result.Final = m.URL

@@ -41,6 +41,7 @@ func NewLinker(p *Plan) *Linker {
 
 // Child returns the entry for a request that a page gave.
 func (l *Linker) Child(page *trawl.Response, req *trawl.Request) (frontier.Entry, error) {
+	req.Render = req.Render || l.plan.Spider.Render // or it would differ from the last one
 	known := &l.known[maphash.String(l.seed, req.URL)%knownLinks]
 	if known.url == req.URL && known.url != "" && known.parser == req.Parser && l.isLikeLast(req) {
 		return frontier.Entry{Key: known.key, Host: known.host, URL: known.url, Request: l.stored, Priority: req.Priority, Skip: known.skip}, nil
@@ -53,15 +54,16 @@ func (l *Linker) Child(page *trawl.Response, req *trawl.Request) (frontier.Entry
 	if err != nil {
 		return entry, &trawl.Error{Reason: "bad request", Err: fmt.Errorf("for %s: %w", u, err)}
 	}
-	if entry.URL == req.URL && len(req.URL) <= maxKnownLink && isPlain(req) {
+	if entry.URL == req.URL && u.Route() == "" && len(req.URL) <= maxKnownLink && isPlain(req) {
 		entry.URL = strings.Clone(entry.URL) // it may be part of something large
 		*known = knownLink{url: entry.URL, parser: req.Parser, host: entry.Host, skip: entry.Skip, key: entry.Key}
 	}
 	return entry, nil
 }
 
-// Resolve reads a request's URL. A password in a link is neither sent nor stored.
+// Resolve reads a request's URL, with its route. A password in a link is neither sent nor stored.
 func Resolve(page *trawl.Response, ref string) (u weburl.URL, err error) {
+	route := weburl.Route(ref)
 	if !strings.HasPrefix(ref, "http://") && !strings.HasPrefix(ref, "https://") {
 		if ref, err = page.Resolve(ref); err != nil {
 			return u, err
@@ -70,7 +72,7 @@ func Resolve(page *trawl.Response, ref string) (u weburl.URL, err error) {
 	if u, err = weburl.Parse(ref); err != nil {
 		return u, err
 	}
-	return u.Anonymous(), nil
+	return u.Anonymous().WithRoute(route), nil
 }
 
 // Unusable returns the skipped entry for a request whose URL cannot be fetched.

@@ -15,6 +15,8 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/web/action"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // checkRequest refuses a request that could not be stored, sent or parsed.
@@ -27,7 +29,7 @@ func (p *Plan) checkRequest(req *trawl.Request) error {
 	case len(req.Args) > 0 && !json.Valid(req.Args):
 		return errors.New("its args are not JSON")
 	}
-	return CheckHeader(req.Header)
+	return cmp.Or(action.CheckRequest(req), CheckHeader(req.Header))
 }
 
 // CheckHeader rejects a header that cannot be sent.
@@ -58,7 +60,18 @@ func PageKey(req *trawl.Request, url string) frontier.Key {
 	if req.Sitemap { // a page may link to it too
 		distinct = append(distinct, "sitemap"...)
 	}
+	distinct = append(distinct, action.Identity(req)...)
 	return frontier.NewKey(strings.ToUpper(cmp.Or(req.Method, http.MethodGet)), url, string(req.Body), req.Parser, string(distinct))
+}
+
+// applyRender sets a request's Render if anything implies it, and returns u as that request
+// has it: only a browser can tell routes apart.
+func (p *Plan) applyRender(req *trawl.Request, u weburl.URL) weburl.URL {
+	req.Render = p.Spider.Render || action.Renders(req)
+	if !req.Render || req.Sitemap {
+		return u.WithRoute("")
+	}
+	return u
 }
 
 // addKeyArgs adds to a request's Distinct those of its args that are key args of its
@@ -84,7 +97,7 @@ func (p *Plan) addKeyArgs(req *trawl.Request) {
 // priority, a referrer policy and perhaps Render.
 func isPlain(req *trawl.Request) bool {
 	return req.Method == "" && req.Header == nil && req.Body == nil && req.Distinct == nil &&
-		!req.Sitemap && req.WaitFor == "" && req.Worker == "" && req.Secrets == nil
+		!req.Sitemap && req.WaitFor == "" && req.Actions == nil && req.Capture == "" && req.Worker == "" && req.Secrets == nil
 }
 
 // RequestReader reads stored requests. Most equal the one before, so it caches the last

@@ -14,6 +14,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/web/action"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -77,7 +78,7 @@ func (p *Plan) checkStart(s *Start) (err error) {
 	if err != nil {
 		return fmt.Errorf("start URL %q: %w", s.URL, err)
 	}
-	s.Parsed = p.Scope.Clean(s.Parsed)
+	s.Parsed = p.Scope.Clean(p.applyRender(&s.Request, s.Parsed.WithRoute(s.URL)))
 	s.Sitemap = s.Sitemap || p.Spider.Sitemaps && namedLikeSitemap.MatchString(s.Parsed.Path())
 	return nil
 }
@@ -106,7 +107,7 @@ func (p *Plan) ScanStarts(ctx context.Context) error {
 		} else {
 			p.Scope.AddStart(s.Parsed)
 		}
-		key := frontier.NewKey(s.Method, s.Parsed.String(), string(s.Body), s.Parser, string(s.Args))
+		key := frontier.NewKey(s.Method, s.Parsed.String(), string(s.Body), s.Parser, string(s.Args)+action.Identity(&s.Request))
 		sum[0] += binary.LittleEndian.Uint64(key[:])
 		sum[1] += binary.LittleEndian.Uint64(key[8:])
 		urlSum += xxhash.Sum64String(s.Parsed.String())

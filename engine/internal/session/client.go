@@ -23,6 +23,7 @@ import (
 	"github.com/trawl/trawl/engine/internal/task"
 	"github.com/trawl/trawl/internal/limits/budget"
 	"github.com/trawl/trawl/internal/limits/openfiles"
+	"github.com/trawl/trawl/internal/web/action"
 	"github.com/trawl/trawl/internal/web/challenge"
 	"github.com/trawl/trawl/internal/web/cookies"
 )
@@ -63,7 +64,7 @@ func (c *Client) Send(ctx context.Context, r *task.Route, delay time.Duration) t
 	req.Timeout, req.Delay = c.cfg.Plan.Limits.Timeout, delay
 	req.Private = c.cfg.Private.Access(r.URL, r.Trusted)
 	if req.Sitemap { // these are for the pages that it lists
-		req.Render, req.WaitFor = false, ""
+		action.WithoutBrowser(&req)
 	}
 	if req.MaxBody == 0 {
 		req.MaxBody = c.cfg.Plan.Limits.MaxBody

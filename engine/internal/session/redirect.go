@@ -3,6 +3,7 @@ package session
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/trawl/trawl"
@@ -54,6 +55,11 @@ func Redirect(r *task.Route, resp *trawl.Response) *trawl.Error {
 		return &trawl.Error{Reason: "bad redirect", Err: fmt.Errorf("to %q: %w", location, err)}
 	}
 	to = to.Anonymous()
+	if r.Request.Render && strings.Contains(location, "#") {
+		to = to.WithRoute(location)
+	} else {
+		to = to.WithRoute(r.URL.Route())
+	}
 
 	// A page may come back to a URL once, as it does after a cookie is set.
 	r.Chain = append(r.Chain, r.URL.String())
@@ -71,6 +77,7 @@ func Redirect(r *task.Route, resp *trawl.Response) *trawl.Error {
 	}
 
 	req := &r.Request
+	req.Actions = req.Actions[min(max(resp.ActionsDone, 0), len(req.Actions)):]
 	if resp.Status == http.StatusSeeOther && req.Method != http.MethodHead || resp.Status < http.StatusSeeOther && req.Method == http.MethodPost {
 		req.Method, req.Body = "", nil
 		req.Header = keepHeaders(req.Header, func(name string, _ ...string) bool { return !strings.HasPrefix(name, "Content-") })
@@ -85,7 +92,8 @@ func Redirect(r *task.Route, resp *trawl.Response) *trawl.Error {
 }
 
 // withholdCredentials removes the request's own headers if a hop leaves the host that they
-// were given for. A body cannot be left out, so one that must not go there is an error.
+// were given for. A body or a text to fill in cannot be left out, so one that must not go
+// there is an error.
 func withholdCredentials(r *task.Route, to weburl.URL) error {
 	givenFor, err := weburl.Parse(r.Chain[0])
 	if err == nil && credential.Allowed(givenFor, to) {
@@ -98,6 +106,9 @@ func withholdCredentials(r *task.Route, to weburl.URL) error {
 	}
 	if len(req.Body) > 0 && credential.Downgrade(givenFor, to) {
 		return fmt.Errorf("would send the request's body to %s; if that is right, request that URL directly", to.Origin())
+	}
+	if i := slices.IndexFunc(req.Actions, func(a trawl.Action) bool { return a.Fill != "" }); i >= 0 {
+		return fmt.Errorf("would fill %s on %s; if that is right, request that URL directly", req.Actions[i].Fill, to.Origin())
 	}
 	formPage := req.Header.Get("Referer")
 	req.Header = keepHeaders(req.Header, credential.Harmless)

@@ -10,6 +10,7 @@ import (
 	"github.com/trawl/trawl/engine/internal/plan"
 	"github.com/trawl/trawl/engine/internal/task"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/web/action"
 	"github.com/trawl/trawl/internal/web/scope"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
@@ -42,7 +43,7 @@ func SearchEntry(p *plan.Plan, maker *plan.EntryMaker, s plan.Start) (frontier.E
 		req.Parser = s.Parser
 	}
 	if req.Parser == s.Parser {
-		req.Render, req.WaitFor = s.Render, s.WaitFor
+		req.Render, req.WaitFor, req.Actions, req.Capture = s.Render, s.WaitFor, action.Inherited(s.Actions), s.Capture
 	}
 	u, _ := s.Parsed.Resolve("/robots.txt")
 	return maker.Entry(&req, u)
@@ -92,7 +93,10 @@ func (h *Handler) listSitemaps(t *task.Task, named []string, fromPrivate bool) {
 // listedRequest returns what the requests for a sitemap's URLs have in common.
 func listedRequest(t *task.Task) trawl.Request {
 	r := &t.Request
-	return trawl.Request{Parser: r.Parser, Args: r.Args, Distinct: r.Distinct, Priority: r.Priority, Render: r.Render, WaitFor: r.WaitFor, Worker: r.Worker}
+	return trawl.Request{
+		Parser: r.Parser, Args: r.Args, Distinct: r.Distinct, Priority: r.Priority, Worker: r.Worker,
+		Render: r.Render, WaitFor: r.WaitFor, Actions: r.Actions, Capture: r.Capture,
+	}
 }
 
 func (req sitemapRequest) entry(u weburl.URL) frontier.Entry {

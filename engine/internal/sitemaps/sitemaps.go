@@ -184,7 +184,7 @@ func (h *Handler) sitemapEntries(t *task.Task) (entries []frontier.Entry, _ erro
 		case err != nil:
 			entry = plan.Unusable(&trawl.Request{URL: listed.URL}, err)
 		case !listed.Sitemap:
-			if entry, err = maker.Link(&page, u.Anonymous()); err != nil {
+			if entry, err = maker.Link(&page, u.Anonymous().WithRoute(listed.URL)); err != nil {
 				return nil, fmt.Errorf("bad request: %w", err)
 			}
 		case inner.Nesting > maxNesting:

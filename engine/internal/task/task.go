@@ -81,7 +81,7 @@ func (t *Task) Requeue(after time.Duration) {
 // block page or a login form, asking there again would never give the page.
 func (t *Task) Rewind() {
 	if first, err := weburl.Parse(t.Lease.URL); err == nil && len(t.Chain) > 0 {
-		t.URL, t.Chain, t.Result.Final = first, nil, ""
+		t.URL, t.Chain, t.Result.Final = first.WithRoute(t.Lease.URL), nil, ""
 	}
 }
 

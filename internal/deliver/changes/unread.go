@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 
+	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -119,6 +120,7 @@ func (u *Unread) readRun(ctx context.Context) error {
 	}
 	skips := info.Reasons[frontier.PageSkipped]
 	u.Truncated = skips[frontier.MaxPages]+skips[frontier.MaxTime]+info.Pages[frontier.PageQueued]+info.Pages[frontier.PageActive] > 0
+	u.Truncated = u.Truncated || info.Counters[coverage.PartialPages] > 0
 	for _, state := range []frontier.PageState{frontier.PageFailed, frontier.PageSkipped, frontier.PageMissing} {
 		for page, err := range frontier.AllPages(ctx, u.run, state) {
 			if err != nil {

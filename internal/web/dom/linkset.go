@@ -4,6 +4,8 @@ import (
 	"hash/maphash"
 	"strings"
 	"sync"
+
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // A LinkSet holds the distinct references of one page, in order. Over half of a
@@ -31,11 +33,13 @@ func (s *LinkSet) Release() {
 	}
 }
 
-// Add reports whether a reference is new, but for its fragment.
+// Add reports whether a reference is new, but for a fragment that is no route.
 func (s *LinkSet) Add(ref string) bool {
-	if i := strings.IndexByte(ref, '#'); i > 0 && ref[i-1] <= ' ' {
+	switch i := strings.IndexByte(ref, '#'); {
+	case i < 0 || weburl.Route(ref[i:]) != "":
+	case i > 0 && ref[i-1] <= ' ':
 		ref = ref[:i+1] // the "#" keeps the space before it from being trimmed
-	} else if i >= 0 {
+	default:
 		ref = ref[:i]
 	}
 	slot, hash := s.find(ref)

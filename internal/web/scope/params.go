@@ -42,8 +42,8 @@ func (s *Scope) Clean(u weburl.URL) weburl.URL {
 	if len(path)+len(query) == len(u.Target()) {
 		return u
 	}
-	if clean, err := weburl.Parse(strings.TrimSuffix(u.String(), u.Target()) + path + query); err == nil {
-		return clean
+	if clean, err := weburl.Parse(strings.TrimSuffix(u.String(), u.Target()+u.Route()) + path + query); err == nil {
+		return clean.WithRoute(u.Route())
 	}
 	return u
 }

@@ -116,7 +116,7 @@ func (s *Scope) CleanText(url string) string {
 	if err != nil {
 		return url
 	}
-	return s.Clean(u).String()
+	return s.Clean(u.WithRoute(url)).String()
 }
 
 // StartHost returns the start host that a URL belongs to, without "www.", or "". In the

@@ -1,6 +1,7 @@
 // Package weburl parses and resolves http and https URLs as browsers do, by
 // the WHATWG URL Standard. Every URL it returns is absolute, canonical and
-// without a fragment, so two that name the same resource are equal strings.
+// without a fragment, so two that name the same resource are equal strings. Only
+// [URL.WithRoute] adds one.
 package weburl
 
 import (
@@ -26,6 +27,7 @@ type URL struct {
 	s string
 	// Offsets into s. Without a query, query is len(s).
 	host, path, query int
+	route             string // see WithRoute
 }
 
 // Parse reads an absolute URL.
@@ -33,6 +35,7 @@ func Parse(raw string) (URL, error) { return URL{}.Resolve(raw) }
 
 // Resolve reads ref as a link on the page at u.
 func (u URL) Resolve(ref string) (URL, error) {
+	u.route = ""
 	if to, ok := u.resolveCommon(ref); ok {
 		return to, nil
 	}
@@ -142,7 +145,7 @@ func hasScheme(s string) bool {
 }
 
 // String returns the URL's canonical form.
-func (u URL) String() string { return u.s }
+func (u URL) String() string { return u.s + u.route }
 
 // Scheme returns "http" or "https".
 func (u URL) Scheme() string {
@@ -223,5 +226,5 @@ func (u URL) Anonymous() URL {
 	if u.Userinfo() == "" {
 		return u
 	}
-	return split(u.Scheme() + "://" + u.s[u.host:])
+	return split(u.Scheme() + "://" + u.s[u.host:]).WithRoute(u.route)
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/internal/lib/cache"
+	"github.com/trawl/trawl/internal/web/action"
 	"github.com/trawl/trawl/internal/web/failure"
 	"github.com/trawl/trawl/internal/web/weburl"
 	"github.com/trawl/trawl/remote/internal/wire"
@@ -119,7 +120,8 @@ func (c *Client) Send(ctx context.Context, call *wire.Call) (*wire.Reply, *wire.
 	c.mu.Unlock()
 
 	// A page that was lost may only be slow to parse, so each try waits longer.
-	call.Wait = c.patience + time.Duration(task.Request.TimeoutMS)*time.Millisecond + c.patience<<min(faults, 5)
+	timeout, delay := time.Duration(task.Request.TimeoutMS)*time.Millisecond, time.Duration(task.Request.DelayMS)*time.Millisecond
+	call.Wait = c.patience + timeout + action.ExpectedTime(task.Request.Actions, timeout, delay) + c.patience<<min(faults, 5)
 	task.ID = c.idPrefix + strconv.FormatUint(c.lastID.Add(1), 10)
 	task.Expires = time.Now().Add(call.Wait + taskExpiry*c.patience).UTC().Truncate(time.Millisecond)
 	reply, err := c.carrier.Send(ctx, call)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/web/nofollow"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // Output is what a parser made of a page.
@@ -45,6 +46,8 @@ type Link struct {
 	Sitemap  bool            `json:"sitemap,omitempty"`
 	Render   bool            `json:"render,omitempty"`
 	WaitFor  string          `json:"wait_for,omitempty"`
+	Actions  []trawl.Action  `json:"actions,omitempty"`
+	Capture  string          `json:"capture,omitempty"`
 	Worker   string          `json:"worker,omitempty"`
 	Secrets  []string        `json:"secrets,omitempty"`
 
@@ -72,14 +75,14 @@ func OutputOf(page *trawl.Response, out *trawl.Output) *Output {
 	for i, r := range out.Requests {
 		if !strings.HasPrefix(r.URL, "http://") && !strings.HasPrefix(r.URL, "https://") {
 			if absolute, err := page.Resolve(r.URL); err == nil { // else the engine accounts for it
-				r.URL = absolute
+				r.URL = strings.TrimSuffix(absolute, weburl.Route(absolute)) + weburl.Route(r.URL)
 			}
 		}
 		o.Requests[i] = Link{
 			URL: r.URL, Method: r.Method, Headers: HeaderOf(r.Header), Body: r.Body,
 			Parser: r.Parser, Args: r.Args, Distinct: r.Distinct, Priority: r.Priority,
 			Sitemap: r.Sitemap, Render: r.Render, WaitFor: r.WaitFor, Worker: r.Worker, Secrets: r.Secrets,
-			ReferrerPolicy: cmp.Or(r.ReferrerPolicy, policy),
+			Actions: r.Actions, Capture: r.Capture, ReferrerPolicy: cmp.Or(r.ReferrerPolicy, policy),
 		}
 	}
 	o.NoFollow = len(o.Requests) > 0 && nofollow.Asked(page)
@@ -99,6 +102,7 @@ func (o *Output) AddTo(out *trawl.Output) error {
 		r := trawl.Request{
 			URL: l.URL, Method: l.Method, Body: l.Body, Parser: l.Parser, Args: l.Args, Distinct: l.Distinct, Priority: l.Priority,
 			Sitemap: l.Sitemap, Render: l.Render, WaitFor: l.WaitFor, Worker: l.Worker, Secrets: l.Secrets, ReferrerPolicy: l.ReferrerPolicy,
+			Actions: l.Actions, Capture: l.Capture,
 		}
 		if len(l.Headers) > 0 {
 			r.Header = l.Headers.HTTP()

@@ -63,6 +63,11 @@ type Request struct {
 	Private string `json:"private,omitempty"`
 	Render  bool   `json:"render,omitempty"`
 	WaitFor string `json:"wait_for,omitempty"`
+
+	Actions []trawl.Action `json:"actions,omitempty"`
+	Capture string         `json:"capture,omitempty"`
+	// DelayMS is the host's delay, for the requests that repeated actions cause.
+	DelayMS int64 `json:"delay_ms,omitempty"`
 }
 
 // PrivateName returns how an access is spelled in a Request.
@@ -106,6 +111,9 @@ type Response struct {
 	Private bool    `json:"private,omitempty"` // it came from a private address
 	// FetchedAt is set in a parser's task, which may have waited in a queue.
 	FetchedAt time.Time `json:"fetched_at,omitzero"`
+	// These are as in [trawl.Response].
+	Partial     string `json:"partial,omitempty"`
+	ActionsDone int    `json:"actions_done,omitempty"`
 }
 
 // Took returns how long the host took.
@@ -129,7 +137,7 @@ type Reply struct {
 func (t *Task) Fetched(response *Response) *Task {
 	return &Task{
 		Envelope: t.Envelope, Expires: t.Expires, Parse: t.Parse, Response: response,
-		Request: Request{URL: t.Request.URL, Method: t.Request.Method, Body: t.Request.Body},
+		Request: Request{URL: t.Request.URL, Method: t.Request.Method, Body: t.Request.Body, Render: t.Request.Render},
 	}
 }
 

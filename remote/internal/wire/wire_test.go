@@ -37,7 +37,7 @@ func TestSchemaAndManualHaveEveryField(t *testing.T) {
 		t.Fatal(err)
 	}
 	manual := string(read(t, "../../../docs/protocol.md"))
-	for _, value := range []any{Task{}, Request{}, Parse{}, Response{}, Reply{}, Output{}, Item{}, Link{}, Error{}, Description{}, Batch{}, Outcome{}, Receipt{}, Rejection{}, Query{}, Answer{}, Row{}} {
+	for _, value := range []any{Task{}, Request{}, Parse{}, Response{}, Reply{}, Output{}, Item{}, Link{}, Error{}, Description{}, Batch{}, Outcome{}, Receipt{}, Rejection{}, Query{}, Answer{}, Row{}, trawl.Action{}} {
 		typ := reflect.TypeOf(value)
 		described := schema.Defs[strings.ToLower(typ.Name())].Properties
 		for _, field := range reflect.VisibleFields(typ) {
@@ -152,7 +152,7 @@ func TestLinkHasAllOfARequest(t *testing.T) {
 	want := trawl.Request{
 		URL: "http://a.test/", Method: "POST", Header: http.Header{"A": {"b"}}, Body: []byte{1}, Parser: "p", Args: json.RawMessage("1"),
 		Distinct: []string{"d"}, Priority: 1, Sitemap: true, Render: true, WaitFor: "w", Worker: "cn", Secrets: []string{"s"},
-		ReferrerPolicy: "no-referrer",
+		ReferrerPolicy: "no-referrer", Actions: []trawl.Action{{Scroll: "end"}}, Capture: "c",
 	}
 	setByTheEngine := []string{"Depth", "Timeout", "Delay", "MaxBody", "CutBody", "HTMLOnly", "Private", "Purpose", "BodyTo"}
 	for field, value := range reflect.ValueOf(want).Fields() {

@@ -22,6 +22,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/web/action"
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
@@ -99,7 +100,7 @@ func isConditional(req *trawl.Request) bool {
 }
 
 func requestKey(req *trawl.Request) string {
-	return frontier.NewKey(cmp.Or(req.Method, http.MethodGet), req.URL, string(req.Body)).String()
+	return frontier.NewKey(cmp.Or(req.Method, http.MethodGet), req.URL, string(req.Body)+action.Identity(req)).String()
 }
 
 // variantKey tells apart requests that the engine does and requestKey does not,
@@ -158,6 +159,12 @@ func (w *Writer) add(ctx context.Context, key string, req *trawl.Request, resp *
 	answer.set(fieldPayload, c.Digest)
 	if c.Truncated {
 		answer.set(fieldTruncated, "unspecified")
+	}
+	if resp.Partial != "" {
+		answer.set(fieldPartial, strings.Join(strings.Fields(resp.Partial), " "))
+	}
+	if resp.ActionsDone > 0 {
+		answer.set(fieldActionsDone, strconv.Itoa(resp.ActionsDone))
 	}
 	if c.Revisit {
 		answer.set(fieldProfile, profile)

@@ -33,6 +33,9 @@ const (
 	// fieldRequest is trawl's own: a hash of the method, URL and body that were asked
 	// with, and one of the parser and distinct args.
 	fieldRequest = "Trawl-Request"
+	// These hold the response's fields of the same names.
+	fieldPartial     = "Trawl-Partial"
+	fieldActionsDone = "Trawl-Actions-Done"
 
 	profileSamePayload = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
 	profileNotModified = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"

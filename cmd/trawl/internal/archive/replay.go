@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/web/dom"
@@ -77,7 +78,10 @@ func (p *Player) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response
 	}
 	s.header.Del("Retry-After")
 	// A constant time keeps the engine from taking a slow disk for a slow host.
-	return &trawl.Response{Request: req, URL: req.URL, Status: s.status, Header: s.header, Body: s.body, FetchedAt: c.At, Took: 1}, nil
+	resp := &trawl.Response{Request: req, URL: req.URL, Status: s.status, Header: s.header, Body: s.body, FetchedAt: c.At, Took: 1}
+	resp.Partial = s.fields.Get(fieldPartial)
+	resp.ActionsDone, _ = strconv.Atoi(s.fields.Get(fieldActionsDone)) // most records have none
+	return resp, nil
 }
 
 func (p *Player) read(c capture) (stored, error) {

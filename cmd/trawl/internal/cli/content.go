@@ -14,6 +14,12 @@ func contentFlags(flags *pflag.FlagSet, spec *jobspec.Spec) {
 	flags.BoolVar(&spec.PDF, "pdf", false, "download PDFs too, and add their text and metadata to their items")
 	flags.BoolVar(&spec.Render, "render", false, "run each page's scripts in headless Chromium before reading it")
 	flags.StringVar(&spec.WaitFor, "wait-for", "", "render, and read each page once the CSS `SELECTOR` matches")
+	scrollFlags(flags, spec)
+}
+
+func scrollFlags(flags *pflag.FlagSet, spec *jobspec.Spec) {
+	flags.BoolVar(&spec.Scroll, "scroll", false, "render, and scroll each page until nothing more loads")
+	value(flags, "max-scrolls", "scroll, and let one page load more at most `N` times (default 100)", quantity.AtLeast(1), func(n int) { spec.MaxScrolls = n })
 }
 
 // browserFlags belong to the process that renders.

@@ -93,6 +93,10 @@ func describe(ctx context.Context, b backend, s engine.Status) []string {
 			add("", "and for %s", plural(int64(more), "more reason"))
 		}
 	}
+	if s.PartialPages > 0 {
+		add("partial", "%s had more to load at the limit on repeats%s", plural(s.PartialPages, "page"), partialExample(ctx, b, s.Name))
+		add("", "Raise the action's max, or --max-scrolls; or if the rest is not wanted, give the action times")
+	}
 	if s.UnusableStarts > 0 {
 		add("unusable", "%s, listed among the skipped pages", plural(s.UnusableStarts, "start URL"))
 	}
@@ -118,6 +122,17 @@ func describe(ctx context.Context, b backend, s engine.Status) []string {
 		}
 	}
 	return lines
+}
+
+// partialExample names a page that was only partly read, if there is one among the first.
+func partialExample(ctx context.Context, b backend, job string) string {
+	done, _, _ := b.Pages(ctx, job, frontier.PageDone, "", examplePages) // the example is optional
+	for _, page := range done {
+		if page.Reason == frontier.Partial {
+			return ", such as " + page.URL + ": " + page.Detail
+		}
+	}
+	return ""
 }
 
 // describeCoverage gives a spider's fill rates, and its rules that matched nothing.

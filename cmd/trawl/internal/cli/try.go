@@ -74,6 +74,7 @@ request. The exit status is 1 if the page would fail.`,
 	flags.BoolVar(&all, "all", false, fmt.Sprintf("show more than %d items and requests", shownFindings))
 	flags.BoolVar(&spec.Render, "render", false, "run the page's scripts in headless Chromium")
 	flags.StringVar(&spec.WaitFor, "wait-for", "", "render, and read the page once the CSS `SELECTOR` matches")
+	scrollFlags(flags, &spec)
 	requestFlags(flags, &spec)
 	networkFlags(flags, &run.Network)
 	browserFlag(flags, &run.Browser)
@@ -125,6 +126,9 @@ func describeFindings(f *try.Findings, file string, all bool) []string {
 	} else {
 		add("%s: %d %s, read by parser %s", f.URL, f.Status, f.ContentType, f.Parser)
 	}
+	if f.Partial != "" {
+		add("The page is only partly read: %s.", f.Partial)
+	}
 	if f.Reused {
 		add("This response is from %s ago; --fresh fetches it again.", formatDuration(time.Since(f.FetchedAt)))
 	}
@@ -138,6 +142,9 @@ func describeFindings(f *try.Findings, file string, all bool) []string {
 	}
 	for _, r := range f.Requests[:shown(len(f.Requests), "request")] {
 		text := strings.TrimSpace(r.Method+" "+r.URL+" "+r.Body) + " -> " + strings.TrimSpace(r.Parser+" "+string(r.Args))
+		for _, name := range r.Actions {
+			text += "; " + name
+		}
 		if r.Skip != "" {
 			text += " (skipped: " + r.Skip + ")"
 		}

@@ -55,7 +55,11 @@ func (r *Results) Explain(ctx context.Context, job, url string) ([]Explanation, 
 	if u, err := weburl.Typed(url); err == nil { // malformed links are recorded as written
 		url = u.Anonymous().String()
 	}
-	trails, err := run.PathsTo(ctx, url)
+	route := weburl.Route(typed)
+	trails, err := run.PathsTo(ctx, url+route)
+	if err == nil && len(trails) == 0 && route != "" { // the page was not rendered
+		trails, err = run.PathsTo(ctx, url)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/fetch/browser"
+	"github.com/trawl/trawl/internal/web/action"
 )
 
 // Content says how pages are fetched and read.
@@ -16,9 +17,14 @@ type Content struct {
 	PDF      bool   `json:"pdf,omitempty"`
 	Render   bool   `json:"render,omitempty"`
 	WaitFor  string `json:"wait_for,omitempty"` // implies Render
+	// Scroll implies Render, and so does MaxScrolls, which is its limit.
+	Scroll     bool `json:"scroll,omitempty"`
+	MaxScrolls int  `json:"max_scrolls,omitempty"`
 }
 
-func (c Content) renders() bool { return c.Render || c.WaitFor != "" }
+func (c Content) scrolls() bool { return c.Scroll || c.MaxScrolls > 0 }
+
+func (c Content) renders() bool { return c.Render || c.WaitFor != "" || c.scrolls() }
 
 func (spec *Spec) applyContent(s *trawl.Spider) {
 	// These settings change the items, so they cannot change during a run. The
@@ -32,12 +38,16 @@ func (spec *Spec) applyContent(s *trawl.Spider) {
 	}
 	if spec.renders() {
 		s.Revision += "+render"
-		s.Wrap = renderPages(spec.WaitFor, s.Wrap)
+		s.Render = true
+		s.Wrap = renderPages(spec.Content, s.Wrap)
+	}
+	if spec.scrolls() {
+		s.Revision += "+scroll"
 	}
 }
 
 // renderPages adds to a spider's middleware, which may be nil, that every page is rendered.
-func renderPages(waitFor string, wrap func(trawl.Fetcher) trawl.Fetcher) func(trawl.Fetcher) trawl.Fetcher {
+func renderPages(c Content, wrap func(trawl.Fetcher) trawl.Fetcher) func(trawl.Fetcher) trawl.Fetcher {
 	return func(next trawl.Fetcher) trawl.Fetcher {
 		if wrap != nil {
 			next = wrap(next)
@@ -47,7 +57,10 @@ func renderPages(waitFor string, wrap func(trawl.Fetcher) trawl.Fetcher) func(tr
 				return next.Fetch(ctx, req)
 			}
 			page := *req
-			page.Render, page.WaitFor = true, cmp.Or(req.WaitFor, waitFor)
+			page.Render, page.WaitFor = true, cmp.Or(req.WaitFor, c.WaitFor)
+			if c.scrolls() && !slices.ContainsFunc(req.Actions, func(a trawl.Action) bool { return a.Scroll != "" }) {
+				page.Actions = append(slices.Clip(req.Actions), trawl.Action{Scroll: action.End, Max: c.MaxScrolls})
+			}
 			return next.Fetch(ctx, &page)
 		})
 	}
@@ -57,6 +70,9 @@ func renderPages(waitFor string, wrap func(trawl.Fetcher) trawl.Fetcher) func(tr
 func (spec *Spec) CheckContent(ctx context.Context, s *trawl.Spider, fetcher trawl.Fetcher) error {
 	if _, bare := s.Parsers["page"].(pageParser); spec.Markdown && !bare {
 		return invalid.Errorf("--markdown is for bare URLs; in a spider, give an item a field such as 'text: {as: markdown}'")
+	}
+	if spec.MaxScrolls > action.MaxRepeats {
+		return invalid.Errorf("--max-scrolls can be at most %d", action.MaxRepeats)
 	}
 	renderer, local := fetcher.(*browser.Fetcher)
 	renders := spec.renders() || slices.ContainsFunc(s.Start, func(req trawl.Request) bool { return req.Render })

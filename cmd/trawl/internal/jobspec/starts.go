@@ -45,7 +45,7 @@ func (spec *Spec) addStarts(s *trawl.Spider, opts Options) error {
 		if err != nil {
 			return invalid.Input(redact.Error(fmt.Errorf("start URL %q: %w", typed, err), typed))
 		}
-		s.Start = append(s.Start, trawl.Request{URL: u.Anonymous().String()})
+		s.Start = append(s.Start, trawl.Request{URL: u.Anonymous().WithRoute(typed).String()})
 		if err := AddPassword(s, u); err != nil {
 			return err
 		}
@@ -88,7 +88,7 @@ func (s Starts) withoutPasswords() Starts {
 	for i, typed := range s.URLs {
 		u, err := weburl.Typed(typed)
 		if err == nil && u.Userinfo() != "" {
-			s.URLs[i] = u.Anonymous().String()
+			s.URLs[i] = u.Anonymous().WithRoute(typed).String()
 			s.Withheld = append(s.Withheld, u.Origin())
 		}
 	}
@@ -105,7 +105,7 @@ func (s *Starts) RestorePassword(typed string) error {
 	for i, start := range s.URLs {
 		u, err := weburl.Typed(start)
 		if err == nil && u.Origin() == given.Origin() {
-			s.URLs[i] = u.Scheme() + "://" + given.Userinfo() + "@" + u.Host() + u.Target()
+			s.URLs[i] = u.Scheme() + "://" + given.Userinfo() + "@" + u.Host() + u.Target() + weburl.Route(start)
 			restored = true
 		}
 	}

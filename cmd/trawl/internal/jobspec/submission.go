@@ -9,6 +9,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/web/action"
 	"github.com/trawl/trawl/internal/web/scope"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
@@ -33,7 +34,9 @@ type Submission struct {
 	Markdown     bool              `json:"markdown"`
 	PDF          bool              `json:"pdf"`
 	Render       bool              `json:"render"`
-	WaitFor      string            `json:"wait_for"` // implies Render
+	WaitFor      string            `json:"wait_for"`    // implies Render
+	Scroll       bool              `json:"scroll"`      // likewise
+	MaxScrolls   int               `json:"max_scrolls"` // implies Scroll
 	Incremental  bool              `json:"incremental"`
 	Dedupe       bool              `json:"dedupe"`
 	Accumulate   bool              `json:"accumulate"`
@@ -61,7 +64,7 @@ func (sub Submission) Served(allowPrivate bool) (*Served, error) {
 	spec := Spec{
 		Name:         sub.Name,
 		Starts:       Starts{URLs: sub.URLs, Sitemaps: sub.Sitemap},
-		Content:      Content{Markdown: sub.Markdown, PDF: sub.PDF, Render: sub.Render, WaitFor: sub.WaitFor},
+		Content:      Content{Markdown: sub.Markdown, PDF: sub.PDF, Render: sub.Render, WaitFor: sub.WaitFor, Scroll: sub.Scroll, MaxScrolls: sub.MaxScrolls},
 		Confinement:  Confinement{Submitted: true, PublicOnly: !allowPrivate},
 		Scope:        trawl.Scope{Mode: sub.Scope, Include: sub.Include, Exclude: sub.Exclude, DropParams: sub.DropParams},
 		Header:       http.Header{},
@@ -100,6 +103,8 @@ func (sub Submission) check() error {
 		return invalid.Fieldf("vars", "only a spider has vars")
 	case sub.Markdown && sub.Spider != "":
 		return invalid.Fieldf("markdown", "it is for bare URLs; in a spider, give an item a field such as 'text: {as: markdown}'")
+	case sub.MaxScrolls < 0 || sub.MaxScrolls > action.MaxRepeats:
+		return invalid.Fieldf("max_scrolls", "give a number from 1 to %d", action.MaxRepeats)
 	case !httpguts.ValidHeaderFieldValue(sub.UserAgent):
 		return invalid.Fieldf("user_agent", "it holds a line break or another control character")
 	}

@@ -140,6 +140,9 @@ func hasScheme(s string) bool {
 // in a list is no host.
 func readURL(text string) (weburl.URL, error) {
 	u, err := weburl.Typed(text)
+	if err == nil {
+		u = u.WithRoute(text)
+	}
 	switch name := u.Hostname(); {
 	case text == "":
 		return u, errors.New("there is no URL")

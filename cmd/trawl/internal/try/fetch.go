@@ -34,10 +34,11 @@ type cachedResponse struct {
 	Body      []byte
 	Charset   string
 	FetchedAt time.Time
+	Partial   string
 }
 
 func (t *cachedResponse) response() *trawl.Response {
-	return &trawl.Response{URL: t.URL, Status: t.Status, Header: t.Header, Body: t.Body, Charset: t.Charset, FetchedAt: t.FetchedAt}
+	return &trawl.Response{URL: t.URL, Status: t.Status, Header: t.Header, Body: t.Body, Charset: t.Charset, FetchedAt: t.FetchedAt, Partial: t.Partial}
 }
 
 // fetchCached returns the response that an earlier trial kept, or else fetches one.
@@ -45,6 +46,7 @@ func fetchCached(ctx context.Context, spec *jobspec.Spec, def *spider.Definition
 	s := def.Spider
 	key := fmt.Sprintf("%q %v", []any{req.Method, req.URL, req.Header, req.Body, req.WaitFor, spec.WaitFor, s.Header, s.Credentials, s.UserAgent, s.Cookies},
 		[]bool{req.Render || spec.Render, s.Login != nil, s.Wrap != nil})
+	key += fmt.Sprint(req.Actions, req.Capture, spec.Scroll, spec.MaxScrolls)
 	path := filepath.Join(t.Cache, fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(key))))
 	var page cachedResponse
 	if saved, err := os.ReadFile(path); err == nil && !t.Fresh && json.Unmarshal(saved, &page) == nil && time.Since(page.FetchedAt) < cacheTTL {
@@ -90,7 +92,7 @@ func (t *cachedResponse) save(path string) error {
 func fetchOne(ctx context.Context, spec *jobspec.Spec, s trawl.Spider, req trawl.Request, opts jobspec.Options) (page cachedResponse, err error) {
 	parser := s.Parsers[req.Parser]
 	s.Parsers = map[string]trawl.Parser{req.Parser: trawl.ParserFunc(func(ctx context.Context, got *trawl.Response, _ *trawl.Output) error {
-		page = cachedResponse{got.URL, got.Status, got.Header, bytes.Clone(got.Body), got.Charset, got.FetchedAt}
+		page = cachedResponse{got.URL, got.Status, got.Header, bytes.Clone(got.Body), got.Charset, got.FetchedAt, got.Partial}
 		if e, ok := errors.AsType[*trawl.Error](parser.Parse(ctx, got, new(trawl.Output))); ok && e.Blocked {
 			return e // no page to keep
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -21,6 +22,7 @@ import (
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/limits/parsing"
 	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/action"
 	"github.com/trawl/trawl/internal/web/nofollow"
 	"github.com/trawl/trawl/internal/web/scope"
 	"github.com/trawl/trawl/internal/web/weburl"
@@ -48,6 +50,8 @@ type Findings struct {
 	Parser      string    `json:"parser"`
 	FetchedAt   time.Time `json:"fetched_at,omitzero"`
 	Reused      bool      `json:"reused"`
+	// Partial says why a part of the page is missing.
+	Partial string `json:"partial,omitempty"`
 
 	Items    []FoundItem    `json:"items"`
 	Requests []FoundRequest `json:"requests"`
@@ -71,7 +75,9 @@ type FoundRequest struct {
 	Body   string          `json:"body,omitempty"`
 	Parser string          `json:"parser"`
 	Args   json.RawMessage `json:"args,omitempty"`
-	Skip   string          `json:"skip,omitempty"`
+	// Actions names its actions, without the values that they fill in.
+	Actions []string `json:"actions,omitempty"`
+	Skip    string   `json:"skip,omitempty"`
 }
 
 // Unmatched is a field or a rule, with how many of its tries gave nothing.
@@ -92,13 +98,14 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 	}
 	s := def.Spider
 	spec.Override(s)
-	req, err := t.request(s)
+	req, err := t.request(s, def.Rendering)
 	if err != nil {
 		return nil, err
 	}
 	if err := def.CheckPrograms(); err != nil {
 		return nil, invalid.Input(err)
 	}
+	req.Render = req.Render || s.Render
 	var page *trawl.Response
 	var reused bool
 	if t.File != "" {
@@ -116,7 +123,7 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 		return nil, err
 	}
 	page.Request = &req
-	f := &Findings{URL: page.URL, Status: page.Status, ContentType: page.MediaType(), Parser: req.Parser, FetchedAt: page.FetchedAt, Reused: reused}
+	f := &Findings{URL: page.URL, Status: page.Status, ContentType: page.MediaType(), Parser: req.Parser, FetchedAt: page.FetchedAt, Reused: reused, Partial: page.Partial}
 	var out trawl.Output
 	reasons := coverage.Reasons{}
 	ctx = coverage.WithReasons(ctx, reasons)
@@ -134,8 +141,8 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 	return f, f.collect(s, page, &out, reasons)
 }
 
-// request returns the request that the trial stands for.
-func (t Trial) request(s *trawl.Spider) (req trawl.Request, err error) {
+// request returns the request that the trial stands for. rendering is as in spider.Definition.
+func (t Trial) request(s *trawl.Spider, rendering map[string]trawl.Request) (req trawl.Request, err error) {
 	starts := s.Start
 	if len(starts) == 0 && s.MoreStart != nil {
 		for first := range s.MoreStart {
@@ -152,9 +159,11 @@ func (t Trial) request(s *trawl.Spider) (req trawl.Request, err error) {
 		if err := jobspec.AddPassword(s, u); err != nil {
 			return req, err
 		}
-		req = trawl.Request{URL: u.Anonymous().String(), Parser: s.StartParser}
+		req = trawl.Request{URL: u.Anonymous().WithRoute(t.URL).String(), Parser: s.StartParser}
 		if i := slices.IndexFunc(starts, func(start trawl.Request) bool { return start.URL == req.URL && !start.Sitemap }); i >= 0 {
 			req = starts[i]
+		} else if like, ok := rendering[cmp.Or(t.Parser, req.Parser)]; ok {
+			req.Render, req.WaitFor, req.Actions, req.Capture = true, like.WaitFor, like.Actions, like.Capture
 		}
 	case len(starts) > 0 && (!starts[0].Sitemap || t.File != ""):
 		req = starts[0]
@@ -193,6 +202,9 @@ func (f *Findings) collect(s *trawl.Spider, page *trawl.Response, out *trawl.Out
 	obeysNoFollow := !s.IgnoreRobots && nofollow.Asked(page)
 	for _, req := range out.Requests {
 		found := FoundRequest{Method: cmp.Or(req.Method, http.MethodGet), URL: req.URL, Body: string(req.Body), Parser: req.Parser, Args: req.Args}
+		for _, a := range req.Actions {
+			found.Actions = append(found.Actions, action.Name(a))
+		}
 		if req.Parser == "" { // as in a crawl
 			found.Parser = f.Parser
 			if req.Args == nil {
@@ -212,6 +224,9 @@ func (f *Findings) collect(s *trawl.Spider, page *trawl.Response, out *trawl.Out
 		} else if obeysNoFollow && nofollow.Stops(&req, f.Parser) {
 			found.Skip = "nofollow"
 		} else {
+			if s.Render || action.Renders(&req) {
+				u = u.WithRoute(req.URL)
+			}
 			u = inScope.Clean(u)
 			found.URL, found.Skip = u.Anonymous().String(), inScope.Refuses(u)
 		}

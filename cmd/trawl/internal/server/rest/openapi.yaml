@@ -244,6 +244,8 @@ components:
         pdf: *flag
         render: *flag
         wait_for: {type: string, description: Render each page and read it once this CSS selector matches.}
+        scroll: {type: boolean, description: Render each page and scroll it until nothing more loads.}
+        max_scrolls: {type: integer, minimum: 0, maximum: 10000, description: How often one page may load more; 100 by default. It implies scroll.}
         incremental: *flag
         dedupe: *flag
         accumulate: *flag
@@ -293,6 +295,7 @@ components:
         collisions: *count
         rejected: *count
         empty_pages: *count
+        partial_pages: *count
         empty_hosts: *texts
         unchanged: *count
         changes: {type: object, properties: {since_run: *count, added: *count, changed: *count, removed: *count, unjudged: *count}}

@@ -56,6 +56,8 @@ type Submission struct {
 	Dedupe        bool                   `protobuf:"varint,22,opt,name=dedupe,proto3" json:"dedupe,omitempty"`                          // implies markdown for bare URLs
 	Accumulate    bool                   `protobuf:"varint,23,opt,name=accumulate,proto3" json:"accumulate,omitempty"`
 	Pdf           bool                   `protobuf:"varint,21,opt,name=pdf,proto3" json:"pdf,omitempty"`
+	Scroll        bool                   `protobuf:"varint,24,opt,name=scroll,proto3" json:"scroll,omitempty"`                           // implies render
+	MaxScrolls    int32                  `protobuf:"varint,25,opt,name=max_scrolls,json=maxScrolls,proto3" json:"max_scrolls,omitempty"` // implies scroll
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -249,6 +251,20 @@ func (x *Submission) GetPdf() bool {
 		return x.Pdf
 	}
 	return false
+}
+
+func (x *Submission) GetScroll() bool {
+	if x != nil {
+		return x.Scroll
+	}
+	return false
+}
+
+func (x *Submission) GetMaxScrolls() int32 {
+	if x != nil {
+		return x.MaxScrolls
+	}
+	return 0
 }
 
 // Times have a unit, as in "250ms" or "1h30m".
@@ -576,6 +592,7 @@ type Job struct {
 	Changes        *Changes               `protobuf:"bytes,22,opt,name=changes,proto3" json:"changes,omitempty"`
 	After          *Command               `protobuf:"bytes,23,opt,name=after,proto3" json:"after,omitempty"`
 	EmptyPages     int64                  `protobuf:"varint,25,opt,name=empty_pages,json=emptyPages,proto3" json:"empty_pages,omitempty"`             // done, but nothing was extracted
+	PartialPages   int64                  `protobuf:"varint,27,opt,name=partial_pages,json=partialPages,proto3" json:"partial_pages,omitempty"`       // done, but a repeated action reached its limit
 	EmptyHosts     []string               `protobuf:"bytes,26,rep,name=empty_hosts,json=emptyHosts,proto3" json:"empty_hosts,omitempty"`              // start hosts that have stopped giving items
 	UnusableStarts int64                  `protobuf:"varint,24,opt,name=unusable_starts,json=unusableStarts,proto3" json:"unusable_starts,omitempty"` // such as the rows of a start list without a URL
 	Corpus         *Corpus                `protobuf:"bytes,30,opt,name=corpus,proto3" json:"corpus,omitempty"`                                        // with dedupe or accumulate
@@ -777,6 +794,13 @@ func (x *Job) GetAfter() *Command {
 func (x *Job) GetEmptyPages() int64 {
 	if x != nil {
 		return x.EmptyPages
+	}
+	return 0
+}
+
+func (x *Job) GetPartialPages() int64 {
+	if x != nil {
+		return x.PartialPages
 	}
 	return 0
 }
@@ -3054,7 +3078,7 @@ var File_trawl_v1_trawl_proto protoreflect.FileDescriptor
 
 const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\n" +
-	"\x14trawl/v1/trawl.proto\x12\btrawl.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb9\x06\n" +
+	"\x14trawl/v1/trawl.proto\x12\btrawl.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\x06\n" +
 	"\n" +
 	"Submission\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
@@ -3084,7 +3108,10 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\n" +
 	"accumulate\x18\x17 \x01(\bR\n" +
 	"accumulate\x12\x10\n" +
-	"\x03pdf\x18\x15 \x01(\bR\x03pdf\x1a7\n" +
+	"\x03pdf\x18\x15 \x01(\bR\x03pdf\x12\x16\n" +
+	"\x06scroll\x18\x18 \x01(\bR\x06scroll\x12\x1f\n" +
+	"\vmax_scrolls\x18\x19 \x01(\x05R\n" +
+	"maxScrolls\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +
@@ -3133,7 +3160,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x10SetLimitsRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06limits\x18\x02 \x01(\v2\x10.trawl.v1.LimitsR\x06limits\x12\x14\n" +
-	"\x05clear\x18\x03 \x03(\tR\x05clear\"\xbb\b\n" +
+	"\x05clear\x18\x03 \x03(\tR\x05clear\"\xe0\b\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x10\n" +
@@ -3163,7 +3190,8 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\achanges\x18\x16 \x01(\v2\x11.trawl.v1.ChangesR\achanges\x12'\n" +
 	"\x05after\x18\x17 \x01(\v2\x11.trawl.v1.CommandR\x05after\x12\x1f\n" +
 	"\vempty_pages\x18\x19 \x01(\x03R\n" +
-	"emptyPages\x12\x1f\n" +
+	"emptyPages\x12#\n" +
+	"\rpartial_pages\x18\x1b \x01(\x03R\fpartialPages\x12\x1f\n" +
 	"\vempty_hosts\x18\x1a \x03(\tR\n" +
 	"emptyHosts\x12'\n" +
 	"\x0funusable_starts\x18\x18 \x01(\x03R\x0eunusableStarts\x12(\n" +

@@ -1,0 +1,208 @@
+// The steps of actions. They run in an isolated world, after the functions for shadow
+// roots and rows.js, and frame.go calls them as trawlActions.NAME.
+
+// Less growth than this may be a spinner or a counter.
+const GROWTH_PIXELS = 150, GROWTH_CHARACTERS = 40, GROWTH_LINES = 3;
+// A smaller element that scrolls is a control, not a list.
+const SMALLEST_SCROLLER = 80;
+
+const rows = new Rows();
+const filled = new Set();
+const seenLines = new Set();
+let scrolling = null; // the state at markEnds
+let content = null; // the state at markContent
+
+// matches returns the elements for a selector, also inside open shadow roots.
+function matches(selector) {
+  const [, css, , text] = selector.match(/^(.*):contains\((["']?)(.*)\2\)\s*$/s) ?? [, selector];
+  const pairs = [];
+  const tree = shadowRoots().length > 0 ? flatDocument(pairs) : document;
+  let found = [...tree.querySelectorAll(text == null || /[^\s>+~]$/.test(css) ? css : css + "*")];
+  if (text != null) {
+    found = found.filter(e => e.textContent.toLowerCase().includes(text.toLowerCase()) && !e.matches("script, style"));
+    found = found.filter((e, i) => !e.contains(found[i + 1] ?? null)); // the innermost
+  }
+  const nodeOf = new Map(pairs.map(([node, copy]) => [copy, node]));
+  return found.map(e => nodeOf.get(e) ?? e);
+}
+
+function isUsable(element) {
+  return element.checkVisibility({visibilityProperty: true}) && !element.matches(":disabled") &&
+    !element.closest("[aria-disabled=true], [disabled], .disabled, .is-disabled");
+}
+
+function usableMatch(selector) {
+  return matches(selector).find(isUsable);
+}
+
+function scrolls(element) {
+  return element.scrollHeight > element.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(element).overflowY);
+}
+
+// scrollers returns what is to be scrolled, the largest first. For a selector, that is
+// what scrolls in its element, or else around it.
+function scrollers(selector) {
+  const page = document.scrollingElement;
+  const target = selector && matches(selector)[0];
+  if (target && scrolls(target)) return [target];
+  const trees = target ? [target, target.shadowRoot ?? target] : [document, ...shadowRoots()];
+  const inner = trees.flatMap(tree => [...tree.querySelectorAll("*")])
+    .filter(e => e != page && e.clientHeight >= SMALLEST_SCROLLER && !e.matches("textarea, select, pre") && scrolls(e))
+    .sort((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight);
+  if (!target) return [page, ...inner];
+  if (inner.length > 0) return inner;
+  let around = target;
+  while (around && !scrolls(around)) around = around.parentElement ?? around.getRootNode().host;
+  return [around ?? page];
+}
+
+function hasRoom(scroller, end = Infinity) {
+  const top = scroller.scrollTop;
+  return top + scroller.clientHeight < Math.min(end, scroller.scrollHeight) - 2 && scrolling.stuck.get(scroller) !== scroller.scrollHeight;
+}
+
+// visibleLines returns the lines of text that the page shows, and the targets of its links.
+function visibleLines() {
+  const parts = [document.body ?? document.documentElement, ...shadowRoots().flatMap(root => [...root.children])];
+  const lines = parts.flatMap(part => part.innerText?.split("\n") ?? []).filter(line => line.trim());
+  return [...lines, ...[...document.links].map(a => a.href)];
+}
+
+function characters(lines) {
+  return lines.reduce((sum, line) => sum + line.length, 0);
+}
+
+function size() {
+  return characters(visibleLines()) + 10 * document.images.length;
+}
+
+function hasGrown(all) {
+  return all.some(e => e.scrollHeight > (scrolling.ends.get(e) ?? e.clientHeight) + GROWTH_PIXELS) ||
+    rows.survey.kept.size == 0 && size() > scrolling.size + GROWTH_CHARACTERS;
+}
+
+// nextFrames lets the page get its scroll events and its intersection callbacks.
+function nextFrames() {
+  return new Promise(resolve => {
+    requestAnimationFrame(() => requestAnimationFrame(resolve));
+    setTimeout(resolve, 1000);
+  });
+}
+
+function setValue(control, value) {
+  control.value = value;
+  for (const type of ["input", "change"]) control.dispatchEvent(new Event(type, {bubbles: true, composed: true}));
+}
+
+globalThis.trawlActions = {
+  find(selector) {
+    try {
+      const found = matches(selector);
+      return {present: found.length > 0, usable: found.some(isUsable)};
+    } catch {
+      return {badSelector: true};
+    }
+  },
+
+  // aimOrClick returns where the mouse can click the element, or else clicks it itself.
+  async aimOrClick(selector) {
+    usableMatch(selector)?.scrollIntoView({block: "nearest", inline: "nearest", behavior: "instant"});
+    await nextFrames();
+    const element = usableMatch(selector);
+    if (!element) return null; // as a button does that loads more when it comes into view
+    element.closest("a[target]")?.removeAttribute("target");
+    const box = element.getClientRects()[0] ?? element.getBoundingClientRect();
+    const at = {x: box.left + box.width / 2, y: box.top + box.height / 2};
+    if (element.contains(element.getRootNode().elementFromPoint(at.x, at.y))) return at;
+    element.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true, composed: true, view: window}));
+    return null;
+  },
+
+  // prepareFill selects the text of a field that is to be typed in, and sets any other control.
+  prepareFill([selector, value]) {
+    const controls = "input, textarea, select, [contenteditable]";
+    const element = usableMatch(selector);
+    const control = element?.matches(controls) ? element : element?.control ?? (element?.shadowRoot ?? element)?.querySelector(controls);
+    if (!control || control.matches("input") && /^(checkbox|radio|file|submit|button|image|reset)$/.test(control.type)) {
+      return {problem: "the element is not a text field or a list of options; use click for a button or a box"};
+    }
+    control.focus();
+    filled.add(control);
+    if (control.matches("select")) {
+      const options = [...control.options];
+      const option = options.find(o => o.value == value) ?? options.find(o => o.label.trim() == value.trim());
+      if (!option) return {problem: "no option has that value or label"};
+      setValue(control, option.value);
+      return {};
+    }
+    if (control.readOnly || /^(date|time|month|week|datetime-local|color|range)$/.test(control.type)) {
+      setValue(control, value);
+      return control.value == "" && value != "" ? {problem: `the value is not valid for a field of the type ${control.type}`} : {};
+    }
+    if (control.select) control.select();
+    else getSelection().selectAllChildren(control);
+    return {type: true};
+  },
+
+  // markEnds notes where each scroller ends now.
+  markEnds(selector) {
+    rows.begin();
+    const ends = new Map(scrollers(selector).map(e => [e, e.scrollHeight]));
+    scrolling = {selector, ends, stuck: new Map(), size: size()};
+  },
+
+  // scrollOneScreen reports whether it has moved. Once more has come, it stops at the marked end.
+  async scrollOneScreen() {
+    const all = scrollers(scrolling.selector);
+    const grown = hasGrown(all);
+    for (const scroller of all.filter(e => hasRoom(e, grown ? scrolling.ends.get(e) ?? 0 : Infinity))) {
+      const from = scroller.scrollTop;
+      scroller.scrollBy({top: 0.8 * Math.min(scroller.clientHeight, innerHeight), behavior: "instant"});
+      if (scroller.scrollTop > from) {
+        rows.scrolled(scroller, scroller.scrollTop - from);
+        await nextFrames();
+        return true;
+      }
+      scrolling.stuck.set(scroller, scroller.scrollHeight);
+    }
+    // A list that is too short to scroll waits for this event in vain.
+    if (!grown && all.every(e => e.scrollTop == 0)) {
+      document.dispatchEvent(new Event("scroll", {bubbles: true}));
+      for (const e of document.querySelectorAll("body, body *")) {
+        if (/auto|scroll/.test(getComputedStyle(e).overflowY)) e.dispatchEvent(new Event("scroll"));
+      }
+    }
+    return false;
+  },
+
+  endState() {
+    const all = scrollers(scrolling.selector);
+    return {grown: hasGrown(all), canScroll: all.some(e => hasRoom(e))};
+  },
+
+  // markContent notes what the page shows before a click.
+  markContent() {
+    rows.begin();
+    content = visibleLines();
+    for (const line of content) seenLines.add(line);
+  },
+
+  contentChange() {
+    const lines = visibleLines();
+    const fresh = lines.filter(line => !seenLines.has(line));
+    return {clear: fresh.length >= GROWTH_LINES || characters(fresh) >= GROWTH_CHARACTERS, slight: lines.length > content.length};
+  },
+
+  keepRows(step) {
+    if (step == "scroll") return rows.afterScroll();
+    const lines = new Set(visibleLines());
+    const gone = content.filter(line => !lines.has(line));
+    rows.afterClick(gone.length >= GROWTH_LINES || characters(gone) >= GROWTH_CHARACTERS);
+  },
+
+  // finish returns the document to read if it has kept rows, or else null.
+  finish() {
+    for (const control of filled) control.removeAttribute("value"); // some libraries copy a password there
+    return rows.document();
+  },
+};
