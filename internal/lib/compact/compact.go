@@ -35,6 +35,19 @@ func Members(object []byte) iter.Seq2[[]byte, []byte] {
 	}
 }
 
+// Elements yields each element of a compact array, as Members does for an object.
+func Elements(array []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for b := array; len(b) > 1 && b[1] != ']'; {
+			text := b[1:]
+			b, _ = value(text, 0)
+			if !yield(text[:len(text)-len(b)]) {
+				return
+			}
+		}
+	}
+}
+
 // value and the functions below read one thing, and return what follows it.
 func value(b []byte, depth int) (rest []byte, ok bool) {
 	switch {

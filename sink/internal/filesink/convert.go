@@ -40,8 +40,9 @@ type series struct {
 // conversion turns a spool into files in the staging folder.
 type conversion struct {
 	*Sink
-	source *spool
-	staged []staged
+	source  *spool
+	leading leadingLines
+	staged  []staged
 	// envelope has the columns that come before the fields.
 	envelope []table.Column
 
@@ -49,11 +50,11 @@ type conversion struct {
 	row             []table.Value
 }
 
-func (s *Sink) convert(ctx context.Context, source *spool) ([]staged, error) {
+func (s *Sink) convert(ctx context.Context, source *spool, leading leadingLines) ([]staged, error) {
 	if err := os.MkdirAll(s.names.stage(), 0o777); err != nil {
 		return nil, err
 	}
-	c := &conversion{Sink: s, source: source}
+	c := &conversion{Sink: s, source: source, leading: leading}
 	c.addToEnvelope("type", "id", "url", "job", FetchedAt)
 	all, err := c.survey(ctx)
 	if errors.Is(err, errChanges) {
@@ -103,10 +104,10 @@ func (c *conversion) addToEnvelope(names ...string) {
 	}
 }
 
-// key tells series apart without decoding a line, which starts with the type.
+// seriesKey tells series apart without decoding a line, which starts with the type.
 // Inside that string, quotes are escaped.
-func (c *conversion) key(line []byte) []byte {
-	if !c.names.byType() {
+func (s *Sink) seriesKey(line []byte) []byte {
+	if !s.names.byType() {
 		return nil
 	}
 	key, _, _ := bytes.Cut(line, []byte(`,"id":"`))
@@ -157,7 +158,7 @@ func (c *conversion) survey(ctx context.Context) (map[string]*series, error) {
 		}
 	}
 	return all, c.source.each(ctx, func(line []byte) error {
-		s := all[string(c.key(line))]
+		s := all[string(c.seriesKey(line))]
 		if s != nil && s.layout == nil {
 			return nil
 		}
@@ -165,7 +166,7 @@ func (c *conversion) survey(ctx context.Context) (map[string]*series, error) {
 			return err
 		}
 		if s == nil {
-			s = add(string(c.key(line)), c.member("type").Text)
+			s = add(string(c.seriesKey(line)), c.member("type").Text)
 		}
 		if s.layout == nil {
 			return nil
@@ -191,8 +192,8 @@ func (c *conversion) write(ctx context.Context, open map[string]*series) (err er
 		}
 	}
 	begun := map[*series]bool{}
-	return c.source.each(ctx, func(line []byte) error {
-		s := open[string(c.key(line))]
+	return c.leading.each(ctx, c.source, func(line []byte) error {
+		s := open[string(c.seriesKey(line))]
 		if s == nil {
 			return nil
 		}

@@ -128,10 +128,14 @@ func (s *Sink) Publish(ctx context.Context, outcome trawl.Outcome) error {
 	if !outcome.Published {
 		return spool.finish(remove) // the store still has the items
 	}
-	if s.format.Verbatim && s.split == 0 && !s.names.byType() {
+	leading, err := s.findLeading(ctx, spool)
+	if err != nil {
+		return errors.Join(fmt.Errorf("publishing: %w", err), spool.close())
+	}
+	if s.format.Verbatim && s.split == 0 && !s.names.byType() && len(leading.lines) == 0 {
 		return spool.finish(func(path string) error { return s.install([]staged{{from: path}}) })
 	}
-	files, err := s.convert(ctx, spool)
+	files, err := s.convert(ctx, spool, leading)
 	if err == nil {
 		err = s.install(files)
 	}
