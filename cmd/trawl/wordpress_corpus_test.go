@@ -90,13 +90,20 @@ func TestAWordPressBecomesACleanGrowingCorpus(t *testing.T) {
 	night := func(job string, more ...string) map[string]string {
 		t.Helper()
 		args := []string{"crawl", blog.URL, "--markdown", "--dedupe", "--accumulate", "-o", job + ".jsonl", "--job", job, "--delay", "0", "--exclude", "wp-login"}
-		p := sh.run(0, append(args, more...)...)
-		corpus := texts(t, sh.read(job+".jsonl"))
-		t.Log(&p.stderr, slices.Sorted(maps.Keys(corpus)))
-		return corpus
+		sh.run(0, append(args, more...)...)
+		return texts(t, sh.read(job+".jsonl"))
+	}
+	wholeSite := func() {
+		t.Helper()
+		corpus := night("site")
+		holdsPosts(t, corpus, posts)
+		if len(corpus) != len(posts) {
+			t.Errorf("the corpus has more than the posts: %v", slices.Sorted(maps.Keys(corpus)))
+		}
 	}
 
-	holdsPosts(t, night("site"), posts)
+	// One job reads the whole site, and one only what the front page links to.
+	wholeSite()
 	holdsPosts(t, night("front", "--depth", "1"), posts[18:])
 	reply := fmt.Sprintf("%s?replytocom=%d", posts[27].URL, comments[0].ID)
 	sh.run(0, "why", "site", reply).prints("as a copy of its canonical page, " + posts[27].URL)
@@ -107,11 +114,11 @@ func TestAWordPressBecomesACleanGrowingCorpus(t *testing.T) {
 	blog.SavePosts(t, posts[27])
 	holdsPosts(t, night("front", "--depth", "1"), posts[18:])
 
-	// The site gets another theme, and an old post is deleted.
+	// An old post is deleted, and then the site gets another theme.
 	posts = append(posts, publish(35, 38)...)
 	blog.DeletePosts(t, posts[0].ID)
-	blog.SwitchTheme(t, testserver.BlockTheme)
 	holdsPosts(t, night("front", "--depth", "1"), posts[18:])
-	holdsPosts(t, night("site"), posts)
+	blog.SwitchTheme(t, testserver.BlockTheme)
+	wholeSite()
 	sh.run(0, "why", "site", reply).prints("as a copy of its canonical page, " + posts[27].URL)
 }

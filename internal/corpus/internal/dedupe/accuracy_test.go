@@ -2,13 +2,15 @@ package dedupe
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/frontier"
@@ -48,15 +50,32 @@ func realPages(t *testing.T) (pages []realPage) {
 	return pages
 }
 
-var (
-	cjk = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}]`)
-	// token matches a word or a CJK character, and also a link's target, so that it can be skipped.
-	token = regexp.MustCompile(`\]\([^)\s]*\)|` + cjk.String() + `|[\p{Latin}\p{Cyrillic}\d]+`)
-)
+func isCJK(r rune) bool {
+	return r > 0x3000 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana)
+}
 
-// wordsIn returns where each word of a text starts and ends.
-func wordsIn(text string) [][]int {
-	return slices.DeleteFunc(token.FindAllStringIndex(text, -1), func(at []int) bool { return text[at[0]] == ']' })
+// wordsIn returns where each word or CJK character starts and ends, outside the targets of links.
+func wordsIn(text string) (words [][2]int) {
+	var inWord, inTarget bool
+	for i, r := range text {
+		inTarget = inTarget && r != ')' || r == '(' && strings.HasSuffix(text[:i], "]")
+		isLetter := !inTarget && (unicode.IsLetter(r) || unicode.IsDigit(r))
+		if isLetter && inWord && !isCJK(r) {
+			words[len(words)-1][1] += utf8.RuneLen(r)
+		} else if isLetter {
+			words = append(words, [2]int{i, i + utf8.RuneLen(r)})
+		}
+		inWord = isLetter && !isCJK(r)
+	}
+	return words
+}
+
+func mostlyCJK(text string) bool {
+	var n int
+	for _, r := range text {
+		n += count(isCJK(r))
+	}
+	return n > 0 && 2*n > len(wordsIn(text))
 }
 
 // part returns a text's first words, as many as a share of them.
@@ -111,7 +130,8 @@ func TestAccuracyOnRealPages(t *testing.T) {
 	for _, p := range pages {
 		items = append(items, p.item())
 	}
-	dropped := newMemory(t).night(items...).copies()
+	index := newMemory(t).night(items...)
+	dropped := index.copies()
 	var inexact int
 	for url, why := range dropped {
 		if !strings.HasPrefix(why, string(Exact)) {
@@ -124,19 +144,22 @@ func TestAccuracyOnRealPages(t *testing.T) {
 		t.Error("that is over 0.5%")
 	}
 
-	originals := slices.DeleteFunc(slices.Clone(pages), func(p realPage) bool {
-		return dropped[strings.TrimPrefix(p.url, site)] != "" || len(wordsIn(p.text)) < 100
-	})
-	for _, e := range edits {
-		random := rand.New(rand.NewPCG(1, 2))
-		all := slices.Clone(items)
-		for _, p := range originals {
-			p.url += "?copy"
-			e.edit(random, &p, originals[random.IntN(len(originals))].text)
-			all = append(all, p.item())
+	t.Run("copies", func(t *testing.T) {
+		originals := slices.DeleteFunc(pages, func(p realPage) bool {
+			return dropped[strings.TrimPrefix(p.url, site)] != "" || len(wordsIn(p.text)) < 100
+		})
+		for _, e := range edits {
+			random := rand.New(rand.NewPCG(1, 2))
+			var copies []frontier.Item
+			for _, p := range originals {
+				p.url += "?copy"
+				e.edit(random, &p, originals[random.IntN(len(originals))].text)
+				copies = append(copies, p.item())
+			}
+			next := &memory{TB: t, rows: maps.Clone(index.rows), items: maps.Clone(index.items)}
+			t.Logf("%-42s %s", e.name, score(t, originals, dropped, next.night(copies...).copies()))
 		}
-		t.Logf("%-42s %s", e.name, score(t, originals, dropped, newMemory(t).night(all...).copies()))
-	}
+	})
 }
 
 // score compares the pages that are dropped now, and were not before, with the copies.
@@ -145,10 +168,10 @@ func score(t *testing.T, originals []realPage, before, now map[string]string) st
 	for _, p := range originals {
 		path := strings.TrimPrefix(p.url, site)
 		right := strings.HasSuffix(now[path+"?copy"], " "+path)
-		isCJK := 2*len(cjk.FindAllStringIndex(p.text, -1)) > len(wordsIn(p.text))
+		cjk := mostlyCJK(p.text)
 		found += count(right)
-		foundCJK += count(right && isCJK)
-		totalCJK += count(isCJK)
+		foundCJK += count(right && cjk)
+		totalCJK += count(cjk)
 	}
 	var newlyDropped int
 	for url := range now {

@@ -174,6 +174,13 @@ func TestRules(t *testing.T) {
 		"pages of one template": {
 			items{page("/a", "", "# Red kettle\n\n"+one+testsite.Prose(8, 30)), page("/b", "", "# Blue teapot\n\n"+one+testsite.Prose(9, 30))}, drops{},
 		},
+		"pages of one template, with another name or other numbers": {
+			items{
+				page("/a", "", "# Kettle\n\nThe kettle "+one), page("/b", "", "# Teapot\n\nThe teapot "+one),
+				page("/c", "", "# Oslo\n\n12 to 14 "+two), page("/d", "", "# Rome\n\n22 to 25 "+two),
+			}, drops{},
+		},
+		"a copy under another title": {items{page("/a", "", "# Flood\n\nA flood "+one), page("/bb", "", "# Wet news\n\nA flood "+one)}, drops{"/bb": "near /a"}},
 		"short texts must be equal": {
 			items{page("/a", "", "It is 5 degrees in Oslo"), page("/b", "", "It is 6 degrees in Oslo"), page("/cc", "", "It is 5 degrees in Oslo")},
 			drops{"/cc": "exact /a"},

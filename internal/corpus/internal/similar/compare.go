@@ -1,5 +1,7 @@
 package similar
 
+import "slices"
+
 // passageWords is the shortest run of words that counts as shared.
 const passageWords = 5
 
@@ -12,6 +14,14 @@ const (
 	retitledShare = 0.9
 	// versionShare makes them versions of one page, if one of them says so.
 	versionShare = 0.5
+)
+
+// Texts with different titles are about different products, days or versions beyond these.
+const (
+	// maxOwnNumbers is how many numbers each may have that the other lacks.
+	maxOwnNumbers = 1
+	// subjectRatio is how many times as often one may use a word of its title as the other does.
+	subjectRatio = 3
 )
 
 // passages returns the set of the text's runs of passageWords words.
@@ -41,6 +51,33 @@ func (w words) shareIn(t *Text) float64 {
 // overlap returns the smaller of the shares that each text has of the other.
 func overlap(a, b *Text) float64 { return min(a.words.shareIn(b), b.words.shareIn(a)) }
 
+// differInSubject tells the pages of one template from a copy under another title.
+func differInSubject(a, b *Text) bool {
+	return hasOwnSubject(a, b) || hasOwnSubject(b, a) || min(ownNumbers(a, b), ownNumbers(b, a)) > maxOwnNumbers
+}
+
+// hasOwnSubject reports whether a word of a's title recurs in a's text, and is rare in b's.
+func hasOwnSubject(a, b *Text) bool {
+	return slices.ContainsFunc(a.title, func(word uint64) bool {
+		n := a.words.count(word)
+		return n > 1 && n > subjectRatio*b.words.count(word)
+	})
+}
+
+// ownNumbers counts the words with a digit that a has and b has not.
+func ownNumbers(a, b *Text) int {
+	own := map[uint64]bool{}
+	for _, word := range a.words {
+		if word%2 == 1 {
+			own[word] = true
+		}
+	}
+	for _, word := range b.words {
+		delete(own, word)
+	}
+	return len(own)
+}
+
 // sameTitle reports whether one title is in the other, as it is with a site's name added.
 func sameTitle(a, b *Text) bool { return a.title.within(b.title) || b.title.within(a.title) }
 
@@ -54,7 +91,7 @@ func Copies(a, b *Text) bool {
 	case sameTitle(a, b):
 		return overlap(a, b) >= copyShare
 	}
-	return overlap(a, b) >= retitledShare
+	return overlap(a, b) >= retitledShare && !differInSubject(a, b)
 }
 
 // Versions reports whether two texts could be versions of one page, such as its print view.

@@ -6,8 +6,9 @@ import (
 )
 
 const (
-	// minEntryWords tells an entry that has an excerpt from a line of a menu.
-	minEntryWords = 10
+	// These tell an entry that has an excerpt from a line of a menu or of a table of contents.
+	minEntryWords      = 10
+	minPlainEntryWords = 40
 	// minPlainEntries is how many pages a list must repeat, unless their links are headings.
 	minPlainEntries = 3
 	// repeatedShare is the share of an entry that must be in its page. Dates, tags and
@@ -15,14 +16,16 @@ const (
 	repeatedShare = 0.5
 	// listShare is the share of a list that must be in repeated entries.
 	listShare = 0.7
+	// maxLonger is how many times as long as the others an entry may be, and still be like them.
+	maxLonger = 10
 )
 
 // List is a text that looks like a list of posts: each entry starts with a link, and has
 // text under it.
 type List struct {
-	entries []entry
-	words   int // in the whole text
-	least   int // how many entries must be repeated
+	entries  []entry
+	words    int  // in the whole text
+	headings bool // the links are headings
 }
 
 type entry struct {
@@ -33,10 +36,7 @@ type entry struct {
 // List returns the text as a list, or nil if it does not look like one.
 func (t *Text) List() *List {
 	for _, headings := range []bool{true, false} {
-		l := &List{entries: entriesOf(t.source, headings), words: len(t.words), least: minPlainEntries}
-		if headings {
-			l.least = 1
-		}
+		l := &List{entries: entriesOf(t.source, headings), words: len(t.words), headings: headings}
 		if l.mostly(func(entry) bool { return true }) {
 			return l
 		}
@@ -53,7 +53,7 @@ func entriesOf(source string, headings bool) (entries []entry) {
 		if url == "" {
 			return
 		}
-		if w := wordsOf(source[start:at]); len(w) >= minEntryWords {
+		if w := wordsOf(source[start:at]); len(w) >= minPlainEntryWords || headings && len(w) >= minEntryWords {
 			entries = append(entries, entry{url, w})
 		}
 		url = ""
@@ -100,7 +100,7 @@ func (l *List) mostly(match func(entry) bool) bool {
 			words += len(e.words)
 		}
 	}
-	return count >= l.least && float64(words) >= listShare*float64(l.words)
+	return count >= l.minEntries() && float64(words) >= listShare*float64(l.words)
 }
 
 // URLs returns the page that each entry links to. l may be nil.
@@ -115,10 +115,13 @@ func (l *List) URLs() (urls []string) {
 }
 
 // Repeats reports whether the list is mostly text from the pages that it links to, and
-// returns the first of them. textAt returns nil for a page that is not known. Those that
-// are known stand for the other pages of their host, which a limit may have left out.
+// returns the first of them. textAt returns nil for a page that is not known.
+//
+// A limit may have left some posts out of the crawl. So an entry whose page is not known counts
+// as repeated if it is like the others: a heading, on the same host, and not much longer.
 func (l *List) Repeats(textAt func(url string) *Text) (first string, repeats bool) {
 	known, repeated := map[string]bool{}, map[string]bool{}
+	var longest int
 	for _, e := range l.entries {
 		page := textAt(e.url)
 		if page == nil {
@@ -128,13 +131,24 @@ func (l *List) Repeats(textAt func(url string) *Text) (first string, repeats boo
 		if e.words.shareIn(page) >= repeatedShare {
 			repeated[e.url] = true
 			first = cmp.Or(first, e.url)
+			longest = max(longest, len(e.words))
 		}
 	}
-	if len(repeated) < l.least {
+	if len(repeated) < l.minEntries() {
 		return "", false
 	}
-	alike := float64(len(repeated)) >= listShare*float64(len(known))
-	return first, l.mostly(func(e entry) bool { return repeated[e.url] || alike && !known[e.url] && hostOf(e.url) == hostOf(first) })
+	presume := l.headings && float64(len(repeated)) >= listShare*float64(len(known))
+	return first, l.mostly(func(e entry) bool {
+		alike := !known[e.url] && hostOf(e.url) == hostOf(first) && len(e.words) <= maxLonger*longest
+		return repeated[e.url] || presume && alike
+	})
+}
+
+func (l *List) minEntries() int {
+	if l.headings {
+		return 1
+	}
+	return minPlainEntries
 }
 
 func hostOf(url string) string {

@@ -87,13 +87,13 @@ func appendValues(texts []string, value any) []string {
 	return texts
 }
 
-// titleOf prefers the titles that are least likely to have the site's name in them.
+// titleOf prefers the headline, which does not have the site's name in it.
 func titleOf(fields map[string]any, source string) words {
 	var heading string
 	if strings.HasPrefix(source, "#") {
 		heading, _, _ = strings.Cut(source, "\n")
 	}
-	for _, candidate := range []any{fields["headline"], heading, fields["title"], fields["name"]} {
+	for _, candidate := range []any{fields["headline"], fields["title"], fields["name"], heading} {
 		if title, _ := candidate.(string); title != "" {
 			return wordsOf(title[:min(len(title), maxTitleBytes)])
 		}

@@ -18,28 +18,31 @@ const (
 	fnvPrime  = 1099511628211
 )
 
-// words is the hash of each word of a text.
+// words is the hash of each word of a text. It is odd if the word has a digit.
 type words []uint64
 
 // wordsOf ignores letter case, character width, punctuation and the targets of Markdown
 // links. In a script that is written without spaces, each character is a word.
 func wordsOf(text string) words {
 	var all words
-	var word uint64 // 0 between words
+	var word, digit uint64 // word is 0 between words
 	end := func() {
 		if word != 0 {
-			all = append(all, word)
+			all = append(all, word<<1|digit)
 		}
-		word = 0
+		word, digit = 0, 0
 	}
 	for _, r := range norm.NFKC.String(withoutLinkTargets(text)) {
 		switch {
 		case isUnspaced(r):
 			end()
-			all = append(all, (fnvOffset^uint64(r))*fnvPrime)
+			all = append(all, uint64(r)<<1)
 		case unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r):
 			if word == 0 {
 				word = fnvOffset
+			}
+			if unicode.IsDigit(r) {
+				digit = 1
 			}
 			word = (word ^ uint64(unicode.ToLower(r))) * fnvPrime
 		default:
@@ -116,6 +119,15 @@ func mix(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
 	return x ^ x>>31
+}
+
+func (w words) count(word uint64) (n int) {
+	for _, other := range w {
+		if other == word {
+			n++
+		}
+	}
+	return n
 }
 
 // within reports whether other has these words, in one piece.
