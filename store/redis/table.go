@@ -1,7 +1,6 @@
 package redis
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -93,6 +92,21 @@ func (t *leaseTable) acceptLocked(p *partition, r report, began time.Time) ([]fr
 	return leases, nil
 }
 
+// withLateDelay adds what is left of the delay after a late request, as a hold. One for the
+// run's own delay only moves the host's last start, so it must not replace a real hold.
+func withLateDelay(feedback frontier.Feedback, delay time.Duration) frontier.Feedback {
+	left, why := time.Until(feedback.Sent.Add(delay)), frontier.WaitDelay
+	if feedback.Pace.Delay > delay {
+		left, why = time.Until(feedback.Sent.Add(feedback.Pace.Delay)), feedback.Pace.Why
+	} else if feedback.Hold > 0 {
+		return feedback
+	}
+	if left > feedback.Hold {
+		feedback.Hold, feedback.HoldWhy = left, why
+	}
+	return feedback
+}
+
 // release implements frontier.Queue.Release.
 func (t *leaseTable) release(slot frontier.Slot, feedback frontier.Feedback) {
 	op := pendingOp{flags: releaseFlags(feedback), feedback: feedback}
@@ -107,10 +121,8 @@ func (t *leaseTable) release(slot frontier.Slot, feedback frontier.Feedback) {
 		t.queueLocked(t.node.partitionOf(slot.Host), op)
 		return
 	}
-	delayLeft := time.Until(feedback.Sent.Add(max(t.node.policy.Delay, feedback.Pace.Delay)))
-	if feedback.Late(h.began) && delayLeft > feedback.Hold {
-		op.feedback.Hold = delayLeft
-		op.feedback.HoldWhy = cmp.Or(feedback.Pace.Why, frontier.WaitDelay)
+	if feedback.Late(h.began) {
+		op.feedback = withLateDelay(feedback, t.node.policy.Delay)
 	}
 	if !feedback.Unused && time.Since(h.began) < t.prefetchTTL/quickRequests {
 		op.flags |= flagQuick

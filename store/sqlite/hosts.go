@@ -38,6 +38,8 @@ type host struct {
 	visitors int     // goroutines waiting in Visit
 	hold     hold
 	share    hostShare
+	// keepUntil is when the delay after the last request ends. Until then lastStart matters.
+	keepUntil time.Time
 	// The last slot and the start before it, to undo a slot that goes unused.
 	lastToken            uint64
 	lastStart, prevStart time.Time
@@ -62,7 +64,7 @@ func (hs *hosts) get(name string, now time.Time) *host {
 // sweep forgets the hosts that nobody uses and that may be asked again.
 func (hs *hosts) sweep(now time.Time) {
 	for name, h := range hs.byName {
-		if len(h.lanes) == 0 && h.active == 0 && !h.hold.until.After(now) {
+		if len(h.lanes) == 0 && h.active == 0 && !h.hold.until.After(now) && !h.keepUntil.After(now) {
 			delete(hs.byName, name)
 		}
 	}
@@ -133,6 +135,29 @@ func (hs *hosts) holdUntil(h *host, until time.Time, why string, now time.Time) 
 		if until.Sub(now) >= minStoredHold {
 			hs.newHolds[h.name] = h.hold
 		}
+	}
+}
+
+// keepDelay remembers a host's last request until a run's delay after it has ended. It is
+// no hold: the next request waits for the delay of its own time, which may be lower.
+func (hs *hosts) keepDelay(h *host, delay time.Duration, now time.Time) {
+	until := h.lastStart.Add(delay)
+	if until.After(h.keepUntil) {
+		h.keepUntil = until
+	}
+	if until.Sub(now) >= minStoredHold && !h.hold.until.After(now) { // a host has one row
+		hs.newHolds[h.name] = hold{until, frontier.WaitDelay}
+	}
+}
+
+// restore applies a stored hold. A delay that keepDelay stored gives way to a lower one.
+func (hs *hosts) restore(h *host, stored hold, delay time.Duration, now time.Time) {
+	switch {
+	case stored.why != frontier.WaitDelay:
+		hs.holdUntil(h, stored.until, stored.why, now)
+	case h.lastStart.IsZero():
+		h.lastStart = now.Add(min(0, stored.until.Sub(now)-delay))
+		h.keepUntil = stored.until
 	}
 }
 

@@ -134,8 +134,8 @@ func (q *queue) settle(l *lane, now time.Time) {
 func (q *queue) dropLane(l *lane, now time.Time) {
 	h := l.host
 	// The delay after the last request outlives the lane.
-	_, delay := h.limits()
-	q.hosts.holdUntil(h, h.lastStart.Add(delay), cmp.Or(l.pace.Why, frontier.WaitDelay), now)
+	q.hosts.holdUntil(h, h.lastStart.Add(l.pace.Delay), l.pace.Why, now)
+	q.hosts.keepDelay(h, q.policy.Delay, now)
 	if l.index >= 0 {
 		heap.Remove(&q.ready, l.index)
 	}

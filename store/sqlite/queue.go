@@ -131,7 +131,7 @@ func (q *queue) load() (err error) {
 		var name, why string
 		var until int64
 		err := rows.Scan(&name, &until, &why)
-		q.hosts.holdUntil(q.hosts.get(name, now), time.UnixMilli(until), why, now)
+		q.hosts.restore(q.hosts.get(name, now), hold{time.UnixMilli(until), why}, q.policy.Delay, now)
 		return err
 	}, "SELECT host, until, why FROM holds")
 }

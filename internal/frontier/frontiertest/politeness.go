@@ -75,6 +75,31 @@ var politenessTests = map[string]func(*fixture){
 		}
 	},
 
+	"a delay outlasts a restart, unless it is lowered": func(f *fixture) {
+		c := f.start("job", frontier.Policy{PerHost: 2, Delay: time.Hour, MaxDepth: -1}, "h/1")
+		first := c.lease("h/1")
+		c.waits() // so that the request is late
+		c.queue.Release(first.Slot, frontier.Feedback{Sent: time.Now()})
+		c.done(first, "g/1")
+		c.done(c.lease("g/1"), "h/2")
+		c.restart()
+		c.waits()
+		c.policy.Delay = time.Millisecond
+		c.restart()
+		c.lease("h/2")
+	},
+
+	"a lowered delay does not shorten what the host asked for": func(f *fixture) {
+		c := f.start("job", frontier.Policy{PerHost: 2, Delay: 2 * time.Hour, MaxDepth: -1}, "h/1")
+		c.queue.Release(c.lease("h/1").Slot, frontier.Feedback{PutBack: true, Hold: time.Hour, HoldWhy: "Retry-After"})
+		c.policy.Delay = 0
+		c.restart()
+		waits, _ := c.waitsFor()
+		if len(waits) != 1 || waits[0].Why != "Retry-After" || waits[0].Pace > time.Hour {
+			f.Errorf("waits: %+v", waits)
+		}
+	},
+
 	"a host starts slowly and then keeps its own pace": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 8, MaxDepth: -1, SlowStart: true}, "h/1", "h/2", "h/3")
 		began := time.Now()

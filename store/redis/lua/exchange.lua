@@ -56,7 +56,11 @@ while argAt < #ARGV do
         setPace(lane, most, gap, paceWhy)
         lane.quick = bit.band(flags, QUICK) > 0 or nil
       end
-      holdUntil(h, now + hold, holdWhy)
+      if holdWhy == 'delay' then -- the request was late, so it counts as begun later
+        h.start = max(h.start, min(now, now + hold - delay))
+      else
+        holdUntil(h, now + hold, holdWhy)
+      end
       if h.spared and hold + most + gap > 0 then
         h.spared = nil
         call('PUBLISH', channel, 'slow ' .. name)

@@ -28,6 +28,7 @@
 --   start          when the last slot began
 --   last, before   that slot's token and the previous start, to undo an unused slot
 --   hold, why      no slot is given before this time, and the reason
+--   rest, restFor  when the delay of a run that has left the host ends, and that run
 --   visit          until this time the next slot is reserved for slot.lua
 --   spared         some node may have prefetched leases for it
 -- A lane, which is one run's use of a host:
@@ -177,6 +178,10 @@ local function limits(h)
       free, gap = min(free, most, lane.most > 0 and lane.most or most), max(gap, least, lane.gap)
     end
   end
+  if (h.rest or 0) > now then
+    local _, least = limitsOf(h.restFor)
+    gap = max(gap, least or 0)
+  end
   return free - inUse, gap, expiry
 end
 
@@ -261,16 +266,19 @@ local function schedule(name, h, parked)
     call('ZREM', READY, name)
   end
   if lane.n == 0 then
-    local _, gap = limits(h)
+    limits(h) -- it removes the slots that have expired
     if not next(lane.turns) and h.visit <= now then
-      holdUntil(h, h.start + gap, lane.gap > delay and lane.why or 'delay') -- it outlives the lane
+      -- Both delays outlive the lane. The run's own is no hold, since it may be lowered.
+      holdUntil(h, h.start + lane.gap, lane.why or 'delay')
+      if h.start + delay > max(now, h.rest or 0) then h.rest, h.restFor = h.start + delay, run end
       h.lanes[run] = nil
     end
-    if not next(h.lanes) and h.hold <= now then
+    local keepUntil = max(h.hold, h.rest or 0)
+    if not next(h.lanes) and keepUntil <= now then
       call('ZREM', IDLE, name)
       return call('HDEL', HOSTS, name)
     end
-    call('ZADD', IDLE, max(h.hold, h.visit, next(h.lanes) and now + leaseTime or 0), name)
+    call('ZADD', IDLE, max(keepUntil, h.visit, next(h.lanes) and now + leaseTime or 0), name)
   end
   call('HSET', HOSTS, name, cmsgpack.pack(h))
 end
@@ -289,7 +297,7 @@ local function pruneIdle()
     if packed then
       local h = cmsgpack.unpack(packed)
       limits(h)
-      local used = h.hold > now
+      local used = max(h.hold, h.rest or 0) > now
       for _, lane in pairs(h.lanes) do used = used or lane.n > 0 or next(lane.turns) end
       if not used then call('HDEL', HOSTS, name) end
     end
