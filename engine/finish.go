@@ -15,6 +15,8 @@ import (
 	"github.com/trawl/trawl/engine/internal/outputs"
 	"github.com/trawl/trawl/engine/internal/plan"
 	"github.com/trawl/trawl/engine/internal/task"
+	"github.com/trawl/trawl/internal/corpus"
+	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -81,6 +83,9 @@ func (f *finisher) endRun(ctx context.Context) error {
 	if reason != "" && run.StartsDone > 0 && f.cfg.History == nil {
 		reason += "\nIf this result is right, accept it with: trawl publish " + f.plan.Name
 	}
+	if state != frontier.Stopped {
+		f.countChanges(ctx)
+	}
 	if err := f.publish(ctx, state, reason); err != nil {
 		return f.recordHalt(ctx, err)
 	}
@@ -123,6 +128,22 @@ func (f *finisher) applyGate(ctx context.Context, run *gate.Run) (problem, err e
 	}
 	// The store may have lost items while the outputs were reading them.
 	return problem, frontier.CheckComplete(ctx, f.stored)
+}
+
+// countChanges records how the run differs from the last published one, unless delivering
+// the changes has done so. The counts are only a report, so the run does not depend on them.
+func (f *finisher) countChanges(ctx context.Context) {
+	if f.history.Last == nil || f.cfg.History != nil {
+		return
+	}
+	settled, err := changes.Stored(ctx, f.stored)
+	if err != nil || settled != nil {
+		return
+	}
+	err = corpus.RecordChanges(ctx, f.store, f.plan.Name, f.stored, f.history.Last)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, frontier.ErrTrimmed) {
+		f.log.Warn("the run's changes could not be counted", slog.Any("error", err))
+	}
 }
 
 // publish tells the sinks how the run ends. With a run that is to be published it stores

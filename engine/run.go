@@ -193,7 +193,10 @@ func (r *activeRun) openSinks(ctx context.Context) error {
 	if err := gate.SavePageLimit(ctx, r.stored, r.plan.Limits.MaxPages); err != nil {
 		return err
 	}
-	return invalidIfTrimmed(r.outputs.Open(ctx, r.outputsConfig()))
+	if err := r.outputs.Open(ctx, r.outputsConfig()); err != nil {
+		return invalidIfTrimmed(err)
+	}
+	return frontier.PutJSON(ctx, r.stored, gatedKey, r.outputs.Gated())
 }
 
 func (r *activeRun) outputsConfig() outputs.Config {
@@ -216,11 +219,18 @@ func (r *activeRun) reopenForRetry(ctx context.Context) error {
 	if err := r.stored.Put(ctx, acceptedKey, nil); err != nil {
 		return err
 	}
+	before, err := r.stored.Info(ctx)
+	if err != nil {
+		return err
+	}
 	n, err := frontier.Reopen(ctx, r.stored)
 	if err != nil {
 		return err
 	}
 	r.log.Info("retrying the failed pages of "+r.plan.Name, "pages", n)
+	if queued := before.Pages[frontier.PageQueued]; queued > 0 {
+		r.log.Warn("the run had not reached its end, so its queued pages are crawled too", "queued", queued)
+	}
 	return nil
 }
 

@@ -24,6 +24,8 @@ const (
 	shownWaits = 20
 	// filesKey has the paths that each of a run's outputs published.
 	filesKey = "files"
+	// gatedKey has the names of the outputs that get nothing unless the run is published.
+	gatedKey = "gated outputs"
 )
 
 // Status is where a job's latest run stands.
@@ -64,7 +66,8 @@ type Status struct {
 	UnusableStarts int64 `json:"unusable_starts,omitempty"`
 	// Unchanged counts the pages that an incremental run did not have to parse.
 	Unchanged int64 `json:"unchanged,omitempty"`
-	// Changes is set once a run that delivers changes has been compared.
+	// Changes is set once the run has been compared with the last published one. A job's
+	// first run has it only if it delivers changes.
 	Changes *Changes `json:"changes,omitempty"`
 	// Corpus is set once a run that dedupes or accumulates has passed the quality gate.
 	Corpus *Corpus `json:"corpus,omitempty"`
@@ -139,6 +142,9 @@ type Output struct {
 	Trouble   string `json:"trouble,omitempty"` // the error that it is being retried for
 	// Holding says that it is so far behind that the crawl waits for it.
 	Holding bool `json:"holding,omitempty"`
+	// Withheld says that it gets the run's items only if the run is published, and that
+	// has not happened. Until the run ends, Delivered counts what has been prepared for it.
+	Withheld bool `json:"withheld,omitempty"`
 	// Files has the paths that it published.
 	Files []string `json:"-"`
 }
@@ -209,12 +215,43 @@ func statusOf(ctx context.Context, run frontier.Run) (Status, error) {
 	if err == nil && info.State.Final() {
 		err = s.readEnd(ctx, run)
 	}
+	if err == nil {
+		err = s.markWithheld(ctx, run)
+	}
 	return s, err
+}
+
+// output returns the output with a name. It adds one that got no item, and so has no cursor.
+func (s *Status) output(name string) *Output {
+	i := slices.IndexFunc(s.Outputs, func(out Output) bool { return out.Name == name })
+	if i < 0 {
+		i = len(s.Outputs)
+		s.Outputs = append(s.Outputs, Output{Name: name})
+	}
+	return &s.Outputs[i]
+}
+
+// markWithheld marks the outputs that lack the run's items because it is not published.
+func (s *Status) markWithheld(ctx context.Context, run frontier.Run) error {
+	state := frontier.State(s.State)
+	if state == frontier.Finished {
+		return nil
+	}
+	var gated []string
+	err := frontier.GetJSON(ctx, run, gatedKey, &gated)
+	for _, name := range gated {
+		out := s.output(name)
+		out.Withheld = true
+		if state.Final() {
+			out.Delivered = 0
+		}
+	}
+	return err
 }
 
 // readEnd adds what is stored with a run when it ends.
 func (s *Status) readEnd(ctx context.Context, run frontier.Run) error {
-	counts, err := changes.Stored(ctx, run)
+	counts, err := changes.Recorded(ctx, run)
 	s.Changes = (*Changes)(counts)
 	summary, corpusErr := corpus.Stored(ctx, run)
 	s.Corpus = (*Corpus)(summary)
@@ -224,12 +261,7 @@ func (s *Status) readEnd(ctx context.Context, run frontier.Run) error {
 		frontier.GetJSON(ctx, run, frontier.AfterKey, &s.After),
 		frontier.GetJSON(ctx, run, filesKey, &files))
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		i := slices.IndexFunc(s.Outputs, func(out Output) bool { return out.Name == name })
-		if i < 0 { // it got no item, so it has no cursor
-			i = len(s.Outputs)
-			s.Outputs = append(s.Outputs, Output{Name: name})
-		}
-		s.Outputs[i].Files = files[name]
+		s.output(name).Files = files[name]
 	}
 	return err
 }
@@ -269,6 +301,9 @@ func (r *activeRun) status(ctx context.Context) (Status, error) {
 		}
 		s.Outputs = append(s.Outputs, out)
 		s.Rejected += out.Rejected
+	}
+	if err := s.markWithheld(ctx, r.stored); err != nil {
+		return s, err
 	}
 	s.Trouble = r.trouble.current()
 	if r.pipeline == nil {

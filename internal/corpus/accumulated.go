@@ -138,7 +138,7 @@ func (a *Accumulated) ChangesSince(ctx context.Context, earlier frontier.Run) (d
 		return nil, err
 	}
 	if !merged {
-		return changes.New(a.Run, unchangedCorpus{a}), nil
+		return changes.New(a.Run, unchangedCorpus{Accumulated: a, since: earlier}), nil
 	}
 	info, err := earlier.Info(ctx)
 	return a.Select(Query{Since: info.Number, Changes: true}), err
@@ -146,7 +146,12 @@ func (a *Accumulated) ChangesSince(ctx context.Context, earlier frontier.Run) (d
 
 // unchangedCorpus is the base for the changes of a run that is not in the corpus. It finds
 // the corpus's items but lists none, since a run removes none.
-type unchangedCorpus struct{ *Accumulated }
+type unchangedCorpus struct {
+	*Accumulated
+	since frontier.Run // the last run that is in the corpus
+}
+
+func (c unchangedCorpus) Info(ctx context.Context) (frontier.Info, error) { return c.since.Info(ctx) }
 
 func (c unchangedCorpus) Find(ctx context.Context, ids []frontier.Key) ([]frontier.Item, error) {
 	tx := c.begin(ctx)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/trawl/trawl/engine/internal/gate"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/trend"
 )
 
 // Runs is the job's runs before the current one.
@@ -56,10 +57,13 @@ func (h *Runs) StoredOrLast(run *gate.Run) frontier.Run {
 }
 
 // Prune removes a job's runs, except the latest keep, the last published one, the baselines
-// of the quality gate, and those that are needed.
+// of the quality gate, and those that are needed. The job's trend keeps their figures.
 func Prune(ctx context.Context, store frontier.Store, job string, keep int, needed []int) error {
 	runs, err := gate.LoadAll(ctx, store, job)
 	if err != nil || len(runs) <= keep {
+		return err
+	}
+	if err := trend.Keep(ctx, store, job); err != nil {
 		return err
 	}
 	needed = slices.Concat(needed, gate.Baselines(runs))

@@ -196,6 +196,16 @@ func (o *Set) Streaming() []*Feed {
 	return slices.DeleteFunc(slices.Clone(o.feeds), func(f *Feed) bool { return !f.streaming })
 }
 
+// Gated returns the names of the sinks whose readers see nothing unless the run is published.
+func (o *Set) Gated() (names []string) {
+	for _, f := range o.feeds {
+		if f.held || f.WritesFiles() {
+			names = append(names, f.name)
+		}
+	}
+	return names
+}
+
 // CatchUp completes the streaming feeds, with what other nodes committed or were delivering.
 func (o *Set) CatchUp(ctx context.Context) error {
 	for _, f := range o.Streaming() {

@@ -74,22 +74,17 @@ func (d *Diff) Check(ctx context.Context) error {
 // Settle prepares the run to be the next one's base, by carrying the unjudged
 // items into it, and stores the counts. It may be repeated.
 func (d *Diff) Settle(ctx context.Context) error {
-	var counts Counts
-	if d.base != nil {
-		info, err := d.base.Info(ctx)
-		if err != nil {
-			return err
-		}
-		counts.Since = info.Number
+	counts, err := d.emptyCounts(ctx)
+	if err != nil {
+		return err
 	}
-	tally := map[string]*int64{Added: &counts.Added, Changed: &counts.Changed, Removed: &counts.Removed}
-	err := d.each(ctx, func(batch []Change) error {
+	err = d.each(ctx, func(batch []Change) error {
 		var carry []frontier.Item
 		for _, c := range batch {
 			if c.Kind == unjudged {
 				carry = append(carry, c.Item)
 			} else {
-				*tally[c.Kind]++
+				counts.add(c.Kind)
 			}
 		}
 		if len(carry) == 0 {

@@ -22,7 +22,9 @@ func retryCommand(a *app) *cobra.Command {
 		Long: `Reopen the job's latest run for its failed pages, and publish it again.
 
 The run keeps its settings and outputs, except for those given here. If you give
-a fixed spider, it parses the failed pages. Pages that are done do not change.`,
+a fixed spider, it parses the failed pages. Pages that are done do not change.
+
+A run that was stopped also continues with the pages that were still queued.`,
 		Args: takesOptional("JOB", "SPIDER.yaml"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if a.server != "" {

@@ -63,6 +63,9 @@ func describe(ctx context.Context, b backend, s engine.Status) []string {
 		if out.Name != "-" && s.State == string(frontier.Finished) {
 			add("output", "%s to %s", plural(out.Delivered, "item"), describeOutput(out, s))
 		}
+		if out.Withheld && frontier.State(s.State).Final() {
+			add("withheld", "%s got nothing, because the run was not published", out.Name)
+		}
 	}
 	describeNightly(s, add)
 	for _, trouble := range s.Trouble {
