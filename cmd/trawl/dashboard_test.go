@@ -3,12 +3,8 @@
 package main
 
 import (
-	"context"
-	"fmt"
-	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -17,70 +13,6 @@ import (
 	"github.com/trawl/trawl/internal/testing/testsite"
 )
 
-// visitor uses the dashboard in Chromium.
-type visitor struct {
-	t   *testing.T
-	ctx context.Context
-}
-
-func newVisitor(t *testing.T) visitor {
-	dir := testserver.Dir(t)
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testserver.Chromium(t)), chromedp.UserDataDir(dir), chromedp.Env("TMPDIR="+dir), chromedp.StartTimeout(2*time.Minute),
-		chromedp.WindowSize(1280, 1400), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	return visitor{t, ctx}
-}
-
-func (v visitor) do(steps ...chromedp.Action[chromedp.Void]) {
-	v.t.Helper()
-	if err := chromedp.Do(v.ctx, steps...); err != nil {
-		v.t.Fatal(err)
-	}
-}
-
-func (v visitor) eval(expression string) string {
-	v.t.Helper()
-	text, err := chromedp.Run(v.ctx, chromedp.Evaluate[string]("String("+expression+")"))
-	if err != nil {
-		v.t.Fatal(err)
-	}
-	return text
-}
-
-// sees waits for an element that shows a text.
-func (v visitor) sees(selector, text string) {
-	v.t.Helper()
-	v.finds(selector, fmt.Sprintf("e.innerText.includes(%q)", text))
-}
-
-// finds waits for a visible element e of which an expression is true.
-func (v visitor) finds(selector, expression string) {
-	v.t.Helper()
-	found := fmt.Sprintf(`[...document.querySelectorAll(%q)].some(e => e.checkVisibility() && (%s))`, selector, expression)
-	for deadline := time.Now().Add(3 * time.Minute); v.eval(found) != "true"; time.Sleep(30 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			v.t.Fatalf("no %s with %s at %s:\n%s", selector, expression, v.eval("location.hash"), v.eval("document.body.innerText"))
-		}
-	}
-}
-
-// click finds and clicks in one step, since a live page may move under a pointer.
-func (v visitor) click(selector string) {
-	v.t.Helper()
-	v.finds(selector+":not(:disabled)", "e.click(), true")
-}
-
-func (v visitor) fill(name, text string) {
-	v.t.Helper()
-	v.finds("[name="+name+"]", fmt.Sprintf(`e.focus(), e.select(), document.execCommand("insertText", false, %q), true`, text))
-}
-
 func TestDashboard(t *testing.T) {
 	t.Parallel()
 	v, sh, site := newVisitor(t), newShell(t), apitest.HeldSite(t, 30)
@@ -88,8 +20,6 @@ func TestDashboard(t *testing.T) {
 	args := []string{"--allow-private", "--listen", testserver.FreeAddr(t)}
 	s := sh.serve(args...)
 	v.do(chromedp.Navigate(s.URL))
-	v.eval(`window.faults = [], ["error", "unhandledrejection", "securitypolicyviolation"].forEach(name =>
-		addEventListener(name, e => faults.push(e.message ?? e.reason ?? e.violatedDirective)))`)
 
 	// It asks for the token.
 	v.fill("token", "wrong")
@@ -106,7 +36,7 @@ func TestDashboard(t *testing.T) {
 	v.click("summary")
 	v.fill("delay", "soon")
 	v.click("#create")
-	v.sees(".error", "limits.delay")
+	v.sees(".error", "Delay per host: give a time")
 	v.sees("[name=delay][aria-invalid]", "")
 	v.fill("delay", "0")
 	v.click("#create")
@@ -147,8 +77,8 @@ func TestDashboard(t *testing.T) {
 	}
 
 	// A spider's mistakes are shown by line, and what it crawls stays text.
-	const markup = `<img src=x onerror="faults.push('ran')">`
-	hostile := testsite.Serve(t, testsite.Routes{"/": testsite.Page(markup, "/denied", "javascript:faults.push('link')"), "/denied": testsite.Status(403)})
+	const markup = `<img src=x onerror="fault('ran')">`
+	hostile := testsite.Serve(t, testsite.Routes{"/": testsite.Page(markup, "/denied", "javascript:fault('link')"), "/denied": testsite.Status(403)})
 	spider := "name: b\nstart: [" + hostile.URL + "]\nlimits: {delay: 0s}\nparsers:\n  p:\n    follow: [{css: a}]\n" +
 		"    items: [{type: t, fields: {title: title, heading: h1, link: {css: 'a + a', attr: href}}}]\n"
 	v.click("#new")
@@ -176,12 +106,10 @@ func TestDashboard(t *testing.T) {
 	v.finds("html", fits)
 	v.click("#delete")
 	v.click("dialog .danger")
-	v.sees(".jobs tbody tr:only-child", "next in")
+	v.sees(".jobs tbody:only-of-type [data-label='Next run']", "02:00")
 	v.finds("html", fits)
 
-	if faults := v.eval("faults"); faults != "" {
-		t.Errorf("the page had faults: %s", faults)
-	}
+	v.hadNoFaults()
 	if foreign := v.eval(`performance.getEntriesByType("resource").map(e => e.name).filter(url => !url.startsWith(origin))`); foreign != "" {
 		t.Errorf("it loaded %s", foreign)
 	}

@@ -55,3 +55,18 @@ func TestItemsShowsARemovalAfterAFailure(t *testing.T) {
 		})
 	}
 }
+
+func TestItemsShowsAServersChanges(t *testing.T) {
+	t.Parallel()
+	sh, shop := newShell(t), newBookshop(t)
+	sh.write("books.yaml", shop.spider("p.price", ""))
+	server := sh.serve().URL
+	sh.run(0, "crawl", "books.yaml")
+	sh.run(2, "items", "books", "--changes", "--server", server).says("no earlier published run")
+	shop.change(func() { shop.prices = map[string]int{"a": 1, "b": 20, "d": 4} })
+	sh.run(0, "crawl", "books.yaml").says("1 added, 1 changed, 1 removed since run 1")
+	local, remote := sh.run(0, "items", "books", "--changes").stdout.String(), sh.run(0, "items", "books", "--changes", "--server", server).stdout.String()
+	if remote != local || strings.Count(remote, "\n") != 3 {
+		t.Errorf("from the server:\n%sfrom the store:\n%s", remote, local)
+	}
+}

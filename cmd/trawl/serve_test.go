@@ -25,7 +25,7 @@ type served struct {
 	apitest.API
 }
 
-var listeningAt = regexp.MustCompile(`listening.*(http://[\d.:]+)`)
+var listeningAt = regexp.MustCompile(`listening.*(https?://[\d.:]+)`)
 
 // serve starts a server on a free port, unless args name one.
 func (sh *shell) serve(args ...string) served {

@@ -27,6 +27,7 @@ type backend interface {
 	Explain(ctx context.Context, job, url string) ([]jobs.Explanation, error)
 	Notes(ctx context.Context, job string, kind frontier.NoteKind, limit int) ([]frontier.Note, error)
 	Export(ctx context.Context, job string, destinations []string, stdout io.Writer, on jobs.ExportEvents) error
+	ExportChanges(ctx context.Context, job string, destinations []string, stdout io.Writer, on jobs.ExportEvents) error
 	ExportDropped(ctx context.Context, job string, destinations []string, stdout io.Writer, on jobs.ExportEvents) error
 }
 

@@ -13,7 +13,8 @@ func deleteCommand(a *app) *cobra.Command {
 		Long: `Remove a job, its schedule and all its runs from the store. Its outputs stay.
 
 A job from 'trawl serve SPIDER.yaml' stops running too. It comes back if that file
-changes, or if a server is started with it again.`,
+changes, or if a server is started with it again. With --server, a server that
+has the file refuses to delete the job.`,
 		Args: takes("JOB"),
 		RunE: a.onJobs(func(ctx context.Context, b backend, args []string) error {
 			if err := b.Delete(ctx, args[0]); err != nil {

@@ -36,16 +36,13 @@ func itemsCommand(a *app) *cobra.Command {
 			}
 			var outcome error
 			export := b.Export
-			store, isLocal := b.(localBackend)
 			switch {
 			case dropped:
 				export = b.ExportDropped
-			case onlyChanges && isLocal:
-				export = store.ExportChanges
 			case onlyChanges:
-				return invalid.Errorf("--changes reads the store itself; use --store instead of --server")
+				export = b.ExportChanges
 			}
-			if isLocal {
+			if store, isLocal := b.(localBackend); isLocal {
 				err := store.CheckWrites(ctx, args[0])
 				if errors.Is(err, frontier.ErrLostWrites) {
 					a.screen.printf("warning: %s, so some items are missing", frontier.LostWritesReason)

@@ -87,7 +87,7 @@ func (a *app) readTrial(t *try.Trial, target []string, args map[string]string) e
 	if strings.Contains(store, "://") {
 		store = defaultStore
 	}
-	t.Cache = filepath.Join(filepath.Dir(store), "trawl-tried")
+	t.Cache = try.Folder(filepath.Join(filepath.Dir(store), "trawl-tried"))
 	t.Args = map[string]json.RawMessage{}
 	for name, text := range args {
 		name, isJSON := strings.CutSuffix(name, ":")

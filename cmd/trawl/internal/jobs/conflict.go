@@ -13,6 +13,10 @@ import (
 type ConflictError struct {
 	State frontier.State
 	Text  string
+	// Existing is the job that has the name which a new job asked for, or "". Replaceable
+	// says that the new one may become its next run.
+	Existing    string
+	Replaceable bool
 }
 
 func (e *ConflictError) Error() string { return e.Text }

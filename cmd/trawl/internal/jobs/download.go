@@ -14,18 +14,23 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// Download writes all of a job's items as "jsonl" or "csv". It fails rather than
-// leave one out.
-func (r *Results) Download(ctx context.Context, job, format string, to io.Writer) error {
+// Download writes all items of a job's run, or of the latest for 0, as "jsonl" or "csv".
+// It fails rather than leave one out.
+func (r *Results) Download(ctx context.Context, job string, run int, format string, to io.Writer) error {
 	var refused error
-	export := func(destination string) error {
-		err := r.Export(ctx, job, []string{destination}, to, ExportEvents{
-			Rejected: func(note frontier.Note) {
-				refused = fmt.Errorf("item %s cannot be written as %s: %s", note.ID, format, note.Text)
-			},
-			Retrying: func(string, error, time.Duration) {},
-			Done:     func(engine.Output) {},
-		})
+	on := ExportEvents{
+		Rejected: func(note frontier.Note) {
+			refused = fmt.Errorf("item %s cannot be written as %s: %s", note.ID, format, note.Text)
+		},
+		Retrying: func(string, error, time.Duration) {},
+		Done:     func(engine.Output) {},
+	}
+	export := func(destination string) (err error) {
+		if run == 0 {
+			err = r.Export(ctx, job, []string{destination}, to, on)
+		} else {
+			err = r.exportOwnItems(ctx, job, run, []string{destination}, to, on)
+		}
 		return cmp.Or(err, refused)
 	}
 	switch format {

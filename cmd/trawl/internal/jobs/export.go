@@ -13,7 +13,6 @@ import (
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/corpus"
 	"github.com/trawl/trawl/internal/deliver"
-	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -27,23 +26,23 @@ type ExportEvents struct {
 // Export sends the items that a job has so far to each destination in turn. Nothing
 // is written unless all can be opened. After that, one failure does not stop the others.
 func (r *Results) Export(ctx context.Context, job string, destinations []string, stdout io.Writer, on ExportEvents) error {
-	from, err := r.latest(ctx, job)
+	run, err := frontier.Latest(ctx, r.store.frontier, job)
+	if err != nil {
+		return err
+	}
+	base, err := frontier.LastPublished(ctx, r.store.frontier, job, run)
+	if err != nil {
+		return err
+	}
+	from, err := resultOf(ctx, run, base)
 	if err != nil {
 		return err
 	}
 	return export(ctx, from, destinations, stdout, on)
 }
 
-// latest returns the result of a job's latest run.
-func (r *Results) latest(ctx context.Context, job string) (from exportSource, err error) {
-	run, err := frontier.Latest(ctx, r.store.frontier, job)
-	if err != nil {
-		return from, err
-	}
-	base, err := frontier.LastPublished(ctx, r.store.frontier, job, run)
-	if err != nil {
-		return from, err
-	}
+// resultOf returns the result of a run. base is the published run before it, or nil.
+func resultOf(ctx context.Context, run, base frontier.Run) (from exportSource, err error) {
 	if from.base, err = corpus.OwnItems(ctx, base); err != nil {
 		return from, err
 	}
@@ -54,31 +53,43 @@ func (r *Results) latest(ctx context.Context, job string) (from exportSource, er
 
 // ExportChanges is Export for what differs from the published run before.
 func (r *Results) ExportChanges(ctx context.Context, job string, destinations []string, stdout io.Writer, on ExportEvents) error {
-	from, err := r.latest(ctx, job)
+	run, err := frontier.Latest(ctx, r.store.frontier, job)
 	if err != nil {
 		return err
 	}
-	if from.base == nil {
-		return invalid.Errorf("the store has no earlier published run of %s to compare with", job)
-	}
-	if all, ok := from.run.(*corpus.Accumulated); ok {
-		from.diff, err = all.ChangesSince(ctx, from.base)
-	} else {
-		from.diff, err = r.diff(ctx, job, from)
-	}
+	base, err := frontier.LastPublished(ctx, r.store.frontier, job, run)
 	if err != nil {
+		return err
+	}
+	if base == nil {
+		return NoBaseError(job)
+	}
+	from, err := resultOf(ctx, run, base)
+	if err != nil {
+		return err
+	}
+	if from.diff, err = corpus.Changes(ctx, r.store.frontier, job, run, base); err != nil {
 		return err
 	}
 	return export(ctx, from, destinations, stdout, on)
 }
 
-func (r *Results) diff(ctx context.Context, job string, from exportSource) (*changes.Diff, error) {
-	recovered, err := changes.RecoverCarried(ctx, r.store.frontier, job, from.base, corpus.OwnItems)
+// exportOwnItems is Export for the run with a number, without the items that it has accumulated.
+func (r *Results) exportOwnItems(ctx context.Context, job string, number int, destinations []string, stdout io.Writer, on ExportEvents) error {
+	run, _, err := r.store.Run(ctx, job, number)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	diff := changes.New(from.run, recovered)
-	return diff, diff.Check(ctx)
+	own, err := corpus.OwnItems(ctx, run)
+	if err != nil {
+		return err
+	}
+	return ExportLog(ctx, own, destinations, stdout, on)
+}
+
+// ExportDiff is ExportLog for a run's changes.
+func ExportDiff(ctx context.Context, run deliver.Log, diff deliver.Diff, destinations []string, stdout io.Writer, on ExportEvents) error {
+	return export(ctx, exportSource{log: run, diff: diff}, destinations, stdout, on)
 }
 
 // ExportLog is Export for items that need not be in a store.

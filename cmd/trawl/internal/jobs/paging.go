@@ -28,6 +28,8 @@ type Window struct {
 	Run    int    // the latest if zero; a cursor keeps to its own run
 	// Dropped asks ListItems for the dropped items.
 	Dropped bool
+	// Reason asks ListPages for the pages that failed or were skipped for this reason.
+	Reason string
 }
 
 // Size returns how many entries the window takes at most.
@@ -57,6 +59,14 @@ type runPosition struct {
 }
 
 func (p runPosition) cursor(position string) string { return strconv.Itoa(p.number) + "." + position }
+
+// nextCursor is cursor for a position that is "" at the end.
+func (p runPosition) nextCursor(position string) string {
+	if position == "" {
+		return ""
+	}
+	return p.cursor(position)
+}
 
 var errCursor = invalid.Fieldf("cursor", "this server did not issue it")
 
@@ -122,12 +132,18 @@ func (r *Results) ListPages(ctx context.Context, job string, state frontier.Page
 	if err != nil {
 		return PageBatch{}, err
 	}
-	pages, next, err := p.run.Pages(ctx, state, p.position, w.Size())
-	batch := PageBatch{Pages: append([]frontier.Page{}, pages...)}
-	if next != "" {
-		batch.Next = p.cursor(next)
+	pages, next, err := readPages(ctx, p, state, w)
+	return PageBatch{Pages: append([]frontier.Page{}, pages...), Next: p.nextCursor(next)}, cursorError(err)
+}
+
+func readPages(ctx context.Context, p runPosition, state frontier.PageState, w Window) ([]frontier.Page, string, error) {
+	if w.Reason == "" {
+		return p.run.Pages(ctx, state, p.position, w.Size())
 	}
-	return batch, cursorError(err)
+	return readFiltered(p.position, w.Size(), func(after string) ([]frontier.Page, string, error) {
+		pages, next, err := p.run.Pages(ctx, state, after, scanStep)
+		return slices.DeleteFunc(pages, func(page frontier.Page) bool { return page.Reason != w.Reason }), next, err
+	})
 }
 
 // ListNotes returns the first notes of a kind on a job's items.

@@ -102,6 +102,8 @@ type Served struct {
 	Outputs []string `json:"outputs,omitempty"`
 	// ParsersChanged says that a retry replaced the run's parsers.
 	ParsersChanged bool `json:"mended,omitempty"`
+	// NextSpider, if set, replaces the spider in the job's next run or retry.
+	NextSpider string `json:"next_spider,omitempty"`
 }
 
 // LoadServed returns nil for a run that no server started.

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/cmd/trawl/internal/authoring"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/schedule"
@@ -22,8 +23,10 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/server/rest"
 	trawlv1 "github.com/trawl/trawl/cmd/trawl/internal/server/rpc/gen/trawl/v1"
 	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
+	"github.com/trawl/trawl/cmd/trawl/internal/try"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/trend"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -79,6 +82,8 @@ func TestTheSchemasAndMessagesAreThoseOfTheTypes(t *testing.T) {
 		{engine.Status{}, "Status", "Job"}, {jobspec.Submission{}, "Submission", "Submission"}, {supervisor.Details{}, "Details", "Details"},
 		{jobs.Explanation{}, "Page", "Page"}, {frontier.Note{}, "Note", "Note"}, {supervisor.LogLine{}, "LogLine", "LogLine"},
 		{schedule.Status{}, "Schedule", "Schedule"}, {jobs.ItemBatch{}, "ItemBatch", "ItemBatch"},
+		{trend.Point{}, "TrendPoint", "TrendPoint"}, {supervisor.JobSpider{}, "JobSpider", "JobSpider"}, {try.Findings{}, "Findings", "Findings"},
+		{authoring.TryRequest{}, "TryRequest", "TryRequest"}, {authoring.PageRequest{}, "PageRequest", "PageRequest"},
 		{jobspec.Amendment{}, "Amendment", ""}, {spider.Schedule{}, "Timing", ""}, {problem.Problem{}, "Problem", ""},
 	} {
 		// Only a parser's output and a sink's input have these.

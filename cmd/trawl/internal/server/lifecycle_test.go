@@ -151,7 +151,10 @@ func TestLimitsChangeWithoutABreak(t *testing.T) {
 		}
 	}
 	s.Move("a", "pause")
-	if got := apitest.As[engine.Status](s.Do(200, "PATCH /v1/jobs/a/limits", `{"delay":0,"retries":null,"concurrency":9999}`)); got.State != "paused" {
+	if p := s.Do(400, "PATCH /v1/jobs/a/limits", `{"concurrency":500}`).Problem(); p.Field != "limits.concurrency" || !strings.Contains(p.Detail, "at most 64") {
+		t.Errorf("%+v", p)
+	}
+	if got := apitest.As[engine.Status](s.Do(200, "PATCH /v1/jobs/a/limits", `{"delay":0,"retries":null,"concurrency":64}`)); got.State != "paused" {
 		t.Fatalf("%+v", got)
 	}
 	if got := fmt.Sprintf("%s", s.details("a").Limits); got != `map[concurrency:64 delay:"0s"]` {

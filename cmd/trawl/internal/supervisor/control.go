@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -51,14 +52,14 @@ func (c *Control) Submit(ctx context.Context, sub jobspec.Submission) (engine.St
 		state := snap.ServerState()
 		switch {
 		case c.files.pathOf(job) != "":
-			return &jobs.ConflictError{State: state, Text: "the name " + job + " belongs to one of the server's own spiders"}
+			return &jobs.ConflictError{State: state, Existing: job, Text: "the name " + job + " belongs to one of the server's own spiders"}
 		case errors.Is(err, frontier.ErrNoJob):
 		case err != nil:
 			return err
 		case !snap.State.Final():
-			return &jobs.ConflictError{State: state, Text: "there is a job named " + job + " already, and it is " + string(state)}
+			return &jobs.ConflictError{State: state, Existing: job, Text: "there is a job named " + job + " already, and it is " + string(state)}
 		case !sub.Replace:
-			return &jobs.ConflictError{State: state, Text: "there is a job named " + job + ` already; start it again, delete it, or set "replace"`}
+			return &jobs.ConflictError{State: state, Existing: job, Replaceable: true, Text: "there is a job named " + job + ` already; start it again, delete it, or set "replace"`}
 		}
 		if err := c.runs.newRun(ctx, served, setting.Or(sub.Start, true)); err != nil {
 			return err
@@ -78,9 +79,7 @@ func (c *Control) Apply(ctx context.Context, job string, action jobs.Action) (en
 		case action == jobs.Start && snap.State != frontier.Running && !snap.Served.Spec.Submitted:
 			return errNoFile(job)
 		case action == jobs.Start && snap.State.Final():
-			next := *snap.Served
-			next.ParsersChanged = false
-			return c.runs.newRun(ctx, &next, true)
+			return c.runs.newRun(ctx, snap.Served.ForNextRun(), true)
 		case action == jobs.Start && snap.State == frontier.Created:
 			return c.runs.launch(ctx, snap.Run, snap.Served, continueRun)
 		case action == jobs.Publish:
@@ -106,6 +105,7 @@ func (c *Control) Apply(ctx context.Context, job string, action jobs.Action) (en
 // Retry reopens a job's latest run for its failed pages.
 func (c *Control) Retry(ctx context.Context, job string, change jobspec.Amendment) (engine.Status, error) {
 	return c.change(ctx, job, c.ifAllowed(job, jobs.Retry, func(ctx context.Context, snap jobs.Snapshot) error {
+		change.Spider = cmp.Or(change.Spider, snap.Served.NextSpider)
 		served, err := c.policy.amend(ctx, snap, change)
 		if err != nil {
 			return err
@@ -145,14 +145,18 @@ func (c *Control) SetLimits(ctx context.Context, job string, limits jobspec.Limi
 }
 
 // Delete removes a job that is not running or paused, with its runs and its schedule.
+// It refuses the job of a spider file, which the server would go on running.
 func (c *Control) Delete(ctx context.Context, job string) error {
+	if path := c.files.pathOf(job); path != "" {
+		return &jobs.ConflictError{Text: job + " comes from " + path + "; to delete it, first start the server without that file"}
+	}
 	return c.tasks.withLock(ctx, job, c.ifAllowed(job, jobs.Delete, func(ctx context.Context, _ jobs.Snapshot) error {
 		if err := c.runs.wait(job); err != nil {
 			return err
 		}
 		c.runs.resetBackoff(job)
 		err := c.schedules.Remove(ctx, job)
-		if err != nil && !errors.Is(err, schedule.ErrNone) && !errors.Is(err, schedule.ErrFromFile) {
+		if err != nil && !errors.Is(err, schedule.ErrNone) {
 			return err
 		}
 		return c.store.Delete(ctx, job)
@@ -196,6 +200,7 @@ func (c *Control) startFile(ctx context.Context, job, path string) error {
 		return errCommandRunning(job)
 	}
 	snap, err := c.store.Snapshot(ctx, job)
+	served.InheritLimits(snap.Served)
 	switch {
 	case errors.Is(err, frontier.ErrNoJob):
 	case err != nil:

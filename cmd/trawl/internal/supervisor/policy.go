@@ -45,12 +45,24 @@ func (p *policy) accept(ctx context.Context, sub jobspec.Submission) (*jobspec.S
 	if _, err := p.destinations(served); err != nil {
 		return nil, err
 	}
+	if err := p.checkConcurrency(sub.Limits, served); err != nil {
+		return nil, err
+	}
 	field := "urls"
 	if sub.Spider != "" {
 		field = "spider"
 	}
 	served.Spec.Name, err = p.validate(ctx, served)
 	return served, invalid.DefaultField(field, err)
+}
+
+// checkConcurrency refuses a request for more concurrency than the server allows. A value
+// in a spider is lowered instead, since the spider may also be run elsewhere.
+func (p *policy) checkConcurrency(given jobspec.Limits, served *jobspec.Served) error {
+	if given["concurrency"] != nil && served.Spec.Limits.Concurrency > p.cfg.Concurrency {
+		return invalid.Fieldf("limits.concurrency", "this server allows a job at most %d; its operator can raise that with --concurrency", p.cfg.Concurrency)
+	}
+	return nil
 }
 
 // validate checks a job's spider and returns the job's name.
@@ -112,15 +124,43 @@ func (p *policy) amend(ctx context.Context, snap jobs.Snapshot, change jobspec.A
 	if err := change.Limits.Apply(&served.Spec.Limits); err != nil {
 		return nil, err
 	}
+	if err := p.checkConcurrency(change.Limits, &served); err != nil {
+		return nil, err
+	}
 	field := "limits"
 	if change.Spider != "" {
 		if !served.Spec.Submitted {
-			return nil, invalid.Fieldf("spider", "the spider of %s is a file on the server; fix it there", snap.Job)
+			return nil, errSpiderIsFile(snap.Job)
 		}
-		served.Spec.Spider = change.Spider
+		served.Spec.Spider, served.NextSpider = change.Spider, ""
 		served.ParsersChanged = true
 		field = "spider"
 	}
 	_, err := p.validate(ctx, &served)
 	return &served, invalid.DefaultField(field, err)
+}
+
+// edit returns a copy of a run's settings with the spider for the next run.
+func (p *policy) edit(ctx context.Context, snap jobs.Snapshot, text string) (*jobspec.Served, error) {
+	switch {
+	case snap.Served == nil:
+		return nil, snap.NotServedError()
+	case !snap.Served.Spec.Submitted:
+		return nil, errSpiderIsFile(snap.Job)
+	case snap.Served.Spec.Spider == "":
+		return nil, errNoSpider(snap.Job)
+	case strings.TrimSpace(text) == "":
+		return nil, invalid.Fieldf("spider", "give the spider's text")
+	}
+	edited := *snap.Served
+	edited.NextSpider = text
+	if text == edited.Spec.Spider {
+		edited.NextSpider = ""
+	}
+	_, err := p.validate(ctx, edited.ForNextRun())
+	return &edited, invalid.DefaultField("spider", err)
+}
+
+func errSpiderIsFile(job string) error {
+	return invalid.Fieldf("spider", "the spider of %s is a file on the server; fix it there", job)
 }

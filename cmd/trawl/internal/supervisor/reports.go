@@ -5,14 +5,15 @@ import (
 	"errors"
 	"iter"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/engine"
-	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/lib/backoff"
+	"github.com/trawl/trawl/internal/trend"
 )
 
 // watchInterval is how often a watched job is polled.
@@ -55,20 +56,15 @@ func (r *Reports) List(ctx context.Context) ([]engine.Status, error) {
 type Details struct {
 	// Origin is "api", "file" for a spider that the operator gave, or "command".
 	Origin string `json:"origin"`
+	// File is the spider's file, if this server was given it.
+	File string `json:"file,omitempty"`
 	// Actions are those that would change the job now.
 	Actions []jobs.Action `json:"actions"`
 	// Limits are those that are set. They are unknown for a job that a command started.
 	Limits   jobspec.Limits `json:"limits"`
 	FirstURL string         `json:"first_url,omitempty"`
-	Fields   []Fill         `json:"fields"`
+	Fields   []trend.Fill   `json:"fields"`
 	Progress []Sample       `json:"progress"`
-}
-
-// Fill is how often a spider's field had a value.
-type Fill struct {
-	Name   string `json:"name"` // "type.field"
-	Filled int64  `json:"filled"`
-	Tried  int64  `json:"tried"`
 }
 
 // Details describes a job's latest run.
@@ -77,7 +73,11 @@ func (r *Reports) Details(ctx context.Context, job string) (Details, error) {
 	if err != nil {
 		return Details{}, err
 	}
-	d := Details{Origin: "command", Actions: snap.Actions(), Limits: jobspec.Limits{}, Fields: fills(snap.Counters)}
+	d := Details{Origin: "command", Actions: snap.Actions(), Limits: jobspec.Limits{}, Fields: trend.Fills(snap.Counters)}
+	d.File = r.files.pathOf(job)
+	if d.File != "" {
+		d.Actions = slices.DeleteFunc(d.Actions, func(action jobs.Action) bool { return action == jobs.Delete })
+	}
 	if snap.Served != nil {
 		d.Origin = "file"
 		if snap.Served.Spec.Submitted {
@@ -102,12 +102,9 @@ func (r *Reports) Details(ctx context.Context, job string) (Details, error) {
 	return d, err
 }
 
-func fills(counters map[string]int64) []Fill {
-	all := []Fill{}
-	for _, rate := range coverage.Fields(counters) {
-		all = append(all, Fill{rate.Name, rate.Hits, rate.Tries})
-	}
-	return all
+// Trend returns the figures of a job's latest runs, including those that have left the store.
+func (r *Reports) Trend(ctx context.Context, job string) ([]trend.Point, error) {
+	return trend.Read(ctx, r.store.Frontier(), job)
 }
 
 // Log returns the log of one of a job's runs, or of the latest for 0.

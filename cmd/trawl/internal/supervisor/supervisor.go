@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/authoring"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/engine"
@@ -25,6 +26,8 @@ type Supervisor struct {
 	Reports   *Reports
 	Results   *jobs.Results
 	Schedules *Schedules
+	Spiders   *Spiders
+	Authoring *authoring.Service
 
 	store *jobs.Store
 	tasks *taskGroup
@@ -55,6 +58,8 @@ func Start(ctx context.Context, store *jobs.Store, cfg Config) (*Supervisor, err
 	schedules := &Schedules{store: store, tasks: tasks, files: files}
 	control := &Control{store: store, tasks: tasks, policy: policy, files: files, runs: runs, due: due, reports: reports, schedules: schedules}
 	s := &Supervisor{Control: control, Reports: reports, Results: jobs.NewResults(store), Schedules: schedules, store: store, tasks: tasks}
+	s.Spiders = &Spiders{store: store, tasks: tasks, policy: policy, files: files, runs: runs, schedules: schedules}
+	s.Authoring = authoring.New(authoring.Config{Options: cfg.Options, Accept: policy.accept, Jobs: s.Spiders})
 
 	err := schedules.open(ctx, cfg, control.startScheduled)
 	if err == nil {

@@ -1,4 +1,4 @@
-// Package try parses one page with a spider, for the try command. It uses no store.
+// Package try parses one page with a spider, for the try command and the server. It uses no store.
 package try
 
 import (
@@ -37,8 +37,8 @@ type Trial struct {
 	File   string
 	Parser string
 	Args   map[string]json.RawMessage
-	// Cache is the folder for responses, which are used again unless Fresh is set.
-	Cache string
+	// Cache, if set, has responses that are used again unless Fresh is set.
+	Cache Cache
 	Fresh bool
 }
 
@@ -141,15 +141,19 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 	return f, f.collect(s, page, &out, reasons)
 }
 
-// request returns the request that the trial stands for. rendering is as in spider.Definition.
-func (t Trial) request(s *trawl.Spider, rendering map[string]trawl.Request) (req trawl.Request, err error) {
-	starts := s.Start
-	if len(starts) == 0 && s.MoreStart != nil {
+// Starts returns a spider's start requests or, if it only generates them, the first.
+func Starts(s *trawl.Spider) []trawl.Request {
+	if len(s.Start) == 0 && s.MoreStart != nil {
 		for first := range s.MoreStart {
-			starts = append(starts, first)
-			break
+			return []trawl.Request{first}
 		}
 	}
+	return s.Start
+}
+
+// request returns the request that the trial stands for. rendering is as in spider.Definition.
+func (t Trial) request(s *trawl.Spider, rendering map[string]trawl.Request) (req trawl.Request, err error) {
+	starts := Starts(s)
 	switch {
 	case t.URL != "":
 		u, err := weburl.Typed(t.URL)

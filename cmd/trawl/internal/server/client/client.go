@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
@@ -205,11 +206,17 @@ func (l itemLog) Items(ctx context.Context, after string, limit int) ([]frontier
 	batch, err := get[jobs.ItemBatch](ctx, l.Client, l.status.Name, "/items", query)
 	items := make([]frontier.Item, len(batch.Items))
 	for i, item := range batch.Items {
-		id, err := hex.DecodeString(item.ID)
-		if err != nil || len(id) != len(frontier.Key{}) {
-			return nil, "", fmt.Errorf("the server sent an item with the id %q", item.ID)
+		if items[i], err = asStored(item); err != nil {
+			return nil, "", err
 		}
-		items[i] = frontier.Item{ID: frontier.Key(id), Type: item.Type, URL: item.URL, FetchedAt: item.FetchedAt, Data: item.Data}
 	}
 	return items, batch.After, err
+}
+
+func asStored(item trawl.Item) (frontier.Item, error) {
+	id, err := hex.DecodeString(item.ID)
+	if err != nil || len(id) != len(frontier.Key{}) {
+		return frontier.Item{}, fmt.Errorf("the server sent an item with the id %q", item.ID)
+	}
+	return frontier.Item{ID: frontier.Key(id), Type: item.Type, URL: item.URL, FetchedAt: item.FetchedAt, Data: item.Data}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/authoring"
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/schedule"
@@ -32,9 +33,11 @@ type Problem struct {
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
 
-	Field    string          `json:"field,omitempty"`    // of the request, with bad input
-	Mistakes spider.Mistakes `json:"mistakes,omitempty"` // in a spider
-	State    string          `json:"state,omitempty"`    // of the job, in a conflict
+	Field       string          `json:"field,omitempty"`       // of the request, with bad input
+	Mistakes    spider.Mistakes `json:"mistakes,omitempty"`    // in a spider
+	State       string          `json:"state,omitempty"`       // of the job, in a conflict
+	Job         string          `json:"job,omitempty"`         // that has the name which a new job asked for
+	Replaceable bool            `json:"replaceable,omitempty"` // the new one may become that job's next run
 }
 
 func (p *Problem) Error() string { return p.Detail }
@@ -57,6 +60,9 @@ func Of(err error) *Problem {
 	if conflict, ok := errors.AsType[*frontier.StateError](err); ok {
 		p.State = string(conflict.Is)
 	}
+	if conflict, ok := errors.AsType[*jobs.ConflictError](err); ok {
+		p.Job, p.Replaceable = conflict.Existing, conflict.Replaceable
+	}
 	return p
 }
 
@@ -64,6 +70,8 @@ func statusOf(err error) int {
 	switch refusal, refused := errors.AsType[guard.Refusal](err); {
 	case refused:
 		return refusal.Status
+	case errors.Is(err, authoring.ErrFetch):
+		return http.StatusUnprocessableEntity
 	case jobs.IsConflict(err):
 		return http.StatusConflict
 	case errors.Is(err, engine.ErrInvalid):
@@ -82,6 +90,7 @@ var codes = map[int]connect.Code{
 	http.StatusForbidden:             connect.CodePermissionDenied,
 	http.StatusNotFound:              connect.CodeNotFound,
 	http.StatusConflict:              connect.CodeFailedPrecondition,
+	http.StatusUnprocessableEntity:   connect.CodeFailedPrecondition,
 	http.StatusRequestEntityTooLarge: connect.CodeResourceExhausted,
 	http.StatusServiceUnavailable:    connect.CodeUnavailable,
 }

@@ -64,6 +64,16 @@ func updateHandler[In, Out any](a api, do func(context.Context, string, In) (Out
 	}
 }
 
+// callHandler answers with the result of do for the body. A shutdown cancels the call.
+func callHandler[In, Out any](a api, do func(context.Context, In) (Out, error)) handler {
+	return updateHandler(a, func(ctx context.Context, _ string, in In) (Out, error) {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		defer context.AfterFunc(a.Streams, func() { cancel(context.Cause(a.Streams)) })()
+		return do(ctx, in)
+	})
+}
+
 func deleteHandler(remove func(context.Context, string) error) handler {
 	return func(c *gin.Context) error {
 		c.Status(http.StatusNoContent)

@@ -19,6 +19,10 @@ x-parts:
     "200": {description: The schedule., content: {application/json: {schema: {$ref: "#/components/schemas/Schedule"}}}}
     default: *problem
   submission: &submission {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Submission"}}}}
+  page: &page {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/PageRequest"}}}}
+  spider: &spider
+    "200": {description: The spider., content: {application/json: {schema: {$ref: "#/components/schemas/JobSpider"}}}}
+    default: *problem
   text: &text {type: string}
   texts: &texts {type: array, items: *text}
   pairs: &pairs {type: object, additionalProperties: *text}
@@ -28,6 +32,10 @@ x-parts:
   time: &time {type: string, format: date-time}
   span: &span {type: string, nullable: true, example: 250ms}
   statuses: &statuses {type: array, items: {$ref: "#/components/schemas/Status"}}
+  object: &object {type: object, additionalProperties: true}
+  changes: &changes {type: object, properties: {since_run: *count, added: *count, changed: *count, removed: *count, unjudged: *count}}
+  fills: &fills {type: array, items: {type: object, properties: {name: *text, filled: *count, tried: *count}}}
+  changeKind: &changeKind {type: string, enum: [added, changed, removed]}
   pageState: &pageState {type: string, enum: [queued, active, done, missing, failed, skipped]}
 
 paths:
@@ -50,6 +58,30 @@ paths:
       requestBody: *submission
       responses:
         "200": {description: The name that it would have., content: {application/json: {schema: {type: object, properties: {name: *text}}}}}
+        default: *problem
+  /v1/try:
+    post:
+      operationId: trySpider
+      summary: Parse one page with a spider
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TryRequest"}}}}
+      responses:
+        "200": {description: What the page gives., content: {application/json: {schema: {$ref: "#/components/schemas/Findings"}}}}
+        default: *problem
+  /v1/read:
+    post:
+      operationId: readPage
+      summary: Read one page as Markdown
+      requestBody: *page
+      responses:
+        "200": {description: The item that a crawl with `markdown` gives., content: {application/json: {schema: {$ref: "#/components/schemas/Item"}}}}
+        default: *problem
+  /v1/preview:
+    post:
+      operationId: previewPage
+      summary: One page as a tree of harmless elements, for the dashboard
+      requestBody: *page
+      responses:
+        "200": {description: The page. Its form may change in any release., content: {application/json: {schema: *object}}}
         default: *problem
   /v1/jobs/{name}:
     parameters: [*name]
@@ -102,7 +134,7 @@ paths:
         - *cursor
         - *run
         - {name: dropped, in: query, description: Asks for the items that were dropped because a different one had their key., schema: {type: boolean}}
-        - {name: format, in: query, description: Asks for a file. It goes with no other parameter., schema: {type: string, enum: [jsonl, csv]}}
+        - {name: format, in: query, description: Asks for a file. It goes with no other parameter but `run`., schema: {type: string, enum: [jsonl, csv]}}
       responses:
         "200":
           description: The items.
@@ -111,12 +143,39 @@ paths:
             application/x-ndjson: {schema: *text}
             text/csv: {schema: *text}
         default: *problem
+  /v1/jobs/{name}/changes:
+    parameters: [*name]
+    get:
+      operationId: listChanges
+      summary: A part of what differs from the published run before
+      parameters: [*limit, *cursor, *run, {name: kind, in: query, schema: *changeKind}]
+      responses:
+        "200": {description: The changes., content: {application/json: {schema: {$ref: "#/components/schemas/ChangeBatch"}}}}
+        default: *problem
+  /v1/jobs/{name}/trend:
+    parameters: [*name]
+    get:
+      operationId: getTrend
+      summary: Figures for the latest 90 runs, the oldest first
+      responses:
+        "200":
+          description: The runs that have ended. They need not be in the store.
+          content: {application/json: {schema: {type: object, properties: {runs: {type: array, items: {$ref: "#/components/schemas/TrendPoint"}}}}}}
+        default: *problem
+  /v1/jobs/{name}/spider:
+    parameters: [*name]
+    get: {operationId: getSpider, summary: The spider of the job's next run, responses: *spider}
+    put:
+      operationId: setSpider
+      summary: Replace a submitted job's spider from its next run or retry
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [spider], properties: {spider: *text}}}}}
+      responses: *spider
   /v1/jobs/{name}/pages:
     parameters: [*name]
     get:
       operationId: listPages
       summary: A part of the pages, with their outcomes
-      parameters: [*limit, *cursor, *run, {name: state, in: query, schema: *pageState}]
+      parameters: [*limit, *cursor, *run, {name: state, in: query, schema: *pageState}, {name: reason, in: query, schema: *text}]
       responses:
         "200": {description: The pages., content: {application/json: {schema: {$ref: "#/components/schemas/PageBatch"}}}}
         default: *problem
@@ -298,13 +357,13 @@ components:
         partial_pages: *count
         empty_hosts: *texts
         unchanged: *count
-        changes: {type: object, properties: {since_run: *count, added: *count, changed: *count, removed: *count, unjudged: *count}}
+        changes: *changes
         corpus: {type: object, properties: {items: *count, copies: *count, accumulated: *flag, added: *count, changed: *count, removed: *count}}
         after:
           type: object
           properties: {command: *text, started_at: *time, ended_at: *time, exit_status: *count, error: *text, output: *text}
         yield: {type: object, properties: {items: *counts, counters: *counts}}
-        outputs: {type: array, items: {type: object, properties: {name: *text, delivered: *count, rejected: *count, trouble: *text, holding: *flag}}}
+        outputs: {type: array, items: {type: object, properties: {name: *text, delivered: *count, rejected: *count, trouble: *text, holding: *flag, withheld: *flag}}}
         nodes:
           type: array
           items:
@@ -320,7 +379,8 @@ components:
         actions: {type: array, items: {type: string, enum: [start, pause, resume, stop, retry, publish, delete]}}
         limits: {$ref: "#/components/schemas/Limits"}
         first_url: *text
-        fields: {type: array, items: {type: object, properties: {name: *text, filled: *count, tried: *count}}}
+        file: {type: string, description: The spider's file if this server was given it.}
+        fields: *fills
         progress: {type: array, items: {type: object, properties: {time: *time, pages: *count, failed: *count, items: *count}}}
     Item:
       type: object
@@ -331,6 +391,49 @@ components:
         items: {type: array, items: {$ref: "#/components/schemas/Item"}}
         next: {type: string, description: Empty if there are no more for now.}
         after: {type: string, description: The cursor after these items in any case.}
+    ChangeBatch:
+      type: object
+      properties:
+        since_run: {type: integer, description: "The run that is compared with. If it is 0 there is none, and every item is added."}
+        changes:
+          type: array
+          items:
+            type: object
+            properties:
+              {type: *text, id: *text, url: *text, job: *text, fetched_at: *time, data: *object, change: *changeKind, changed_fields: *texts, before: *object}
+        next: *text
+    TrendPoint:
+      type: object
+      properties: {run: *count, state: *text, started_at: *time, ended_at: *time, items: *count, failed: *count, fields: *fills, changes: *changes}
+    JobSpider:
+      type: object
+      properties:
+        spider: {type: string, description: Empty for bare URLs. Without outputs and credentials unless it is editable.}
+        editable: *flag
+        edited: {type: boolean, description: The latest run has an earlier version.}
+    PageRequest:
+      type: object
+      required: [url]
+      additionalProperties: false
+      properties: {url: *text, render: *flag, wait_for: *text}
+    TryRequest:
+      type: object
+      description: It needs `spider`, `job` or both. Its fields are named after the flags of `trawl try`.
+      additionalProperties: false
+      properties: {spider: *text, job: *text, url: *text, parser: *text, args: *object, vars: *pairs, render: *flag, wait_for: *text, fresh: *flag}
+    Findings:
+      type: object
+      properties:
+        url: *text
+        status: *count
+        content_type: *text
+        parser: *text
+        fetched_at: *time
+        reused: {type: boolean, description: The response is from an earlier call.}
+        items: {type: array, items: {type: object, properties: {type: *text, data: *object}}}
+        requests: {type: array, items: {type: object, properties: {method: *text, url: *text, body: *text, parser: *text, args: *object, skip: *text}}}
+        unmatched: {type: array, items: {type: object, properties: {field: *text, rule: *text, misses: *count, tries: *count, unreadable: *count, reason: *text}}}
+        error: {type: string, description: Why the page would fail.}
     Page:
       type: object
       properties:
@@ -381,3 +484,5 @@ components:
         field: {type: string, example: limits.delay}
         mistakes: {type: array, items: {type: object, properties: {file: *text, line: *count, column: *count, message: *text}}}
         state: {type: string, description: Of the job in a conflict.}
+        job: {type: string, description: The job that has the name which a new job asked for.}
+        replaceable: {type: boolean, description: "With `replace`, the new one would become that job's next run."}

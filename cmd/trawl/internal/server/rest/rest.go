@@ -57,6 +57,9 @@ func Handler(cfg Config) *gin.Engine {
 	r.POST("/v1/jobs", handle(a.create))
 	r.GET("/v1/jobs", handle(a.list))
 	r.POST("/v1/check", handle(a.check))
+	r.POST("/v1/try", handle(callHandler(a, cfg.Supervisor.Authoring.Try)))
+	r.POST("/v1/read", handle(callHandler(a, cfg.Supervisor.Authoring.Read)))
+	r.POST("/v1/preview", handle(callHandler(a, cfg.Supervisor.Authoring.Preview)))
 	job := r.Group("/v1/jobs/:name")
 	job.GET("", handle(getHandler(cfg.Supervisor.Reports.Status)))
 	job.DELETE("", handle(deleteHandler(cfg.Supervisor.Control.Delete)))
@@ -68,11 +71,15 @@ func Handler(cfg Config) *gin.Engine {
 	job.POST("/retry", handle(updateHandler(a, cfg.Supervisor.Control.Retry)))
 	job.PATCH("/limits", handle(updateHandler(a, cfg.Supervisor.Control.SetLimits)))
 	job.GET("/details", handle(getHandler(cfg.Supervisor.Reports.Details)))
+	job.GET("/spider", handle(getHandler(cfg.Supervisor.Spiders.Get)))
+	job.PUT("/spider", handle(updateHandler(a, cfg.Supervisor.Spiders.Set)))
 	job.GET("/items", handle(a.items))
+	job.GET("/changes", handle(a.changes))
 	job.GET("/pages", handle(a.pages))
 	job.GET("/notes", handle(a.notes))
 	job.GET("/why", handle(a.why))
 	job.GET("/runs", handle(a.runs))
+	job.GET("/trend", handle(a.trend))
 	job.GET("/log", handle(a.log))
 	job.GET("/events", handle(a.events))
 
@@ -146,11 +153,21 @@ func (a api) items(c *gin.Context) error {
 	return reply(c, batch, err)
 }
 
-func (a api) pages(c *gin.Context) error {
-	w, err := window(c, "limit", "cursor", "run", "state")
+func (a api) changes(c *gin.Context) error {
+	w, err := window(c, "limit", "cursor", "run", "kind")
 	if err != nil {
 		return err
 	}
+	batch, err := a.Supervisor.Results.ListChanges(c.Request.Context(), c.Param("name"), c.Query("kind"), w)
+	return reply(c, batch, err)
+}
+
+func (a api) pages(c *gin.Context) error {
+	w, err := window(c, "limit", "cursor", "run", "state", "reason")
+	if err != nil {
+		return err
+	}
+	w.Reason = c.Query("reason")
 	batch, err := a.Supervisor.Results.ListPages(c.Request.Context(), c.Param("name"), frontier.PageState(c.Query("state")), w)
 	return reply(c, batch, err)
 }
@@ -175,6 +192,11 @@ func (a api) why(c *gin.Context) error {
 func (a api) runs(c *gin.Context) error {
 	runs, err := a.Supervisor.Reports.Runs(c.Request.Context(), c.Param("name"))
 	return replyAs(c, "runs", runs, err)
+}
+
+func (a api) trend(c *gin.Context) error {
+	points, err := a.Supervisor.Reports.Trend(c.Request.Context(), c.Param("name"))
+	return replyAs(c, "runs", points, err)
 }
 
 func (a api) log(c *gin.Context) error {

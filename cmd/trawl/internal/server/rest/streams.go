@@ -19,13 +19,18 @@ var downloadTypes = map[string]string{"jsonl": "application/x-ndjson", "csv": "t
 
 // download answers with all of a job's items as one file.
 func (a api) download(c *gin.Context, format string) error {
-	if err := onlyParameters(c, "format"); err != nil {
+	w, err := window(c, "format", "run")
+	if err != nil {
 		return err
 	}
 	name := c.Param("name")
+	file := name
+	if w.Run > 0 {
+		file = fmt.Sprintf("%s-run-%d", name, w.Run)
+	}
 	c.Header("Content-Type", downloadTypes[format])
-	c.Header("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name + "." + format}))
-	return a.Supervisor.Results.Download(c.Request.Context(), name, format, c.Writer)
+	c.Header("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": file + "." + format}))
+	return a.Supervisor.Results.Download(c.Request.Context(), name, w.Run, format, c.Writer)
 }
 
 // events sends a job's status at each change, until its run has ended.

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	v1 "github.com/trawl/trawl/cmd/trawl/internal/server/rpc/gen/trawl/v1"
@@ -111,15 +112,31 @@ func (j jobService) ListItems(ctx context.Context, in *v1.ListItemsRequest) (*v1
 	batch, err := j.Supervisor.Results.ListItems(ctx, in.Name, jobs.Window{Limit: int(in.Limit), Cursor: in.Cursor, Run: int(in.Run), Dropped: in.Dropped})
 	out := &v1.ItemBatch{Next: batch.Next, After: batch.After}
 	for _, item := range batch.Items {
-		out.Items = append(out.Items, &v1.Item{
-			Type: item.Type, Id: item.ID, Url: item.URL, Job: item.Job, FetchedAt: timestamppb.New(item.FetchedAt), Data: string(item.Data),
-		})
+		out.Items = append(out.Items, itemMessage(item))
 	}
 	return out, err
 }
 
+func itemMessage(item trawl.Item) *v1.Item {
+	return &v1.Item{Type: item.Type, Id: item.ID, Url: item.URL, Job: item.Job, FetchedAt: timestamppb.New(item.FetchedAt), Data: string(item.Data)}
+}
+
+func (j jobService) ListChanges(ctx context.Context, in *v1.ListChangesRequest) (*v1.ChangeBatch, error) {
+	batch, err := j.Supervisor.Results.ListChanges(ctx, in.Name, in.Kind, jobs.Window{Limit: int(in.Limit), Cursor: in.Cursor, Run: int(in.Run)})
+	out := &v1.ChangeBatch{SinceRun: int32(batch.Since), Next: batch.Next}
+	for _, c := range batch.Changes {
+		out.Changes = append(out.Changes, &v1.Change{Item: itemMessage(c.Item), Change: c.Change, ChangedFields: c.ChangedFields, Before: string(c.Before)})
+	}
+	return out, err
+}
+
+func (j jobService) GetTrend(ctx context.Context, in *v1.JobName) (*v1.Trend, error) {
+	points, err := j.Supervisor.Reports.Trend(ctx, in.Name)
+	return replyAs[v1.Trend]("runs", points, err)
+}
+
 func (j jobService) DownloadItems(ctx context.Context, in *v1.DownloadRequest, stream v1.JobServiceDownloadItemsServerStream) error {
-	return j.Supervisor.Results.Download(ctx, in.Name, in.Format, chunks{stream})
+	return j.Supervisor.Results.Download(ctx, in.Name, int(in.Run), in.Format, chunks{stream})
 }
 
 type chunks struct {
@@ -137,7 +154,7 @@ func (c chunks) Write(p []byte) (n int, err error) {
 }
 
 func (j jobService) ListPages(ctx context.Context, in *v1.ListPagesRequest) (*v1.PageBatch, error) {
-	window := jobs.Window{Limit: int(in.Limit), Cursor: in.Cursor, Run: int(in.Run)}
+	window := jobs.Window{Limit: int(in.Limit), Cursor: in.Cursor, Run: int(in.Run), Reason: in.Reason}
 	return reply[v1.PageBatch](j.Supervisor.Results.ListPages(ctx, in.Name, frontier.PageState(in.State), window))
 }
 

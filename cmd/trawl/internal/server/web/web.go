@@ -11,7 +11,13 @@ import (
 // Policy is the Content-Security-Policy of every answer. Nothing comes from
 // another host, and no string can become markup or a script.
 const Policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	"frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// framePolicy replaces Policy for the empty page in which the dashboard shows a crawled one.
+// It runs no script and loads nothing, not even from this server. Its origin is the
+// dashboard's only so that the dashboard can fill it and see the clicks in it.
+const framePolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; " +
+	"frame-ancestors 'self'; sandbox allow-same-origin"
 
 //go:embed static
 var static embed.FS
@@ -26,6 +32,9 @@ func Serve(w http.ResponseWriter, status int, name string) bool {
 	content, err := static.ReadFile("static/" + name)
 	if err != nil {
 		return false
+	}
+	if name == "frame.html" {
+		w.Header().Set("Content-Security-Policy", framePolicy)
 	}
 	w.Header().Set("Content-Type", mediaTypes[path.Ext(name)])
 	w.WriteHeader(status)

@@ -2,11 +2,15 @@
 //
 // A view is a function that fills <main> and returns its refresh, if it has one.
 
-import {call, get} from './api.js';
-import {h, onSubmit} from './dom.js';
+import {connection, get} from './api.js';
+import {closeDialog} from './dialog.js';
+import {h} from './dom.js';
 import {newCrawl} from './form.js';
+import {serverIsBack} from './forms.js';
 import {jobPage} from './job.js';
 import {jobList} from './jobs.js';
+import {onSignOutElsewhere, redeemCode, signInForm, signOut} from './session.js';
+import {spiderPage} from './spider.js';
 
 const refreshEvery = 1000;
 const $ = id => document.getElementById(id);
@@ -14,20 +18,31 @@ const $ = id => document.getElementById(id);
 let server; // what it offers; undefined until it has answered
 let refresh, timer;
 
-function route() {
-  // A new element, so that a late answer to the last view goes nowhere.
+// newMain makes a new element, so that a late answer to the last view goes nowhere.
+function newMain() {
   const main = h('main');
   document.querySelector('main').replaceWith(main);
-  document.querySelector('dialog').close();
-  const [, view, name] = location.hash.split('/');
+  closeDialog();
   document.title = 'trawl';
+  return main;
+}
+
+function route() {
+  const main = newMain();
+  const [path, query] = location.hash.split('?');
+  const [, view, name, part] = path.split('/');
   if (view === 'sign-in') return signInByLink(name);
-  $('new').hidden = !server || view === 'new';
-  if (!server) refresh = connect;
-  else if (view === 'new') refresh = newCrawl(main, server);
-  else if (view === 'jobs' && name) refresh = jobPage(main, name, server);
-  else refresh = jobList(main);
+  $('start-links').hidden = !server;
+  // A view with nothing to refresh still has to notice that the session has ended.
+  refresh = server ? open(main, view, name, part, new URLSearchParams(query)) ?? (() => get('v1/server')) : connect;
   poll();
+}
+
+function open(main, view, name, part, query) {
+  if (view === 'new') return newCrawl(main, server);
+  if (view !== 'jobs' || !name) return jobList(main);
+  if (part === 'spider') return spiderPage(main, name);
+  return jobPage(main, name, server, {tab: part, ...Object.fromEntries(query)});
 }
 
 async function connect() {
@@ -44,67 +59,43 @@ async function poll() {
   let trouble = '';
   try {
     await mine();
+    serverIsBack();
   } catch (problem) {
-    if (problem.status === 401) return signIn();
     trouble = problem.status ? problem.message : 'Reconnecting…';
     if (!('detail' in problem)) reportError(problem);
   }
   if (mine !== refresh) return;
-  $('link').textContent = trouble;
-  document.body.classList.toggle('stale', trouble !== '');
+  showTrouble(trouble);
   clearTimeout(timer);
   if (!document.hidden) timer = setTimeout(poll, refreshEvery);
 }
 
-function startSession(secret) {
-  // A header's characters are bytes.
-  const bytes = String.fromCharCode(...new TextEncoder().encode(secret));
-  return call('POST', 'v1/session', undefined, {Authorization: `Bearer ${bytes}`});
+function showTrouble(text) {
+  $('link').textContent = text;
+  document.body.classList.toggle('stale', text !== '');
 }
 
-// The link that the server prints has a code that works once.
-async function signInByLink(code = '') {
+async function signInByLink(code) {
   refresh = undefined;
   history.replaceState(null, '', '#/');
-  try {
-    // A browser that opens the link again may still have its session.
-    await startSession(code).catch(() => get('v1/server'));
-  } catch (problem) {
-    return signIn(problem.status === 401 ? 'That link has been used, or the server has restarted. Enter the token.' : problem.message);
-  }
-  route();
+  const error = await redeemCode(code);
+  if (error) askForToken(error);
+  else route();
 }
 
-// If the server does not end the session, the page must not look signed out.
-async function signOut() {
-  try {
-    await call('DELETE', 'v1/session');
-  } catch (problem) {
-    if (problem.status !== 401) return alert(`You are still signed in. ${problem.message}`);
-  }
-  signIn();
-}
-
-function signIn(error = '') {
+// askForToken removes all that the session has shown. The address stays, so the view comes back.
+function askForToken(error = '') {
   server = refresh = undefined;
-  $('new').hidden = $('sign-out').hidden = true;
-  $('link').textContent = '';
-  document.body.classList.remove('stale');
-  const form = h('form.card.sign-in', h('h1', 'Sign in'),
-    h('label', 'Token', h('input', {name: 'token', type: 'password', required: true, autocomplete: 'current-password'}),
-      h('small', 'Run ', h('code', 'trawl token'), ' on the server, or enter its TRAWL_TOKEN.')),
-    h('p.error', {role: 'alert'}, error), h('button.primary', {type: 'submit'}, 'Sign in'));
-  onSubmit(form, async ({token}) => {
-    await startSession(token.trim()).catch(problem => {
-      throw problem.status === 401 ? Object.assign(new Error('That is not the token.'), {field: 'token'}) : problem;
-    });
-    route();
-  });
-  document.querySelector('main').replaceWith(h('main', form));
+  $('start-links').hidden = $('sign-out').hidden = true;
+  showTrouble('');
+  const form = signInForm(error, route);
+  newMain().append(form);
   form.elements.token.focus();
 }
 
-$('sign-out').onclick = signOut;
+$('sign-out').onclick = () => signOut(askForToken);
+connection.addEventListener('unauthorized', () => refresh && askForToken(server ? 'Your session has ended.' : ''));
+onSignOutElsewhere(poll);
 addEventListener('hashchange', route);
 document.addEventListener('visibilitychange', () => document.hidden || poll());
 route();

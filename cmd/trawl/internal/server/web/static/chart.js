@@ -1,7 +1,8 @@
 // A run's throughput, from its samples of how far it had come.
 
 import {h} from './dom.js';
-import {clock, date, duration, nothing, rate} from './format.js';
+import {clock, date, duration, rate} from './format.js';
+import {nothing} from './parts.js';
 
 const columns = 60;
 // The seconds that one column may stand for.
@@ -26,7 +27,7 @@ export function recentRate(samples) {
   return to - from > 0.5 ? between(points, 'pages', from, to) : 0;
 }
 
-function roundUp(n) {
+export function roundUp(n) {
   const unit = 10 ** Math.floor(Math.log10(n));
   return unit * [1, 2, 3, 4, 6, 8, 10].find(multiple => multiple * unit >= n);
 }

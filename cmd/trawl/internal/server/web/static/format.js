@@ -1,4 +1,4 @@
-// Numbers, times and the small parts that several views show.
+// Numbers, times and facts about a job, as text.
 
 import {h} from './dom.js';
 
@@ -6,6 +6,8 @@ export const number = n => (n ?? 0).toLocaleString('en');
 export const plural = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
 export const rate = n => n.toLocaleString('en', {maximumFractionDigits: n < 10 ? 1 : 0});
 export const capital = text => text[0].toUpperCase() + text.slice(1);
+// sentence leaves alone a first word that may be a name or a URL.
+export const sentence = text => (/^(a|the|there|this|no|give|only|its?|run) /.test(text) ? capital(text) : text) + (/[.!?]$|\n/.test(text) ? '' : '.');
 
 // Only all is 100%, and only none is 0%.
 export function percent(share) {
@@ -46,47 +48,10 @@ export function relative(time) {
 export const ended = job => ['finished', 'failed', 'stopped'].includes(job.state);
 export const tried = counts => counts.done + counts.missing + counts.failed;
 export const took = job => duration(((job.ended_at ? new Date(job.ended_at) : Date.now()) - new Date(job.started_at)) / 1000);
-export const jobLink = name => `#/jobs/${encodeURIComponent(name)}`;
+export const jobLink = (name, part) => `#/jobs/${encodeURIComponent(name)}${part ? `/${part}` : ''}`;
 
 export const commandOutcome = after => !after.ended_at ? 'has not ended' : after.error ? `failed: ${after.error}` : `exited with status ${after.exit_status}`;
 export const commandFailed = job => Boolean(job.after?.ended_at) && job.after.exit_status !== 0;
 
-export const badge = state => h('span.badge', {class: state}, state);
-
-export function progress(job) {
-  const c = job.counts, all = tried(c) + c.active + c.queued;
-  return h('div.bar', {role: 'img', class: job.state, 'aria-label': `${number(tried(c))} of ${plural(all, 'page')} tried`},
-    ['done', 'missing', 'failed'].map(part => h('i', {class: part, style: `width: ${c[part] ? Math.max(0.8, 100 * c[part] / all) : 0}%`})));
-}
-
-export const tile = (label, value, note, tone) =>
-  h('div.tile', {class: tone, 'data-tile': label}, h('span', label), h('strong', value), h('small', note || '\u00a0'));
-
-export const card = (title, aside, ...body) =>
-  h('section.card', {'aria-label': title}, h('div.head', h('h2', title), h('span.muted', aside)), body);
-
-export const nothing = text => h('p.nothing', text);
-
-// link makes a crawled URL a link only if following it can run nothing here.
-export function link(url, text = readable(url)) {
-  return /^https?:\/\//i.test(url) ? h('a.url', {href: url, title: url, target: '_blank', rel: 'noopener noreferrer'}, text) : h('span.url', url);
-}
-
-// readable shows the letters of other scripts that a URL holds as escapes.
-function readable(url) {
-  return url.replace(/(%[89A-F][0-9A-F])+/gi, escaped => {
-    try {
-      const text = decodeURIComponent(escaped);
-      return /^[\p{L}\p{N}]+$/u.test(text) ? text : escaped;
-    } catch {
-      return escaped;
-    }
-  });
-}
-
-// table takes columns as [heading, cell(row), class].
-export function table(columns, rows) {
-  return h('div.scroll', h('table',
-    h('thead', h('tr', columns.map(([heading, , kind]) => h('th', {class: kind, scope: 'col'}, heading)))),
-    h('tbody', rows.map(row => h('tr', columns.map(([heading, cell, kind]) => h('td', {class: kind, 'data-label': heading}, cell(row))))))));
-}
+// valueText is an item's value on one line. A text has no quotation marks.
+export const valueText = value => typeof value === 'string' ? value : JSON.stringify(value);

@@ -1,76 +1,87 @@
-// The list of jobs.
+// The list of jobs: what ran, what changed, and what needs attention.
 
 import {get} from './api.js';
 import {h, render} from './dom.js';
-import {badge, commandFailed, commandOutcome, ended, jobLink, nothing, number, plural, progress, rate, relative, table, tile, tried} from './format.js';
+import {capital, commandFailed, commandOutcome, date, ended, jobLink, number, plural, relative, took, tried} from './format.js';
+import {badge, changeCount, changeCounts, changeSigns, nothing, progress, tile} from './parts.js';
 
 // What needs someone comes first, then what is going.
-const order = ['interrupted', 'failed', 'running', 'paused', 'created', 'finished', 'stopped'];
+const order = ['interrupted', 'failed', 'running', 'paused', 'finished', 'created', 'stopped'];
 const rank = job => order.indexOf(job.state);
+const kinds = Object.keys(changeSigns);
+const none = () => h('span.faint', '–');
+const sum = (jobs, of) => jobs.reduce((total, job) => total + of(job), 0);
+
+const columns = [
+  ['Job', job => h('a', {href: jobLink(job.name)}, job.name), 'name'],
+  ['State', job => badge(job.state), 'state'],
+  ['Last run', lastRun, 'when'],
+  ['Next run', ({schedule}) => schedule ? [relative(schedule.next[0]), h('small', date(schedule.next[0]))] : none(), 'when'],
+  ['Items', job => number(job.counts.items), 'number'],
+  ...kinds.map(kind => [capital(kind), job => job.changes ? changeCount(job.changes, kind, false) : none(), 'number change']),
+  ['Failed', job => h('span', {class: job.counts.failed ? 'bad' : 'faint'}, number(job.counts.failed)), 'number'],
+];
 
 export function jobList(main) {
-  const readings = []; // the last few seconds', for rates
-  let jobs, schedules, filter = '';
-
-  function speed(job) {
-    const first = readings.find(reading => reading.jobs.get(job.name)?.run === job.run), seconds = (readings.at(-1).at - first.at) / 1000;
-    if (job.state !== 'running') return 0;
-    return seconds > 0.5 ? Math.max(0, tried(job.counts) - tried(first.jobs.get(job.name).counts)) / seconds : undefined;
-  }
+  let jobs, filter = '';
 
   function draw() {
     if (jobs.length === 0) return render(main, welcome());
-    const going = jobs.filter(job => job.state === 'running'), troubled = jobs.filter(job => rank(job) < 2 || commandFailed(job) || schedules.get(job.name)?.error);
-    const sum = (some, of) => some.reduce((total, job) => total + of(job), 0);
-    const total = sum(going, speed);
     const listed = jobs.filter(job => `${job.name} ${job.state}`.toLowerCase().includes(filter))
       .sort((a, b) => rank(a) - rank(b) || (ended(a) ? new Date(b.ended_at) - new Date(a.ended_at) : 0));
-    const count = (name, tone) => job => job.counts[name] ? h('span', {class: tone}, number(job.counts[name])) : h('span.faint', '0');
-    render(main,
-      h('div.tiles',
-        tile('Running', number(going.length), `of ${plural(jobs.length, 'job')}`),
-        tile('Queued', number(sum(jobs.filter(job => !ended(job)), job => job.counts.queued)), 'pages to go'),
-        tile('Items', number(sum(jobs, job => job.counts.items)), 'in the latest runs'),
-        tile('Pages a second', Number.isNaN(total) ? '…' : rate(total), `${number(sum(going, job => job.counts.active))} in flight`),
-        tile('Need attention', number(troubled.length), troubled.map(job => job.name).join(', ') || 'all is well', troubled.length > 0 && 'bad')),
-      h('section.card.jobs', h('div.head', h('h1', 'Jobs'),
-        h('input', {type: 'search', placeholder: 'Filter', 'aria-label': 'Filter by name or state', oninput(event) {
-          filter = event.target.value.trim().toLowerCase();
-          draw();
-        }})),
-      listed.length === 0 ? nothing('No job matches.') : table([
-        ['Job', job => [h('a', {href: jobLink(job.name)}, job.name), h('small', note(job, schedules.get(job.name)))], 'name'],
-        ['State', job => badge(job.state), 'state'],
-        ['Progress', progress, 'progress'],
-        ['Done', count('done'), 'number'],
-        ['Queued', count('queued'), 'number'],
-        ['Failed', count('failed', 'bad'), 'number'],
-        ['Items', count('items'), 'number'],
-        ['Pages/s', job => job.state === 'running' ? (speed(job) === undefined ? '…' : rate(speed(job))) : h('span.faint', '–'), 'number'],
-      ], listed)));
+    render(main, totals(jobs), h('section.card.jobs',
+      h('div.head', h('h1', 'Jobs'), h('input', {type: 'search', placeholder: 'Filter', 'aria-label': 'Filter by name or state', oninput(event) {
+        filter = event.target.value.trim().toLowerCase();
+        draw();
+      }})),
+      listed.length === 0 ? nothing('No job matches.') : h('div.scroll', h('table',
+        h('thead', h('tr', columns.map(([heading, , kind]) => h('th', {class: kind, scope: 'col'}, heading)))), listed.map(rows)))));
   }
 
   return async () => {
-    const answers = await Promise.all([get('v1/jobs'), get('v1/schedules')]);
-    jobs = answers[0].jobs;
-    schedules = new Map(answers[1].schedules.map(schedule => [schedule.job, schedule]));
-    if (readings.push({at: performance.now(), jobs: new Map(jobs.map(job => [job.name, job]))}) > 6) readings.shift();
+    const [list, {schedules}] = await Promise.all([get('v1/jobs'), get('v1/schedules')]);
+    const byJob = new Map(schedules.map(schedule => [schedule.job, schedule]));
+    jobs = list.jobs.map(job => ({...job, schedule: byJob.get(job.name)}));
     draw();
   };
 }
 
-function note(job, schedule) {
-  const trouble = job.reason || schedule?.error || commandFailed(job) && `its command ${commandOutcome(job.after)}`;
-  if (trouble && job.state !== 'running') return h('span', {class: job.state !== 'stopped' && 'bad', title: trouble}, trouble);
-  const when = job.state === 'created' ? 'not started' : ended(job) ? [`run ${job.run} ended `, relative(job.ended_at)] : [`run ${job.run} started `, relative(job.started_at)];
-  return [when, schedule && [' · next ', relative(schedule.next[0])]];
+function totals(jobs) {
+  const going = jobs.filter(job => job.state === 'running'), troubled = jobs.filter(job => troubles(job).length > 0);
+  const published = jobs.filter(job => job.state === 'finished' && job.changes?.since_run);
+  const [next] = jobs.filter(job => job.schedule).sort((a, b) => new Date(a.schedule.next[0]) - new Date(b.schedule.next[0]));
+  return h('div.tiles',
+    tile('Need attention', number(troubled.length), troubled.map(job => job.name).join(', ') || 'all is well', troubled.length > 0 && 'bad'),
+    tile('Running', number(going.length), `of ${plural(jobs.length, 'job')}`),
+    tile('Items', number(sum(jobs, job => job.counts.items)), 'in the latest runs'),
+    tile('Changes', changeCounts(Object.fromEntries(kinds.map(kind => [kind, sum(published, job => job.changes[kind])]))), 'in the latest runs'),
+    tile('Next run', next ? relative(next.schedule.next[0]) : none(), next?.name ?? 'no job has a schedule'));
+}
+
+const troubles = job => [
+  rank(job) < 2 && (job.reason || `The run is ${job.state}.`),
+  job.schedule?.error && `The scheduled run did not start: ${job.schedule.error}`,
+  commandFailed(job) && `Its command ${commandOutcome(job.after)}.`,
+].filter(Boolean);
+
+// rows has a second row for a job in trouble, so that the reason is shown in full.
+function rows(job) {
+  return h('tbody', {class: job.state, 'data-job': job.name},
+    h('tr', columns.map(([heading, cell, kind]) => h('td', {class: kind, 'data-label': heading}, cell(job)))),
+    troubles(job).map(text => h('tr.why', h('td', {colspan: columns.length}, h('p', text)))));
+}
+
+function lastRun(job) {
+  if (job.state === 'created') return h('span.faint', 'not started');
+  if (ended(job)) return [relative(job.ended_at), h('small', `${date(job.started_at)} · ${took(job)}`)];
+  return [progress(job), h('small', `${number(tried(job.counts))} tried, ${number(job.counts.queued)} queued · ${took(job)}`)];
 }
 
 function welcome() {
   return h('section.welcome', h('img', {src: 'static/icon.svg', alt: '', width: 56, height: 56}),
     h('h1', 'No jobs yet'),
     h('p.muted', 'Start from a few URLs, or paste a spider. Jobs keep running when you close this page, and after the server restarts.'),
-    h('a.button.primary', {href: '#/new'}, 'Start a crawl'),
+    h('div.actions', h('a.button.primary', {href: '#/new'}, 'Start a crawl')),
     h('p.muted', 'Or from a terminal:'),
-    h('pre', `curl ${new URL('v1/jobs', location)} \\\n  -d '{"name": "docs", "urls": ["https://example.com/"]}'`));
+    h('pre', `curl -H "Authorization: Bearer $(trawl token)" \\\n  ${new URL('v1/jobs', location)} \\\n  -d '{"name": "docs", "urls": ["https://example.com/"]}'`));
 }

@@ -61,6 +61,8 @@ const (
 	JobServiceWatchJobProcedure = "/trawl.v1.JobService/WatchJob"
 	// JobServiceListItemsProcedure is the procedure name of the JobService's ListItems RPC.
 	JobServiceListItemsProcedure = "/trawl.v1.JobService/ListItems"
+	// JobServiceListChangesProcedure is the procedure name of the JobService's ListChanges RPC.
+	JobServiceListChangesProcedure = "/trawl.v1.JobService/ListChanges"
 	// JobServiceDownloadItemsProcedure is the procedure name of the JobService's DownloadItems RPC.
 	JobServiceDownloadItemsProcedure = "/trawl.v1.JobService/DownloadItems"
 	// JobServiceListPagesProcedure is the procedure name of the JobService's ListPages RPC.
@@ -71,8 +73,18 @@ const (
 	JobServiceWhyProcedure = "/trawl.v1.JobService/Why"
 	// JobServiceListRunsProcedure is the procedure name of the JobService's ListRuns RPC.
 	JobServiceListRunsProcedure = "/trawl.v1.JobService/ListRuns"
+	// JobServiceGetTrendProcedure is the procedure name of the JobService's GetTrend RPC.
+	JobServiceGetTrendProcedure = "/trawl.v1.JobService/GetTrend"
 	// JobServiceGetLogProcedure is the procedure name of the JobService's GetLog RPC.
 	JobServiceGetLogProcedure = "/trawl.v1.JobService/GetLog"
+	// JobServiceGetSpiderProcedure is the procedure name of the JobService's GetSpider RPC.
+	JobServiceGetSpiderProcedure = "/trawl.v1.JobService/GetSpider"
+	// JobServiceSetSpiderProcedure is the procedure name of the JobService's SetSpider RPC.
+	JobServiceSetSpiderProcedure = "/trawl.v1.JobService/SetSpider"
+	// JobServiceTrySpiderProcedure is the procedure name of the JobService's TrySpider RPC.
+	JobServiceTrySpiderProcedure = "/trawl.v1.JobService/TrySpider"
+	// JobServiceReadPageProcedure is the procedure name of the JobService's ReadPage RPC.
+	JobServiceReadPageProcedure = "/trawl.v1.JobService/ReadPage"
 	// JobServiceListSchedulesProcedure is the procedure name of the JobService's ListSchedules RPC.
 	JobServiceListSchedulesProcedure = "/trawl.v1.JobService/ListSchedules"
 	// JobServiceGetScheduleProcedure is the procedure name of the JobService's GetSchedule RPC.
@@ -189,6 +201,13 @@ var (
 			Procedure:  JobServiceListItemsProcedure,
 		}
 	})
+	jobServiceListChangesSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("ListChanges"),
+			Procedure:  JobServiceListChangesProcedure,
+		}
+	})
 	jobServiceDownloadItemsSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeServer,
@@ -224,11 +243,46 @@ var (
 			Procedure:  JobServiceListRunsProcedure,
 		}
 	})
+	jobServiceGetTrendSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("GetTrend"),
+			Procedure:  JobServiceGetTrendProcedure,
+		}
+	})
 	jobServiceGetLogSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("GetLog"),
 			Procedure:  JobServiceGetLogProcedure,
+		}
+	})
+	jobServiceGetSpiderSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("GetSpider"),
+			Procedure:  JobServiceGetSpiderProcedure,
+		}
+	})
+	jobServiceSetSpiderSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("SetSpider"),
+			Procedure:  JobServiceSetSpiderProcedure,
+		}
+	})
+	jobServiceTrySpiderSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("TrySpider"),
+			Procedure:  JobServiceTrySpiderProcedure,
+		}
+	})
+	jobServiceReadPageSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("ReadPage"),
+			Procedure:  JobServiceReadPageProcedure,
 		}
 	})
 	jobServiceListSchedulesSpec = sync.OnceValue(func() connect.Spec {
@@ -285,6 +339,8 @@ type JobServiceClient interface {
 	// Sends the status now and at each change, until the run has ended.
 	WatchJob(context.Context, *JobName) (JobServiceWatchJobClientStream, error)
 	ListItems(context.Context, *ListItemsRequest) (*ItemBatch, error)
+	// Lists what differs from the published run before, whether or not the job delivers changes.
+	ListChanges(context.Context, *ListChangesRequest) (*ChangeBatch, error)
 	// Sends all items as one file, in pieces.
 	DownloadItems(context.Context, *DownloadRequest) (JobServiceDownloadItemsClientStream, error)
 	ListPages(context.Context, *ListPagesRequest) (*PageBatch, error)
@@ -292,7 +348,16 @@ type JobServiceClient interface {
 	// Says what happened to a URL, and how the crawl reached it.
 	Why(context.Context, *WhyRequest) (*PageBatch, error)
 	ListRuns(context.Context, *JobName) (*RunList, error)
+	// Has figures for the latest 90 runs, including those that have left the store.
+	GetTrend(context.Context, *JobName) (*Trend, error)
 	GetLog(context.Context, *LogRequest) (*Log, error)
+	GetSpider(context.Context, *JobName) (*JobSpider, error)
+	// Replaces a submitted job's spider, from its next run or retry.
+	SetSpider(context.Context, *SetSpiderRequest) (*JobSpider, error)
+	// Parses one page with a spider. It changes no job.
+	TrySpider(context.Context, *TryRequest) (*Findings, error)
+	// Returns the item that a crawl with `markdown` gives for one page.
+	ReadPage(context.Context, *PageRequest) (*Item, error)
 	ListSchedules(context.Context, *emptypb.Empty) (*ScheduleList, error)
 	GetSchedule(context.Context, *JobName) (*Schedule, error)
 	SetSchedule(context.Context, *SetScheduleRequest) (*Schedule, error)
@@ -369,6 +434,8 @@ type JobServiceHandler interface {
 	// Sends the status now and at each change, until the run has ended.
 	WatchJob(context.Context, *JobName, JobServiceWatchJobServerStream) error
 	ListItems(context.Context, *ListItemsRequest) (*ItemBatch, error)
+	// Lists what differs from the published run before, whether or not the job delivers changes.
+	ListChanges(context.Context, *ListChangesRequest) (*ChangeBatch, error)
 	// Sends all items as one file, in pieces.
 	DownloadItems(context.Context, *DownloadRequest, JobServiceDownloadItemsServerStream) error
 	ListPages(context.Context, *ListPagesRequest) (*PageBatch, error)
@@ -376,7 +443,16 @@ type JobServiceHandler interface {
 	// Says what happened to a URL, and how the crawl reached it.
 	Why(context.Context, *WhyRequest) (*PageBatch, error)
 	ListRuns(context.Context, *JobName) (*RunList, error)
+	// Has figures for the latest 90 runs, including those that have left the store.
+	GetTrend(context.Context, *JobName) (*Trend, error)
 	GetLog(context.Context, *LogRequest) (*Log, error)
+	GetSpider(context.Context, *JobName) (*JobSpider, error)
+	// Replaces a submitted job's spider, from its next run or retry.
+	SetSpider(context.Context, *SetSpiderRequest) (*JobSpider, error)
+	// Parses one page with a spider. It changes no job.
+	TrySpider(context.Context, *TryRequest) (*Findings, error)
+	// Returns the item that a crawl with `markdown` gives for one page.
+	ReadPage(context.Context, *PageRequest) (*Item, error)
 	ListSchedules(context.Context, *emptypb.Empty) (*ScheduleList, error)
 	GetSchedule(context.Context, *JobName) (*Schedule, error)
 	SetSchedule(context.Context, *SetScheduleRequest) (*Schedule, error)
@@ -402,12 +478,18 @@ func RegisterJobServiceHandler(server *connect.Server, svc JobServiceHandler) {
 		connect.Method{Spec: jobServiceSetLimitsSpec(), Handler: adapter.setLimits},
 		connect.Method{Spec: jobServiceWatchJobSpec(), Handler: adapter.watchJob},
 		connect.Method{Spec: jobServiceListItemsSpec(), Handler: adapter.listItems},
+		connect.Method{Spec: jobServiceListChangesSpec(), Handler: adapter.listChanges},
 		connect.Method{Spec: jobServiceDownloadItemsSpec(), Handler: adapter.downloadItems},
 		connect.Method{Spec: jobServiceListPagesSpec(), Handler: adapter.listPages},
 		connect.Method{Spec: jobServiceListNotesSpec(), Handler: adapter.listNotes},
 		connect.Method{Spec: jobServiceWhySpec(), Handler: adapter.why},
 		connect.Method{Spec: jobServiceListRunsSpec(), Handler: adapter.listRuns},
+		connect.Method{Spec: jobServiceGetTrendSpec(), Handler: adapter.getTrend},
 		connect.Method{Spec: jobServiceGetLogSpec(), Handler: adapter.getLog},
+		connect.Method{Spec: jobServiceGetSpiderSpec(), Handler: adapter.getSpider},
+		connect.Method{Spec: jobServiceSetSpiderSpec(), Handler: adapter.setSpider},
+		connect.Method{Spec: jobServiceTrySpiderSpec(), Handler: adapter.trySpider},
+		connect.Method{Spec: jobServiceReadPageSpec(), Handler: adapter.readPage},
 		connect.Method{Spec: jobServiceListSchedulesSpec(), Handler: adapter.listSchedules},
 		connect.Method{Spec: jobServiceGetScheduleSpec(), Handler: adapter.getSchedule},
 		connect.Method{Spec: jobServiceSetScheduleSpec(), Handler: adapter.setSchedule},
@@ -508,6 +590,10 @@ func (UnimplementedJobServiceHandler) ListItems(context.Context, *ListItemsReque
 	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.ListItems is not implemented")
 }
 
+func (UnimplementedJobServiceHandler) ListChanges(context.Context, *ListChangesRequest) (*ChangeBatch, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.ListChanges is not implemented")
+}
+
 func (UnimplementedJobServiceHandler) DownloadItems(context.Context, *DownloadRequest, JobServiceDownloadItemsServerStream) error {
 	return connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.DownloadItems is not implemented")
 }
@@ -528,8 +614,28 @@ func (UnimplementedJobServiceHandler) ListRuns(context.Context, *JobName) (*RunL
 	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.ListRuns is not implemented")
 }
 
+func (UnimplementedJobServiceHandler) GetTrend(context.Context, *JobName) (*Trend, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.GetTrend is not implemented")
+}
+
 func (UnimplementedJobServiceHandler) GetLog(context.Context, *LogRequest) (*Log, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.GetLog is not implemented")
+}
+
+func (UnimplementedJobServiceHandler) GetSpider(context.Context, *JobName) (*JobSpider, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.GetSpider is not implemented")
+}
+
+func (UnimplementedJobServiceHandler) SetSpider(context.Context, *SetSpiderRequest) (*JobSpider, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.SetSpider is not implemented")
+}
+
+func (UnimplementedJobServiceHandler) TrySpider(context.Context, *TryRequest) (*Findings, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.TrySpider is not implemented")
+}
+
+func (UnimplementedJobServiceHandler) ReadPage(context.Context, *PageRequest) (*Item, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.ReadPage is not implemented")
 }
 
 func (UnimplementedJobServiceHandler) ListSchedules(context.Context, *emptypb.Empty) (*ScheduleList, error) {
@@ -672,6 +778,14 @@ func (c *jobServiceClient) ListItems(ctx context.Context, req *ListItemsRequest)
 	return &res, nil
 }
 
+func (c *jobServiceClient) ListChanges(ctx context.Context, req *ListChangesRequest) (*ChangeBatch, error) {
+	var res ChangeBatch
+	if err := c.client.CallUnary(ctx, jobServiceListChangesSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
 func (c *jobServiceClient) DownloadItems(ctx context.Context, req *DownloadRequest) (JobServiceDownloadItemsClientStream, error) {
 	stream, err := c.client.CallServerStream(ctx, jobServiceDownloadItemsSpec(), req)
 	if err != nil {
@@ -712,9 +826,49 @@ func (c *jobServiceClient) ListRuns(ctx context.Context, req *JobName) (*RunList
 	return &res, nil
 }
 
+func (c *jobServiceClient) GetTrend(ctx context.Context, req *JobName) (*Trend, error) {
+	var res Trend
+	if err := c.client.CallUnary(ctx, jobServiceGetTrendSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
 func (c *jobServiceClient) GetLog(ctx context.Context, req *LogRequest) (*Log, error) {
 	var res Log
 	if err := c.client.CallUnary(ctx, jobServiceGetLogSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *jobServiceClient) GetSpider(ctx context.Context, req *JobName) (*JobSpider, error) {
+	var res JobSpider
+	if err := c.client.CallUnary(ctx, jobServiceGetSpiderSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *jobServiceClient) SetSpider(ctx context.Context, req *SetSpiderRequest) (*JobSpider, error) {
+	var res JobSpider
+	if err := c.client.CallUnary(ctx, jobServiceSetSpiderSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *jobServiceClient) TrySpider(ctx context.Context, req *TryRequest) (*Findings, error) {
+	var res Findings
+	if err := c.client.CallUnary(ctx, jobServiceTrySpiderSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *jobServiceClient) ReadPage(ctx context.Context, req *PageRequest) (*Item, error) {
+	var res Item
+	if err := c.client.CallUnary(ctx, jobServiceReadPageSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -930,6 +1084,18 @@ func (h jobServiceHandler) listItems(ctx context.Context, _ connect.Spec, stream
 	return stream.Send(res)
 }
 
+func (h jobServiceHandler) listChanges(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListChangesRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListChanges(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
 func (h jobServiceHandler) downloadItems(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
 	var req DownloadRequest
 	if err := stream.Receive(&req); err != nil {
@@ -986,12 +1152,72 @@ func (h jobServiceHandler) listRuns(ctx context.Context, _ connect.Spec, stream 
 	return stream.Send(res)
 }
 
+func (h jobServiceHandler) getTrend(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req JobName
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.GetTrend(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
 func (h jobServiceHandler) getLog(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
 	var req LogRequest
 	if err := stream.Receive(&req); err != nil {
 		return err
 	}
 	res, err := h.svc.GetLog(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h jobServiceHandler) getSpider(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req JobName
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.GetSpider(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h jobServiceHandler) setSpider(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req SetSpiderRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.SetSpider(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h jobServiceHandler) trySpider(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req TryRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.TrySpider(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h jobServiceHandler) readPage(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req PageRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ReadPage(ctx, &req)
 	if err != nil {
 		return err
 	}

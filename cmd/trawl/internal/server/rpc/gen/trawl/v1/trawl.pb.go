@@ -1221,7 +1221,8 @@ type Output struct {
 	Delivered     int64                  `protobuf:"varint,2,opt,name=delivered,proto3" json:"delivered,omitempty"`
 	Rejected      int64                  `protobuf:"varint,3,opt,name=rejected,proto3" json:"rejected,omitempty"`
 	Trouble       string                 `protobuf:"bytes,4,opt,name=trouble,proto3" json:"trouble,omitempty"`
-	Holding       bool                   `protobuf:"varint,5,opt,name=holding,proto3" json:"holding,omitempty"` // the crawl waits for it
+	Holding       bool                   `protobuf:"varint,5,opt,name=holding,proto3" json:"holding,omitempty"`   // the crawl waits for it
+	Withheld      bool                   `protobuf:"varint,6,opt,name=withheld,proto3" json:"withheld,omitempty"` // it gets the items only if the run is published, which has not happened
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1287,6 +1288,13 @@ func (x *Output) GetTrouble() string {
 func (x *Output) GetHolding() bool {
 	if x != nil {
 		return x.Holding
+	}
+	return false
+}
+
+func (x *Output) GetWithheld() bool {
+	if x != nil {
+		return x.Withheld
 	}
 	return false
 }
@@ -1539,6 +1547,7 @@ type Details struct {
 	FirstUrl      string                 `protobuf:"bytes,4,opt,name=first_url,json=firstUrl,proto3" json:"first_url,omitempty"`
 	Fields        []*Fill                `protobuf:"bytes,5,rep,name=fields,proto3" json:"fields,omitempty"`
 	Progress      []*Sample              `protobuf:"bytes,6,rep,name=progress,proto3" json:"progress,omitempty"`
+	File          string                 `protobuf:"bytes,7,opt,name=file,proto3" json:"file,omitempty"` // the spider's, if this server was given it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1613,6 +1622,13 @@ func (x *Details) GetProgress() []*Sample {
 		return x.Progress
 	}
 	return nil
+}
+
+func (x *Details) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
 }
 
 type Fill struct {
@@ -1964,17 +1980,983 @@ func (x *ItemBatch) GetAfter() string {
 	return ""
 }
 
+type ListChangesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Limit         int32                  `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	Cursor        string                 `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	Run           int32                  `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`  // the latest if 0
+	Kind          string                 `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"` // added, changed or removed; all if empty
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListChangesRequest) Reset() {
+	*x = ListChangesRequest{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListChangesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListChangesRequest) ProtoMessage() {}
+
+func (x *ListChangesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListChangesRequest.ProtoReflect.Descriptor instead.
+func (*ListChangesRequest) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ListChangesRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ListChangesRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *ListChangesRequest) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *ListChangesRequest) GetRun() int32 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *ListChangesRequest) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+type Change struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Item          *Item                  `protobuf:"bytes,1,opt,name=item,proto3" json:"item,omitempty"`     // a removed one has its last data
+	Change        string                 `protobuf:"bytes,2,opt,name=change,proto3" json:"change,omitempty"` // added, changed or removed
+	ChangedFields []string               `protobuf:"bytes,3,rep,name=changed_fields,json=changedFields,proto3" json:"changed_fields,omitempty"`
+	Before        string                 `protobuf:"bytes,4,opt,name=before,proto3" json:"before,omitempty"` // the earlier data of a changed item, as a JSON object
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Change) Reset() {
+	*x = Change{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Change) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Change) ProtoMessage() {}
+
+func (x *Change) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Change.ProtoReflect.Descriptor instead.
+func (*Change) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Change) GetItem() *Item {
+	if x != nil {
+		return x.Item
+	}
+	return nil
+}
+
+func (x *Change) GetChange() string {
+	if x != nil {
+		return x.Change
+	}
+	return ""
+}
+
+func (x *Change) GetChangedFields() []string {
+	if x != nil {
+		return x.ChangedFields
+	}
+	return nil
+}
+
+func (x *Change) GetBefore() string {
+	if x != nil {
+		return x.Before
+	}
+	return ""
+}
+
+type ChangeBatch struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SinceRun      int32                  `protobuf:"varint,1,opt,name=since_run,json=sinceRun,proto3" json:"since_run,omitempty"` // 0 if there is no earlier run, so that every item is added
+	Changes       []*Change              `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	Next          string                 `protobuf:"bytes,3,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangeBatch) Reset() {
+	*x = ChangeBatch{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangeBatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangeBatch) ProtoMessage() {}
+
+func (x *ChangeBatch) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangeBatch.ProtoReflect.Descriptor instead.
+func (*ChangeBatch) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ChangeBatch) GetSinceRun() int32 {
+	if x != nil {
+		return x.SinceRun
+	}
+	return 0
+}
+
+func (x *ChangeBatch) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *ChangeBatch) GetNext() string {
+	if x != nil {
+		return x.Next
+	}
+	return ""
+}
+
+type Trend struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Runs          []*TrendPoint          `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"` // the oldest first
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trend) Reset() {
+	*x = Trend{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trend) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trend) ProtoMessage() {}
+
+func (x *Trend) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trend.ProtoReflect.Descriptor instead.
+func (*Trend) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Trend) GetRuns() []*TrendPoint {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
+type TrendPoint struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           int32                  `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"`
+	State         string                 `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	StartedAt     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	Items         int64                  `protobuf:"varint,5,opt,name=items,proto3" json:"items,omitempty"`
+	Failed        int64                  `protobuf:"varint,6,opt,name=failed,proto3" json:"failed,omitempty"` // pages
+	Fields        []*Fill                `protobuf:"bytes,7,rep,name=fields,proto3" json:"fields,omitempty"`
+	Changes       *Changes               `protobuf:"bytes,8,opt,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrendPoint) Reset() {
+	*x = TrendPoint{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrendPoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrendPoint) ProtoMessage() {}
+
+func (x *TrendPoint) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrendPoint.ProtoReflect.Descriptor instead.
+func (*TrendPoint) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *TrendPoint) GetRun() int32 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *TrendPoint) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *TrendPoint) GetStartedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartedAt
+	}
+	return nil
+}
+
+func (x *TrendPoint) GetEndedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndedAt
+	}
+	return nil
+}
+
+func (x *TrendPoint) GetItems() int64 {
+	if x != nil {
+		return x.Items
+	}
+	return 0
+}
+
+func (x *TrendPoint) GetFailed() int64 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *TrendPoint) GetFields() []*Fill {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+func (x *TrendPoint) GetChanges() *Changes {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+type JobSpider struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Spider        string                 `protobuf:"bytes,1,opt,name=spider,proto3" json:"spider,omitempty"` // empty for bare URLs; without outputs and credentials unless editable
+	Editable      bool                   `protobuf:"varint,2,opt,name=editable,proto3" json:"editable,omitempty"`
+	Edited        bool                   `protobuf:"varint,3,opt,name=edited,proto3" json:"edited,omitempty"` // the latest run has an earlier version
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobSpider) Reset() {
+	*x = JobSpider{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobSpider) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobSpider) ProtoMessage() {}
+
+func (x *JobSpider) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobSpider.ProtoReflect.Descriptor instead.
+func (*JobSpider) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *JobSpider) GetSpider() string {
+	if x != nil {
+		return x.Spider
+	}
+	return ""
+}
+
+func (x *JobSpider) GetEditable() bool {
+	if x != nil {
+		return x.Editable
+	}
+	return false
+}
+
+func (x *JobSpider) GetEdited() bool {
+	if x != nil {
+		return x.Edited
+	}
+	return false
+}
+
+type SetSpiderRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Spider        string                 `protobuf:"bytes,2,opt,name=spider,proto3" json:"spider,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetSpiderRequest) Reset() {
+	*x = SetSpiderRequest{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetSpiderRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetSpiderRequest) ProtoMessage() {}
+
+func (x *SetSpiderRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetSpiderRequest.ProtoReflect.Descriptor instead.
+func (*SetSpiderRequest) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *SetSpiderRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SetSpiderRequest) GetSpider() string {
+	if x != nil {
+		return x.Spider
+	}
+	return ""
+}
+
+// Its fields are named after the flags of `trawl try`.
+type TryRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Spider        string                 `protobuf:"bytes,1,opt,name=spider,proto3" json:"spider,omitempty"` // YAML
+	Job           string                 `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`       // gives the spider if there is none here
+	Url           string                 `protobuf:"bytes,3,opt,name=url,proto3" json:"url,omitempty"`       // the first start if empty
+	Parser        string                 `protobuf:"bytes,4,opt,name=parser,proto3" json:"parser,omitempty"`
+	Args          map[string]string      `protobuf:"bytes,5,rep,name=args,proto3" json:"args,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // each value is JSON
+	Vars          map[string]string      `protobuf:"bytes,6,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Render        bool                   `protobuf:"varint,7,opt,name=render,proto3" json:"render,omitempty"`
+	WaitFor       string                 `protobuf:"bytes,8,opt,name=wait_for,json=waitFor,proto3" json:"wait_for,omitempty"`
+	Fresh         bool                   `protobuf:"varint,9,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TryRequest) Reset() {
+	*x = TryRequest{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TryRequest) ProtoMessage() {}
+
+func (x *TryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TryRequest.ProtoReflect.Descriptor instead.
+func (*TryRequest) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *TryRequest) GetSpider() string {
+	if x != nil {
+		return x.Spider
+	}
+	return ""
+}
+
+func (x *TryRequest) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *TryRequest) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *TryRequest) GetParser() string {
+	if x != nil {
+		return x.Parser
+	}
+	return ""
+}
+
+func (x *TryRequest) GetArgs() map[string]string {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+func (x *TryRequest) GetVars() map[string]string {
+	if x != nil {
+		return x.Vars
+	}
+	return nil
+}
+
+func (x *TryRequest) GetRender() bool {
+	if x != nil {
+		return x.Render
+	}
+	return false
+}
+
+func (x *TryRequest) GetWaitFor() string {
+	if x != nil {
+		return x.WaitFor
+	}
+	return ""
+}
+
+func (x *TryRequest) GetFresh() bool {
+	if x != nil {
+		return x.Fresh
+	}
+	return false
+}
+
+type Findings struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	Status        int32                  `protobuf:"varint,2,opt,name=status,proto3" json:"status,omitempty"`
+	ContentType   string                 `protobuf:"bytes,3,opt,name=content_type,json=contentType,proto3" json:"content_type,omitempty"`
+	Parser        string                 `protobuf:"bytes,4,opt,name=parser,proto3" json:"parser,omitempty"`
+	FetchedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=fetched_at,json=fetchedAt,proto3" json:"fetched_at,omitempty"`
+	Reused        bool                   `protobuf:"varint,6,opt,name=reused,proto3" json:"reused,omitempty"` // the response is from an earlier call
+	Items         []*FoundItem           `protobuf:"bytes,7,rep,name=items,proto3" json:"items,omitempty"`
+	Requests      []*FoundRequest        `protobuf:"bytes,8,rep,name=requests,proto3" json:"requests,omitempty"`
+	Unmatched     []*Unmatched           `protobuf:"bytes,9,rep,name=unmatched,proto3" json:"unmatched,omitempty"`
+	Error         string                 `protobuf:"bytes,10,opt,name=error,proto3" json:"error,omitempty"` // why the page would fail
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Findings) Reset() {
+	*x = Findings{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Findings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Findings) ProtoMessage() {}
+
+func (x *Findings) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Findings.ProtoReflect.Descriptor instead.
+func (*Findings) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Findings) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Findings) GetStatus() int32 {
+	if x != nil {
+		return x.Status
+	}
+	return 0
+}
+
+func (x *Findings) GetContentType() string {
+	if x != nil {
+		return x.ContentType
+	}
+	return ""
+}
+
+func (x *Findings) GetParser() string {
+	if x != nil {
+		return x.Parser
+	}
+	return ""
+}
+
+func (x *Findings) GetFetchedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.FetchedAt
+	}
+	return nil
+}
+
+func (x *Findings) GetReused() bool {
+	if x != nil {
+		return x.Reused
+	}
+	return false
+}
+
+func (x *Findings) GetItems() []*FoundItem {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *Findings) GetRequests() []*FoundRequest {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
+func (x *Findings) GetUnmatched() []*Unmatched {
+	if x != nil {
+		return x.Unmatched
+	}
+	return nil
+}
+
+func (x *Findings) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+type FoundItem struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Type          string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	Data          string                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"` // a JSON object
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FoundItem) Reset() {
+	*x = FoundItem{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FoundItem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FoundItem) ProtoMessage() {}
+
+func (x *FoundItem) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FoundItem.ProtoReflect.Descriptor instead.
+func (*FoundItem) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *FoundItem) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *FoundItem) GetData() string {
+	if x != nil {
+		return x.Data
+	}
+	return ""
+}
+
+type FoundRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Method        string                 `protobuf:"bytes,1,opt,name=method,proto3" json:"method,omitempty"`
+	Url           string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	Body          string                 `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
+	Parser        string                 `protobuf:"bytes,4,opt,name=parser,proto3" json:"parser,omitempty"`
+	Args          string                 `protobuf:"bytes,5,opt,name=args,proto3" json:"args,omitempty"` // a JSON object
+	Skip          string                 `protobuf:"bytes,6,opt,name=skip,proto3" json:"skip,omitempty"` // why a crawl would not make it
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FoundRequest) Reset() {
+	*x = FoundRequest{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FoundRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FoundRequest) ProtoMessage() {}
+
+func (x *FoundRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FoundRequest.ProtoReflect.Descriptor instead.
+func (*FoundRequest) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *FoundRequest) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *FoundRequest) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *FoundRequest) GetBody() string {
+	if x != nil {
+		return x.Body
+	}
+	return ""
+}
+
+func (x *FoundRequest) GetParser() string {
+	if x != nil {
+		return x.Parser
+	}
+	return ""
+}
+
+func (x *FoundRequest) GetArgs() string {
+	if x != nil {
+		return x.Args
+	}
+	return ""
+}
+
+func (x *FoundRequest) GetSkip() string {
+	if x != nil {
+		return x.Skip
+	}
+	return ""
+}
+
+type Unmatched struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Field         string                 `protobuf:"bytes,1,opt,name=field,proto3" json:"field,omitempty"`
+	Rule          string                 `protobuf:"bytes,2,opt,name=rule,proto3" json:"rule,omitempty"`
+	Misses        int64                  `protobuf:"varint,3,opt,name=misses,proto3" json:"misses,omitempty"`
+	Tries         int64                  `protobuf:"varint,4,opt,name=tries,proto3" json:"tries,omitempty"`
+	Unreadable    int64                  `protobuf:"varint,5,opt,name=unreadable,proto3" json:"unreadable,omitempty"`
+	Reason        string                 `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"` // why the first such text is not of the field's type
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unmatched) Reset() {
+	*x = Unmatched{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unmatched) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unmatched) ProtoMessage() {}
+
+func (x *Unmatched) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unmatched.ProtoReflect.Descriptor instead.
+func (*Unmatched) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *Unmatched) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *Unmatched) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *Unmatched) GetMisses() int64 {
+	if x != nil {
+		return x.Misses
+	}
+	return 0
+}
+
+func (x *Unmatched) GetTries() int64 {
+	if x != nil {
+		return x.Tries
+	}
+	return 0
+}
+
+func (x *Unmatched) GetUnreadable() int64 {
+	if x != nil {
+		return x.Unreadable
+	}
+	return 0
+}
+
+func (x *Unmatched) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+type PageRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	Render        bool                   `protobuf:"varint,2,opt,name=render,proto3" json:"render,omitempty"`
+	WaitFor       string                 `protobuf:"bytes,3,opt,name=wait_for,json=waitFor,proto3" json:"wait_for,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PageRequest) Reset() {
+	*x = PageRequest{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PageRequest) ProtoMessage() {}
+
+func (x *PageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PageRequest.ProtoReflect.Descriptor instead.
+func (*PageRequest) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *PageRequest) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *PageRequest) GetRender() bool {
+	if x != nil {
+		return x.Render
+	}
+	return false
+}
+
+func (x *PageRequest) GetWaitFor() string {
+	if x != nil {
+		return x.WaitFor
+	}
+	return ""
+}
+
 type DownloadRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Format        string                 `protobuf:"bytes,2,opt,name=format,proto3" json:"format,omitempty"` // jsonl or csv
+	Run           int32                  `protobuf:"varint,3,opt,name=run,proto3" json:"run,omitempty"`      // the latest if 0
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DownloadRequest) Reset() {
 	*x = DownloadRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[22]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1986,7 +2968,7 @@ func (x *DownloadRequest) String() string {
 func (*DownloadRequest) ProtoMessage() {}
 
 func (x *DownloadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[22]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1999,7 +2981,7 @@ func (x *DownloadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadRequest.ProtoReflect.Descriptor instead.
 func (*DownloadRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{22}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *DownloadRequest) GetName() string {
@@ -2016,6 +2998,13 @@ func (x *DownloadRequest) GetFormat() string {
 	return ""
 }
 
+func (x *DownloadRequest) GetRun() int32 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
 type Chunk struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
@@ -2025,7 +3014,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[23]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2037,7 +3026,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[23]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2050,7 +3039,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{23}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Chunk) GetData() []byte {
@@ -2066,14 +3055,15 @@ type ListPagesRequest struct {
 	Limit         int32                  `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
 	Cursor        string                 `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	Run           int32                  `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`
-	State         string                 `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"` // all if empty
+	State         string                 `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`   // all if empty
+	Reason        string                 `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"` // all if empty
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListPagesRequest) Reset() {
 	*x = ListPagesRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[24]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2085,7 +3075,7 @@ func (x *ListPagesRequest) String() string {
 func (*ListPagesRequest) ProtoMessage() {}
 
 func (x *ListPagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[24]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2098,7 +3088,7 @@ func (x *ListPagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPagesRequest.ProtoReflect.Descriptor instead.
 func (*ListPagesRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{24}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ListPagesRequest) GetName() string {
@@ -2136,6 +3126,13 @@ func (x *ListPagesRequest) GetState() string {
 	return ""
 }
 
+func (x *ListPagesRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 type Page struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Url   string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
@@ -2158,7 +3155,7 @@ type Page struct {
 
 func (x *Page) Reset() {
 	*x = Page{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[25]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2170,7 +3167,7 @@ func (x *Page) String() string {
 func (*Page) ProtoMessage() {}
 
 func (x *Page) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[25]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2183,7 +3180,7 @@ func (x *Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Page.ProtoReflect.Descriptor instead.
 func (*Page) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{25}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Page) GetUrl() string {
@@ -2287,7 +3284,7 @@ type PageBatch struct {
 
 func (x *PageBatch) Reset() {
 	*x = PageBatch{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[26]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2299,7 +3296,7 @@ func (x *PageBatch) String() string {
 func (*PageBatch) ProtoMessage() {}
 
 func (x *PageBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[26]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2312,7 +3309,7 @@ func (x *PageBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PageBatch.ProtoReflect.Descriptor instead.
 func (*PageBatch) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{26}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *PageBatch) GetPages() []*Page {
@@ -2339,7 +3336,7 @@ type WhyRequest struct {
 
 func (x *WhyRequest) Reset() {
 	*x = WhyRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[27]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2351,7 +3348,7 @@ func (x *WhyRequest) String() string {
 func (*WhyRequest) ProtoMessage() {}
 
 func (x *WhyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[27]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2364,7 +3361,7 @@ func (x *WhyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhyRequest.ProtoReflect.Descriptor instead.
 func (*WhyRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{27}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *WhyRequest) GetName() string {
@@ -2393,7 +3390,7 @@ type ListNotesRequest struct {
 
 func (x *ListNotesRequest) Reset() {
 	*x = ListNotesRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[28]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2405,7 +3402,7 @@ func (x *ListNotesRequest) String() string {
 func (*ListNotesRequest) ProtoMessage() {}
 
 func (x *ListNotesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[28]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2418,7 +3415,7 @@ func (x *ListNotesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNotesRequest.ProtoReflect.Descriptor instead.
 func (*ListNotesRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{28}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ListNotesRequest) GetName() string {
@@ -2461,7 +3458,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[29]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2473,7 +3470,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[29]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2486,7 +3483,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{29}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Note) GetSink() string {
@@ -2526,7 +3523,7 @@ type NoteList struct {
 
 func (x *NoteList) Reset() {
 	*x = NoteList{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[30]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2538,7 +3535,7 @@ func (x *NoteList) String() string {
 func (*NoteList) ProtoMessage() {}
 
 func (x *NoteList) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[30]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2551,7 +3548,7 @@ func (x *NoteList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteList.ProtoReflect.Descriptor instead.
 func (*NoteList) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{30}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *NoteList) GetNotes() []*Note {
@@ -2571,7 +3568,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2583,7 +3580,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2596,7 +3593,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{31}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *LogRequest) GetName() string {
@@ -2625,7 +3622,7 @@ type LogLine struct {
 
 func (x *LogLine) Reset() {
 	*x = LogLine{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2637,7 +3634,7 @@ func (x *LogLine) String() string {
 func (*LogLine) ProtoMessage() {}
 
 func (x *LogLine) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2650,7 +3647,7 @@ func (x *LogLine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogLine.ProtoReflect.Descriptor instead.
 func (*LogLine) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{32}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *LogLine) GetNumber() int32 {
@@ -2690,7 +3687,7 @@ type Log struct {
 
 func (x *Log) Reset() {
 	*x = Log{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2702,7 +3699,7 @@ func (x *Log) String() string {
 func (*Log) ProtoMessage() {}
 
 func (x *Log) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2715,7 +3712,7 @@ func (x *Log) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Log.ProtoReflect.Descriptor instead.
 func (*Log) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{33}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Log) GetLines() []*LogLine {
@@ -2737,7 +3734,7 @@ type SetScheduleRequest struct {
 
 func (x *SetScheduleRequest) Reset() {
 	*x = SetScheduleRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2749,7 +3746,7 @@ func (x *SetScheduleRequest) String() string {
 func (*SetScheduleRequest) ProtoMessage() {}
 
 func (x *SetScheduleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2762,7 +3759,7 @@ func (x *SetScheduleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetScheduleRequest.ProtoReflect.Descriptor instead.
 func (*SetScheduleRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{34}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *SetScheduleRequest) GetName() string {
@@ -2811,7 +3808,7 @@ type Schedule struct {
 
 func (x *Schedule) Reset() {
 	*x = Schedule{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2823,7 +3820,7 @@ func (x *Schedule) String() string {
 func (*Schedule) ProtoMessage() {}
 
 func (x *Schedule) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2836,7 +3833,7 @@ func (x *Schedule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Schedule.ProtoReflect.Descriptor instead.
 func (*Schedule) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{35}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Schedule) GetJob() string {
@@ -2918,7 +3915,7 @@ type ScheduleList struct {
 
 func (x *ScheduleList) Reset() {
 	*x = ScheduleList{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2930,7 +3927,7 @@ func (x *ScheduleList) String() string {
 func (*ScheduleList) ProtoMessage() {}
 
 func (x *ScheduleList) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2943,7 +3940,7 @@ func (x *ScheduleList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheduleList.ProtoReflect.Descriptor instead.
 func (*ScheduleList) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{36}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ScheduleList) GetSchedules() []*Schedule {
@@ -2957,15 +3954,17 @@ func (x *ScheduleList) GetSchedules() []*Schedule {
 type Problem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Field         string                 `protobuf:"bytes,1,opt,name=field,proto3" json:"field,omitempty"`
-	Mistakes      []*Mistake             `protobuf:"bytes,2,rep,name=mistakes,proto3" json:"mistakes,omitempty"` // in a spider
-	State         string                 `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`       // of the job, with FAILED_PRECONDITION
+	Mistakes      []*Mistake             `protobuf:"bytes,2,rep,name=mistakes,proto3" json:"mistakes,omitempty"`        // in a spider
+	State         string                 `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`              // of the job, with FAILED_PRECONDITION
+	Job           string                 `protobuf:"bytes,4,opt,name=job,proto3" json:"job,omitempty"`                  // that has the name which a new job asked for
+	Replaceable   bool                   `protobuf:"varint,5,opt,name=replaceable,proto3" json:"replaceable,omitempty"` // with `replace`, the new one would become that job's next run
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2977,7 +3976,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2990,7 +3989,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{37}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *Problem) GetField() string {
@@ -3014,6 +4013,20 @@ func (x *Problem) GetState() string {
 	return ""
 }
 
+func (x *Problem) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Problem) GetReplaceable() bool {
+	if x != nil {
+		return x.Replaceable
+	}
+	return false
+}
+
 type Mistake struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Line          int32                  `protobuf:"varint,1,opt,name=line,proto3" json:"line,omitempty"`
@@ -3025,7 +4038,7 @@ type Mistake struct {
 
 func (x *Mistake) Reset() {
 	*x = Mistake{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3037,7 +4050,7 @@ func (x *Mistake) String() string {
 func (*Mistake) ProtoMessage() {}
 
 func (x *Mistake) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3050,7 +4063,7 @@ func (x *Mistake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mistake.ProtoReflect.Descriptor instead.
 func (*Mistake) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{38}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *Mistake) GetLine() int32 {
@@ -3242,13 +4255,14 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8a\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xa6\x01\n" +
 	"\x06Output\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tdelivered\x18\x02 \x01(\x03R\tdelivered\x12\x1a\n" +
 	"\brejected\x18\x03 \x01(\x03R\brejected\x12\x18\n" +
 	"\atrouble\x18\x04 \x01(\tR\atrouble\x12\x18\n" +
-	"\aholding\x18\x05 \x01(\bR\aholding\"g\n" +
+	"\aholding\x18\x05 \x01(\bR\aholding\x12\x1a\n" +
+	"\bwithheld\x18\x06 \x01(\bR\bwithheld\"g\n" +
 	"\x04Wait\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x10\n" +
 	"\x03why\x18\x02 \x01(\tR\x03why\x12\x18\n" +
@@ -3265,14 +4279,15 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\aJobList\x12!\n" +
 	"\x04jobs\x18\x01 \x03(\v2\r.trawl.v1.JobR\x04jobs\",\n" +
 	"\aRunList\x12!\n" +
-	"\x04runs\x18\x01 \x03(\v2\r.trawl.v1.JobR\x04runs\"\xd8\x01\n" +
+	"\x04runs\x18\x01 \x03(\v2\r.trawl.v1.JobR\x04runs\"\xec\x01\n" +
 	"\aDetails\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\tR\x06origin\x12\x18\n" +
 	"\aactions\x18\x02 \x03(\tR\aactions\x12(\n" +
 	"\x06limits\x18\x03 \x01(\v2\x10.trawl.v1.LimitsR\x06limits\x12\x1b\n" +
 	"\tfirst_url\x18\x04 \x01(\tR\bfirstUrl\x12&\n" +
 	"\x06fields\x18\x05 \x03(\v2\x0e.trawl.v1.FillR\x06fields\x12,\n" +
-	"\bprogress\x18\x06 \x03(\v2\x10.trawl.v1.SampleR\bprogress\"H\n" +
+	"\bprogress\x18\x06 \x03(\v2\x10.trawl.v1.SampleR\bprogress\x12\x12\n" +
+	"\x04file\x18\a \x01(\tR\x04file\"H\n" +
 	"\x04Fill\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06filled\x18\x02 \x01(\x03R\x06filled\x12\x14\n" +
@@ -3299,18 +4314,108 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\tItemBatch\x12$\n" +
 	"\x05items\x18\x01 \x03(\v2\x0e.trawl.v1.ItemR\x05items\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\tR\x04next\x12\x14\n" +
-	"\x05after\x18\x03 \x01(\tR\x05after\"=\n" +
+	"\x05after\x18\x03 \x01(\tR\x05after\"|\n" +
+	"\x12ListChangesRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\x05R\x05limit\x12\x16\n" +
+	"\x06cursor\x18\x03 \x01(\tR\x06cursor\x12\x10\n" +
+	"\x03run\x18\x04 \x01(\x05R\x03run\x12\x12\n" +
+	"\x04kind\x18\x05 \x01(\tR\x04kind\"\x83\x01\n" +
+	"\x06Change\x12\"\n" +
+	"\x04item\x18\x01 \x01(\v2\x0e.trawl.v1.ItemR\x04item\x12\x16\n" +
+	"\x06change\x18\x02 \x01(\tR\x06change\x12%\n" +
+	"\x0echanged_fields\x18\x03 \x03(\tR\rchangedFields\x12\x16\n" +
+	"\x06before\x18\x04 \x01(\tR\x06before\"j\n" +
+	"\vChangeBatch\x12\x1b\n" +
+	"\tsince_run\x18\x01 \x01(\x05R\bsinceRun\x12*\n" +
+	"\achanges\x18\x02 \x03(\v2\x10.trawl.v1.ChangeR\achanges\x12\x12\n" +
+	"\x04next\x18\x03 \x01(\tR\x04next\"1\n" +
+	"\x05Trend\x12(\n" +
+	"\x04runs\x18\x01 \x03(\v2\x14.trawl.v1.TrendPointR\x04runs\"\xa9\x02\n" +
+	"\n" +
+	"TrendPoint\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\x05R\x03run\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\tR\x05state\x129\n" +
+	"\n" +
+	"started_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
+	"\bended_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x14\n" +
+	"\x05items\x18\x05 \x01(\x03R\x05items\x12\x16\n" +
+	"\x06failed\x18\x06 \x01(\x03R\x06failed\x12&\n" +
+	"\x06fields\x18\a \x03(\v2\x0e.trawl.v1.FillR\x06fields\x12+\n" +
+	"\achanges\x18\b \x01(\v2\x11.trawl.v1.ChangesR\achanges\"W\n" +
+	"\tJobSpider\x12\x16\n" +
+	"\x06spider\x18\x01 \x01(\tR\x06spider\x12\x1a\n" +
+	"\beditable\x18\x02 \x01(\bR\beditable\x12\x16\n" +
+	"\x06edited\x18\x03 \x01(\bR\x06edited\">\n" +
+	"\x10SetSpiderRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06spider\x18\x02 \x01(\tR\x06spider\"\x83\x03\n" +
+	"\n" +
+	"TryRequest\x12\x16\n" +
+	"\x06spider\x18\x01 \x01(\tR\x06spider\x12\x10\n" +
+	"\x03job\x18\x02 \x01(\tR\x03job\x12\x10\n" +
+	"\x03url\x18\x03 \x01(\tR\x03url\x12\x16\n" +
+	"\x06parser\x18\x04 \x01(\tR\x06parser\x122\n" +
+	"\x04args\x18\x05 \x03(\v2\x1e.trawl.v1.TryRequest.ArgsEntryR\x04args\x122\n" +
+	"\x04vars\x18\x06 \x03(\v2\x1e.trawl.v1.TryRequest.VarsEntryR\x04vars\x12\x16\n" +
+	"\x06render\x18\a \x01(\bR\x06render\x12\x19\n" +
+	"\bwait_for\x18\b \x01(\tR\awaitFor\x12\x14\n" +
+	"\x05fresh\x18\t \x01(\bR\x05fresh\x1a7\n" +
+	"\tArgsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
+	"\tVarsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xea\x02\n" +
+	"\bFindings\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x16\n" +
+	"\x06status\x18\x02 \x01(\x05R\x06status\x12!\n" +
+	"\fcontent_type\x18\x03 \x01(\tR\vcontentType\x12\x16\n" +
+	"\x06parser\x18\x04 \x01(\tR\x06parser\x129\n" +
+	"\n" +
+	"fetched_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tfetchedAt\x12\x16\n" +
+	"\x06reused\x18\x06 \x01(\bR\x06reused\x12)\n" +
+	"\x05items\x18\a \x03(\v2\x13.trawl.v1.FoundItemR\x05items\x122\n" +
+	"\brequests\x18\b \x03(\v2\x16.trawl.v1.FoundRequestR\brequests\x121\n" +
+	"\tunmatched\x18\t \x03(\v2\x13.trawl.v1.UnmatchedR\tunmatched\x12\x14\n" +
+	"\x05error\x18\n" +
+	" \x01(\tR\x05error\"3\n" +
+	"\tFoundItem\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\tR\x04data\"\x8c\x01\n" +
+	"\fFoundRequest\x12\x16\n" +
+	"\x06method\x18\x01 \x01(\tR\x06method\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
+	"\x04body\x18\x03 \x01(\tR\x04body\x12\x16\n" +
+	"\x06parser\x18\x04 \x01(\tR\x06parser\x12\x12\n" +
+	"\x04args\x18\x05 \x01(\tR\x04args\x12\x12\n" +
+	"\x04skip\x18\x06 \x01(\tR\x04skip\"\x9b\x01\n" +
+	"\tUnmatched\x12\x14\n" +
+	"\x05field\x18\x01 \x01(\tR\x05field\x12\x12\n" +
+	"\x04rule\x18\x02 \x01(\tR\x04rule\x12\x16\n" +
+	"\x06misses\x18\x03 \x01(\x03R\x06misses\x12\x14\n" +
+	"\x05tries\x18\x04 \x01(\x03R\x05tries\x12\x1e\n" +
+	"\n" +
+	"unreadable\x18\x05 \x01(\x03R\n" +
+	"unreadable\x12\x16\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\"R\n" +
+	"\vPageRequest\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x16\n" +
+	"\x06render\x18\x02 \x01(\bR\x06render\x12\x19\n" +
+	"\bwait_for\x18\x03 \x01(\tR\awaitFor\"O\n" +
 	"\x0fDownloadRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06format\x18\x02 \x01(\tR\x06format\"\x1b\n" +
+	"\x06format\x18\x02 \x01(\tR\x06format\x12\x10\n" +
+	"\x03run\x18\x03 \x01(\x05R\x03run\"\x1b\n" +
 	"\x05Chunk\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"|\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\x94\x01\n" +
 	"\x10ListPagesRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\x05R\x05limit\x12\x16\n" +
 	"\x06cursor\x18\x03 \x01(\tR\x06cursor\x12\x10\n" +
 	"\x03run\x18\x04 \x01(\x05R\x03run\x12\x14\n" +
-	"\x05state\x18\x05 \x01(\tR\x05state\"\xd0\x02\n" +
+	"\x05state\x18\x05 \x01(\tR\x05state\x12\x16\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\"\xd0\x02\n" +
 	"\x04Page\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x14\n" +
@@ -3374,16 +4479,17 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\telsewhere\x18\n" +
 	" \x01(\bR\telsewhere\"@\n" +
 	"\fScheduleList\x120\n" +
-	"\tschedules\x18\x01 \x03(\v2\x12.trawl.v1.ScheduleR\tschedules\"d\n" +
+	"\tschedules\x18\x01 \x03(\v2\x12.trawl.v1.ScheduleR\tschedules\"\x98\x01\n" +
 	"\aProblem\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12-\n" +
 	"\bmistakes\x18\x02 \x03(\v2\x11.trawl.v1.MistakeR\bmistakes\x12\x14\n" +
-	"\x05state\x18\x03 \x01(\tR\x05state\"O\n" +
+	"\x05state\x18\x03 \x01(\tR\x05state\x12\x10\n" +
+	"\x03job\x18\x04 \x01(\tR\x03job\x12 \n" +
+	"\vreplaceable\x18\x05 \x01(\bR\vreplaceable\"O\n" +
 	"\aMistake\x12\x12\n" +
 	"\x04line\x18\x01 \x01(\x05R\x04line\x12\x16\n" +
 	"\x06column\x18\x02 \x01(\x05R\x06column\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage2\xc5\n" +
-	"\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage2\x96\r\n" +
 	"\n" +
 	"JobService\x120\n" +
 	"\tCreateJob\x12\x14.trawl.v1.Submission\x1a\r.trawl.v1.Job\x123\n" +
@@ -3402,13 +4508,19 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"PublishJob\x12\x11.trawl.v1.JobName\x1a\r.trawl.v1.Job\x126\n" +
 	"\tSetLimits\x12\x1a.trawl.v1.SetLimitsRequest\x1a\r.trawl.v1.Job\x12.\n" +
 	"\bWatchJob\x12\x11.trawl.v1.JobName\x1a\r.trawl.v1.Job0\x01\x12<\n" +
-	"\tListItems\x12\x1a.trawl.v1.ListItemsRequest\x1a\x13.trawl.v1.ItemBatch\x12=\n" +
+	"\tListItems\x12\x1a.trawl.v1.ListItemsRequest\x1a\x13.trawl.v1.ItemBatch\x12B\n" +
+	"\vListChanges\x12\x1c.trawl.v1.ListChangesRequest\x1a\x15.trawl.v1.ChangeBatch\x12=\n" +
 	"\rDownloadItems\x12\x19.trawl.v1.DownloadRequest\x1a\x0f.trawl.v1.Chunk0\x01\x12<\n" +
 	"\tListPages\x12\x1a.trawl.v1.ListPagesRequest\x1a\x13.trawl.v1.PageBatch\x12;\n" +
 	"\tListNotes\x12\x1a.trawl.v1.ListNotesRequest\x1a\x12.trawl.v1.NoteList\x120\n" +
 	"\x03Why\x12\x14.trawl.v1.WhyRequest\x1a\x13.trawl.v1.PageBatch\x120\n" +
-	"\bListRuns\x12\x11.trawl.v1.JobName\x1a\x11.trawl.v1.RunList\x12-\n" +
-	"\x06GetLog\x12\x14.trawl.v1.LogRequest\x1a\r.trawl.v1.Log\x12?\n" +
+	"\bListRuns\x12\x11.trawl.v1.JobName\x1a\x11.trawl.v1.RunList\x12.\n" +
+	"\bGetTrend\x12\x11.trawl.v1.JobName\x1a\x0f.trawl.v1.Trend\x12-\n" +
+	"\x06GetLog\x12\x14.trawl.v1.LogRequest\x1a\r.trawl.v1.Log\x123\n" +
+	"\tGetSpider\x12\x11.trawl.v1.JobName\x1a\x13.trawl.v1.JobSpider\x12<\n" +
+	"\tSetSpider\x12\x1a.trawl.v1.SetSpiderRequest\x1a\x13.trawl.v1.JobSpider\x125\n" +
+	"\tTrySpider\x12\x14.trawl.v1.TryRequest\x1a\x12.trawl.v1.Findings\x121\n" +
+	"\bReadPage\x12\x15.trawl.v1.PageRequest\x1a\x0e.trawl.v1.Item\x12?\n" +
 	"\rListSchedules\x12\x16.google.protobuf.Empty\x1a\x16.trawl.v1.ScheduleList\x124\n" +
 	"\vGetSchedule\x12\x11.trawl.v1.JobName\x1a\x12.trawl.v1.Schedule\x12?\n" +
 	"\vSetSchedule\x12\x1c.trawl.v1.SetScheduleRequest\x1a\x12.trawl.v1.Schedule\x12;\n" +
@@ -3428,7 +4540,7 @@ func file_trawl_v1_trawl_proto_rawDescGZIP() []byte {
 	return file_trawl_v1_trawl_proto_rawDescData
 }
 
-var file_trawl_v1_trawl_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_trawl_v1_trawl_proto_msgTypes = make([]protoimpl.MessageInfo, 60)
 var file_trawl_v1_trawl_proto_goTypes = []any{
 	(*Submission)(nil),            // 0: trawl.v1.Submission
 	(*Limits)(nil),                // 1: trawl.v1.Limits
@@ -3452,43 +4564,58 @@ var file_trawl_v1_trawl_proto_goTypes = []any{
 	(*ListItemsRequest)(nil),      // 19: trawl.v1.ListItemsRequest
 	(*Item)(nil),                  // 20: trawl.v1.Item
 	(*ItemBatch)(nil),             // 21: trawl.v1.ItemBatch
-	(*DownloadRequest)(nil),       // 22: trawl.v1.DownloadRequest
-	(*Chunk)(nil),                 // 23: trawl.v1.Chunk
-	(*ListPagesRequest)(nil),      // 24: trawl.v1.ListPagesRequest
-	(*Page)(nil),                  // 25: trawl.v1.Page
-	(*PageBatch)(nil),             // 26: trawl.v1.PageBatch
-	(*WhyRequest)(nil),            // 27: trawl.v1.WhyRequest
-	(*ListNotesRequest)(nil),      // 28: trawl.v1.ListNotesRequest
-	(*Note)(nil),                  // 29: trawl.v1.Note
-	(*NoteList)(nil),              // 30: trawl.v1.NoteList
-	(*LogRequest)(nil),            // 31: trawl.v1.LogRequest
-	(*LogLine)(nil),               // 32: trawl.v1.LogLine
-	(*Log)(nil),                   // 33: trawl.v1.Log
-	(*SetScheduleRequest)(nil),    // 34: trawl.v1.SetScheduleRequest
-	(*Schedule)(nil),              // 35: trawl.v1.Schedule
-	(*ScheduleList)(nil),          // 36: trawl.v1.ScheduleList
-	(*Problem)(nil),               // 37: trawl.v1.Problem
-	(*Mistake)(nil),               // 38: trawl.v1.Mistake
-	nil,                           // 39: trawl.v1.Submission.VarsEntry
-	nil,                           // 40: trawl.v1.Submission.HeadersEntry
-	nil,                           // 41: trawl.v1.Job.FailuresEntry
-	nil,                           // 42: trawl.v1.Job.SkipsEntry
-	nil,                           // 43: trawl.v1.Yield.ItemsEntry
-	nil,                           // 44: trawl.v1.Yield.CountersEntry
-	(*timestamppb.Timestamp)(nil), // 45: google.protobuf.Timestamp
-	(*emptypb.Empty)(nil),         // 46: google.protobuf.Empty
+	(*ListChangesRequest)(nil),    // 22: trawl.v1.ListChangesRequest
+	(*Change)(nil),                // 23: trawl.v1.Change
+	(*ChangeBatch)(nil),           // 24: trawl.v1.ChangeBatch
+	(*Trend)(nil),                 // 25: trawl.v1.Trend
+	(*TrendPoint)(nil),            // 26: trawl.v1.TrendPoint
+	(*JobSpider)(nil),             // 27: trawl.v1.JobSpider
+	(*SetSpiderRequest)(nil),      // 28: trawl.v1.SetSpiderRequest
+	(*TryRequest)(nil),            // 29: trawl.v1.TryRequest
+	(*Findings)(nil),              // 30: trawl.v1.Findings
+	(*FoundItem)(nil),             // 31: trawl.v1.FoundItem
+	(*FoundRequest)(nil),          // 32: trawl.v1.FoundRequest
+	(*Unmatched)(nil),             // 33: trawl.v1.Unmatched
+	(*PageRequest)(nil),           // 34: trawl.v1.PageRequest
+	(*DownloadRequest)(nil),       // 35: trawl.v1.DownloadRequest
+	(*Chunk)(nil),                 // 36: trawl.v1.Chunk
+	(*ListPagesRequest)(nil),      // 37: trawl.v1.ListPagesRequest
+	(*Page)(nil),                  // 38: trawl.v1.Page
+	(*PageBatch)(nil),             // 39: trawl.v1.PageBatch
+	(*WhyRequest)(nil),            // 40: trawl.v1.WhyRequest
+	(*ListNotesRequest)(nil),      // 41: trawl.v1.ListNotesRequest
+	(*Note)(nil),                  // 42: trawl.v1.Note
+	(*NoteList)(nil),              // 43: trawl.v1.NoteList
+	(*LogRequest)(nil),            // 44: trawl.v1.LogRequest
+	(*LogLine)(nil),               // 45: trawl.v1.LogLine
+	(*Log)(nil),                   // 46: trawl.v1.Log
+	(*SetScheduleRequest)(nil),    // 47: trawl.v1.SetScheduleRequest
+	(*Schedule)(nil),              // 48: trawl.v1.Schedule
+	(*ScheduleList)(nil),          // 49: trawl.v1.ScheduleList
+	(*Problem)(nil),               // 50: trawl.v1.Problem
+	(*Mistake)(nil),               // 51: trawl.v1.Mistake
+	nil,                           // 52: trawl.v1.Submission.VarsEntry
+	nil,                           // 53: trawl.v1.Submission.HeadersEntry
+	nil,                           // 54: trawl.v1.Job.FailuresEntry
+	nil,                           // 55: trawl.v1.Job.SkipsEntry
+	nil,                           // 56: trawl.v1.Yield.ItemsEntry
+	nil,                           // 57: trawl.v1.Yield.CountersEntry
+	nil,                           // 58: trawl.v1.TryRequest.ArgsEntry
+	nil,                           // 59: trawl.v1.TryRequest.VarsEntry
+	(*timestamppb.Timestamp)(nil), // 60: google.protobuf.Timestamp
+	(*emptypb.Empty)(nil),         // 61: google.protobuf.Empty
 }
 var file_trawl_v1_trawl_proto_depIdxs = []int32{
-	39, // 0: trawl.v1.Submission.vars:type_name -> trawl.v1.Submission.VarsEntry
+	52, // 0: trawl.v1.Submission.vars:type_name -> trawl.v1.Submission.VarsEntry
 	1,  // 1: trawl.v1.Submission.limits:type_name -> trawl.v1.Limits
-	40, // 2: trawl.v1.Submission.headers:type_name -> trawl.v1.Submission.HeadersEntry
+	53, // 2: trawl.v1.Submission.headers:type_name -> trawl.v1.Submission.HeadersEntry
 	1,  // 3: trawl.v1.RetryRequest.limits:type_name -> trawl.v1.Limits
 	1,  // 4: trawl.v1.SetLimitsRequest.limits:type_name -> trawl.v1.Limits
 	9,  // 5: trawl.v1.Job.counts:type_name -> trawl.v1.Counts
-	45, // 6: trawl.v1.Job.started_at:type_name -> google.protobuf.Timestamp
-	45, // 7: trawl.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
-	41, // 8: trawl.v1.Job.failures:type_name -> trawl.v1.Job.FailuresEntry
-	42, // 9: trawl.v1.Job.skips:type_name -> trawl.v1.Job.SkipsEntry
+	60, // 6: trawl.v1.Job.started_at:type_name -> google.protobuf.Timestamp
+	60, // 7: trawl.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
+	54, // 8: trawl.v1.Job.failures:type_name -> trawl.v1.Job.FailuresEntry
+	55, // 9: trawl.v1.Job.skips:type_name -> trawl.v1.Job.SkipsEntry
 	10, // 10: trawl.v1.Job.yield:type_name -> trawl.v1.Yield
 	11, // 11: trawl.v1.Job.outputs:type_name -> trawl.v1.Output
 	12, // 12: trawl.v1.Job.waits:type_name -> trawl.v1.Wait
@@ -3496,81 +4623,106 @@ var file_trawl_v1_trawl_proto_depIdxs = []int32{
 	7,  // 14: trawl.v1.Job.changes:type_name -> trawl.v1.Changes
 	8,  // 15: trawl.v1.Job.after:type_name -> trawl.v1.Command
 	6,  // 16: trawl.v1.Job.corpus:type_name -> trawl.v1.Corpus
-	45, // 17: trawl.v1.Command.started_at:type_name -> google.protobuf.Timestamp
-	45, // 18: trawl.v1.Command.ended_at:type_name -> google.protobuf.Timestamp
-	43, // 19: trawl.v1.Yield.items:type_name -> trawl.v1.Yield.ItemsEntry
-	44, // 20: trawl.v1.Yield.counters:type_name -> trawl.v1.Yield.CountersEntry
+	60, // 17: trawl.v1.Command.started_at:type_name -> google.protobuf.Timestamp
+	60, // 18: trawl.v1.Command.ended_at:type_name -> google.protobuf.Timestamp
+	56, // 19: trawl.v1.Yield.items:type_name -> trawl.v1.Yield.ItemsEntry
+	57, // 20: trawl.v1.Yield.counters:type_name -> trawl.v1.Yield.CountersEntry
 	5,  // 21: trawl.v1.JobList.jobs:type_name -> trawl.v1.Job
 	5,  // 22: trawl.v1.RunList.runs:type_name -> trawl.v1.Job
 	1,  // 23: trawl.v1.Details.limits:type_name -> trawl.v1.Limits
 	17, // 24: trawl.v1.Details.fields:type_name -> trawl.v1.Fill
 	18, // 25: trawl.v1.Details.progress:type_name -> trawl.v1.Sample
-	45, // 26: trawl.v1.Sample.time:type_name -> google.protobuf.Timestamp
-	45, // 27: trawl.v1.Item.fetched_at:type_name -> google.protobuf.Timestamp
+	60, // 26: trawl.v1.Sample.time:type_name -> google.protobuf.Timestamp
+	60, // 27: trawl.v1.Item.fetched_at:type_name -> google.protobuf.Timestamp
 	20, // 28: trawl.v1.ItemBatch.items:type_name -> trawl.v1.Item
-	25, // 29: trawl.v1.PageBatch.pages:type_name -> trawl.v1.Page
-	29, // 30: trawl.v1.NoteList.notes:type_name -> trawl.v1.Note
-	45, // 31: trawl.v1.LogLine.time:type_name -> google.protobuf.Timestamp
-	32, // 32: trawl.v1.Log.lines:type_name -> trawl.v1.LogLine
-	45, // 33: trawl.v1.Schedule.next:type_name -> google.protobuf.Timestamp
-	45, // 34: trawl.v1.Schedule.fired_at:type_name -> google.protobuf.Timestamp
-	35, // 35: trawl.v1.ScheduleList.schedules:type_name -> trawl.v1.Schedule
-	38, // 36: trawl.v1.Problem.mistakes:type_name -> trawl.v1.Mistake
-	0,  // 37: trawl.v1.JobService.CreateJob:input_type -> trawl.v1.Submission
-	0,  // 38: trawl.v1.JobService.CheckJob:input_type -> trawl.v1.Submission
-	46, // 39: trawl.v1.JobService.ListJobs:input_type -> google.protobuf.Empty
-	2,  // 40: trawl.v1.JobService.GetJob:input_type -> trawl.v1.JobName
-	2,  // 41: trawl.v1.JobService.GetDetails:input_type -> trawl.v1.JobName
-	2,  // 42: trawl.v1.JobService.DeleteJob:input_type -> trawl.v1.JobName
-	2,  // 43: trawl.v1.JobService.StartJob:input_type -> trawl.v1.JobName
-	2,  // 44: trawl.v1.JobService.PauseJob:input_type -> trawl.v1.JobName
-	2,  // 45: trawl.v1.JobService.ResumeJob:input_type -> trawl.v1.JobName
-	2,  // 46: trawl.v1.JobService.StopJob:input_type -> trawl.v1.JobName
-	3,  // 47: trawl.v1.JobService.RetryJob:input_type -> trawl.v1.RetryRequest
-	2,  // 48: trawl.v1.JobService.PublishJob:input_type -> trawl.v1.JobName
-	4,  // 49: trawl.v1.JobService.SetLimits:input_type -> trawl.v1.SetLimitsRequest
-	2,  // 50: trawl.v1.JobService.WatchJob:input_type -> trawl.v1.JobName
-	19, // 51: trawl.v1.JobService.ListItems:input_type -> trawl.v1.ListItemsRequest
-	22, // 52: trawl.v1.JobService.DownloadItems:input_type -> trawl.v1.DownloadRequest
-	24, // 53: trawl.v1.JobService.ListPages:input_type -> trawl.v1.ListPagesRequest
-	28, // 54: trawl.v1.JobService.ListNotes:input_type -> trawl.v1.ListNotesRequest
-	27, // 55: trawl.v1.JobService.Why:input_type -> trawl.v1.WhyRequest
-	2,  // 56: trawl.v1.JobService.ListRuns:input_type -> trawl.v1.JobName
-	31, // 57: trawl.v1.JobService.GetLog:input_type -> trawl.v1.LogRequest
-	46, // 58: trawl.v1.JobService.ListSchedules:input_type -> google.protobuf.Empty
-	2,  // 59: trawl.v1.JobService.GetSchedule:input_type -> trawl.v1.JobName
-	34, // 60: trawl.v1.JobService.SetSchedule:input_type -> trawl.v1.SetScheduleRequest
-	2,  // 61: trawl.v1.JobService.RemoveSchedule:input_type -> trawl.v1.JobName
-	5,  // 62: trawl.v1.JobService.CreateJob:output_type -> trawl.v1.Job
-	2,  // 63: trawl.v1.JobService.CheckJob:output_type -> trawl.v1.JobName
-	14, // 64: trawl.v1.JobService.ListJobs:output_type -> trawl.v1.JobList
-	5,  // 65: trawl.v1.JobService.GetJob:output_type -> trawl.v1.Job
-	16, // 66: trawl.v1.JobService.GetDetails:output_type -> trawl.v1.Details
-	46, // 67: trawl.v1.JobService.DeleteJob:output_type -> google.protobuf.Empty
-	5,  // 68: trawl.v1.JobService.StartJob:output_type -> trawl.v1.Job
-	5,  // 69: trawl.v1.JobService.PauseJob:output_type -> trawl.v1.Job
-	5,  // 70: trawl.v1.JobService.ResumeJob:output_type -> trawl.v1.Job
-	5,  // 71: trawl.v1.JobService.StopJob:output_type -> trawl.v1.Job
-	5,  // 72: trawl.v1.JobService.RetryJob:output_type -> trawl.v1.Job
-	5,  // 73: trawl.v1.JobService.PublishJob:output_type -> trawl.v1.Job
-	5,  // 74: trawl.v1.JobService.SetLimits:output_type -> trawl.v1.Job
-	5,  // 75: trawl.v1.JobService.WatchJob:output_type -> trawl.v1.Job
-	21, // 76: trawl.v1.JobService.ListItems:output_type -> trawl.v1.ItemBatch
-	23, // 77: trawl.v1.JobService.DownloadItems:output_type -> trawl.v1.Chunk
-	26, // 78: trawl.v1.JobService.ListPages:output_type -> trawl.v1.PageBatch
-	30, // 79: trawl.v1.JobService.ListNotes:output_type -> trawl.v1.NoteList
-	26, // 80: trawl.v1.JobService.Why:output_type -> trawl.v1.PageBatch
-	15, // 81: trawl.v1.JobService.ListRuns:output_type -> trawl.v1.RunList
-	33, // 82: trawl.v1.JobService.GetLog:output_type -> trawl.v1.Log
-	36, // 83: trawl.v1.JobService.ListSchedules:output_type -> trawl.v1.ScheduleList
-	35, // 84: trawl.v1.JobService.GetSchedule:output_type -> trawl.v1.Schedule
-	35, // 85: trawl.v1.JobService.SetSchedule:output_type -> trawl.v1.Schedule
-	46, // 86: trawl.v1.JobService.RemoveSchedule:output_type -> google.protobuf.Empty
-	62, // [62:87] is the sub-list for method output_type
-	37, // [37:62] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	20, // 29: trawl.v1.Change.item:type_name -> trawl.v1.Item
+	23, // 30: trawl.v1.ChangeBatch.changes:type_name -> trawl.v1.Change
+	26, // 31: trawl.v1.Trend.runs:type_name -> trawl.v1.TrendPoint
+	60, // 32: trawl.v1.TrendPoint.started_at:type_name -> google.protobuf.Timestamp
+	60, // 33: trawl.v1.TrendPoint.ended_at:type_name -> google.protobuf.Timestamp
+	17, // 34: trawl.v1.TrendPoint.fields:type_name -> trawl.v1.Fill
+	7,  // 35: trawl.v1.TrendPoint.changes:type_name -> trawl.v1.Changes
+	58, // 36: trawl.v1.TryRequest.args:type_name -> trawl.v1.TryRequest.ArgsEntry
+	59, // 37: trawl.v1.TryRequest.vars:type_name -> trawl.v1.TryRequest.VarsEntry
+	60, // 38: trawl.v1.Findings.fetched_at:type_name -> google.protobuf.Timestamp
+	31, // 39: trawl.v1.Findings.items:type_name -> trawl.v1.FoundItem
+	32, // 40: trawl.v1.Findings.requests:type_name -> trawl.v1.FoundRequest
+	33, // 41: trawl.v1.Findings.unmatched:type_name -> trawl.v1.Unmatched
+	38, // 42: trawl.v1.PageBatch.pages:type_name -> trawl.v1.Page
+	42, // 43: trawl.v1.NoteList.notes:type_name -> trawl.v1.Note
+	60, // 44: trawl.v1.LogLine.time:type_name -> google.protobuf.Timestamp
+	45, // 45: trawl.v1.Log.lines:type_name -> trawl.v1.LogLine
+	60, // 46: trawl.v1.Schedule.next:type_name -> google.protobuf.Timestamp
+	60, // 47: trawl.v1.Schedule.fired_at:type_name -> google.protobuf.Timestamp
+	48, // 48: trawl.v1.ScheduleList.schedules:type_name -> trawl.v1.Schedule
+	51, // 49: trawl.v1.Problem.mistakes:type_name -> trawl.v1.Mistake
+	0,  // 50: trawl.v1.JobService.CreateJob:input_type -> trawl.v1.Submission
+	0,  // 51: trawl.v1.JobService.CheckJob:input_type -> trawl.v1.Submission
+	61, // 52: trawl.v1.JobService.ListJobs:input_type -> google.protobuf.Empty
+	2,  // 53: trawl.v1.JobService.GetJob:input_type -> trawl.v1.JobName
+	2,  // 54: trawl.v1.JobService.GetDetails:input_type -> trawl.v1.JobName
+	2,  // 55: trawl.v1.JobService.DeleteJob:input_type -> trawl.v1.JobName
+	2,  // 56: trawl.v1.JobService.StartJob:input_type -> trawl.v1.JobName
+	2,  // 57: trawl.v1.JobService.PauseJob:input_type -> trawl.v1.JobName
+	2,  // 58: trawl.v1.JobService.ResumeJob:input_type -> trawl.v1.JobName
+	2,  // 59: trawl.v1.JobService.StopJob:input_type -> trawl.v1.JobName
+	3,  // 60: trawl.v1.JobService.RetryJob:input_type -> trawl.v1.RetryRequest
+	2,  // 61: trawl.v1.JobService.PublishJob:input_type -> trawl.v1.JobName
+	4,  // 62: trawl.v1.JobService.SetLimits:input_type -> trawl.v1.SetLimitsRequest
+	2,  // 63: trawl.v1.JobService.WatchJob:input_type -> trawl.v1.JobName
+	19, // 64: trawl.v1.JobService.ListItems:input_type -> trawl.v1.ListItemsRequest
+	22, // 65: trawl.v1.JobService.ListChanges:input_type -> trawl.v1.ListChangesRequest
+	35, // 66: trawl.v1.JobService.DownloadItems:input_type -> trawl.v1.DownloadRequest
+	37, // 67: trawl.v1.JobService.ListPages:input_type -> trawl.v1.ListPagesRequest
+	41, // 68: trawl.v1.JobService.ListNotes:input_type -> trawl.v1.ListNotesRequest
+	40, // 69: trawl.v1.JobService.Why:input_type -> trawl.v1.WhyRequest
+	2,  // 70: trawl.v1.JobService.ListRuns:input_type -> trawl.v1.JobName
+	2,  // 71: trawl.v1.JobService.GetTrend:input_type -> trawl.v1.JobName
+	44, // 72: trawl.v1.JobService.GetLog:input_type -> trawl.v1.LogRequest
+	2,  // 73: trawl.v1.JobService.GetSpider:input_type -> trawl.v1.JobName
+	28, // 74: trawl.v1.JobService.SetSpider:input_type -> trawl.v1.SetSpiderRequest
+	29, // 75: trawl.v1.JobService.TrySpider:input_type -> trawl.v1.TryRequest
+	34, // 76: trawl.v1.JobService.ReadPage:input_type -> trawl.v1.PageRequest
+	61, // 77: trawl.v1.JobService.ListSchedules:input_type -> google.protobuf.Empty
+	2,  // 78: trawl.v1.JobService.GetSchedule:input_type -> trawl.v1.JobName
+	47, // 79: trawl.v1.JobService.SetSchedule:input_type -> trawl.v1.SetScheduleRequest
+	2,  // 80: trawl.v1.JobService.RemoveSchedule:input_type -> trawl.v1.JobName
+	5,  // 81: trawl.v1.JobService.CreateJob:output_type -> trawl.v1.Job
+	2,  // 82: trawl.v1.JobService.CheckJob:output_type -> trawl.v1.JobName
+	14, // 83: trawl.v1.JobService.ListJobs:output_type -> trawl.v1.JobList
+	5,  // 84: trawl.v1.JobService.GetJob:output_type -> trawl.v1.Job
+	16, // 85: trawl.v1.JobService.GetDetails:output_type -> trawl.v1.Details
+	61, // 86: trawl.v1.JobService.DeleteJob:output_type -> google.protobuf.Empty
+	5,  // 87: trawl.v1.JobService.StartJob:output_type -> trawl.v1.Job
+	5,  // 88: trawl.v1.JobService.PauseJob:output_type -> trawl.v1.Job
+	5,  // 89: trawl.v1.JobService.ResumeJob:output_type -> trawl.v1.Job
+	5,  // 90: trawl.v1.JobService.StopJob:output_type -> trawl.v1.Job
+	5,  // 91: trawl.v1.JobService.RetryJob:output_type -> trawl.v1.Job
+	5,  // 92: trawl.v1.JobService.PublishJob:output_type -> trawl.v1.Job
+	5,  // 93: trawl.v1.JobService.SetLimits:output_type -> trawl.v1.Job
+	5,  // 94: trawl.v1.JobService.WatchJob:output_type -> trawl.v1.Job
+	21, // 95: trawl.v1.JobService.ListItems:output_type -> trawl.v1.ItemBatch
+	24, // 96: trawl.v1.JobService.ListChanges:output_type -> trawl.v1.ChangeBatch
+	36, // 97: trawl.v1.JobService.DownloadItems:output_type -> trawl.v1.Chunk
+	39, // 98: trawl.v1.JobService.ListPages:output_type -> trawl.v1.PageBatch
+	43, // 99: trawl.v1.JobService.ListNotes:output_type -> trawl.v1.NoteList
+	39, // 100: trawl.v1.JobService.Why:output_type -> trawl.v1.PageBatch
+	15, // 101: trawl.v1.JobService.ListRuns:output_type -> trawl.v1.RunList
+	25, // 102: trawl.v1.JobService.GetTrend:output_type -> trawl.v1.Trend
+	46, // 103: trawl.v1.JobService.GetLog:output_type -> trawl.v1.Log
+	27, // 104: trawl.v1.JobService.GetSpider:output_type -> trawl.v1.JobSpider
+	27, // 105: trawl.v1.JobService.SetSpider:output_type -> trawl.v1.JobSpider
+	30, // 106: trawl.v1.JobService.TrySpider:output_type -> trawl.v1.Findings
+	20, // 107: trawl.v1.JobService.ReadPage:output_type -> trawl.v1.Item
+	49, // 108: trawl.v1.JobService.ListSchedules:output_type -> trawl.v1.ScheduleList
+	48, // 109: trawl.v1.JobService.GetSchedule:output_type -> trawl.v1.Schedule
+	48, // 110: trawl.v1.JobService.SetSchedule:output_type -> trawl.v1.Schedule
+	61, // 111: trawl.v1.JobService.RemoveSchedule:output_type -> google.protobuf.Empty
+	81, // [81:112] is the sub-list for method output_type
+	50, // [50:81] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_trawl_v1_trawl_proto_init() }
@@ -3586,7 +4738,7 @@ func file_trawl_v1_trawl_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_trawl_v1_trawl_proto_rawDesc), len(file_trawl_v1_trawl_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   45,
+			NumMessages:   60,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

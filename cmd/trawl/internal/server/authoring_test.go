@@ -1,0 +1,109 @@
+package server
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
+	trawlv1 "github.com/trawl/trawl/cmd/trawl/internal/server/rpc/gen/trawl/v1"
+	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
+	"github.com/trawl/trawl/cmd/trawl/internal/try"
+	"github.com/trawl/trawl/internal/testing/testsite"
+)
+
+func TestTryAndRead(t *testing.T) {
+	t.Parallel()
+	s := serve(t, open)
+	site := testsite.Serve(t, testsite.Routes{"/": page(`<title>Tea</title><main><h1>Green tea</h1><p>It is <b>steamed</b>, and then dried.</p><a href="/more">More</a></main>`)})
+	request := spiderJob(titleSpider("a", site.URL, ""))
+	for _, reused := range []bool{false, true} {
+		found := apitest.As[try.Findings](s.Do(200, "POST /v1/try", request))
+		if found.Reused != reused || string(found.Items[0].Data) != `{"title":"Tea","heading":"Green tea"}` || found.Requests[0].URL != site.URL+"/more" {
+			t.Errorf("%+v", found)
+		}
+	}
+	if site.Count("/") != 1 || len(s.jobs()) > 0 {
+		t.Errorf("requests: %v; jobs: %v", site.Targets(), s.jobs())
+	}
+	found, err := s.RPC().TrySpider(t.Context(), &trawlv1.TryRequest{
+		Spider: "start: []\nparsers: {p: {args: [n], items: [{type: t, fields: {n: {arg: n}}}]}}", Url: site.URL, Args: map[string]string{"n": "9007199254740993"},
+	})
+	if err != nil || found.Items[0].Data != `{"n":9007199254740993}` {
+		t.Errorf("%v: %v", err, found)
+	}
+	item, err := s.RPC().ReadPage(t.Context(), &trawlv1.PageRequest{Url: site.URL})
+	if err != nil || !strings.Contains(item.Data, "It is **steamed**") || site.Count("/more") > 0 {
+		t.Errorf("%v: %v", err, item)
+	}
+	if p := s.Do(422, "POST /v1/read", fmt.Sprintf(`{"url":"%s/gone"}`, site.URL)).Problem(); !strings.Contains(p.Detail, "HTTP 404") {
+		t.Errorf("%+v", p)
+	}
+	if p := s.Do(400, "POST /v1/try", `{"spider":"nmae: a"}`).Problem(); p.Field != "spider" || len(p.Mistakes) == 0 {
+		t.Errorf("%+v", p)
+	}
+}
+
+func TestAuthoringHasTheRulesOfSubmittedJobs(t *testing.T) {
+	t.Parallel()
+	own, other := testsite.Serve(t, testsite.Tree(2)), testsite.Serve(t, testsite.Tree(2))
+	path := filepath.Join(t.TempDir(), "own.yaml")
+	spider := titleSpider("own", own.URL+"/0", "")
+	must(t, os.WriteFile(path, []byte(spider+"headers: {X-Key: s3cr3t}\n"), 0o600))
+	s := serve(t, Config{Supervisor: supervisor.Config{Files: []string{path}}})
+
+	// The operator's spider may reach its own private site, and lends that right to nothing else.
+	s.Do(200, "POST /v1/try", `{"job":"own"}`)
+	s.Do(400, "POST /v1/try", fmt.Sprintf(`{"job":"own","url":%q}`, other.URL)).Problem()
+	asked := len(own.Hits())
+	address := fmt.Sprintf(`{"url":"%s/0"}`, own.URL)
+	for _, call := range [][2]string{
+		{"try", spiderJob(spider)}, {"try", `{"job":"own","spider":` + quoted(spider) + `}`}, {"read", address}, {"preview", address},
+	} {
+		if p := s.Do(422, "POST /v1/"+call[0], call[1]).Problem(); !strings.Contains(p.Detail, "private address") {
+			t.Errorf("%s: %+v", call[0], p)
+		}
+	}
+	if len(own.Hits()) > asked || len(other.Hits()) > 0 {
+		t.Errorf("requests were made: %v %v", own.Targets()[asked:], other.Targets())
+	}
+	for _, more := range []string{"after: id", "headers: {X-Home: '${env:HOME}'}", "cookies: cookies.txt"} {
+		s.Do(400, "POST /v1/try", spiderJob(spider+more)).Problem()
+	}
+	if shown := apitest.Get[supervisor.JobSpider](s.API, "/v1/jobs/own/spider"); shown.Editable || shown.Spider != spider+"# headers: (not shown)\n" {
+		t.Errorf("%+v", shown)
+	}
+	s.Do(400, "PUT /v1/jobs/own/spider", spiderJob(spider)).Problem()
+}
+
+func TestAnEditedSpiderAppliesFromTheNextRun(t *testing.T) {
+	t.Parallel()
+	s, site := serve(t, open), apitest.HeldSite(t, 6)
+	spider := titleSpider("a", site.Start, "")
+	withField := func(name string) string { return spiderJob(strings.Replace(spider, "title: title", name+": title", 1)) }
+	allHave := func(field string) {
+		t.Helper()
+		items := s.Items("a", 100)
+		for _, item := range items {
+			if len(items) != 6 || !strings.Contains(string(item.Data), field) {
+				t.Fatalf("%s, of %d items, lacks %s", item.Data, len(items), field)
+			}
+		}
+	}
+	s.Create(`{"start":false,"spider":` + quoted(spider) + `}`)
+	s.Do(200, "PUT /v1/jobs/a/spider", withField("first"))
+	s.Move("a", "start")
+	s.Do(400, "PUT /v1/jobs/a/spider", spiderJob(spider+"after: id")).Problem()
+	if set := apitest.As[supervisor.JobSpider](s.Do(200, "PUT /v1/jobs/a/spider", withField("second"))); !set.Edited {
+		t.Errorf("%+v", set)
+	}
+	s.Do(200, "PATCH /v1/jobs/a/limits", `{"retries":1}`) // this starts the run again, with its own spider
+	site.Release()
+	s.awaitRun("a", 1)
+	allHave("first")
+	s.Move("a", "start")
+	s.awaitRun("a", 2)
+	allHave("second")
+}
