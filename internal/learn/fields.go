@@ -26,6 +26,10 @@ func (l *learner) learnFields(ctx context.Context) error {
 			lv = l.detail
 		}
 		task := lv.task(name)
+		isShared := isOutsideRows(task)
+		if isShared {
+			task = forWholePages(task)
+		}
 		found, err := field.Learn(ctx, task)
 		if err != nil {
 			return fmt.Errorf("the field %s: %w", name, err)
@@ -37,9 +41,54 @@ func (l *learner) learnFields(ctx context.Context) error {
 		if l.proposed && isRare(found[0]) {
 			continue
 		}
+		if isShared {
+			found[0].Field = inPage(found[0].Field)
+		}
 		l.fields = append(l.fields, &learnedField{name, lv, found[0].Field, doubtOf(task, found)})
 	}
 	return nil
+}
+
+// isOutsideRows reports whether a task's values are on their lists' pages but in no row, as a category's name is.
+func isOutsideRows(task field.Task) bool {
+	return len(task.Examples) > 0 && !slices.ContainsFunc(task.Examples, func(e field.Example) bool {
+		s, value := e.Scope, []Value{{Value: e.Value}}
+		if !s.IsRow() || s.Node == nil || countOn(s, value) > 0 {
+			return true
+		}
+		nodes := field.Nodes(s.Page.Whole(), e.Value)
+		scopes, _ := s.Page.Rows(s.Each) // it has matched before, so it is valid
+		return len(nodes) == 0 || slices.ContainsFunc(scopes, func(row page.Scope) bool { return row.Contains(nodes[0]) })
+	})
+}
+
+func forWholePages(task field.Task) field.Task {
+	whole := field.Task{Name: task.Name, Related: task.Related}
+	var seen []*page.Page
+	for _, e := range task.Examples {
+		whole.Examples = append(whole.Examples, field.Example{Scope: e.Scope.Page.Whole(), Value: e.Value})
+		seen = append(seen, e.Scope.Page)
+	}
+	for _, s := range task.Others {
+		if !slices.Contains(seen, s.Page) {
+			whole.Others, seen = append(whole.Others, s.Page.Whole()), append(seen, s.Page)
+		}
+	}
+	return whole
+}
+
+// inPage makes a field search the whole page, although it is read in a row.
+func inPage(f rule.Field) (moved rule.Field) {
+	for _, r := range f {
+		switch {
+		case r.In != nil:
+			r.In = &inPage(rule.Field{*r.In})[0]
+		case r.Page == "":
+			r.In = &rule.Rule{Page: "body"}
+		}
+		moved = append(moved, r)
+	}
+	return moved
 }
 
 // isRare reports whether a rule finds nothing in most other scopes.

@@ -3,6 +3,7 @@ package learn
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,7 +52,7 @@ func (l *learner) place(ctx context.Context, p *page.Page, values []Value) error
 	l.list = cmp.Or(l.list, &level{each: list.Each})
 	var here, elsewhere []Value
 	for i, v := range values {
-		if holds[i] || field.IsEmpty(v.Value) {
+		if holds[i] || field.IsEmpty(v.Value) || isSubject(p, v.Value) {
 			here = append(here, v)
 		} else {
 			elsewhere = append(elsewhere, v)
@@ -90,8 +91,14 @@ func (l *learner) listOn(p *page.Page, values []Value) (rows.List, bool) {
 		}
 	}
 	isShared := l.examplesOn(p) > 1
-	if !isShared && slices.ContainsFunc(values, func(v Value) bool { return isSubject(p, v.Value) }) {
-		return rows.List{}, false
+	others := slices.DeleteFunc(slices.Clone(values), func(v Value) bool { return isSubject(p, v.Value) })
+	if !isShared && len(others) < len(values) {
+		// The page is about the item, unless that value is the name of a list, such as its category.
+		if p != l.start || len(others) < 2 {
+			return rows.List{}, false
+		}
+		list, held := rows.Find(p, valuesOf(others))
+		return list, held >= 2 && held == countOn(p.Whole(), others) && isMain(list) && looksLikeItems(list, others)
 	}
 	list, held := rows.Find(p, valuesOf(values))
 	switch {
@@ -131,7 +138,10 @@ func isSubject(p *page.Page, value any) bool {
 	isMostOf := func(whole string, share int) bool {
 		return strings.Contains(whole, text) && len(text)*share >= len(whole)
 	}
-	return len(headings) <= 2 && slices.ContainsFunc(headings, func(h string) bool { return isMostOf(h, 2) }) || isMostOf(page.Squeeze(p.Title()), 5)
+	if title := page.Squeeze(p.Title()); isMostOf(title, 5) || strings.HasPrefix(title, text) && len(text) > 5 {
+		return true
+	}
+	return len(headings) <= 2 && slices.ContainsFunc(headings, func(h string) bool { return isMostOf(h, 2) })
 }
 
 // looksLikeItems tells a list of items from the labelled facts about one item, whose rows repeat too.
@@ -154,10 +164,25 @@ func looksLikeItems(list rows.List, values []Value) bool {
 	}
 	// In a list of items, other rows have the same label.
 	label := row.Page.Squeezed(labels[0].Node)
-	return len(row.Page.Texts(row.Node)) > 3 || slices.ContainsFunc(list.Rows, func(other page.Scope) bool {
+	return len(row.Page.Texts(row.Node)) > 3 || haveSameNumbers(list) || slices.ContainsFunc(list.Rows, func(other page.Scope) bool {
 		return other.Node != row.Node && strings.Contains(row.Page.Squeezed(other.Node), label)
 	})
 }
+
+// haveSameNumbers reports whether all rows end in a number of one kind, such as a price.
+func haveSameNumbers(list rows.List) bool {
+	var forms []string
+	for _, row := range list.Rows {
+		texts := row.Page.Texts(row.Node)
+		if len(texts) == 0 {
+			return false
+		}
+		forms = append(forms, number.ReplaceAllString(row.Page.Squeezed(texts[len(texts)-1]), "0"))
+	}
+	return len(slices.Compact(forms)) == 1 && strings.Contains(forms[0], "0") && forms[0] != "0"
+}
+
+var number = regexp.MustCompile(`\d+([.,]\d+)*`)
 
 // startsRow reports whether a value is in a row's first text.
 func startsRow(row page.Scope, value any) bool {
@@ -195,8 +220,8 @@ func linksIn(row page.Scope) (urls []string) {
 	weight := func(link page.Link) int {
 		n := min(len(row.Page.Squeezed(link.Node)), 60)
 		for a := range link.Node.Ancestors() {
-			if len(a.Data) == 2 && a.Data[0] == 'h' && row.Contains(a) {
-				n += 100 // in a heading
+			if selector.IsHeading(a) && row.Contains(a) {
+				n += 100
 			}
 		}
 		return n

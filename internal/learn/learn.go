@@ -160,7 +160,7 @@ func Learn(ctx context.Context, source Source, req Request) (*Result, error) {
 			return nil, err
 		}
 	}
-	l.result.Pages = l.sample.fetched
+	l.result.Pages = len(l.sample.asked)
 	l.result.Warnings = append(l.result.Warnings, l.sample.warnings()...)
 	return &l.result, nil
 }

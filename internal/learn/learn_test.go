@@ -172,6 +172,11 @@ func TestValuesFromTheRowAndThePageBehindIt(t *testing.T) {
 	newShop(t).gives(req, 12, `{"name":"Tea 12","origin":"Farm 12","price":"$42.50"}`)
 }
 
+func TestAValueThatTheRowsShare(t *testing.T) {
+	req := learn.Request{Start: origin + "/c/green", Examples: example("", "name", "Tea 3", "price", "$33.50", "list", "Our teas")}
+	newShop(t).gives(req, 12, `{"list":"Our teas","name":"Tea 12","price":"$42.50"}`)
+}
+
 func TestAListOfLists(t *testing.T) {
 	t.Run("above detail pages", func(t *testing.T) {
 		req := learn.Request{Start: origin + "/", Examples: example("/p/15", "origin", "Farm 15")}

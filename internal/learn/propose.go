@@ -17,7 +17,7 @@ func (l *learner) propose(ctx context.Context) error {
 		p = l.sample.pages[l.URLs[0]]
 	}
 	list, isList := rows.Main(p)
-	if _, paginated := nextPage(p); isList && (paginated && len(list.Rows) >= minEvidence || !propose.IsItem(p)) {
+	if _, paginated := nextPage(p); isList && (paginated && len(list.Rows) >= minEvidence || !propose.IsItem(p, list)) {
 		if row, values := propose.Row(list); len(values) > 0 {
 			l.list = &level{each: list.Each}
 			l.addProposed(l.list, row, values)
@@ -37,7 +37,7 @@ func (l *learner) propose(ctx context.Context) error {
 func (l *learner) proposeDetail(ctx context.Context, row page.Scope) error {
 	urls := linksIn(row)
 	pages, err := l.sample.get(ctx, row.Page, urls[:min(len(urls), 1)]...)
-	if err != nil || len(pages) == 0 || !propose.IsItem(pages[0]) {
+	if err != nil || len(pages) == 0 || !propose.IsItem(pages[0], rows.List{}) {
 		return err
 	}
 	known := l.list.examples[0].values

@@ -58,9 +58,7 @@ func (l *learner) isLaterPage(p *page.Page) bool {
 	return ok && withoutNumbers(next) == withoutNumbers(p.URL)
 }
 
-func withoutNumbers(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return '0' <= r && r <= '9' }), "#")
-}
+func withoutNumbers(text string) string { return number.ReplaceAllString(text, "0") }
 
 func (l *learner) noRoute(target *level) error {
 	example := target.pages[0].URL

@@ -27,13 +27,20 @@ type Document struct {
 func (d Document) Rule(path Path) rule.Rule { return rule.Rule{In: d.Source, JSON: path.String()} }
 
 // Documents returns the JSON in a scope: the scope itself, or its scripts and attributes.
-func Documents(s page.Scope) (all []Document) {
+func Documents(s page.Scope) []Document {
+	type key struct {
+		each  string
+		index int
+	}
+	return page.Memo(s.Page, key{s.Each.String(), s.Index}, func() []Document { return documents(s) })
+}
+
+func documents(s page.Scope) (all []Document) {
 	if s.Node == nil {
-		values, err := page.Read([]page.Scope{s}, []rule.Field{{{JSON: "$"}}})
-		if err != nil {
-			return nil
+		if rows := valuesOfRows(s); s.Index < len(rows) {
+			return []Document{{Value: rows[s.Index][0]}}
 		}
-		return []Document{{Value: values[0][0]}}
+		return nil
 	}
 	var hasJSONLD bool
 	for n := range s.Node.Descendants() {
@@ -54,13 +61,25 @@ func Documents(s page.Scope) (all []Document) {
 	return append(all, inAttributes(s.Node, ":scope")...)
 }
 
+// valuesOfRows returns the JSON of a scope and of the other rows of its list.
+func valuesOfRows(s page.Scope) [][]any {
+	type key struct{ each string }
+	return page.Memo(s.Page, key{s.Each.String()}, func() [][]any {
+		reader, err := page.NewReader(s.Each, []rule.Field{{{JSON: "$"}}})
+		if err != nil {
+			return nil // then the rule has no rows
+		}
+		return reader.Read(s.Page)
+	})
+}
+
 var (
-	simpleID   = regexp.MustCompile(`^[A-Za-z_][A-Za-z_-]*$`)
-	assignment = regexp.MustCompile(`([A-Za-z_$][\w$.]{2,60})\s*=\s*([{\[]|JSON\.parse\()`)
+	simpleID = regexp.MustCompile(`^[A-Za-z_][A-Za-z_-]*$`)
+	variable = regexp.MustCompile(`[A-Za-z_$][\w$.]{2,}$`)
 )
 
 func inScript(n *html.Node) (all []Document) {
-	const maxAssignments = 20
+	const maxAssignments, maxName = 20, 80
 	text := n.FirstChild.Data
 	if value, ok := decode(text); ok {
 		if id := page.Attr(n, "id"); simpleID.MatchString(id) {
@@ -68,11 +87,21 @@ func inScript(n *html.Node) (all []Document) {
 		}
 		return []Document{{&rule.Rule{CSS: "script"}, value, 1.6}}
 	}
-	for _, at := range assignment.FindAllStringSubmatchIndex(text, maxAssignments) {
-		if value, err := jsliteral.Parse(text[at[4]:], nil); err == nil {
-			name := regexp.QuoteMeta(text[at[2]:at[3]])
-			all = append(all, Document{&rule.Rule{CSS: "script", Regex: `(?s)` + name + `\s*=\s*(.*)`, As: "js"}, value, 1.6})
+	for rest := text; len(all) < maxAssignments; {
+		before, after, found := strings.Cut(rest, "=")
+		if !found {
+			break
 		}
+		rest = strings.TrimSpace(after)
+		if !strings.HasPrefix(rest, "{") && !strings.HasPrefix(rest, "[") && !strings.HasPrefix(rest, "JSON.parse(") {
+			continue
+		}
+		name := variable.FindString(strings.TrimSpace(before[max(len(before)-maxName, 0):]))
+		if name == "" {
+			continue
+		}
+		value, _ := jsliteral.Parse(rest, nil) // code that is no literal has no leaves
+		all = append(all, Document{&rule.Rule{CSS: "script", Regex: `(?s)` + regexp.QuoteMeta(name) + `\s*=\s*(.*)`, As: "js"}, value, 1.6})
 	}
 	return all
 }

@@ -66,6 +66,10 @@ func TestOneExampleHoldsOnUnseenPages(t *testing.T) {
 			{`<p><b>ISBN</b> 978-1<br><b>Pages</b> 320<br></p>`, "320"},
 			{`<p><b>Format</b> Paper<br><b>ISBN</b> 978-2<br><b>Pages</b> 96<br></p>`, "96"},
 		},
+		"a value that includes its label": {
+			{`<div class="bio">Born: 1980<br>Height: 6-5<br>Weight: 205</div>`, "Height: 6-5"},
+			{`<div class="bio">Height: 7-0<br>Weight: 240</div>`, "Height: 7-0"},
+		},
 		"a part of a text": {
 			{`<p class="meta">Posted by Ann Lee | 3 comments</p>`, "Ann Lee"},
 			{`<p class="meta">Posted by Bo | 12 comments</p>`, "Bo"},

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/trawl/trawl/internal/learn/embedded"
 	"github.com/trawl/trawl/internal/learn/page"
@@ -13,19 +14,20 @@ import (
 
 // proposeData proposes the rules that read JSON, or the page's URL.
 func (l *learner) proposeData(e Example) error {
-	const maxRules = 16
+	const maxRules = 8
 	loc := &locator{Scope: e.Scope, matcher: l.matcher, hints: l.hints}
 	readings := loc.urlReadings(e.Value)
 	for _, doc := range embedded.Documents(e.Scope) {
-		for _, leaf := range embedded.Leaves(doc.Value) {
-			for _, r := range loc.leafReadings(e.Value, leaf.Value) {
-				for _, path := range leaf.Path.Variants(doc.Value, r.rule.All) {
+		embedded.Walk(doc.Value, func(at embedded.Path, value any) bool {
+			for _, r := range loc.leafReadings(e.Value, value) {
+				for _, path := range at.Variants(doc.Value, r.rule.All) {
 					how := r.rule
 					how.In, how.JSON = doc.Source, path.String()
 					readings = append(readings, reading{how, r.cost + doc.Cost + path.Cost() - l.hints.Bonus(path.Name())})
 				}
 			}
-		}
+			return len(readings) < 50*maxRules
+		})
 	}
 	slices.SortStableFunc(readings, func(a, b reading) int { return int(1000 * (a.cost - b.cost)) })
 	limit := l.costLimit()
@@ -57,19 +59,32 @@ func (l *learner) proposeExact(e Example, rules []reading) error {
 
 // mayEqual is a quick test of whether a JSON value could be read as the wanted one.
 func mayEqual(want, got any) bool {
-	text := Display(got)
+	var text string
+	switch got := got.(type) {
+	case string:
+		text = got
+	case json.Number:
+		text = string(got)
+	case bool:
+		return want == any(got)
+	}
 	switch want := want.(type) {
 	case []any:
 		return mayEqual(want[0], got)
 	case json.Number:
-		return len(text) < 40 && strings.ContainsFunc(text, isDigit)
+		return len(text) < 40 && hasDigits(text, string(want))
 	case string:
-		if isoDate.MatchString(want) {
-			return len(text) < 40 && strings.Contains(text, want[:4])
+		switch {
+		case text == "" || len(text) > 2*len(want)+maxContext/4:
+			return false
+		case strings.Contains(text, want), len(text) > 1 && text[0] == '/' && strings.HasSuffix(want, text):
+			return true
+		case len(want) >= len(time.DateOnly) && strings.Contains(text, want[:4]) && isoDate.MatchString(want):
+			return true
 		}
-		return Equal(want, text) || len(text) > 1 && text[0] == '/' && strings.HasSuffix(want, text) || len(text) < len(want)+maxContext/4 && strings.Contains(text, want)
+		return 2*len(text) > len(want) && Equal(want, text)
 	}
-	return Equal(want, got)
+	return false
 }
 
 // InData reports whether a value is in a scope's JSON, or in its page's URL.
@@ -81,9 +96,13 @@ func InData(s page.Scope, want any) bool {
 }
 
 // InJSON reports whether a value can be read from JSON that a page has.
-func InJSON(p *page.Page, data, want any) bool {
+func InJSON(p *page.Page, data, want any) (found bool) {
 	loc := &locator{Scope: p.Whole(), matcher: newMatcher()}
-	return slices.ContainsFunc(embedded.Leaves(data), func(leaf embedded.Leaf) bool { return len(loc.leafReadings(want, leaf.Value)) > 0 })
+	embedded.Walk(data, func(_ embedded.Path, value any) bool {
+		found = len(loc.leafReadings(want, value)) > 0
+		return !found
+	})
+	return found
 }
 
 // leafReadings returns the ways to read a value from a JSON value.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -47,13 +48,30 @@ type locator struct {
 	found   []occurrence
 }
 
-// Nodes returns the nodes of a scope that hold a value, the likeliest first.
-func Nodes(s page.Scope, want any) []*html.Node {
-	var nodes []*html.Node
+// A Place is a node that holds a value.
+type Place struct {
+	Node *html.Node
+	// Cost is near 0 if the value is the node's whole text, and higher for a part of it,
+	// for an attribute, and outside the page's content.
+	Cost float64
+}
+
+// Places returns the places of a value in a scope, the likeliest first.
+func Places(s page.Scope, want any) (all []Place) {
+	seen := map[*html.Node]bool{}
 	for _, o := range locate(s, want, newMatcher(), selector.Hints{}) {
-		if !slices.Contains(nodes, o.origin) {
-			nodes = append(nodes, o.origin)
+		if !seen[o.origin] {
+			seen[o.origin] = true
+			all = append(all, Place{o.origin, o.readings[0].cost})
 		}
+	}
+	return all
+}
+
+// Nodes returns the nodes of [Places].
+func Nodes(s page.Scope, want any) (nodes []*html.Node) {
+	for _, place := range Places(s, want) {
+		nodes = append(nodes, place.Node)
 	}
 	return nodes
 }
@@ -133,6 +151,9 @@ func (l *locator) add(n *html.Node, readings []reading) {
 	var extra float64
 	for levels := 0; levels < 3 && wraps(n.Parent); levels++ {
 		n = n.Parent
+		if selector.IsHeading(n) {
+			extra = 0
+		}
 		put(n, extra)
 		extra += 0.05
 		if n.DataAtom == atom.A || n.DataAtom == atom.Li {
@@ -159,7 +180,7 @@ func (l *locator) roleCost(n *html.Node, want any) float64 {
 				return -0.7
 			}
 		case atom.Title:
-			return 0.5
+			return 1.2
 		case atom.A:
 			cost = 0.4
 		}
@@ -176,7 +197,7 @@ func (l *locator) text(want string) {
 		for _, n := range l.Page.Find(part, want) {
 			whole := l.Page.Squeezed(n) == squeezed
 			if whole {
-				l.add(n, []reading{{}})
+				l.add(n, wholeReadings(want))
 			}
 			if parts < maxParts {
 				parts += l.textAround(n, want, whole)
@@ -289,10 +310,13 @@ func (l *locator) link(want string) {
 // typed finds a value that the spider reads from a text with "as". parts matches the
 // pieces of a longer text that may be one.
 func (l *locator) typed(want any, as string, parts *regexp.Regexp) {
-	const maxText = 200
+	const maxText, maxFound = 200, 300
 	locales := l.locales(as)
 	try := func(n *html.Node, base rule.Rule, cost float64) bool {
 		for i, locale := range locales {
+			if i > 0 && base.Attr != "" {
+				break
+			}
 			base.Locale = locale
 			if readings := l.typedReadings(n, want, base, parts, cost+0.2*float64(i)); len(readings) > 0 {
 				l.add(n, readings)
@@ -301,16 +325,18 @@ func (l *locator) typed(want any, as string, parts *regexp.Regexp) {
 		}
 		return false
 	}
-	mayHold := func(text string) bool {
-		return len(text) <= maxText && (as == "bool" || strings.ContainsFunc(text, isDigit))
+	digits := Display(want)
+	if as == "date" {
+		digits = digits[len("2006-01-"):len(time.DateOnly)] // the day
 	}
+	mayHold := func(text string) bool { return len(text) <= maxText && (as == "bool" || hasDigits(text, digits)) }
 	tried := map[*html.Node]bool{}
 	for _, part := range l.Parts() {
 		for _, n := range l.Page.Texts(part) {
 			// A number may be split over elements, as in $19<sup>99</sup>.
-			for levels := 0; levels < 3 && !tried[n] && l.Contains(n) && mayHold(l.Page.Squeezed(n)); levels++ {
+			for levels := 0; levels < 3 && !tried[n] && l.Contains(n) && len(l.found) < maxFound; levels++ {
 				tried[n] = true
-				if try(n, rule.Rule{As: as}, 0.1*float64(levels)) {
+				if mayHold(l.Page.Squeezed(n)) && try(n, rule.Rule{As: as}, 0.1*float64(levels)) {
 					break
 				}
 				n = n.Parent
@@ -318,13 +344,13 @@ func (l *locator) typed(want any, as string, parts *regexp.Regexp) {
 		}
 	}
 	l.attributes(func(n *html.Node, name, text string) {
-		if mayHold(text) && !slices.Contains(layoutAttrs, name) {
+		if len(l.found) < maxFound && mayHold(text) && !slices.Contains(layoutAttrs, name) {
 			try(n, rule.Rule{Attr: name, As: as}, attrCost(n, name))
 		}
 	})
 }
 
-var layoutAttrs = []string{"width", "height", "size", "border", "colspan", "rowspan", "cellpadding", "cellspacing", "tabindex", "maxlength", "d", "srcset", "sizes", "src"}
+var layoutAttrs = []string{"width", "height", "size", "border", "colspan", "rowspan", "cellpadding", "cellspacing", "tabindex", "maxlength", "d", "srcset", "sizes", "src", "points", "viewBox", "fill", "transform"}
 
 func (l *locator) typedReadings(n *html.Node, want any, base rule.Rule, parts *regexp.Regexp, cost float64) (all []reading) {
 	text := page.Text(n)
@@ -361,7 +387,22 @@ func (l *locator) mayHaveFraction(text string) bool {
 	})
 }
 
-func isDigit(r rune) bool { return '0' <= r && r <= '9' || '０' <= r && r <= '９' }
+// hasDigits reports whether a text has a digit, and those of a number in their order. Zeros
+// do not count, since "1.2万" is 12000.
+func hasDigits(text, number string) (hasOne bool) {
+	skipped := "0.-"
+	number = strings.TrimLeft(number, skipped)
+	for _, r := range text {
+		if '０' <= r && r <= '９' {
+			r += '0' - '０'
+		}
+		hasOne = hasOne || '0' <= r && r <= '9'
+		if number != "" && r == rune(number[0]) {
+			number = strings.TrimLeft(number[1:], skipped)
+		}
+	}
+	return hasOne && number == ""
+}
 
 // locales returns the locales to try: none, the page's, and one for each way to write the type.
 func (l *locator) locales(as string) []string {

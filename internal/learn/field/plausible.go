@@ -1,6 +1,7 @@
 package field
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"reflect"
@@ -24,8 +25,10 @@ type judge struct {
 	shapes []shape // of the examples
 	// inTitle says that each example's value is also in its page's title.
 	inTitle bool
-	titles  map[*page.Page]string
-	places  map[*html.Node]surroundings
+	// prefix is a label that is a part of the values, or "".
+	prefix string
+	titles map[*page.Page]string
+	places map[*html.Node]surroundings
 }
 
 // surroundings describe where a node is.
@@ -44,7 +47,29 @@ func newJudge(l *learner) *judge {
 			j.inTitle = j.inTitle && !e.Scope.IsRow() && j.isInTitle(e.Scope.Page, e.Value)
 		}
 	}
+	j.prefix = l.sharedPrefix()
 	return j
+}
+
+// sharedPrefix returns the label that each example's value begins with, if most other scopes show it too.
+func (l *learner) sharedPrefix() (prefix string) {
+	for _, e := range l.Examples {
+		own := ownLabel.FindString(Display(e.Value))
+		if e.Value != nil && (own == "" || prefix != "" && own != prefix) {
+			return ""
+		}
+		prefix = cmp.Or(own, prefix)
+	}
+	var showing int
+	for _, s := range l.Others {
+		if s.Node != nil && len(s.Page.Find(s.Node, prefix)) > 0 {
+			showing++
+		}
+	}
+	if 2*showing <= len(l.Others) {
+		return ""
+	}
+	return prefix
 }
 
 func (j *judge) isInTitle(p *page.Page, value any) bool {
@@ -73,6 +98,9 @@ func (j *judge) rate(p *proposal, scope int) float64 {
 	}
 	if j.isTemplateText(res.value, s) {
 		rating -= 0.6
+	}
+	if j.prefix != "" && !strings.HasPrefix(Display(res.value), j.prefix) {
+		rating -= 0.9
 	}
 	if isCutShort(p, scope) {
 		rating--

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	maxCandidates   = 12
+	maxCandidates   = 8
 	maxAlternatives = 4
 	// evidenceWeight is what it is worth, in cost, to give a plausible value on all of many pages.
 	evidenceWeight = 8.0
@@ -205,7 +205,7 @@ func (r ranking) gain(c choice, p *proposal) (n int) {
 // varied keeps the best choices, but few that give the same values, so that the list shows
 // what the examples leave open.
 func (r ranking) varied(all []choice) (kept []choice) {
-	const maxAlike = 3
+	const maxAlike = 2
 	for _, c := range all {
 		var alike int
 		for _, k := range kept {

@@ -118,6 +118,9 @@ func (m *matcher) read(s page.Scope, r rule.Rule) (res result) {
 	}
 	var list []any
 	for _, n := range m.find(s.Page, s.Node, r) {
+		if res.node != nil && !r.All && len(s.Page.Squeezed(n.Unwrap())) > 10*maxContext {
+			continue // too slow to count
+		}
 		found := m.convert(s.Page, n, r)
 		switch {
 		case len(found) == 0:
@@ -165,13 +168,13 @@ func (m *matcher) convert(p *page.Page, n dom.Node, r rule.Rule) []any {
 			return nil
 		}
 	case isNumber && r.Regex != "":
-		text = values.SearchText(n)
+		text = textOf(p, n, "search", values.SearchText)
 	case isNumber:
-		text = values.NumberText(n)
+		text = textOf(p, n, "number", values.NumberText)
 	case r.As == "url" && r.Regex == "":
 		text = linkOf(n)
 	default:
-		text = n.Text()
+		text = textOf(p, n, "text", dom.Node.Text)
 	}
 	if r.Regex == "" {
 		return []any{typed(p, text, r)}
@@ -185,6 +188,15 @@ func (m *matcher) convert(p *page.Page, n dom.Node, r rule.Rule) []any {
 		found = append(found, typed(p, groups[min(1, len(groups)-1)], r))
 	}
 	return found
+}
+
+// textOf reads one kind of a node's text only once.
+func textOf(p *page.Page, n dom.Node, kind string, read func(dom.Node) string) string {
+	type key struct {
+		node *html.Node
+		kind string
+	}
+	return page.Memo(p, key{n.Unwrap(), kind}, func() string { return read(n) })
 }
 
 func (m *matcher) regex(source string) *regexp.Regexp {
@@ -211,7 +223,11 @@ func linkOf(n dom.Node) string {
 func typed(p *page.Page, text string, r rule.Rule) any {
 	var locale values.Locale
 	if r.Locale != "" {
-		locale, _ = values.ParseLocale(r.Locale) // see locales
+		type key struct{ locale string }
+		locale = page.Memo(p, key{r.Locale}, func() values.Locale {
+			parsed, _ := values.ParseLocale(r.Locale) // see locales
+			return parsed
+		})
 	}
 	var value any
 	var err error

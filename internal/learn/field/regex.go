@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
 )
 
@@ -120,6 +121,21 @@ func patternsFor(c cut, h selector.Hints) (all []pattern) {
 		all[i].cost += costRegex + 0.002*float64(len(all[i].source))
 	}
 	slices.SortStableFunc(all, func(a, b pattern) int { return int(1000 * (a.cost - b.cost)) })
+	return all
+}
+
+var ownLabel = regexp.MustCompile(`^\pL[\pL\d .#-]{0,24}[:：]`)
+
+// wholeReadings returns the ways to read a whole text. Those with a regex skip the matches
+// that lack the value's own label, as in "Height: 6-5", or its form, as a phone number has one.
+func wholeReadings(value string) []reading {
+	all := []reading{{}}
+	value = collapse(value)
+	if label := ownLabel.FindString(value); label != "" && len(value) < 80 {
+		all = append(all, reading{rule.Rule{Regex: "^" + regexp.QuoteMeta(label) + ".*"}, 0.35})
+	} else if shape, ok := shapePattern(value); ok && shape.cost < 0.5 {
+		all = append(all, reading{rule.Rule{Regex: "^" + shape.source + "$"}, costRegex + shape.cost})
+	}
 	return all
 }
 

@@ -9,12 +9,8 @@ import (
 
 // Pairs returns the labels in a node that are recognised without being named, with their values.
 func (p *Page) Pairs(n *html.Node) labels.Pairs {
-	pairs, known := p.pairs[n]
-	if !known {
-		pairs = labels.Read(dom.Wrap(n), nil, nil)
-		p.pairs[n] = pairs
-	}
-	return pairs
+	type key struct{ node *html.Node }
+	return Memo(p, key{n}, func() labels.Pairs { return labels.Read(dom.Wrap(n), nil, nil) })
 }
 
 // Labelled returns the pairs in a node that have a label.

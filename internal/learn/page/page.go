@@ -14,7 +14,6 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/web/dom"
-	"github.com/trawl/trawl/internal/web/labels"
 )
 
 // Page is a parsed response. It is for one goroutine at a time.
@@ -28,7 +27,7 @@ type Page struct {
 	spans map[*html.Node]span
 	texts []*html.Node // the text nodes that are not blank, in order
 	links []Link
-	pairs map[*html.Node]labels.Pairs
+	memos map[any]any
 }
 
 // A span is the part of the page's squeezed text that a node holds.
@@ -36,7 +35,7 @@ type span struct{ start, end int }
 
 // New parses a response, and keeps it.
 func New(resp *trawl.Response) (*Page, error) {
-	p := &Page{Response: resp, spans: map[*html.Node]span{}, pairs: map[*html.Node]labels.Pairs{}}
+	p := &Page{Response: resp, spans: map[*html.Node]span{}, memos: map[any]any{}}
 	if !resp.IsHTML() && !dom.IsXML(resp.MediaType()) {
 		return p, nil
 	}
@@ -65,6 +64,16 @@ func (p *Page) index(n *html.Node, text *strings.Builder) {
 		}
 	}
 	p.spans[n] = span{start, text.Len()}
+}
+
+// Memo computes a value once for a page. As for a context, the key should be of the caller's own type.
+func Memo[T any](p *Page, key any, compute func() T) T {
+	value, known := p.memos[key].(T)
+	if !known {
+		value = compute()
+		p.memos[key] = value
+	}
+	return value
 }
 
 // Squeeze removes white space and invisible characters, which do not count when texts are compared.

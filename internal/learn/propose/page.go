@@ -11,6 +11,7 @@ import (
 	"github.com/trawl/trawl/internal/learn/embedded"
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rows"
 	"github.com/trawl/trawl/internal/learn/selector"
 	"github.com/trawl/trawl/internal/web/structured"
 )
@@ -37,11 +38,20 @@ func Page(p *page.Page) []Value {
 	return all
 }
 
-// IsItem reports whether a page says that it is about one item: by its structured data, or
-// by several labels that it has once each.
-func IsItem(p *page.Page) bool {
+// IsItem reports whether a page is about one item, rather than the list on it, which may
+// be empty. Its structured data can say so, or several labels that it has once each.
+func IsItem(p *page.Page, list rows.List) bool {
 	const minFacts = 4
-	return p.Root != nil && (subjectOf(p) != nil || len(factsOf(p)) >= minFacts)
+	if p.Root == nil {
+		return false
+	}
+	var listed int
+	for _, row := range list.Rows {
+		if row.Node != nil && len(p.Texts(row.Node)) > 3 { // more than a label and its value
+			listed += len(p.Squeezed(row.Node))
+		}
+	}
+	return subjectOf(p) != nil || len(factsOf(p)) >= minFacts && 3*listed < len(p.Squeezed(p.Root))
 }
 
 // ofSite are the types of structured data that describe a site or a list, not an item.

@@ -56,7 +56,10 @@ func Row(list rows.List) (page.Scope, []Value) {
 		if slices.ContainsFunc(texts[c.place], func(text string) bool { _, other := typed(text); return other != kind }) {
 			value, kind = c.text, "text"
 		}
-		all.add(cellName(compared[best], c, kind, all), value)
+		// Of the texts that nothing names, the later ones are mostly the paragraphs of one text.
+		if name := cellName(compared[best], c, kind, all); name != "text" || !all.has("text_2") {
+			all.add(name, value)
+		}
 	}
 	return compared[best], all
 }
@@ -100,14 +103,10 @@ func isOneText(p *page.Page, n *html.Node) bool {
 	switch {
 	case len(texts) < 2:
 		return false
-	case isHeading(n), price.MatchString(page.Text(n)):
+	case selector.IsHeading(n), price.MatchString(page.Text(n)):
 		return true
 	}
 	return (n.DataAtom == atom.P || n.DataAtom == atom.Td) && len(p.Squeezed(n)) > 80 && texts[0].Parent == n
-}
-
-func isHeading(n *html.Node) bool {
-	return slices.Contains([]atom.Atom{atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6}, n.DataAtom)
 }
 
 // cellName names a cell by its column's header, its label, its class, or the kind of its value.
@@ -121,10 +120,13 @@ func cellName(row page.Scope, c cell, kind string, taken proposal) string {
 		switch {
 		case n.DataAtom == atom.Td && nameOf(headerOf(n)) != "":
 			return headerOf(n)
-		case isHeading(n) && !taken.has("title"):
+		case selector.IsHeading(n) && !taken.has("title"):
 			return "title"
 		case class == "" && len(row.Page.Squeezed(n)) <= 2*len(c.text):
 			class = lastWords(selector.MeaningfulName(n))
+			if class == "url" || class == "link" { // it says what the element is, not its text
+				class = ""
+			}
 		}
 		inLink = inLink || n.DataAtom == atom.A
 	}

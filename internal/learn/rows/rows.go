@@ -49,7 +49,7 @@ func Find(p *page.Page, values []any, others ...*page.Page) (list List, held int
 func (l List) RowOf(values []any) (row page.Scope, holds []bool) {
 	holds = make([]bool, len(values))
 	var best float64
-	for _, s := range l.Rows {
+	for _, s := range l.likelyRows(values) {
 		var score float64
 		has := make([]bool, len(values))
 		for i, value := range values {
@@ -65,6 +65,20 @@ func (l List) RowOf(values []any) (row page.Scope, holds []bool) {
 		}
 	}
 	return row, holds
+}
+
+// likelyRows returns the rows that show the first of the values that is a text, or else all rows.
+func (l List) likelyRows(values []any) []page.Scope {
+	for _, value := range values {
+		text, isText := value.(string)
+		likely := slices.DeleteFunc(slices.Clone(l.Rows), func(s page.Scope) bool {
+			return !isText || s.Node == nil || len(s.Page.Find(s.Node, text)) == 0
+		})
+		if len(likely) > 0 {
+			return likely
+		}
+	}
+	return l.Rows
 }
 
 // fitOf is 1 if a row has a value, a little less if it is a part of a text, and otherwise 0.
@@ -93,24 +107,26 @@ type row struct {
 
 func (m *matcher) bestRow(values []any) (best row) {
 	const maxAnchors = 12
-	var places [][]*html.Node
+	var places [][]field.Place
 	for _, value := range values {
-		if nodes := field.Nodes(m.page.Whole(), value); len(nodes) > 0 {
-			places = append(places, nodes)
+		if found := field.Places(m.page.Whole(), value); len(found) > 0 {
+			places = append(places, found)
 		}
 	}
 	tried := map[*html.Node]bool{}
-	for _, nodes := range places {
-		for rank, anchor := range nodes[:min(len(nodes), maxAnchors)] {
-			for n := anchor; n.Parent != nil && n.DataAtom != atom.Body && n.DataAtom != atom.Head && !tried[n]; n = n.Parent {
+	for _, found := range places {
+		for _, anchor := range found[:min(len(found), maxAnchors)] {
+			for n := anchor.Node; n.Parent != nil && n.DataAtom != atom.Body && n.DataAtom != atom.Head && !tried[n]; n = n.Parent {
 				tried[n] = true
 				if n.Type != html.ElementNode {
 					continue
 				}
 				r := m.rowAt(n, places)
-				r.score -= 0.15 * float64(rank)
-				// Of nested elements that repeat equally often, the outer one is the row.
-				if cmp.Or(r.held-best.held, cmp.Compare(r.score+0.1, best.score)) > 0 {
+				margin := 0.0
+				if best.node != nil && page.Contains(n, best.node) {
+					margin = 0.1 // of nested elements that repeat equally often, the outer one is the row
+				}
+				if cmp.Or(r.held-best.held, cmp.Compare(r.score+margin, best.score)) > 0 {
 					best = r
 				}
 			}
@@ -120,21 +136,24 @@ func (m *matcher) bestRow(values []any) (best row) {
 }
 
 // rowAt rates an element as the row of the values that are at some places.
-func (m *matcher) rowAt(n *html.Node, places [][]*html.Node) row {
+func (m *matcher) rowAt(n *html.Node, places [][]field.Place) row {
 	peers := m.peers(n)
 	if len(peers) < 2 || n.DataAtom == atom.Meta {
 		return row{}
 	}
-	r := row{node: n, score: math.Log(float64(len(peers))) - 2*selector.RegionCost(m.page, n)}
+	r := row{node: n, score: math.Log(float64(len(peers))) - selector.RegionCost(m.page, n)}
 	scope := page.Scope{Node: n, Rest: m.restOf(n, peers)}
 	var own bool
-	for _, nodes := range places {
-		inside := slices.ContainsFunc(nodes, func(at *html.Node) bool { return page.Contains(n, at) })
-		own = own || inside
-		if inside {
-			r.held++
-		} else if slices.ContainsFunc(nodes, scope.Contains) {
-			r.held++
+	for _, found := range places {
+		i := slices.IndexFunc(found, func(at field.Place) bool { return scope.Contains(at.Node) })
+		if i < 0 {
+			continue
+		}
+		r.held++
+		r.score -= 2 * found[i].Cost
+		if page.Contains(n, found[i].Node) {
+			own = true
+		} else {
 			r.score -= 0.2
 		}
 	}

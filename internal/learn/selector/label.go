@@ -157,7 +157,7 @@ func (h Hints) LabelCost(name string, cost float64) float64 {
 	words := Words(name)
 	own := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return !slices.Contains(h.Values, w) || slices.Contains(h.Name, w) })
 	if h.Bonus(name) > 0 && len(words) <= len(h.Name)+1 {
-		cost = min(cost, CostLabel+0.2) // the user has said what it means
+		cost = min(cost, CostLabel) // the user has said what it means
 	}
 	cost += 0.3 * float64(max(len(strings.Fields(name))-3, 0)) // a sentence is seldom on every page
 	if 2*len(own) > len(words) || len(own) > 0 && cost > CostHeading {

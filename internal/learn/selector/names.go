@@ -130,7 +130,7 @@ func hasHash(name string) bool {
 // MeaningfulName returns the element's best property, id or class, or "" if none says what it holds.
 func MeaningfulName(n *html.Node) string {
 	best, lowest := "", costLayoutName
-	for _, name := range slices.Concat(strings.Fields(page.Attr(n, "itemprop")), strings.Fields(page.Attr(n, "class")), strings.Fields(page.Attr(n, "id"))) {
+	for _, name := range strings.Fields(page.Attr(n, "itemprop") + " " + page.Attr(n, "class") + " " + page.Attr(n, "id")) {
 		if cost := (Hints{}).nameCost(name, costClass); cost < lowest {
 			best, lowest = name, cost
 		}

@@ -2,6 +2,7 @@ package selector
 
 import (
 	"regexp"
+	"slices"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -10,6 +11,11 @@ import (
 )
 
 var sideName = regexp.MustCompile(`(?i)crumb|footer|sidebar|related|recommend|similar|menu|\bnav|nav\b|popup|tooltip|\bads?\b|sponsor|\bpager|paginat`)
+
+// IsHeading reports whether a node is one of <h1> to <h6>.
+func IsHeading(n *html.Node) bool {
+	return slices.Contains([]atom.Atom{atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6}, n.DataAtom)
+}
 
 // RegionCost is 0 for a node in a page's content, and higher in its head, its menus and
 // the other parts that are not about its own subject.
