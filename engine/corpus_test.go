@@ -43,7 +43,10 @@ func newNews(t *testing.T, pages ...string) *nights {
 	n.parse(func(_ context.Context, page *trawl.Response, out *trawl.Output) error {
 		for b := range page.Find("b").All() {
 			key, value, _ := strings.Cut(b.Text(), "=")
-			text := testsite.Prose(int(value[0]), 100)
+			var text string
+			if value != "" {
+				text = testsite.Prose(int(value[0]), 100)
+			}
 			out.Emit("story", map[string]string{"key": key, "title": b.Text(), "markdown": text}, "key")
 		}
 		out.FollowAll(page.Links())
@@ -60,7 +63,7 @@ func accumulatesLatestVersions(t *testing.T) {
 	n.delivered("a=1", "b=4", "c=3")
 	n.cost("/ /b /c", 0)
 	n.equal("summary", *s.Corpus, engine.Corpus{Items: 3, Accumulated: true, Added: 1, Changed: 1})
-	n.night(nil, "/b", "404")
+	n.night(nil, "/b", "404", "/c", "c=")
 	n.night(nil)
 	n.delivered("a=1", "b=4", "c=3")
 }

@@ -75,6 +75,8 @@ func TestTheCommandsSeeASpidersCorpus(t *testing.T) {
 	hasStories(sh.run(0, "items", "news", "--changes").stdout.String(), 12, 16)
 	sh.run(0, "why", "news", site+"/story/5?from=front").prints("as an exact copy of " + site + "/story/5\n")
 	sh.run(0, "why", "news", site+"/story/1?from=front").prints("as an exact copy of "+site+"/story/1\n", "an earlier run")
+	sh.run(0, "why", "news", site+"/story/1").prints("an earlier run")
+	sh.run(1, "why", "news", site+"/story/99").says("no record")
 
 	// A dry run shows what a fix would change, and changes nothing.
 	sh.write("fix.yaml", strings.Replace(fmt.Sprintf(newsSpider, site), "title: h1", "title: h1, kind: {value: news}", 1))

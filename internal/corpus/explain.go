@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"context"
+	"slices"
 
 	"github.com/trawl/trawl/internal/corpus/internal/dedupe"
 	"github.com/trawl/trawl/internal/corpus/internal/kv"
@@ -16,22 +17,36 @@ type Fate struct {
 	CopyKind string `json:"copy_kind,omitempty"`
 }
 
-// Explain returns the fate of the page whose items have a URL, and whether the index of
-// copies knows that page. It may be from an earlier run.
-func Explain(ctx context.Context, run frontier.Run, url string) (fate Fate, known bool, err error) {
+// Explain returns the fate of the page whose items have a URL. It may be from an earlier run.
+func Explain(ctx context.Context, run frontier.Run, url string) (fate Fate, err error) {
 	info, err := run.Info(ctx)
 	if err != nil {
-		return fate, false, err
+		return fate, err
 	}
 	settings, err := settingsOf(info)
 	if err != nil || !settings.Dedupe {
-		return fate, false, err
+		return fate, err
 	}
 	table := run.Table()
 	if settings.Accumulate {
 		table = run.JobTable()
 	}
 	tx := kv.Begin(ctx, table)
-	copied, known := dedupe.CopyAt(tx, url)
-	return Fate{CopyOf: copied.URL, CopyKind: string(copied.Kind)}, known, tx.Err()
+	copied := dedupe.CopyAt(tx, url)
+	return Fate{CopyOf: copied.URL, CopyKind: string(copied.Kind)}, tx.Err()
+}
+
+// HasAccumulated reports whether a run accumulates, and its result has an item from a URL.
+// It reads the whole corpus: an index would cost every night more than this costs a rare question.
+func HasAccumulated(ctx context.Context, run frontier.Run, url string) (bool, error) {
+	view, err := View(ctx, run)
+	if _, accumulates := view.(*Accumulated); !accumulates {
+		return false, err
+	}
+	for items, err := range frontier.ItemBatches(ctx, view) {
+		if err != nil || slices.ContainsFunc(items, func(item frontier.Item) bool { return item.URL == url }) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }

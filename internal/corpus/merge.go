@@ -7,8 +7,10 @@ import (
 	"github.com/trawl/trawl/internal/corpus/internal/accumulate"
 	"github.com/trawl/trawl/internal/corpus/internal/dedupe"
 	"github.com/trawl/trawl/internal/corpus/internal/kv"
+	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/compact"
 )
 
 // progressKey is the row of the job's table that has the progress.
@@ -99,12 +101,27 @@ func (m *merger) merge(run frontier.Run, info frontier.Info, number int) error {
 }
 
 func (m *merger) put(items []frontier.Item) {
+	// A page that has lost its text may be a block page, so it replaces nothing.
+	blank := slices.DeleteFunc(slices.Clone(items), hasContent)
+	items = slices.DeleteFunc(items, func(item frontier.Item) bool { return !hasContent(item) })
+	items = append(items, m.writer.Unknown(blank)...)
 	m.writer.Put(items)
 	if m.dedupe {
 		m.index.Put(items)
 	} else {
 		m.show(items)
 	}
+}
+
+// hasContent reports whether an item has a value: in its field "markdown", if it has that field.
+func hasContent(item frontier.Item) (has bool) {
+	for name, value := range compact.Members(item.Data) {
+		if string(name) == `"markdown"` {
+			return !fill.IsBlank(value)
+		}
+		has = has || !fill.IsBlank(value)
+	}
+	return has
 }
 
 // show makes each item shown, unless the index applies and calls it a copy.

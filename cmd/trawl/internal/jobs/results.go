@@ -64,9 +64,9 @@ func (r *Results) Explain(ctx context.Context, job, url string) ([]Explanation, 
 		return nil, err
 	}
 	if len(trails) == 0 {
-		fate, known, err := corpus.Explain(ctx, run, url)
-		if err != nil || known {
-			return []Explanation{{Page: frontier.Page{URL: url, State: frontier.PageDone}, Trail: []string{}, Fate: fate, Earlier: true}}, err
+		earlier, err := explainEarlier(ctx, run, url)
+		if err != nil || earlier != nil {
+			return earlier, err
 		}
 		return nil, notFound{fmt.Errorf("%s has no record of %s: it is not a start URL, and no link to it was followed or skipped", job, typed)}
 	}
@@ -77,7 +77,7 @@ func (r *Results) Explain(ctx context.Context, job, url string) ([]Explanation, 
 		for j, page := range trail[:last] {
 			explanations[i].Trail[j] = page.URL
 		}
-		explanations[i].Fate, _, err = corpus.Explain(ctx, run, cmp.Or(trail[last].Final, trail[last].URL))
+		explanations[i].Fate, err = corpus.Explain(ctx, run, cmp.Or(trail[last].Final, trail[last].URL))
 		if err != nil {
 			return nil, err
 		}
@@ -87,6 +87,19 @@ func (r *Results) Explain(ctx context.Context, job, url string) ([]Explanation, 
 		explanations[0], explanations[i] = explanations[i], explanations[0]
 	}
 	return explanations, nil
+}
+
+// explainEarlier explains a page that the job's corpus has from an earlier run, or returns nil.
+func explainEarlier(ctx context.Context, run frontier.Run, url string) ([]Explanation, error) {
+	fate, err := corpus.Explain(ctx, run, url)
+	known := fate.CopyOf != ""
+	if err == nil && !known {
+		known, err = corpus.HasAccumulated(ctx, run, url)
+	}
+	if err != nil || !known {
+		return nil, err
+	}
+	return []Explanation{{Page: frontier.Page{URL: url, State: frontier.PageDone}, Trail: []string{}, Fate: fate, Earlier: true}}, nil
 }
 
 // Notes returns the first notes of a kind on a job's items.

@@ -84,7 +84,7 @@ func (m *memory) copies() map[string]string {
 	tx := kv.Begin(m.Context(), m)
 	copies := map[string]string{}
 	for _, item := range m.items {
-		if c, _ := CopyAt(tx, item.URL); c.Kind != "" {
+		if c := CopyAt(tx, item.URL); c.Kind != "" {
 			copies[strings.TrimPrefix(item.URL, site)] = fmt.Sprint(c.Kind, " ", strings.TrimPrefix(c.URL, site))
 		}
 	}

@@ -28,9 +28,8 @@ type Copy struct {
 	URL  string // of the item that is kept in its place
 }
 
-// CopyAt returns what the first of a page's items that is a copy is a copy of, and whether the
-// page has any items.
-func CopyAt(tx *kv.Tx, url string) (_ Copy, known bool) {
+// CopyAt returns what the first of a page's items that is a copy is a copy of, or the zero value.
+func CopyAt(tx *kv.Tx, url string) Copy {
 	// The original may be a copy too. An index that is not settled may even have a cycle.
 	const maxSteps = 100
 	types, _ := kv.Load[[]string](tx, typesKey)
@@ -49,7 +48,7 @@ func CopyAt(tx *kv.Tx, url string) (_ Copy, known bool) {
 		if r != nil {
 			found.URL = r.URL
 		}
-		return found, true
+		return found
 	}
-	return Copy{}, len(ids) > 0
+	return Copy{}
 }
