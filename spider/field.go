@@ -262,7 +262,7 @@ func (w *way) convert(p *page, m match) (any, error) {
 	case w.as == "markdown" && m.whole && p.document != nil:
 		return p.document.Markdown, nil
 	case w.as == "markdown" && m.whole && p.IsHTML():
-		return markdown.Main(p.work, p.UTF8(), p.URL)
+		return p.mainContent()
 	}
 	text := p.textAs(m, cmp.Or(w.as, "text"))
 	switch w.as {

@@ -10,6 +10,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/content"
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/labels"
 	"github.com/trawl/trawl/pdf"
@@ -41,10 +42,10 @@ type page struct {
 	}
 
 	root         *dom.Node
-	document     *pdf.Document     // that the page was made from, if any
-	facts        map[string]string // of metadataFacts, once one has been read
-	decoded      map[dom.Node]any  // the JSON in elements; the zero node is the whole page
-	decodedBytes int               // of the text of those elements
+	document     *pdf.Document    // that the page was made from, if any
+	content      *content.Page    // once it has been read
+	decoded      map[dom.Node]any // the JSON in elements; the zero node is the whole page
+	decodedBytes int              // of the text of those elements
 	missed       []*meter
 	matched      bool         // a field of the current item has read a value from the page
 	linked       *dom.LinkSet // by the follow rule at hand

@@ -14,6 +14,15 @@ import (
 // Masked counts the secrets that pages gave back and that were kept out of items.
 const Masked = "masked secrets"
 
+// NoText returns the counter of the pages whose main content is empty. Those
+// that probably need their scripts to run are counted apart.
+func NoText(needsScripts bool) string {
+	if needsScripts {
+		return "pages that need scripts"
+	}
+	return "pages without text"
+}
+
 // Internal starts the names of the counters that trawl keeps for itself.
 const Internal = "trawl:"
 

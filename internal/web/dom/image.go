@@ -41,6 +41,9 @@ func ImageSource(attr func(name string) string) string {
 	return src
 }
 
+// IsPlaceholderImage reports whether an address is missing, or stands in for an image that is not loaded yet.
+func IsPlaceholderImage(ref string) bool { return !isImageAddress(ref) }
+
 func isImageAddress(ref string) bool {
 	scheme, _, _ := strings.Cut(strings.ToLower(ref), ":")
 	return ref != "" && ref != "#" && scheme != "data" && scheme != "about" && scheme != "javascript" && !placeholder.MatchString(ref)

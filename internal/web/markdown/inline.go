@@ -150,6 +150,7 @@ func (p *paragraph) take(newline string) string {
 		p.closeSpan(i)
 	}
 	p.dropStrayEmphasis()
+	p.joinFormulaLines()
 	var out, run []byte
 	ownLines := strings.HasSuffix(newline, "\n") // in a heading or a cell, no text starts a line
 	for i, piece := range p.pieces {
@@ -162,7 +163,7 @@ func (p *paragraph) take(newline string) string {
 			if piece.kind == code {
 				out = appendCode(out, string(run))
 			} else {
-				out = appendEscaped(out, string(run), ownLines && (len(out) == 0 || out[len(out)-1] == '\n'))
+				out = appendText(out, string(run), ownLines && (len(out) == 0 || out[len(out)-1] == '\n'))
 			}
 			run = run[:0]
 		case lineBreak:

@@ -1,6 +1,6 @@
-// Package markdown turns HTML into GitHub Flavored Markdown, and finds the main
-// content of a page. Text stays text: whatever would be read as markup is
-// escaped. Time and memory are proportional to the input, or it is refused.
+// Package markdown turns HTML into GitHub Flavored Markdown. Text stays text:
+// whatever would be read as markup is escaped. Time and memory are proportional
+// to the input, or it is refused.
 package markdown
 
 import (
@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/htmltree"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -29,30 +29,25 @@ const (
 
 var errTooLong = errors.New("the Markdown would be many times the size of the HTML")
 
-// Main returns the main content of a whole page in UTF-8, without the site's
-// navigation and other boilerplate. Links are made absolute. The meter may be nil.
-func Main(meter *work.Meter, page []byte, pageURL string) (string, error) {
-	tree, err := parse(page, dom.Parser{Meter: meter}.Parse)
-	if err != nil {
-		return "", err
-	}
-	defer tree.Release()
-	root := tree.Unwrap()
-	base := documentBase(root, pageURL)
-	return convert(meter, mainContent(meter, root), base, len(page))
-}
-
-// Fragment converts all that is visible in a piece of markup. Links are
-// resolved against baseURL.
+// Fragment converts all that is visible in a piece of markup. Its outermost
+// elements were chosen by the caller, so they count even if they are hidden.
+// Links are resolved against baseURL. The meter may be nil.
 func Fragment(meter *work.Meter, markup string, baseURL string) (string, error) {
 	tree, err := parse([]byte(markup), dom.Parser{Meter: meter}.ParseFragment)
 	if err != nil {
 		return "", err
 	}
 	root := tree.Unwrap()
-	removeBelow(root, invisible)
+	htmltree.RemoveBelow(root, func(n *html.Node) bool {
+		return htmltree.IsNotText(n) || n.Parent != root && htmltree.IsHidden(n)
+	})
 	base, _ := weburl.Parse(baseURL) // without one, relative links become plain text
-	return convert(meter, []*html.Node{root}, base, len(markup))
+	return Convert(meter, root, base, len(markup))
+}
+
+// ParsePage builds the tree of a whole page in UTF-8, if it is small enough to convert.
+func ParsePage(meter *work.Meter, page []byte) (dom.Node, error) {
+	return parse(page, dom.Parser{Meter: meter}.Parse)
 }
 
 // emptyElement is XHTML's <script/> or <a id="x"/>, which in HTML would swallow what follows.
@@ -70,21 +65,12 @@ func parse(text []byte, read func([]byte) (dom.Node, error)) (dom.Node, error) {
 	return read(text)
 }
 
-func documentBase(root *html.Node, pageURL string) weburl.URL {
-	base, _ := weburl.Parse(pageURL)
-	if n := find(root, func(n *html.Node) bool { return n.DataAtom == atom.Base && has(n, "href") }); n != nil {
-		if declared, err := base.Resolve(attr(n, "href")); err == nil {
-			base = declared
-		}
-	}
-	return base.Anonymous() // a password must not spread into the text
-}
-
-func convert(meter *work.Meter, nodes []*html.Node, base weburl.URL, inputSize int) (string, error) {
+// Convert writes all of a tree, from which the caller has removed what is not
+// to be read. inputSize is the size of the HTML that the tree came from.
+func Convert(meter *work.Meter, root *html.Node, base weburl.URL, inputSize int) (string, error) {
+	// A password in the base must not spread into the text.
 	w := &writer{meter: meter, base: base.Anonymous(), room: new(maxGrowth*inputSize + slack)}
-	for _, n := range nodes {
-		w.node(n)
-	}
+	w.node(root)
 	text := w.finish()
 	if *w.room < 0 {
 		return "", errTooLong

@@ -1,14 +1,16 @@
 package markdown
 
 import (
-	"strings"
+	"html"
 	"testing"
 )
 
 const pageURL = "http://user:secret@site.test/docs/page.html"
 
+type conversion struct{ name, html, want string }
+
 func TestFragment(t *testing.T) {
-	for _, c := range []struct{ name, html, want string }{
+	check(t, []conversion{
 		{"headings", `<h1>A <em>b</em><a href="#a">¶</a></h1><p>c</p><h3>C #</h3><h2> </h2>`, "# A *b*\n\nc\n\n### C \\#"},
 		{"numbered heading", `<h2>1. A</h2><h2>#</h2>`, "## 1. A\n\n## \\#"},
 		{"links", `<a href="../a (1).html#x y">a</a> <a href="#top">b</a> <a href="javascript:x()">c</a> <a href="mailto:a@b.test">d</a><a href=e></a>`,
@@ -37,67 +39,54 @@ func TestFragment(t *testing.T) {
 		{"table without a header", `<table><tr><td>a<td>b<tr><td>c<td>d</table>`, "|  |  |\n| --- | --- |\n| a | b |\n| c | d |"},
 		{"layout table", `<table><tr><td><h2>a</h2><td><pre>b</pre></table>`, "## a\n\n```\nb\n```"},
 		{"a cell alone", `<td>a <b>b</b></td>`, "a **b**"},
-		{"formula", `<math alttext="x_1^2"><mi>x</mi></math>`, "$`x_1^2`$"},
-		{"unseen", "<script>a</script><p hidden>b<p style='display: none'>c</p><!-- d --><nav>e\x1b</nav>", "e"},
+		{"unseen", "<div><script>a</script><p hidden>b<p style='display: none'>c</p><!-- d --><nav>e\x1b</nav></div>", "e"},
+		{"a hidden element that was selected", `<div style="visibility: hidden;"><p>a<p hidden>b</div>`, "a"},
+		{"numbers of a list", `<ol reversed><li>a<li>b</ol>c<ol><li>d<li value=7>e<li>f</ol>`, "2. a\n1. b\n\nc\n\n1. d\n7. e\n8. f"},
+		{"line numbers in code", `<pre><button>Copy</button><span class=linenos>1</span>a = <span class=num>5</span></pre>`, "```\na = 5\n```"},
+		{"line numbers beside code", `<table><tr><td class=gutter><pre><span>1</span><br><span>2</span></pre><td class=code><pre>a<br>b</pre></table>`, "```\na\nb\n```"},
+		{"line numbers after code", `<pre><code>a</code><ul class=pre-numbering><li>1</ul></pre>`, "```\na\n```"},
+		{"a number that is no line number", `<div class=gutter>42</div>`, "42"},
+	})
+}
+
+func TestLazyImages(t *testing.T) {
+	const want = "![](http://site.test/b.png)"
+	check(t, []conversion{
+		{"data-original", `<img src=grey.gif data-original=/b.png>`, want},
+		{"sized as its placeholder", `<img src=t.gif width=1 height=1 data-src=/b.png>`, want},
+		{"data-srcset", `<img src=t.gif data-srcset="/a.png 1x, /b.png 2x">`, want},
+		{"picture", `<picture><source data-srcset=/b.png><img src="data:,"></picture>`, want},
+		{"picture with a real image", `<picture><source srcset=/a.webp><img src=/b.png></picture>`, want},
+		{"again in noscript", `<img src=t.gif data-src=/b.png><noscript><img src=/b.png></noscript>`, want},
+	})
+}
+
+func TestFormulas(t *testing.T) {
+	var cases []conversion
+	for _, formula := range []string{
+		`$$x_{i} = \frac{1}{n}$$`, `$a_{1} * b_{2}$`, `\(x \in [0, 1]\)`, `\[ a \\ b \]`, `$$a<b$$`, `\begin{align} a_{1} \end{align}`,
 	} {
+		cases = append(cases, conversion{formula, "_so_ " + html.EscapeString(formula) + " [1]", `\_so\_ ` + formula + ` \[1\]`})
+	}
+	check(t, append(cases, []conversion{
+		{"prices", `$5 [a_] and $10`, `$5 \[a\_\] and $10`},
+		{"MathML", `<math alttext="x_1^2"><mi>x</mi></math>`, "$x_1^2$"},
+		{"MathML that is hidden for its drawing", `<p><span style="display: none;"><math alttext="x_1"></math></span><img src=/x.svg aria-hidden=true>`, "$x_1$"},
+		{"scripts", `<p>a <script type="math/tex">x_{i}</script> <script type="math/tex; mode=display">\sum y</script>`, `a $x_{i}$ $$\sum y$$`},
+		{"a script and its drawing", `<p><span class=MathJax_Preview>x</span><span class=MathJax>x</span><script type="math/tex">x^2</script>`, "$x^2$"},
+		{"several lines", `<p>$$<br>a_{1} \\<br>b<br>$$</p>`, `$$ a_{1} \\ b $$`},
+		{"HTML in a formula", `$$&lt;img src=x onerror=y>$$`, "$`<img src=x onerror=y>`$"},
+		{"a link in a formula", `$$[a](javascript:b)$$`, "$`[a](javascript:b)`$"},
+	}...))
+}
+
+func check(t *testing.T, cases []conversion) {
+	t.Helper()
+	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			if got, err := Fragment(nil, c.html, pageURL); got != c.want || err != nil {
 				t.Errorf("got %v\n%s\nwant\n%s", err, got, c.want)
 			}
 		})
-	}
-}
-
-func TestMainContent(t *testing.T) {
-	prose := strings.TrimSpace(strings.Repeat("Some words of the text. ", 20))
-	const links = `<a href=/1>Home</a> | <a href=/2>Products</a> | <a href=/3>About</a>`
-	body, want := "<h1>T</h1><p>"+prose+"</p>", "# T\n\n"+prose
-	for _, c := range []struct{ name, html, want string }{
-		{"main", `<div>Sale!</div><main><nav>` + links + `</nav>` + body + `<div class=share-row>` + links + `</div></main><p>Legal`, want},
-		{"empty main", `<main></main>` + body, want},
-		{"landmarks", `<header>Site</header>` + body + `<aside>More</aside><footer>Legal</footer>`, want},
-		{"names", `<div id=topNav>` + links + `</div><div class="sidebar-layout">` + body + `</div><div class=cookie-bar>We bake.</div><div id=footer>Legal</div>`, want},
-		{"no names", `<div>` + links + `</div><div><div>` + body + `</div><ul><li>` + links + `</ul></div>`, want},
-		{"layout table", `<table><tr><td>` + links + `<td>` + body + `</table>`, want},
-		{"previous and next", `<table><tr><td>Chapter 1<td><a rel=next href=n>Next</a></table>` + body, want},
-		{"steps in Chinese", `<div class=weizhi>当前位置：<a href=/>首页</a> > <a href=/n>新闻</a> > 正文</div><div>` + body + `<ul><li>上一篇：<a href=a>甲</a><li>下一篇：没有了</ul></div>`, want},
-		{"steps in Japanese", body + `<div><a href=a>« 前の記事</a> <a href=b><img src=b.png alt=次へ></a></div>`, want},
-		{"steps in English", body + `<p><a href=b>Next page →</a>`, want},
-		{"a method named next", body + `<div><a href=/n>next</a> advances.</div>`, want + "\n\n[next](http://site.test/n) advances."},
-		{"a short page with steps", `<div>Site</div><div><h2>静夜思</h2><p>床前明月光</p><div><a rel=next href=b>下一页</a></div></div>`, "Site\n\n## 静夜思\n\n床前明月光"},
-		{"title outside the article", `<div><h1>T</h1></div><article>` + prose + `</article><p>Legal`, want},
-		{"a form around everything", `<form><input name=state>` + body + `</form>`, want},
-		{"several articles", `<article>` + body + `</article><article>` + body + `</article>`, want + "\n\n" + want},
-		{"a section about menus", body + `<div id=the-menu><h2>Menu</h2>See <a href=/m>it</a></div>`, want + "\n\n## Menu\n\nSee [it](http://site.test/m)"},
-		{"references", `<div>` + body + `<h2>R</h2><ul><li><a href=/a>a</a><li><a href=/b>b</a></ul></div>`, want + "\n\n## R\n\n- [a](http://site.test/a)\n- [b](http://site.test/b)"},
-		{"footnotes", `<main>` + body + `<aside>A note.</aside></main>`, want + "\n\nA note."},
-		{"only contents", `<nav><a href=/>Up</a></nav><h1>T</h1><nav class=toc><ol><li><a href=/a>First chapter</a><li><a href=/b>Second</a></ol></nav>`,
-			"# T\n\n1. [First chapter](http://site.test/a)\n2. [Second](http://site.test/b)"},
-		{"base", `<base href=/b/><p>See <a href=x>x</a>`, "See [x](http://site.test/b/x)"},
-		{"XHTML", `<?xml version="1.0"?><html><head><script src="a"/></head><body>` + body, want},
-		{"XHTML anchor", `<?xml version="1.0"?><h1><a id="t"/>T</h1><dl> <dt>a</dt> <dt>b</dt> </dl>`, "# T\n\n- a\n- b"},
-		{"nothing", ``, ""},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			if got, err := Main(nil, []byte(c.html), pageURL); got != c.want || err != nil {
-				t.Errorf("got %v\n%s\nwant\n%s", err, got, c.want)
-			}
-		})
-	}
-}
-
-func TestHostileInputIsRefused(t *testing.T) {
-	long := strings.Repeat("x", 50_000)
-	for name, c := range map[string]struct{ html, want string }{
-		"deep":          {strings.Repeat("<div>", 100_000), "512"},
-		"many tags":     {strings.Repeat("<p>", maxTags+1), "tags"},
-		"long base":     {"<base href=/" + long + ">" + strings.Repeat("<a href=#a>a</a> b", 5000), "many times"},
-		"long link":     {"<a href=/" + long + ">" + strings.Repeat("<p>a", 5000), "many times"},
-		"spanning cell": {"<table><tr><th rowspan=9999>" + long + strings.Repeat("<tr><td>a", 5000), "many times"},
-		"wide table":    {"<table><tr>" + strings.Repeat("<th colspan=1000>", 200) + strings.Repeat("<tr><td>a", 5000), "many times"},
-	} {
-		if got, err := Main(nil, []byte(c.html), pageURL); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s: got %d bytes and %v, want an error with %q", name, len(got), err, c.want)
-		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 // maxColspan is the limit of the HTML Standard.
@@ -44,9 +46,9 @@ func (w *writer) table(n *html.Node) {
 func tableRows(n *html.Node) (rows [][]*html.Node) {
 	var cells []*html.Node
 	for c := range n.ChildNodes() {
-		if is(c, atom.Td, atom.Th) {
+		if htmltree.Is(c, atom.Td, atom.Th) {
 			cells = append(cells, c)
-		} else if is(c, atom.Thead, atom.Tbody, atom.Tfoot, atom.Tr) {
+		} else if htmltree.Is(c, atom.Thead, atom.Tbody, atom.Tfoot, atom.Tr) {
 			rows = append(rows, tableRows(c)...)
 		}
 	}
@@ -63,13 +65,13 @@ func isHeader(row []*html.Node) bool {
 }
 
 func isLayout(table *html.Node, rows [][]*html.Node, headed bool) bool {
-	if len(rows) == 0 || listed(table, "role", "presentation", "none") {
+	if len(rows) == 0 || htmltree.Lists(table, "role", "presentation", "none") {
 		return true
 	}
 	if headed {
 		return false
 	}
-	if len(rows) == 1 || find(table, func(n *html.Node) bool { return is(n, atom.Table, atom.Pre) || headingLevel(n) > 0 }) != nil {
+	if len(rows) == 1 || htmltree.Find(table, func(n *html.Node) bool { return htmltree.Is(n, atom.Table, atom.Pre) || htmltree.HeadingLevel(n) > 0 }) != nil {
 		return true
 	}
 	// Data has two things to say in some row. An icon beside a note does not.
@@ -123,6 +125,6 @@ func (w *writer) grid(rows [][]*html.Node) (grid [][]string, columns int) {
 }
 
 func spanOf(cell *html.Node, name string) int {
-	n, _ := strconv.Atoi(strings.TrimSpace(attr(cell, name)))
+	n, _ := strconv.Atoi(strings.TrimSpace(htmltree.Attr(cell, name)))
 	return max(n, 1)
 }

@@ -3,7 +3,6 @@ package markdown
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/htmltree"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -32,10 +32,11 @@ type writer struct {
 	joint string
 
 	paragraph
-	inCode  bool
-	out     []byte
-	indents []indent
-	tight   bool // no blank line goes before the next block
+	inCode    bool
+	lastImage string // its URL
+	out       []byte
+	indents   []indent
+	tight     bool // no blank line goes before the next block
 }
 
 func (w *writer) finish() string {
@@ -111,7 +112,7 @@ func (w *writer) node(n *html.Node) {
 		w.words(code, n.Data)
 	case n.Type == html.TextNode:
 		w.words(plain, n.Data)
-	case isBlock(n):
+	case htmltree.IsBlock(n):
 		w.flush()
 		w.blockElement(n)
 		w.flush()
@@ -124,18 +125,18 @@ func (w *writer) blockElement(n *html.Node) {
 	switch {
 	case n.DataAtom == atom.Pre:
 		w.codeBlock(n)
-	case is(n, atom.Ul, atom.Ol, atom.Menu):
+	case htmltree.Is(n, atom.Ul, atom.Ol, atom.Menu):
 		w.list(n)
 	case n.DataAtom == atom.Li:
 		w.indented(n, "- ", "  ")
 	case w.joint != "":
 		w.children(n)
-	case headingLevel(n) > 0:
+	case htmltree.HeadingLevel(n) > 0:
 		if text := w.oneLine(n, " "); text != "" {
 			if bare := strings.TrimRight(text, "#"); bare == "" || bare != text && strings.HasSuffix(bare, " ") {
 				text = bare + `\` + text[len(bare):] // or it would be taken for a closing mark
 			}
-			w.block(strings.Repeat("#", headingLevel(n)) + " " + text)
+			w.block(strings.Repeat("#", htmltree.HeadingLevel(n)) + " " + text)
 		}
 	case n.DataAtom == atom.Blockquote:
 		w.indented(n, "> ", "> ")
@@ -184,11 +185,13 @@ func (w *writer) inlineElement(n *html.Node) {
 			w.within("<"+n.Data+">", "</"+n.Data+">", content)
 		}
 	case atom.Math:
-		w.formula(n)
+		w.mathML(n)
+	case atom.Script:
+		w.formula(rawText(n), strings.Contains(htmltree.Attr(n, "type"), "display"))
 	case atom.Input:
-		if attr(n, "type") == "checkbox" && len(w.pieces) == 0 && n.Parent.DataAtom == atom.Li {
+		if htmltree.Attr(n, "type") == "checkbox" && len(w.pieces) == 0 && n.Parent.DataAtom == atom.Li {
 			box := "[ ]"
-			if has(n, "checked") {
+			if htmltree.Has(n, "checked") {
 				box = "[x]"
 			}
 			w.add(markup, box)
@@ -205,70 +208,6 @@ func (w *writer) emphasis(mark string, content func()) {
 	} else {
 		w.within(mark, mark, content)
 	}
-}
-
-// target returns the absolute URL of a reference with its fragment, or "" if a
-// reader could not follow it.
-func (w *writer) target(ref string) string {
-	ref = strings.Trim(ref, htmlSpace)
-	if scheme, _, ok := strings.Cut(ref, ":"); ok && slices.Contains([]string{"mailto", "tel", "ftp"}, strings.ToLower(scheme)) {
-		return destination(ref)
-	}
-	*w.room -= len(w.base.String()) / maxGrowth // the work is done even if nothing is written
-	to, err := w.base.Resolve(ref)
-	if err != nil {
-		return ""
-	}
-	if _, fragment, _ := strings.Cut(ref, "#"); fragment != "" {
-		return destination(to.String() + "#" + fragment)
-	}
-	return destination(to.String())
-}
-
-func (w *writer) link(a *html.Node) {
-	var url string
-	if has(a, "href") {
-		url = w.target(attr(a, "href"))
-	}
-	if url == "" {
-		w.children(a)
-		return
-	}
-	w.within("[", "]("+url+")", func() { w.children(a) })
-}
-
-func (w *writer) image(img *html.Node) {
-	if attr(img, "width") == "1" && attr(img, "height") == "1" {
-		return
-	}
-	candidate, _, _ := strings.Cut(strings.TrimSpace(attr(img, "srcset")), " ")
-	// Where images load lazily, src is a placeholder.
-	for _, ref := range []string{attr(img, "data-src"), attr(img, "src"), strings.TrimSuffix(candidate, ",")} {
-		if ref == "" {
-			continue
-		}
-		if url := w.target(ref); url != "" {
-			alt := strings.Join(strings.FieldsFunc(attr(img, "alt"), isSpace), " ")
-			*w.room -= len(url)
-			w.add(markup, "!["+string(appendEscaped(nil, alt, false))+"]("+url+")")
-			return
-		}
-	}
-	w.words(plain, attr(img, "alt"))
-}
-
-// formula writes MathML as its TeX source, if the page gives that.
-func (w *writer) formula(n *html.Node) {
-	tex := attr(n, "alttext")
-	if source := find(n, func(n *html.Node) bool { return attr(n, "encoding") == "application/x-tex" }); source != nil {
-		tex = rawText(source)
-	}
-	if tex = strings.Join(strings.FieldsFunc(tex, isSpace), " "); tex == "" {
-		w.words(plain, rawText(n))
-		return
-	}
-	// Inside backticks, as GitHub allows, nothing in it can be read as Markdown.
-	w.add(markup, "$"+string(appendCode(nil, tex))+"$")
 }
 
 func (w *writer) indented(n *html.Node, first, rest string) {
@@ -292,10 +231,8 @@ func (w *writer) inItem() bool {
 }
 
 func (w *writer) list(n *html.Node) {
-	number, start := 1, len(w.out)
-	if given, err := strconv.Atoi(attr(n, "start")); err == nil && given >= 0 && given < 1e8 {
-		number = given
-	}
+	number, step := numbering(n)
+	start := len(w.out)
 	// Only a list that starts at 1 may follow a line of text directly.
 	w.tight = w.tight || w.inItem() && number == 1
 	rest := "  "
@@ -305,13 +242,14 @@ func (w *writer) list(n *html.Node) {
 			w.flush()
 			marker := "- "
 			if n.DataAtom == atom.Ol {
+				number = numberOr(htmltree.Attr(c, "value"), max(number, 0))
 				marker = strconv.Itoa(number) + ". "
-				number++
+				number += step
 			}
 			rest = strings.Repeat(" ", len(marker))
 			w.tight = w.tight || len(w.out) > start
 			w.indented(c, marker, rest)
-		case is(c, atom.Ul, atom.Ol) && len(w.out) > start: // meant to be in the item before it
+		case htmltree.Is(c, atom.Ul, atom.Ol) && len(w.out) > start: // meant to be in the item before it
 			w.flush()
 			w.under(rest, rest, func() { w.list(c) })
 		default:
@@ -320,6 +258,28 @@ func (w *writer) list(n *html.Node) {
 		}
 	}
 	w.tight = w.tight && len(w.out) == start && !w.inItem()
+}
+
+// numbering returns the number of a list's first item, and what is added for each.
+func numbering(list *html.Node) (first, step int) {
+	if !htmltree.Has(list, "reversed") {
+		return numberOr(htmltree.Attr(list, "start"), 1), 1
+	}
+	items := 0
+	for c := range list.ChildNodes() {
+		if c.DataAtom == atom.Li {
+			items++
+		}
+	}
+	return numberOr(htmltree.Attr(list, "start"), items), -1
+}
+
+func numberOr(text string, otherwise int) int {
+	number, err := strconv.Atoi(text)
+	if err != nil || number < 0 || number >= 1e8 {
+		return otherwise
+	}
+	return number
 }
 
 // isOutline reports whether a definition list defines nothing, and only nests its terms.
@@ -339,7 +299,7 @@ func isOutline(dl *html.Node) bool {
 			return false
 		}
 	}
-	return terms > 1 || dl.Parent.DataAtom == atom.Dd && find(dl, func(n *html.Node) bool { return n.DataAtom == atom.Dd }) == nil
+	return terms > 1 || dl.Parent.DataAtom == atom.Dd && htmltree.Find(dl, func(n *html.Node) bool { return n.DataAtom == atom.Dd }) == nil
 }
 
 func (w *writer) outline(dl *html.Node) {
@@ -388,7 +348,7 @@ func language(pre *html.Node) string {
 		if n == nil {
 			continue
 		}
-		class := attr(n, "class")
+		class := htmltree.Attr(n, "class")
 		if m := languageClass.FindStringSubmatch(class[:min(len(class), 200)]); m != nil && m[1] != "default" && m[1] != "none" {
 			return m[1]
 		}

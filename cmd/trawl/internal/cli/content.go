@@ -11,6 +11,7 @@ import (
 // contentFlags are the flags that say how pages are fetched and read.
 func contentFlags(flags *pflag.FlagSet, spec *jobspec.Spec) {
 	flags.BoolVar(&spec.Markdown, "markdown", false, "add each page's main content to its item, as Markdown")
+	flags.BoolVar(&spec.WholePage, "whole-page", false, "like --markdown, but keep all visible text, with menus and comments")
 	flags.BoolVar(&spec.PDF, "pdf", false, "download PDFs too, and add their text and metadata to their items")
 	flags.BoolVar(&spec.Render, "render", false, "run each page's scripts in headless Chromium before reading it")
 	flags.StringVar(&spec.WaitFor, "wait-for", "", "render, and read each page once the CSS `SELECTOR` matches")

@@ -165,6 +165,12 @@ func describeCoverage(counters map[string]int64, add func(label, format string, 
 	for _, r := range coverage.IdleRules(counters) {
 		add("no match", "%s (on %s)", r.Name, plural(r.Tries, "page"))
 	}
+	if n := counters[coverage.NoText(false)]; n > 0 {
+		add("empty", "%s with no main text", plural(n, "page"))
+	}
+	if n := counters[coverage.NoText(true)]; n > 0 {
+		add("empty", "%s with scripts and no text; try --render", plural(n, "page"))
+	}
 	if n := counters[coverage.Masked]; n > 0 {
 		add("masked", "%s contained a secret, which was replaced by ${env:NAME} or ${login:token}", plural(n, "value"))
 	}

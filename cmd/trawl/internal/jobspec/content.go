@@ -13,14 +13,17 @@ import (
 
 // Content says how pages are fetched and read.
 type Content struct {
-	Markdown bool   `json:"markdown,omitempty"`
-	PDF      bool   `json:"pdf,omitempty"`
-	Render   bool   `json:"render,omitempty"`
-	WaitFor  string `json:"wait_for,omitempty"` // implies Render
+	Markdown  bool   `json:"markdown,omitempty"`
+	WholePage bool   `json:"whole_page,omitempty"` // implies Markdown
+	PDF       bool   `json:"pdf,omitempty"`
+	Render    bool   `json:"render,omitempty"`
+	WaitFor   string `json:"wait_for,omitempty"` // implies Render
 	// Scroll implies Render, and so does MaxScrolls, which is its limit.
 	Scroll     bool `json:"scroll,omitempty"`
 	MaxScrolls int  `json:"max_scrolls,omitempty"`
 }
+
+func (c Content) readsText() bool { return c.Markdown || c.WholePage }
 
 func (c Content) scrolls() bool { return c.Scroll || c.MaxScrolls > 0 }
 
@@ -31,6 +34,9 @@ func (spec *Spec) applyContent(s *trawl.Spider) {
 	// WaitFor selector can, like a timeout.
 	if spec.Markdown {
 		s.Revision += "+markdown"
+	}
+	if spec.WholePage {
+		s.Revision += "+whole-page"
 	}
 	if spec.PDF {
 		s.Revision += "+pdf"
@@ -68,7 +74,11 @@ func renderPages(c Content, wrap func(trawl.Fetcher) trawl.Fetcher) func(trawl.F
 
 // CheckContent checks, before the first request, that the content settings can work.
 func (spec *Spec) CheckContent(ctx context.Context, s *trawl.Spider, fetcher trawl.Fetcher) error {
-	if _, bare := s.Parsers["page"].(pageParser); spec.Markdown && !bare {
+	_, bare := s.Parsers["page"].(pageParser)
+	if spec.WholePage && !bare {
+		return invalid.Errorf("--whole-page is for bare URLs; in a spider, give an item a field such as 'text: {css: body, as: markdown}'")
+	}
+	if spec.Markdown && !bare {
 		return invalid.Errorf("--markdown is for bare URLs; in a spider, give an item a field such as 'text: {as: markdown}'")
 	}
 	if spec.MaxScrolls > action.MaxRepeats {

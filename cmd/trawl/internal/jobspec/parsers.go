@@ -12,6 +12,7 @@ type parserSource struct {
 	Spider    string            `json:"spider,omitempty"`
 	Vars      map[string]string `json:"vars,omitempty"`
 	Markdown  bool              `json:"markdown,omitempty"`
+	WholePage bool              `json:"whole_page,omitempty"`
 	PDF       bool              `json:"pdf,omitempty"`
 	Submitted bool              `json:"submitted,omitempty"`
 }
@@ -20,7 +21,7 @@ type parserSource struct {
 // nil if the spider has secrets: a parser masks the secrets that a page echoes, so it
 // must run where they are known.
 func (spec *Spec) ParserSource() []byte {
-	source := parserSource{Vars: spec.Vars, Markdown: spec.Markdown, PDF: spec.PDF, Submitted: spec.Submitted}
+	source := parserSource{Vars: spec.Vars, Markdown: spec.Markdown, WholePage: spec.WholePage, PDF: spec.PDF, Submitted: spec.Submitted}
 	if spec.Spider != "" {
 		def, err := spec.Definition(nil)
 		if err != nil || def.LocalOnly {

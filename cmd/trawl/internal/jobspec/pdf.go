@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/web/metadata"
+	"github.com/trawl/trawl/content"
 	"github.com/trawl/trawl/pdf"
 )
 
@@ -14,12 +14,19 @@ func parsePDF(ctx context.Context, page *trawl.Response, out *trawl.Output) erro
 	if err != nil {
 		return err
 	}
-	known := metadata.Metadata{Headline: document.Headline, Author: document.Author, Published: document.Published, Language: document.Language}
-	out.Emit("page", pageData{
-		Status: page.Status, Title: document.Headline, ContentType: "application/pdf",
-		Markdown: &document.Markdown, pageMetadata: newPageMetadata(known),
-	})
+	text := &content.Document{
+		Markdown: document.Markdown, Headline: orNull(document.Headline), Author: orNull(document.Author),
+		Published: orNull(document.Published), Language: orNull(document.Language),
+	}
+	out.Emit("page", pageData{Status: page.Status, Title: document.Headline, ContentType: "application/pdf", Document: text})
 	return nil
+}
+
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
 }
 
 // keepPDFs adds to a spider's middleware, which may be nil, that PDFs are downloaded even

@@ -31,6 +31,7 @@ type Submission struct {
 	Headers      map[string]string `json:"headers"`
 	UserAgent    string            `json:"user_agent"`
 	IgnoreRobots bool              `json:"ignore_robots"`
+	WholePage    bool              `json:"whole_page"`
 	Markdown     bool              `json:"markdown"`
 	PDF          bool              `json:"pdf"`
 	Render       bool              `json:"render"`
@@ -64,7 +65,7 @@ func (sub Submission) Served(allowPrivate bool) (*Served, error) {
 	spec := Spec{
 		Name:         sub.Name,
 		Starts:       Starts{URLs: sub.URLs, Sitemaps: sub.Sitemap},
-		Content:      Content{Markdown: sub.Markdown, PDF: sub.PDF, Render: sub.Render, WaitFor: sub.WaitFor, Scroll: sub.Scroll, MaxScrolls: sub.MaxScrolls},
+		Content:      Content{Markdown: sub.Markdown, WholePage: sub.WholePage, PDF: sub.PDF, Render: sub.Render, WaitFor: sub.WaitFor, Scroll: sub.Scroll, MaxScrolls: sub.MaxScrolls},
 		Confinement:  Confinement{Submitted: true, PublicOnly: !allowPrivate},
 		Scope:        trawl.Scope{Mode: sub.Scope, Include: sub.Include, Exclude: sub.Exclude, DropParams: sub.DropParams},
 		Header:       http.Header{},
@@ -101,6 +102,8 @@ func (sub Submission) check() error {
 		return invalid.Fieldf("urls", `give "urls" or "spider"`)
 	case len(sub.Vars) > 0 && sub.Spider == "":
 		return invalid.Fieldf("vars", "only a spider has vars")
+	case sub.WholePage && sub.Spider != "":
+		return invalid.Fieldf("whole_page", "it is for bare URLs; in a spider, give an item a field such as 'text: {css: body, as: markdown}'")
 	case sub.Markdown && sub.Spider != "":
 		return invalid.Fieldf("markdown", "it is for bare URLs; in a spider, give an item a field such as 'text: {as: markdown}'")
 	case sub.MaxScrolls < 0 || sub.MaxScrolls > action.MaxRepeats:

@@ -15,7 +15,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/limits/work"
-	"github.com/trawl/trawl/internal/web/markdown"
+	"github.com/trawl/trawl/internal/web/content"
 )
 
 // realPage is a saved page, as --markdown gives it.
@@ -37,8 +37,8 @@ func realPages(t *testing.T) (pages []realPage) {
 		}
 		body, err := os.ReadFile(path)
 		page := &trawl.Response{URL: site + filepath.ToSlash(path), Body: body, Header: map[string][]string{"Content-Type": {"text/html; charset=utf-8"}}}
-		if text, unreadable := markdown.Main(work.From(t.Context()), page.UTF8(), page.URL); unreadable == nil && text != "" {
-			pages = append(pages, realPage{page.URL, page.Title(), text})
+		if read, unreadable := content.Read(work.From(t.Context()), page.UTF8(), page.URL, content.Options{}); unreadable == nil && read.Markdown != "" {
+			pages = append(pages, realPage{page.URL, page.Title(), read.Markdown})
 		}
 		return err
 	}

@@ -300,6 +300,7 @@ components:
         user_agent: *text
         ignore_robots: *flag
         markdown: *flag
+        whole_page: *flag
         pdf: *flag
         render: *flag
         wait_for: {type: string, description: Render each page and read it once this CSS selector matches.}

@@ -58,6 +58,7 @@ type Submission struct {
 	Pdf           bool                   `protobuf:"varint,21,opt,name=pdf,proto3" json:"pdf,omitempty"`
 	Scroll        bool                   `protobuf:"varint,24,opt,name=scroll,proto3" json:"scroll,omitempty"`                           // implies render
 	MaxScrolls    int32                  `protobuf:"varint,25,opt,name=max_scrolls,json=maxScrolls,proto3" json:"max_scrolls,omitempty"` // implies scroll
+	WholePage     bool                   `protobuf:"varint,26,opt,name=whole_page,json=wholePage,proto3" json:"whole_page,omitempty"`    // implies markdown
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -265,6 +266,13 @@ func (x *Submission) GetMaxScrolls() int32 {
 		return x.MaxScrolls
 	}
 	return 0
+}
+
+func (x *Submission) GetWholePage() bool {
+	if x != nil {
+		return x.WholePage
+	}
+	return false
 }
 
 // Times have a unit, as in "250ms" or "1h30m".
@@ -4091,7 +4099,7 @@ var File_trawl_v1_trawl_proto protoreflect.FileDescriptor
 
 const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\n" +
-	"\x14trawl/v1/trawl.proto\x12\btrawl.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\x06\n" +
+	"\x14trawl/v1/trawl.proto\x12\btrawl.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\a\n" +
 	"\n" +
 	"Submission\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
@@ -4124,7 +4132,9 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x03pdf\x18\x15 \x01(\bR\x03pdf\x12\x16\n" +
 	"\x06scroll\x18\x18 \x01(\bR\x06scroll\x12\x1f\n" +
 	"\vmax_scrolls\x18\x19 \x01(\x05R\n" +
-	"maxScrolls\x1a7\n" +
+	"maxScrolls\x12\x1d\n" +
+	"\n" +
+	"whole_page\x18\x1a \x01(\bR\twholePage\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a:\n" +

@@ -1,4 +1,4 @@
-package markdown
+package content
 
 import (
 	"bytes"
@@ -19,6 +19,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 // A manual's main text is what its generator's template puts between the bars.
@@ -92,7 +93,7 @@ var structures = []struct {
 	{"list items", "li", letters},
 	{"table cells", "table:has(thead) td", letters},
 	{"code blocks", "pre", func(n *html.Node) string { return strings.TrimRight(strings.TrimLeft(textOf(n), "\n"), " \t\n") }},
-	{"links", "a[href]", func(n *html.Node) string { return attr(n, "href") }},
+	{"links", "a[href]", func(n *html.Node) string { return htmltree.Attr(n, "href") }},
 }
 
 func TestRealManuals(t *testing.T) {
@@ -119,6 +120,9 @@ func TestRealManuals(t *testing.T) {
 				}
 			}
 			t.Logf("%d pages: %.2f%% of the main text, and %.1f%% on the worst page", len(pages), text.percent(), worst)
+			if text.percent() < 99.5 {
+				t.Error("too little is kept")
+			}
 			for i, s := range structures {
 				if t.Logf("%s: %d of %d (%.2f%%)", s.name, kept[i].found, kept[i].of, kept[i].percent()); kept[i].of == 0 || kept[i].percent() < 95 {
 					t.Errorf("too few %s are intact", s.name)
@@ -216,7 +220,7 @@ func (m manual) split(t *testing.T, source []byte, address *url.URL) (main, bars
 
 // readBack converts a page, and returns the Markdown as a reader of it has it.
 func readBack(t *testing.T, source []byte, address *url.URL) *html.Node {
-	text, err := Main(nil, source, address.String())
+	text, err := mainContent(string(source), address.String())
 	if err != nil {
 		t.Fatalf("%s: %v", address.Path, err)
 	}
@@ -231,8 +235,8 @@ func readBack(t *testing.T, source []byte, address *url.URL) *html.Node {
 // leaks returns the bars' words, links and images of which got has more than the main text.
 func leaks(bars, main, got *html.Node) (leaked []string) {
 	parts := func(root *html.Node) []string {
-		return slices.Concat(each(root, "a[href]", func(n *html.Node) string { return attr(n, "href") }),
-			each(root, "img", func(n *html.Node) string { return attr(n, "src") }))
+		return slices.Concat(each(root, "a[href]", func(n *html.Node) string { return htmltree.Attr(n, "href") }),
+			each(root, "img", func(n *html.Node) string { return htmltree.Attr(n, "src") }))
 	}
 	spare := map[string]int{}
 	for _, part := range parts(got) {
@@ -293,8 +297,8 @@ func runs(n *html.Node) (all [][8]rune) {
 	return all
 }
 
-// BenchmarkMain converts a sample of each manual.
-func BenchmarkMain(b *testing.B) {
+// BenchmarkRead converts a sample of each manual.
+func BenchmarkRead(b *testing.B) {
 	for _, m := range manuals {
 		b.Run(m.name, func(b *testing.B) {
 			var sources [][]byte
@@ -305,7 +309,7 @@ func BenchmarkMain(b *testing.B) {
 			b.SetBytes(int64(len(slices.Concat(sources...))))
 			for b.Loop() {
 				for _, source := range sources {
-					if _, err := Main(nil, source, pageURL); err != nil {
+					if _, err := Read(nil, source, pageURL, Options{}); err != nil {
 						b.Fatal(err)
 					}
 				}

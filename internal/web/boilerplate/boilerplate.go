@@ -1,0 +1,101 @@
+// Package boilerplate tells a page's main content from what the site puts around
+// it: menus, teasers, comments under an article, footers and the like.
+//
+// A page is divided into blocks (segment.go), and each block is described by some
+// 200 numbers (features.go). A model of gradient-boosted trees scores the blocks.
+// A few rules then keep tables, code and headings whole (decide.go).
+//
+// bench/corpus/train.py makes model.bin. docs/corpora.md credits its data.
+package boilerplate
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/limits/work"
+)
+
+// A Selection is the main content of a page.
+type Selection struct {
+	page     *page
+	kept     []bool     // for each block
+	revealed *html.Node // a hidden element that has the content, or nil
+}
+
+// Select finds the main content of a document, and does not change it. The meter may be nil.
+func Select(meter *work.Meter, document *html.Node) *Selection {
+	s := selectWith(meter, document, nil)
+	if hidden := s.hiddenContent(meter); hidden != nil {
+		return selectWith(meter, document, hidden)
+	}
+	return s
+}
+
+func selectWith(meter *work.Meter, document, reveal *html.Node) *Selection {
+	p := segment(meter, document, reveal)
+	s := &Selection{page: p, revealed: reveal}
+	if len(p.blocks) > 0 {
+		d := newDescriber(p)
+		s.kept = decide(d, score(meter, d))
+	}
+	return s
+}
+
+// score returns the probability that each block is content. A part of it is the
+// mean of the blocks with the same path, so that a short post goes with the long ones.
+func score(meter *work.Meter, d *describer) []float32 {
+	const pathPart = 0.3
+	trees := builtIn().trees
+	scores := make([]float32, len(d.blocks))
+	r := &row{}
+	for i, b := range d.blocks {
+		meter.Check()
+		r.length = 0
+		d.describe(r, i)
+		scores[i] = trees.probability(&r.values)
+		d.facts[i].path.content += scores[i] * float32(b.counts.size)
+	}
+	for i, f := range d.facts {
+		mean := f.path.content / float32(f.path.counts.size)
+		scores[i] += pathPart * (mean - scores[i])
+	}
+	return scores
+}
+
+// Text returns the selected text, with a line for each block.
+func (s *Selection) Text() string {
+	var text strings.Builder
+	for i, b := range s.page.blocks {
+		if s.kept[i] {
+			text.WriteString(b.text)
+			text.WriteByte('\n')
+		}
+	}
+	return text.String()
+}
+
+// OmitHeadline leaves out the block above the content that is exactly this headline.
+func (s *Selection) OmitHeadline(headline string) {
+	const searched = 5 // a section's name or a date may come first
+	var top []int
+	for i := 0; i < len(s.kept) && len(top) < searched; i++ {
+		if s.kept[i] {
+			top = append(top, i)
+		}
+	}
+	at := slices.IndexFunc(top, func(i int) bool { return s.page.blocks[i].text == headline })
+	if at >= 0 && len(top) > 1 {
+		s.kept[top[at]] = false
+	}
+}
+
+func (s *Selection) total() (c counts) {
+	for i, b := range s.page.blocks {
+		if s.kept[i] {
+			c = c.plus(b.counts, 1)
+		}
+	}
+	return c
+}

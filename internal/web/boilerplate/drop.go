@@ -1,0 +1,68 @@
+package boilerplate
+
+import (
+	"regexp"
+
+	"github.com/trawl/trawl/internal/web/htmltree"
+)
+
+// These rules drop what is boilerplate beyond doubt, whatever its score.
+
+// dropIfOnlyNavigation leaves nothing of a page whose best text is its menu or its footer.
+func (c choice) dropIfOnlyNavigation() {
+	for i, b := range c.blocks {
+		inMargin := b.isIn(1<<navTag|1<<footerTag|1<<footerName, c.root) && !b.isIn(1<<contentsName, c.root)
+		if c.kept[i] && (!inMargin || b.counts.prose() > maxShellProse) {
+			return
+		}
+	}
+	clear(c.kept)
+}
+
+// dropAboveHeadline drops a few words that stand above the headline, such as the site's name.
+func (c choice) dropAboveHeadline() {
+	if c.headline < 0 || !c.kept[c.headline] {
+		return
+	}
+	above := &element{end: c.headline}
+	below := &element{first: c.headline + 1, end: len(c.blocks)}
+	if c.keptSize(above) > labelSize || c.keptSize(below) == 0 {
+		return
+	}
+	for i, b := range c.blocks[:c.headline] {
+		c.kept[i] = c.kept[i] && htmltree.HeadingLevel(b.owner.host.node) > 0
+	}
+}
+
+// stepLabel starts a link to the next or previous page. A bare "next" is not one, since it may name a method.
+var stepLabel = regexp.MustCompile(`(?i)^\PL*(?:(?:previous|next) (?:page|post|article)|[上下]一[篇页頁章条]|[前次]の(?:ページ|記事)へ?|[前次]へ)(?:\PL*$|\s*[:：])`)
+
+func (c choice) dropStepLinks() {
+	for i, b := range c.blocks {
+		if c.kept[i] && b.leading.has(stepCue) && (b.counts.linked > 0 || b.counts.size < labelSize) && stepLabel.MatchString(b.text) {
+			c.kept[i] = htmltree.HeadingLevel(b.owner.host.node) > 0
+		}
+	}
+}
+
+// dropLandmarks drops the <nav>, <aside> and <footer> of the page, as opposed to those
+// of its article, and a few words after the element that the page names as its content.
+func (c choice) dropLandmarks() {
+	kept := c.keptSize(c.root)
+	end := len(c.blocks) // of the named content
+	for _, e := range c.elements[1:] {
+		const content = 1<<mainTag | 1<<articleTag
+		inContent := e.parent.named[mainTag] != nil || e.parent.named[articleTag] != nil
+		switch {
+		case inContent:
+		case e.names&content != 0 && 2*c.keptSize(e) > kept:
+			end = e.end
+		case e.names&(1<<navTag|1<<asideTag|1<<footerTag) != 0 && 3*c.keptSize(e) < kept && !e.holds(c.headline):
+			clear(c.kept[e.first:e.end])
+		}
+	}
+	for i := end; i < len(c.blocks); i++ {
+		b := &c.blocks[i]
+		c.kept[i] = c.kept[i] && (b.counts.size > labelSize || b.owner.inner != nil || c.facts[i].path.blocks > 1)
+	}
+}
