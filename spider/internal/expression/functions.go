@@ -1,8 +1,8 @@
 package expression
 
 import (
-	"crypto/md5"  //nolint:gosec // sites choose how requests are signed
-	"crypto/sha1" //nolint:gosec // the same
+	"crypto/md5"
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/json"

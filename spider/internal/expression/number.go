@@ -142,7 +142,7 @@ func (e *evaluation) readNumber(value any) (*big.Rat, error) {
 	case errors.Is(err, values.ErrAmbiguous):
 		return nil, errors.New("the number is ambiguous; read it with as: float and a locale")
 	case err != nil:
-		return nil, nil //nolint:nilerr // as with "as", text that is no number is no match
+		return nil, nil // as with "as", text that is no number is no match
 	}
 	return toRat(json.Number(digits))
 }
