@@ -5,6 +5,7 @@ import (
 
 	"github.com/trawl/trawl/engine/internal/flow"
 	"github.com/trawl/trawl/engine/internal/incremental"
+	"github.com/trawl/trawl/engine/internal/multipage"
 	"github.com/trawl/trawl/engine/internal/politeness"
 	"github.com/trawl/trawl/engine/internal/session"
 	"github.com/trawl/trawl/engine/internal/sitemaps"
@@ -40,8 +41,10 @@ func newPipeline(r *activeRun) *pipeline {
 		Client: client, Shared: r.cluster.shared(),
 		Lock: r.cluster.lock, Send: hosts.Send, Exempt: sitemaps.IsGuess,
 	}}
+	memos := incremental.New(r.plan, r.history)
+	pages := &pageHandler{plan: r.plan, memos: memos, hosts: hosts, bodies: bodies}
 	kinds := handlers{
-		page: &pageHandler{plan: r.plan, memos: incremental.New(r.plan, r.history), hosts: hosts, bodies: bodies},
+		page: multipage.New(multipage.Config{Plan: r.plan, Hosts: hosts, Memos: memos, Bodies: bodies, Pages: pages}),
 		sitemap: &sitemaps.Handler{
 			Plan: r.plan, Queue: r.queue, Hosts: hosts, Private: r.private, LastRun: r.history.Last, Log: r.log, Halt: p.halt,
 		},

@@ -51,6 +51,7 @@ func (f *fetchStage) run(ctx context.Context, lease frontier.Lease) *task.Task {
 		return t
 	case err != nil:
 		t.Fail(task.AsError(err, trawl.Error{}), 0)
+		h.NoResponse(t)
 		return t
 	}
 
@@ -79,9 +80,17 @@ func (f *fetchStage) newTask(lease frontier.Lease) (*task.Task, error) {
 	if lease.Hop != nil {
 		err = json.Unmarshal(lease.Hop, &t.Route)
 	}
-	if len(t.Chain) > 0 {
+	t.Parent = lease.Parent
+	hasStep := t.Step != nil && t.Step.Request != nil
+	if hasStep {
+		t.Parent = t.Step.Parent
+	}
+	switch {
+	case len(t.Chain) > 0:
 		t.Result.Final = t.Request.URL
-	} else if err == nil {
+	case hasStep:
+		t.Request, t.Trusted = *t.Step.Request, t.Step.Trusted
+	case err == nil:
 		err = f.requests.Read(lease.Request, &t.Request)
 		t.Request.URL = lease.URL
 		t.Trusted = f.private.Trusts(lease.Request)
@@ -90,7 +99,6 @@ func (f *fetchStage) newTask(lease frontier.Lease) (*task.Task, error) {
 		t.URL, err = weburl.Parse(t.Request.URL)
 		t.URL = t.URL.WithRoute(t.Request.URL)
 	}
-	t.Parent = lease.Parent
 	t.Request.Depth, t.Request.Priority = lease.Depth, lease.Priority
 	return t, err
 }

@@ -13,30 +13,10 @@ import (
 	"github.com/trawl/trawl/internal/limits/budget"
 )
 
-// A handler has the steps of the fetch and parse stages that depend on the kind of page.
-// The stages call its methods in this order.
-type handler interface {
-	// BeforeAdmit is called when a page has been leased. If it is done, it has given the
-	// task a response or a result and released its slot, so no request is made.
-	BeforeAdmit(ctx context.Context, t *task.Task) (done bool)
-	// BeforeSend is called when the host may get the request. done is as for BeforeAdmit.
-	BeforeSend(ctx context.Context, t *task.Task) (done bool)
-	// AfterSend returns the response to use in place of resp, which is nil after a failure.
-	AfterSend(t *task.Task, resp *trawl.Response) *trawl.Response
-	// RefuseRedirect returns the reason to skip a page that has been redirected, or "".
-	RefuseRedirect(t *task.Task) string
-	// NoResponse is called for a task that has its result and nothing to parse.
-	NoResponse(t *task.Task)
-	// Read is called before the parser. If it is done, the task has its result.
-	Read(ctx context.Context, t *task.Task) (done bool)
-	// AfterParse is called with the output of a parser that has succeeded.
-	AfterParse(t *task.Task, out *trawl.Output)
-}
-
 // handlers has the handler for each kind of page.
-type handlers struct{ page, sitemap handler }
+type handlers struct{ page, sitemap task.Handler }
 
-func (h handlers) of(t *task.Task) handler {
+func (h handlers) of(t *task.Task) task.Handler {
 	if t.Request.Sitemap {
 		return h.sitemap
 	}
@@ -82,7 +62,11 @@ func (h *pageHandler) RefuseRedirect(t *task.Task) string {
 
 func (h *pageHandler) NoResponse(*task.Task) {}
 
-func (h *pageHandler) Read(context.Context, *task.Task) bool { return false }
+func (h *pageHandler) Read(ctx context.Context, _ *task.Task) (context.Context, bool) {
+	return ctx, false
+}
+
+func (h *pageHandler) Parsed(context.Context, *task.Task, *trawl.Output, error) bool { return false }
 
 // AfterParse records a page that was only partly read, and keeps no memo of it.
 func (h *pageHandler) AfterParse(t *task.Task, out *trawl.Output) {

@@ -97,14 +97,15 @@ func (p *parseStage) parse(ctx context.Context, t *task.Task, state *parseState)
 		}
 		p.share.Release()
 	}
-	done := p.handlers.of(t).Read(ctx, t)
+	h := p.handlers.of(t)
+	reading, done := h.Read(ctx, t)
 	if done {
 		finish(true)
 		return false
 	}
 	remote := t.Response.Parser != nil
 	run := func(ctx context.Context) error { return p.runParser(ctx, t.Response, &state.out) }
-	err := parsing.Run(ctx, remote, run, func(reason error) {
+	err := parsing.Run(reading, remote, run, func(reason error) {
 		t.Account.Disown()
 		finish(p.fail(ctx, t, reason))
 		p.work(ctx)
@@ -112,7 +113,10 @@ func (p *parseStage) parse(ctx context.Context, t *task.Task, state *parseState)
 	if errors.Is(err, work.ErrAbandoned) {
 		return true
 	}
-	if err == nil {
+	done = h.Parsed(reading, t, &state.out, err)
+	if done {
+		err = nil
+	} else if err == nil {
 		err = p.collect(t, state)
 	}
 	resetOutput(&state.out)
@@ -159,7 +163,7 @@ func (p *parseStage) collectChildren(t *task.Task, out *trawl.Output, links *pla
 		dropNoFollow(out, t.Request.Parser)
 		t.Result.Counters = out.Counters
 	}
-	t.Result.Children = make([]frontier.Entry, len(out.Requests))
+	t.Result.Children = slices.Grow(t.Result.Children, len(out.Requests))
 	for i := range out.Requests {
 		req := &out.Requests[i]
 		if req.Parser == "" {
@@ -168,11 +172,11 @@ func (p *parseStage) collectChildren(t *task.Task, out *trawl.Output, links *pla
 				req.Args, req.Distinct = t.Request.Args, t.Request.Distinct
 			}
 		}
-		var err error
-		t.Result.Children[i], err = links.Child(t.Response, req)
+		child, err := links.Child(t.Response, req)
 		if err != nil {
 			return err
 		}
+		t.Result.Children = append(t.Result.Children, child)
 	}
 	p.private.Mark(t.Result.Children, t.Response.Private)
 	return t.Response.Err()
@@ -198,6 +202,7 @@ func (p *parseStage) fail(ctx context.Context, t *task.Task, err error) (hasResu
 		p.hosts.ReportBlocked(ctx, t, failure)
 	}
 	failTask(t, failure, p.session, p.plan.Limits.Retries)
+	p.handlers.of(t).NoResponse(t)
 	return true
 }
 

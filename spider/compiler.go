@@ -30,6 +30,7 @@ type compiler struct {
 	expanded   int  // bytes that vars have added
 	references int  // that have been read
 	inOutput   bool // the outputs are being read
+	inLinked   bool // a way with from or next is being read
 	inLogin    bool
 	vault      *vault
 	locale     values.Locale

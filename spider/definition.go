@@ -68,7 +68,7 @@ func (c *compiler) definition() *Definition {
 		}
 	}
 	s.Login, s.Wrap = c.login(root.Get("login")), c.middleware()
-	def.LocalOnly = !c.vault.empty() || len(def.Programs) > 0
+	def.LocalOnly = !c.vault.empty() || len(def.Programs) > 0 || slices.ContainsFunc(c.parsers, func(p *parser) bool { return p.linkedWays != nil })
 	s.Check, s.Gate = c.expectations(root.Get("expect"))
 	if after := root.Get("after"); c.local(after, "after") && c.scalar(after) {
 		def.After = after.Text // ${NAME} in it is the shell's

@@ -21,6 +21,7 @@ type draft struct {
 	vault    *vault
 	encoding encoding.Encoding // of queries and forms; nil for UTF-8
 	args     map[string]any
+	mask     func(any) any // for the args that expressions see, if they are from a page
 
 	secrets []string // that the request needs
 	lacking bool     // a template names an arg that has no value
@@ -93,7 +94,11 @@ func (d *draft) valueOf(p part) any {
 	if p.kind != computed && p.kind != computedJSON {
 		return d.args[p.text]
 	}
-	value, err := p.expr.evaluate(nil, d.args, nil) // it reads no secret
+	args := d.args
+	if d.mask != nil {
+		args, _ = d.mask(args).(map[string]any)
+	}
+	value, err := p.expr.evaluate(nil, args, nil) // it reads no secret
 	d.err = cmp.Or(d.err, err)
 	return value
 }

@@ -45,6 +45,8 @@ type way struct {
 
 	expr     *expression.Program
 	computed bool // it has an expr that reads no match
+
+	pages *linkedWay // if it reads other pages
 }
 
 // fields reads a map of fields. Their paths begin with owner.
@@ -70,7 +72,11 @@ func (c *compiler) field(n *node, path string, metered bool) *field {
 		if !ok {
 			continue
 		}
-		w := c.way(n, path, metered)
+		compile := c.way
+		if n.Get("from") != nil || n.Get("next") != nil {
+			compile = c.linkedWay
+		}
+		w := compile(n, path, metered)
 		if f.ways = append(f.ways, w); w.all && w.expr == nil && f.fallback == nil {
 			f.fallback = []any{}
 		}
@@ -92,7 +98,7 @@ func (c *compiler) way(n *node, path string, metered bool) *way {
 	fieldReads := c.fieldReads
 	w := &way{
 		source: c.source(n), as: c.choice(n.Get("as"), "type", strings.Fields(fieldTypes)),
-		all: c.flag(n.Get("all")), fields: c.fields(n.Get("fields"), path, metered), locale: c.locale,
+		all: c.flag(n.Get("all")), fields: c.nestedFields(n, path, metered), locale: c.locale,
 		zone: c.zone, labels: c.knownLabels(),
 	}
 	w.readsItem = c.fieldReads > fieldReads
@@ -145,7 +151,9 @@ func (f *field) get(p *page, at match) any {
 	var unreadable error
 	for _, w := range f.ways {
 		var r reading
-		if !w.computed {
+		if w.pages != nil {
+			r = w.pages.read(p, at, f)
+		} else if !w.computed {
 			r = w.readOnce(p, at, f.path)
 		}
 		if r.unreadable != nil {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/weburl"
 	"github.com/trawl/trawl/spider/internal/yamltree"
@@ -27,11 +28,12 @@ type followRule struct {
 	urlField    *field
 	urlTemplate template
 
-	form      *requestForm
-	args      []*field
-	again     bool // it leads to its own parser, whose args it keeps
-	usesValue bool
-	meter     *meter
+	form        *requestForm
+	args        []*field
+	again       bool // it leads to its own parser, whose args it keeps
+	usesValue   bool
+	meter       *meter
+	description string
 
 	// These trace key args from parser to parser.
 	from, to   *parser
@@ -41,12 +43,18 @@ type followRule struct {
 }
 
 func (c *compiler) followRule(n *node, index int) *followRule {
-	before := len(c.problems)
 	n, ok := c.selection(n, "a follow rule of parser "+strconv.Quote(c.current.name), followKeys)
 	if !ok {
 		return nil
 	}
-	path := fmt.Sprintf("%s.follow[%d]", c.current.name, index+1)
+	r := c.requestRule(n, fmt.Sprintf("%s.follow[%d]", c.current.name, index+1))
+	r.meter = c.ruleMeter(c.current.name + ": follow " + r.description)
+	return r
+}
+
+// requestRule reads the keys of a follow rule, or of a field's from or next.
+func (c *compiler) requestRule(n *node, path string) *followRule {
+	before := len(c.problems)
 	uses := len(c.argUses)
 	r := &followRule{source: c.source(n), pattern: c.regex(n.Get("pattern")), from: c.current, copied: map[string]bool{}}
 	r.sourceArgs = c.argsUsedSince(uses)
@@ -99,7 +107,7 @@ func (c *compiler) followRule(n *node, index int) *followRule {
 		parts = append(parts, h.value...)
 	}
 	r.usesValue = parts.readsArg(ownValue)
-	r.meter = c.ruleMeter(c.current.name + ": follow " + strings.TrimPrefix(strings.Join(labels, ", "), ", "))
+	r.description = strings.TrimPrefix(strings.Join(labels, ", "), ", ")
 	return r
 }
 
@@ -128,7 +136,11 @@ func (r *followRule) apply(p *page) {
 		if !r.when.holds(p, at) {
 			continue
 		}
-		args := r.follow(p, m, at)
+		req, args, ok := r.request(p, m, at)
+		if !ok {
+			continue
+		}
+		p.out.FollowRequest(req)
 		if r.keyArgs != nil && r.isBlankLink(p, at, args) {
 			blank[len(p.out.Requests)-1] = true
 		}
@@ -151,11 +163,10 @@ func (m match) surroundings() match {
 	return m
 }
 
-// follow requests a match's link, unless a value that the request needs is missing:
-// that is how a chain of cursors ends. It returns the args that it read, if it made a request.
-func (r *followRule) follow(p *page, m, at match) record {
+// request returns the request for a match's link, unless a value that the request needs is missing:
+// that is how a chain of cursors ends. own has the args that it read.
+func (r *followRule) request(p *page, m, at match) (req trawl.Request, own record, ok bool) {
 	var link string
-	var own record
 	if r.urlTemplate == nil {
 		if r.urlField != nil {
 			link = textOf(r.urlField.get(p, at))
@@ -163,7 +174,7 @@ func (r *followRule) follow(p *page, m, at match) record {
 			link = p.ref(m, false)
 		}
 		if link = p.vault.disarmURL(link); link == "" || r.repeats(p, link) || !r.wants(p, link) {
-			return nil
+			return req, nil, false
 		}
 	}
 	d := &p.draft
@@ -180,18 +191,21 @@ func (r *followRule) follow(p *page, m, at match) record {
 			d.lacking = d.lacking || e.value == "" && r.urlTemplate.readsArg(e.name)
 		}
 	}
+	if !p.vault.empty() {
+		d.mask = p.masked
+	}
 	if r.urlTemplate != nil {
 		if link = d.link(r.urlTemplate); !r.wants(p, link) {
-			return nil
+			return req, nil, false
 		}
 	}
 	link = r.form.withQuery(d, link)
-	req := r.form.fill(d)
+	req = r.form.fill(d)
 	if d.err != nil {
 		p.fail("bad expression", "%w", d.err)
 	}
 	if d.lacking {
-		return nil
+		return req, nil, false
 	}
 	if req.Args = r.handedDown(p, own); r.again && p.Request != nil {
 		r.form.inheritBrowser(&req, p.Request)
@@ -209,8 +223,7 @@ func (r *followRule) follow(p *page, m, at match) record {
 		u, _ := weburl.Parse(absolute) // Resolve gave it
 		d.address(&req, u.WithRoute(absolute), p.Request)
 	}
-	p.out.FollowRequest(req)
-	return own
+	return req, own, true
 }
 
 // resolve returns a link as an absolute URL, with its route if the rule renders it.

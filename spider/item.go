@@ -23,6 +23,8 @@ type itemRule struct {
 	fields   []*field
 	meter    *meter
 
+	continuing []*linkedWay // of the fields, if the item is that of a whole page
+
 	keepFirst bool // different items may share a key
 
 	counters  coverage.Counters // of items with and without a value from the page
@@ -59,6 +61,9 @@ func (c *compiler) itemRule(n *node) *itemRule {
 			c.fail(at, `on_conflict is for items that share a key, and %s has no "key"`, where)
 		}
 	}
+	if n.Get("each") == nil {
+		r.continuing = continuing(r.fields)
+	}
 	label := c.current.name + ": item " + r.itemType
 	if each := n.Get("each"); each != nil {
 		uses := len(c.argUses)
@@ -88,6 +93,9 @@ func (c *compiler) each(n *node, path string) *field {
 }
 
 func (r *itemRule) apply(p *page) {
+	if r.isLaterPage(p) {
+		return
+	}
 	var emitted bool
 	for m := range r.matches(p) {
 		p.startRow()

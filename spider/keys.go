@@ -25,7 +25,7 @@ const (
 	matchKeys   = sourceKeys + " in attr regex"
 	inKeys      = matchKeys + " as"
 	eachKeys    = matchKeys + " as"
-	fieldKeys   = matchKeys + " as locale format add all fields expr default required"
+	fieldKeys   = matchKeys + " from next as locale format add all fields expr default required"
 	requestKeys = "url parser args distinct method headers form body priority render wait_for actions capture worker sitemap"
 	actionKeys  = "scroll click fill value press wait repeat times max optional"
 	followKeys  = matchKeys + " pattern if " + requestKeys

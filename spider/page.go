@@ -34,6 +34,9 @@ type page struct {
 	above     []entry     // the fields of the current item that have been read, for expressions
 	heldNotes []fieldNote // if not nil, counts that wait until "where" has kept the item
 
+	others          otherPages
+	markedContinued bool // its request has continuedArg
+
 	pairs       map[*html.Node]labels.Pairs
 	structured  any
 	lastLiteral struct {
@@ -66,6 +69,8 @@ func newPage(resp *trawl.Response, charset string, v *vault, out *trawl.Output) 
 	if resp.Request != nil && len(resp.Request.Args) > 0 {
 		args, _ := decodeStrictly(string(resp.Request.Args))
 		p.args, _ = args.(map[string]any) // args that are no object have no names
+		p.markedContinued = p.args[continuedArg] == true
+		delete(p.args, continuedArg)
 	}
 	return p
 }

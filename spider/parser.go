@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/linked"
 	"github.com/trawl/trawl/internal/web/labels"
 	"github.com/trawl/trawl/remote"
 	"github.com/trawl/trawl/spider/internal/yamltree"
@@ -26,7 +27,9 @@ type parser struct {
 	blocks  conditions
 	items   []*itemRule
 	follows []*followRule
-	labels  labels.Known // that its sources name
+
+	linkedWays []*linkedWay // of its items
+	labels     labels.Known // that its sources name
 
 	args map[string]bool // that some request hands down to it
 	// columns are the args that it declares itself, as for those of a start list.
@@ -147,24 +150,36 @@ func (pr *parser) Parse(ctx context.Context, resp *trawl.Response, out *trawl.Ou
 	p := newPage(resp, pr.charset, pr.vault, out)
 	p.document = document
 	defer p.release()
-	err = p.limited(ctx, func() error { return pr.read(p) })
-	if err != nil || pr.program == nil {
+	p.others.source = linked.SourceOf(ctx)
+	readers := linked.Readers(ctx)
+	err = p.limited(ctx, func() error { return pr.read(p, readers) })
+	if err != nil || pr.program == nil || readers != nil {
 		return err
 	}
 	return pr.program.run(ctx, p)
 }
 
-func (pr *parser) read(p *page) error {
-	pr.matchColumns(p.args)
-	if err := pr.blocks.check(p); err != nil {
-		return err
-	}
-	p.notJSON, p.readAsText = nil, false // how retry_if reads the page does not count
+func (pr *parser) applyRules(p *page) {
 	for _, rule := range pr.items {
 		rule.apply(p)
 	}
 	for _, rule := range pr.follows {
 		rule.apply(p)
+	}
+	pr.markContinued(p)
+}
+
+// read parses a page. With readers, it is one that another page links to.
+func (pr *parser) read(p *page, readers []string) error {
+	pr.matchColumns(p.args)
+	if err := pr.blocks.check(p); err != nil {
+		return err
+	}
+	p.notJSON, p.readAsText = nil, false // how retry_if reads the page does not count
+	if readers != nil {
+		pr.readForOthers(p, readers)
+	} else {
+		pr.applyRules(p)
 	}
 	if err := p.checkJSON(); err != nil {
 		p.err = err

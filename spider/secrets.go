@@ -202,13 +202,15 @@ func (v *vault) withhold(req *trawl.Request, names []string, u weburl.URL) error
 	return nil
 }
 
-// withholdToken removes the spider's headers that need a token, from a request that is made
-// before there is one, or to get a new one.
-func (v *vault) withholdToken(req *trawl.Request) {
-	needsToken := func(name string) bool { return slices.Contains(v.secretsBehind(name), tokenName) }
+func (v *vault) needsToken(name string) bool {
+	return slices.Contains(v.secretsBehind(name), tokenName)
+}
+
+// dropHeaders removes from a request the spider's headers that hold a certain kind of placeholder.
+func (v *vault) dropHeaders(req *trawl.Request, matches func(name string) bool) {
 	for _, h := range v.headers {
 		value := req.Header.Get(h.name)
-		if !strings.HasPrefix(value, h.value) || !slices.ContainsFunc(h.secrets, needsToken) {
+		if !strings.HasPrefix(value, h.value) || !slices.ContainsFunc(h.secrets, matches) {
 			continue
 		}
 		req.Header.Del(h.name)
@@ -228,7 +230,7 @@ func (v *vault) prepare(ctx context.Context, sealed *trawl.Request) (*outgoing, 
 	o.sealed.Header = sealed.Header.Clone()
 	v.learnToken(o.token)
 	if o.token == "" || sealed.Purpose == trawl.ForLogin {
-		v.withholdToken(&o.sealed)
+		v.dropHeaders(&o.sealed, v.needsToken) // there is none yet, or it is being replaced
 	}
 	return o, v.withhold(&o.sealed, o.names, u)
 }
@@ -242,6 +244,11 @@ func (v *vault) wrap(next trawl.Fetcher) trawl.Fetcher {
 			return nil, err
 		}
 		req, err := o.open()
+		if err != nil && (sealed.Purpose == trawl.ForRobots || sealed.Purpose == trawl.ForProbe) {
+			// A signature may need a parameter that only pages have.
+			v.dropHeaders(&o.sealed, v.signsRequest)
+			req, err = o.open()
+		}
 		if err != nil {
 			return nil, err
 		}

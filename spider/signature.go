@@ -7,8 +7,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/trawl/trawl/spider/internal/expression"
+	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // An expression in a request is written ${expr:SOURCE}. One that reads only args, value and
@@ -104,7 +106,14 @@ func suggestName(mistake *expression.Mistake) string {
 
 // failIn notes a mistake at an offset in an expression, which is somewhere in a node's text.
 func (c *compiler) failIn(n *node, source string, offset int, message string) {
-	c.fail(n, "in ${expr:%s}, at character %d: %s", clip(source), offset+1, message)
+	before, _, _ := strings.Cut(n.Text, exprPrefix+source)
+	if before == n.Text { // white space stands between them
+		before, _, _ = strings.Cut(n.Text, source)
+	} else {
+		before += exprPrefix
+	}
+	line, column := yamltree.Locate(c.file, n, utf8.RuneCountInString(before)+offset)
+	c.fail(&node{Line: line, Column: column}, "%s", message)
 }
 
 // bindReference notes what an expression reads, and returns what is wrong with that, or "".
@@ -205,11 +214,11 @@ func (s *signature) evaluate(variables, args map[string]any, reveal func(name st
 	}
 	own := map[string]any{}
 	for _, name := range s.args {
-		own[name] = plainJSON(args[name])
+		own[name] = plain(args[name])
 	}
 	all := map[string]any{"env": env, "login": map[string]any{"token": env[tokenName]}, "vars": vars, "args": own}
 	if s.program.Reads(ownValue) {
-		all[ownValue] = plainJSON(args[ownValue])
+		all[ownValue] = plain(args[ownValue])
 	}
 	maps.Copy(all, variables)
 	result, err := s.program.Run(all)
@@ -222,10 +231,4 @@ func (s *signature) evaluate(variables, args map[string]any, reveal func(name st
 // isConstant reports whether a signature is the same in every request.
 func (s *signature) isConstant() bool {
 	return len(s.args) == 0 && !slices.ContainsFunc([]string{"now", "nonce", "request", "login"}, s.program.Reads)
-}
-
-// plainJSON returns a field's value with maps in place of its records.
-func plainJSON(value any) any {
-	plain, _ := decodeStrictly(string(appendJSON(nil, value))) // it was just written
-	return plain
 }

@@ -89,6 +89,7 @@ func TestASignatureIsFreshEachTimeAndNoPartOfIdentity(t *testing.T) {
 		nonces = append(nonces, nonce)
 	}))
 	const text = `
+headers: {X-Sign: "${expr:md5(request.params.n)}"} # which robots.txt lacks
 start: {url: SITE/old, method: GET, form: &signed {n: "${expr:nonce}", s: "${expr:request.path + nonce + env.OTHER}"}}
 parsers: {p: {items: {type: t, fields: {t: title}}, follow: {css: a, method: GET, form: *signed}}}`
 	var runs []string

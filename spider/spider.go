@@ -47,7 +47,7 @@ type Definition struct {
 	// ForParsing is Portable without the headers and the login, for a process that only parses.
 	ForParsing string
 	// LocalOnly says that its parsers must run in the process that crawls: only that one
-	// knows the secrets to mask, and may run the Programs.
+	// knows the secrets to mask, may run the Programs, and can fetch the pages of from and next.
 	LocalOnly bool
 
 	// The engine does not act on the rest; the program that runs it does.

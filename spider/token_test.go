@@ -15,6 +15,9 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/fetch"
+	"github.com/trawl/trawl/fetch/browser"
+	"github.com/trawl/trawl/internal/testing/testserver"
 	"github.com/trawl/trawl/internal/testing/testsite"
 	"github.com/trawl/trawl/sink/file"
 	"github.com/trawl/trawl/spider"
@@ -55,7 +58,7 @@ func (api *tokenAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 const tokenSpider = `
-login: {url: SITE/token, method: POST, form: {grant_type: client_credentials}, success: {regex: client_cred}, token: $.access_token}
+login: {url: /token, method: POST, form: {grant_type: client_credentials}, success: {regex: client_cred}, token: $.access_token}
 headers: {Authorization: "Bearer ${login:token}"}
 limits: {per_host: 8}
 start: SITE/{1..30}
@@ -98,9 +101,9 @@ func TestATokenLoginInGo(t *testing.T) {
 	}
 }
 
-// The clock is that of synctest, so the crawls take hours and no time.
+// The clock is that of synctest, so the crawls take no time.
 func TestATokenIsRenewedBeforeItExpires(t *testing.T) {
-	const lifetime = 10 * time.Minute
+	const lifetime = 12 * time.Second
 	jwt := func(expires time.Time) string {
 		return "e30." + base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"exp":%d}`, expires.Unix())) + ".c2ln"
 	}
@@ -108,7 +111,7 @@ func TestATokenIsRenewedBeforeItExpires(t *testing.T) {
 		answer string
 		skew   time.Duration // of the server's clock
 	}{
-		"expires_in":            {answer: `{"token": "x%s", "data": {"expires_in": "600"}}`},
+		"expires_in":            {answer: `{"token": "x%s", "data": {"expires_in": "12"}}`},
 		"a JWT":                 {answer: `{"token": "%s"}`},
 		"a JWT, by a bad clock": {answer: `{"token": "%s"}`, skew: 5 * time.Hour},
 	} {
@@ -132,14 +135,39 @@ func TestATokenIsRenewedBeforeItExpires(t *testing.T) {
 					return resp, nil
 				})
 				s := load(t, `{login: {url: h.test/token, body: {}, token: $.token}, headers: {X-Token: "${login:token}"},
-  ignore_robots: true, limits: {delay: 2m}, start: "h.test/{1..20}", parsers: {p: {}}}`).Spider
+  ignore_robots: true, limits: {delay: 1s}, start: "h.test/{1..24}", parsers: {p: {}}}`).Spider
 				status, err := engine.Run(t.Context(), s, engine.Config{Fetcher: site})
-				if err != nil || status.Counts.Done != 20 || refusals > 0 || logins < 4 || logins > 7 {
+				if err != nil || status.Counts.Done != 24 || refusals > 0 || logins < 3 || logins > 4 {
 					t.Errorf("%d logins and %d refusals: %+v (%v)", logins, refusals, status.Counts, err)
 				}
 			})
 		})
 	}
+}
+
+func TestARenderedPageSendsTheTokenToItsOwnHostOnly(t *testing.T) {
+	t.Parallel()
+	path := testserver.Chromium(t)
+	other := &recorder{Handler: testsite.Status(http.StatusOK, "Access-Control-Allow-Origin", "*")}
+	site := testsite.Serve(t, testsite.Routes{
+		"/token": testsite.Body(asJSON, `{"t": "the-token"}`), "/author": testsite.Page("Ann"),
+		"/me": func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("X-Key")) },
+		"/": testsite.Body(asHTML, `<body><script>fetch("`+testsite.Serve(t, other).URL+`/ad").then(() => fetch("/me")).then(r => r.text()).
+			then(me => document.body.innerHTML = "<h1>" + me + "</h1><a href=/author></a>")</script>`),
+	})
+	client, err := fetch.New(fetch.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	renderer := browser.New(client, browser.Config{Path: path})
+	defer renderer.Close()
+	items, _, err := crawl(t, `{login: {url: /token, body: {}, token: $.t}, headers: {X-Key: "${login:token}"}, limits: {timeout: 3m},
+  start: {url: SITE/, wait_for: h1}, parsers: {p: {items: {type: t, fields: {me: h1, by: {from: a, css: title}}}}}}`, site.URL, engine.Config{Fetcher: renderer})
+	if got := dataOf(items); err != nil || got != `{"me":"${login:token}","by":"Ann"}` {
+		t.Errorf("got %s (%v)", got, err)
+	}
+	other.check(t, map[string]string{"/ad": "||"})
 }
 
 func TestALoginWithoutItsTokenCrawlsNothing(t *testing.T) {
@@ -160,10 +188,10 @@ func TestMistakesInTokensAndSignatures(t *testing.T) {
 		login + `headers: {A: "${login:tokn}"}`: "only ${login:token}",
 		login + `output: "x${login:token}"`:     "only in a request's",
 		"headers: {A: '${login:token}'}\n" + strings.Replace(login, "{}", "'${login:token}'", 1): "its own token",
-		`headers: {A: "${expr:md5(nonce}"}`:          "1:14: in ${expr:md5(nonce}",
+		`headers: {A: "${expr:md5(nonce}"}`:          "1:30: the expression is not complete",
 		`headers: {A: "${expr:md5('}"}`:              "never closed",
 		`headers: {A: "${expr:timestamp}"}`:          "now.unix",
-		`headers: {A: "${expr:1 + request.qeury}"}`:  `at character 5: request has no member "qeury"; did you mean "query"?`,
+		`headers: {A: "${expr:1 + request.qeury}"}`:  `1:26: request has no member "qeury"; did you mean "query"?`,
 		`headers: {A: "${expr:md5(toJSON(env))}"}`:   "name one member of env",
 		`headers: {A: "${expr:args.id + now.unix}"}`: "not among the args",
 		`headers: {A: "${expr:vars.key}"}`:           `undefined var "key"`,

@@ -206,6 +206,9 @@ func (s *randomSite) serve(w http.ResponseWriter, r *http.Request, origin string
 		w.Header().Set("Set-Cookie", "session="+marked("session")+"; Path=/")
 		http.Redirect(w, r, "http://"+s.own+"/welcome", http.StatusSeeOther)
 		return
+	case r.URL.Path == "/welcome":
+		fmt.Fprintf(w, "<b>%s</b>", marked("token"))
+		return
 	case r.URL.Path == "/robots.txt" && origin == "https://"+s.extra:
 		http.Redirect(w, r, "http://"+s.extra+"/robots.txt", http.StatusTemporaryRedirect)
 		return
@@ -238,7 +241,8 @@ func (s *randomSite) serve(w http.ResponseWriter, r *http.Request, origin string
 		return
 	}
 	w.Header().Set("Referrer-Policy", "unsafe-url")
-	fmt.Fprintf(w, "<title>%d</title>", id)
+	fmt.Fprintf(w, "<title>%d %s</title>", id, r.Header.Get("X-Token")) // as an API's answer may
+	fmt.Fprintf(w, `<a class=other href="%s/other">x</a>`, anywhere())
 	for _, class := range []string{"link", "query", "post"} {
 		targets := []string{anywhere(), "https://" + s.own}
 		if id == 0 {
@@ -260,14 +264,16 @@ sitemaps: true
 scope: any
 limits: {delay: 0, retries: 0, max_failed: 100%%, per_host: 4}
 cookies: cookies.txt
-headers: {X-Literal: "%[2]s", Authorization: "Bearer ${env:HEADER}", Accept-Language: MARKlanguage}
-login: {url: "https://%[1]s/login", form: {user: ann, pw: "${env:LOGIN}"}}
+headers: {X-Literal: "%[2]s", Authorization: "Bearer ${env:HEADER}", Accept-Language: MARKlanguage,
+  X-Token: "${login:token}", X-Signed: "${expr:toBase64(nonce + env.SIGNED)}"}
+login: {url: "https://%[1]s/login", form: {user: ann, pw: "${env:LOGIN}"}, token: b}
 parsers:
   page:
-    items: [{type: page, fields: {title: title, url: {page: url}}}]
+    items: [{type: page, fields: {title: title, url: {page: url},
+      other: {from: {css: a.other, headers: {X-Linked: "${env:RULE}"}}, page: status}}}]
     follow:
       - {css: a.link, headers: {X-Rule: "${env:RULE}", X-Rule-Literal: "%[3]s"}}
-      - {css: a.query, method: GET, form: {q: "${env:QUERY}"}}
+      - {css: a.query, method: GET, form: {q: "${env:QUERY}", t: "${login:token}", s: "${expr:request.method + env.SIGNED}"}}
       - {css: a.post, form: {b: "${env:BODY}"}}
       - {css: a.file, parser: file}
   file: {download: files}
@@ -291,7 +297,7 @@ func TestCredentialsGoOnlyWhereTheyWereGivenFor(t *testing.T) {
 func crawlMarked(t *testing.T, site *randomSite, way string) {
 	sh := newShell(t)
 	var allowEnv []string
-	for _, name := range []string{"header", "login", "rule", "query", "body"} {
+	for _, name := range []string{"header", "login", "rule", "query", "body", "signed"} {
 		sh.env = append(sh.env, strings.ToUpper(name)+"="+marked("env"+name))
 		allowEnv = append(allowEnv, "--allow-env", strings.ToUpper(name))
 	}
@@ -302,6 +308,7 @@ func crawlMarked(t *testing.T, site *randomSite, way string) {
 	own, extra := "https://"+site.own, "https://"+site.extra
 	want := map[string][]string{
 		"literal": {own}, "followed": {own}, "envheader": {own}, "envlogin": {own}, "envrule": {own}, "envquery": {own}, "envbody": {own},
+		"token": {own}, "envsigned": {own},
 		"password": {extra}, "flag": {own, extra},
 		"cookie": {own, extra}, "session": {own, extra}, // a cookie is for all of a host's ports
 		"language": {own, extra, "http://" + site.own, "http://" + site.extra},

@@ -70,6 +70,8 @@ func TestOnTheDemoSite(t *testing.T) {
 			`"tags":["喝茶","爬山"],"specs":{"身高":"160cm","居住地":"云溪"},"state":{"badge":null,"id":1,"verified":true},"seen":"20`},
 		{"login.yaml", 8, `{"shop":"Magpie Books","percent":8}`},
 		{"signed.yaml", 36, `{"id":36,"name":"Willow Books"}`},
+		{"article.yaml", 3, `{"title":"A day at Willow Bicycles","text":"The door opens at eight.\n\nThe queue reaches the corner.\n\nThe lights go out.",` +
+			`"photos":["/photos/3-1.jpg","/photos/3-2.jpg","/photos/3-3.jpg"],"shop":{"trade":"Bicycles","rating":4.8}}`},
 		{"corpus.yaml", 47, `{"source":"/shop/36","title":"Willow Books","text":"# Willow Books\n\nBooks\n`},
 		{"download.yaml", 3, `{"shop":"Willow Bicycles","path":"` + folder + `/3-fc98bb17ae0d4582.csv","sha256":"fc98bb17ae0d4582ff41698f004a96422745c01e4728308985b947a7051da838","size":45}`},
 	} {

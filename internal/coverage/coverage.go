@@ -23,6 +23,12 @@ func NoText(needsScripts bool) string {
 	return "pages without text"
 }
 
+// These count the pages whose items lack the values of a linked page.
+const (
+	LinkedFailed  = "pages with a failed linked page"
+	LinkedSkipped = "pages with a skipped linked page"
+)
+
 // Internal starts the names of the counters that trawl keeps for itself.
 const Internal = "trawl:"
 
@@ -58,7 +64,21 @@ func ForItems(itemType string) Counters {
 }
 
 // Sample returns the counter that names a page as one with a miss.
-func (c Counters) Sample(url string) string { return c.Miss + sampleMark + url }
+func (c Counters) Sample(url string) string { return SampleOf(c.Miss, url) }
+
+// SampleOf returns the counter that names an example of what another counts.
+func SampleOf(counter, example string) string { return counter + sampleMark + example }
+
+// Example returns an example of what a counter counts, or "".
+func Example(counters map[string]int64, counter string) (first string) {
+	prefix := SampleOf(counter, "")
+	for name := range counters {
+		if example, ok := strings.CutPrefix(name, prefix); ok && (first == "" || example < first) {
+			first = example
+		}
+	}
+	return first
+}
 
 // Rate is how a field or rule has fared.
 type Rate struct {
@@ -71,12 +91,7 @@ type Rate struct {
 func (c Counters) In(counters map[string]int64) Rate {
 	_, name, _ := strings.Cut(c.Hit, ":")
 	r := Rate{Name: name, Hits: counters[c.Hit], Tries: counters[c.Hit] + counters[c.Miss], Unreadable: counters[c.Unreadable]}
-	prefix := c.Sample("")
-	for counter := range counters {
-		if url, ok := strings.CutPrefix(counter, prefix); ok && (r.Sample == "" || url < r.Sample) {
-			r.Sample = url
-		}
-	}
+	r.Sample = Example(counters, c.Miss)
 	return r
 }
 

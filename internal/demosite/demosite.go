@@ -101,6 +101,7 @@ func Handler() http.Handler {
 	servePeople(mux)
 	serveScrolling(mux)
 	serveSignedAPI(mux, shops)
+	serveStories(mux, shops[:3])
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { render(w, "cities", cities) })
 	mux.HandleFunc("GET /city/{slug}", func(w http.ResponseWriter, r *http.Request) {
 		i := slices.IndexFunc(cities, func(c city) bool { return c.Slug == r.PathValue("slug") })

@@ -31,7 +31,7 @@ func NewEntryMaker(p *Plan) *EntryMaker { return &EntryMaker{plan: p} }
 // Entry checks req, and returns it as an entry for u.
 func (m *EntryMaker) Entry(req *trawl.Request, u weburl.URL) (frontier.Entry, error) {
 	m.plan.addKeyArgs(req)
-	u = m.plan.applyRender(req, u)
+	u = m.plan.ApplyRender(req, u)
 	if !m.isLikeLast(req) {
 		if err := m.plan.checkRequest(req); err != nil {
 			return frontier.Entry{}, err
@@ -57,7 +57,7 @@ func (m *EntryMaker) Entry(req *trawl.Request, u weburl.URL) (frontier.Entry, er
 
 // Link is like Entry, for a URL that a page or a sitemap gave, which the scope may refuse.
 func (m *EntryMaker) Link(req *trawl.Request, u weburl.URL) (frontier.Entry, error) {
-	u = m.plan.Scope.Clean(m.plan.applyRender(req, u))
+	u = m.plan.Scope.Clean(m.plan.ApplyRender(req, u))
 	entry, err := m.Entry(req, u)
 	if req.Sitemap {
 		entry.Skip = m.plan.Scope.RefusesSitemap(u)

@@ -64,9 +64,9 @@ func PageKey(req *trawl.Request, url string) frontier.Key {
 	return frontier.NewKey(strings.ToUpper(cmp.Or(req.Method, http.MethodGet)), url, string(req.Body), req.Parser, string(distinct))
 }
 
-// applyRender sets a request's Render if anything implies it, and returns u as that request
+// ApplyRender sets a request's Render if anything implies it, and returns u as that request
 // has it: only a browser can tell routes apart.
-func (p *Plan) applyRender(req *trawl.Request, u weburl.URL) weburl.URL {
+func (p *Plan) ApplyRender(req *trawl.Request, u weburl.URL) weburl.URL {
 	req.Render = p.Spider.Render || action.Renders(req)
 	if !req.Render || req.Sitemap {
 		return u.WithRoute("")

@@ -78,7 +78,7 @@ func (p *Plan) checkStart(s *Start) (err error) {
 	if err != nil {
 		return fmt.Errorf("start URL %q: %w", s.URL, err)
 	}
-	s.Parsed = p.Scope.Clean(p.applyRender(&s.Request, s.Parsed.WithRoute(s.URL)))
+	s.Parsed = p.Scope.Clean(p.ApplyRender(&s.Request, s.Parsed.WithRoute(s.URL)))
 	s.Sitemap = s.Sitemap || p.Spider.Sitemaps && namedLikeSitemap.MatchString(s.Parsed.Path())
 	return nil
 }

@@ -268,7 +268,7 @@ func (l *Login) match(t *task.Task) loginMatch {
 	}
 	pages := l.pages.Load()
 	match := pages.Match(t.URL)
-	if first, err := weburl.Parse(t.Lease.URL); err == nil && pages.Match(first) >= match {
+	if first, err := weburl.Parse(t.Chain[0]); err == nil && pages.Match(first) >= match {
 		return notLogin
 	}
 	return match

@@ -83,10 +83,13 @@ func (h *Handler) AfterSend(_ *task.Task, resp *trawl.Response) *trawl.Response 
 func (h *Handler) RefuseRedirect(t *task.Task) string { return scope.Trap(t.URL) }
 
 // Read gives a fetched sitemap its result, so it needs no parser.
-func (h *Handler) Read(ctx context.Context, t *task.Task) (done bool) {
+func (h *Handler) Read(ctx context.Context, t *task.Task) (_ context.Context, done bool) {
 	h.read(ctx, t)
-	return true
+	return ctx, true
 }
+
+// Parsed does nothing, since a sitemap has no parser.
+func (h *Handler) Parsed(context.Context, *task.Task, *trawl.Output, error) bool { return false }
 
 // AfterParse does nothing, since a sitemap has no parser.
 func (h *Handler) AfterParse(*task.Task, *trawl.Output) {}

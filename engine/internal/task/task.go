@@ -41,9 +41,23 @@ type Route struct {
 	// Failures are the latest attempts that an outage may explain.
 	Failures Failures `json:"failures,omitzero"`
 	// Trusted says that the request may connect to a private address; see package private.
-	Trusted bool       `json:"trusted"`
-	URL     weburl.URL `json:"-"` // Request.URL, parsed
-	Parent  string     `json:"-"` // the URL of the page that linked to it, if any
+	Trusted bool `json:"trusted"`
+	// Step is set for a page that takes further requests after its own.
+	Step *Step `json:"step,omitempty"`
+
+	URL    weburl.URL `json:"-"` // Request.URL, parsed
+	Parent string     `json:"-"` // the URL of the page that linked to it, if any
+}
+
+// Step is one of a page's further requests. Like a hop, it is stored with the page.
+type Step struct {
+	// Request is made in place of the page's own, unless it is nil.
+	Request *trawl.Request `json:"request,omitempty"`
+	Trusted bool           `json:"trusted,omitempty"`
+	Parent  string         `json:"parent,omitempty"`
+	// State belongs to the page's handler, which keeps its decoded form in Decoded.
+	State   json.RawMessage `json:"state"`
+	Decoded any             `json:"-"`
 }
 
 // Failures is a page's latest attempts, if they failed as they would in an outage. It is
@@ -72,23 +86,26 @@ func (t *Task) Requeue(after time.Duration) {
 	t.Result.State, t.Result.Host, t.Result.After = frontier.PageQueued, t.URL.HostPort(), after
 	if len(t.Chain) > 0 {
 		t.Result.Hop, _ = json.Marshal(&t.Route) // it was read from JSON
-	} else if t.Failures != (Failures{}) {
-		t.Result.Hop, _ = json.Marshal(&Route{Failures: t.Failures}) // the store has the request
+	} else if t.Failures != (Failures{}) || t.Step != nil {
+		t.Result.Hop, _ = json.Marshal(&Route{Failures: t.Failures, Step: t.Step}) // the store has the request
 	}
 }
 
-// Rewind makes the next try begin at the page's own URL. Where a redirect led to a
+// Rewind makes the next try begin where its redirects did. Where a redirect led to a
 // block page or a login form, asking there again would never give the page.
 func (t *Task) Rewind() {
-	if first, err := weburl.Parse(t.Lease.URL); err == nil && len(t.Chain) > 0 {
-		t.URL, t.Chain, t.Result.Final = first.WithRoute(t.Lease.URL), nil, ""
+	if len(t.Chain) == 0 {
+		return
+	}
+	if first, err := weburl.Parse(t.Chain[0]); err == nil {
+		t.URL, t.Chain, t.Result.Final = first.WithRoute(t.Chain[0]), nil, ""
 	}
 }
 
 // Skip records the page as skipped.
 func (t *Task) Skip(reason, detail string) {
 	t.Result.State, t.Result.Reason, t.Result.Detail = frontier.PageSkipped, reason, Clip(detail)
-	t.Result.Untried = len(t.Chain) == 0 && t.Lease.Attempts == 0
+	t.Result.Untried = len(t.Chain) == 0 && t.Step == nil && t.Lease.Attempts == 0
 }
 
 // Fail queues the page for a retry if the error and the limit allow one. Otherwise the

@@ -171,6 +171,11 @@ func describeCoverage(counters map[string]int64, add func(label, format string, 
 	if n := counters[coverage.NoText(true)]; n > 0 {
 		add("empty", "%s with scripts and no text; try --render", plural(n, "page"))
 	}
+	for _, lack := range [][2]string{{coverage.LinkedFailed, "failed"}, {coverage.LinkedSkipped, "was skipped"}} {
+		if n := counters[lack[0]]; n > 0 {
+			add("partial", "items of %s lack the values of a linked page that %s, such as %s", plural(n, "page"), lack[1], coverage.Example(counters, lack[0]))
+		}
+	}
 	if n := counters[coverage.Masked]; n > 0 {
 		add("masked", "%s contained a secret, which was replaced by ${env:NAME} or ${login:token}", plural(n, "value"))
 	}

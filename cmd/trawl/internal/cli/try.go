@@ -150,6 +150,11 @@ func describeFindings(f *try.Findings, file string, all bool) []string {
 		}
 		add("  %s", text)
 	}
+	if len(f.Linked) > 0 {
+		for _, page := range f.Linked[:shown(len(f.Linked), "linked page")] {
+			add("  %s", strings.TrimSuffix(page.URL+" "+page.State+": "+page.Reason, ": "))
+		}
+	}
 	if len(f.Unmatched) > 0 {
 		lines = append(lines, "", "Matched nothing")
 	}

@@ -1,6 +1,8 @@
 package try
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"os"
@@ -35,10 +37,15 @@ type cachedResponse struct {
 	Charset   string
 	FetchedAt time.Time
 	Partial   string
+	Private   bool
+}
+
+func newCachedResponse(r *trawl.Response) *cachedResponse {
+	return &cachedResponse{r.URL, r.Status, r.Header, bytes.Clone(r.Body), r.Charset, cmp.Or(r.FetchedAt, time.Now()), r.Partial, r.Private}
 }
 
 func (t *cachedResponse) response() *trawl.Response {
-	return &trawl.Response{URL: t.URL, Status: t.Status, Header: t.Header, Body: t.Body, Charset: t.Charset, FetchedAt: t.FetchedAt, Partial: t.Partial}
+	return &trawl.Response{URL: t.URL, Status: t.Status, Header: t.Header, Body: t.Body, Charset: t.Charset, FetchedAt: t.FetchedAt, Partial: t.Partial, Private: t.Private}
 }
 
 // Folder is a Cache in the folder at this path. It keeps a response for a day.

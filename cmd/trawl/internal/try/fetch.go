@@ -1,7 +1,6 @@
 package try
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -15,30 +14,29 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/linked"
 	"github.com/trawl/trawl/spider"
 )
 
-// fetchCached returns the response that an earlier trial kept, or else fetches one.
-func fetchCached(ctx context.Context, spec *jobspec.Spec, def *spider.Definition, req trawl.Request, t Trial, opts jobspec.Options) (_ *trawl.Response, reused bool, err error) {
-	s := def.Spider
+func cacheKey(spec *jobspec.Spec, s *trawl.Spider, req trawl.Request) string {
 	identity := fmt.Sprintf("%q %v", []any{req.Method, req.URL, req.Header, req.Body, req.WaitFor, spec.WaitFor, s.Header, s.Credentials, s.UserAgent, s.Cookies},
 		[]bool{req.Render || spec.Render, s.Login != nil, s.Wrap != nil})
 	identity += fmt.Sprint(req.Actions, req.Capture, spec.Scroll, spec.MaxScrolls)
-	key := fmt.Sprintf("%.16x", sha256.Sum256([]byte(identity)))
-	if t.Cache != nil && !t.Fresh {
-		if page, ok := t.Cache.load(key); ok {
-			return page.response(), true, nil
-		}
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(identity)))
+}
+
+// cached returns the response that an earlier trial kept, if it may be used.
+func (t Trial) cached(key string) (page cachedResponse, ok bool) {
+	if t.Cache == nil || t.Fresh {
+		return page, false
 	}
-	if err := def.CheckSecrets(); err != nil {
-		return nil, false, invalid.Input(err)
-	}
-	page, err := fetchOne(ctx, spec, *s, req, opts)
-	if err != nil {
-		return nil, false, err
-	}
+	return t.Cache.load(key)
+}
+
+// keep caches a response, unless it holds a secret.
+func (t Trial) keep(key string, page cachedResponse, def *spider.Definition, opts jobspec.Options) {
 	if t.Cache == nil {
-		return page.response(), false, nil
+		return
 	}
 	t.Cache.remove(key)
 	if text := fmt.Sprintf("%s %s", page.Header, page.Body); def.Mask(text) == text {
@@ -46,6 +44,23 @@ func fetchCached(ctx context.Context, spec *jobspec.Spec, def *spider.Definition
 			opts.Log().Warn("the response could not be cached", slog.Any("error", err))
 		}
 	}
+}
+
+// fetchCached returns the response that an earlier trial kept, or else fetches one.
+func fetchCached(ctx context.Context, spec *jobspec.Spec, def *spider.Definition, req trawl.Request, t Trial, opts jobspec.Options) (_ *trawl.Response, reused bool, err error) {
+	key := cacheKey(spec, def.Spider, req)
+	page, ok := t.cached(key)
+	if ok && page.Status/100 == 2 { // that of a linked page may be a redirect
+		return page.response(), true, nil
+	}
+	if err := def.CheckSecrets(); err != nil {
+		return nil, false, invalid.Input(err)
+	}
+	page, err = fetchOne(ctx, spec, *def.Spider, req, opts)
+	if err != nil {
+		return nil, false, err
+	}
+	t.keep(key, page, def, opts)
 	return page.response(), false, nil
 }
 
@@ -53,26 +68,32 @@ func fetchCached(ctx context.Context, spec *jobspec.Spec, def *spider.Definition
 // cookies, through redirects and subject to robots.txt.
 func fetchOne(ctx context.Context, spec *jobspec.Spec, s trawl.Spider, req trawl.Request, opts jobspec.Options) (page cachedResponse, err error) {
 	parser := s.Parsers[req.Parser]
-	s.Parsers = map[string]trawl.Parser{req.Parser: trawl.ParserFunc(func(ctx context.Context, got *trawl.Response, _ *trawl.Output) error {
-		page = cachedResponse{got.URL, got.Status, got.Header, bytes.Clone(got.Body), got.Charset, got.FetchedAt, got.Partial}
+	s.Scope.Include, s.Scope.Exclude = nil, nil
+	err = crawlOne(ctx, spec, s, req, opts, func(ctx context.Context, got *trawl.Response, _ *trawl.Output) error {
+		page = *newCachedResponse(got)
+		ctx = linked.WithSource(ctx, nil) // the trial fetches its linked pages later
 		if e, ok := errors.AsType[*trawl.Error](parser.Parse(ctx, got, new(trawl.Output))); ok && e.Blocked {
 			return e // no page to keep
 		}
 		return nil
-	})}
+	})
+	return page, err
+}
+
+// crawlOne runs a spider on one request, with another parser.
+func crawlOne(ctx context.Context, spec *jobspec.Spec, s trawl.Spider, req trawl.Request, opts jobspec.Options, parse trawl.ParserFunc) error {
+	s.Parsers = map[string]trawl.Parser{req.Parser: parse}
 	s.Name = "try"
 	s.Start = []trawl.Request{req}
 	s.StartParser = req.Parser
 	s.MoreStart = nil
 	s.Sitemaps = false
-	s.Scope.Include, s.Scope.Exclude = nil, nil
 	s.Limits.Retries = new(0)
 	s.Incremental = false
 	s.Once = nil
 	s.Check = nil
 	s.Gate = trawl.Gate{}
-	err = Crawl(ctx, spec, &s, opts)
-	return page, err
+	return Crawl(ctx, spec, &s, opts)
 }
 
 // Crawl runs a spider in a temporary store. If its start page is not done, the error is a

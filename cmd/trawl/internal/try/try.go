@@ -22,6 +22,7 @@ import (
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/limits/parsing"
 	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/linked"
 	"github.com/trawl/trawl/internal/web/action"
 	"github.com/trawl/trawl/internal/web/nofollow"
 	"github.com/trawl/trawl/internal/web/scope"
@@ -55,6 +56,8 @@ type Findings struct {
 
 	Items    []FoundItem    `json:"items"`
 	Requests []FoundRequest `json:"requests"`
+	// Linked has the other pages that the fields read.
+	Linked []LinkedPage `json:"linked,omitempty"`
 	// Unmatched has the fields that were empty at least once, and the rules that
 	// matched nothing.
 	Unmatched []Unmatched `json:"unmatched"`
@@ -125,9 +128,21 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 	page.Request = &req
 	f := &Findings{URL: page.URL, Status: page.Status, ContentType: page.MediaType(), Parser: req.Parser, FetchedAt: page.FetchedAt, Reused: reused, Partial: page.Partial}
 	var out trawl.Output
-	reasons := coverage.Reasons{}
-	ctx = coverage.WithReasons(ctx, reasons)
-	abandoned, err := parsing.Wait(ctx, func(ctx context.Context) error { return trawl.Parse(ctx, s.Parsers[req.Parser], page, &out) })
+	var reasons coverage.Reasons
+	answers := &linkAnswers{}
+	parse := func(ctx context.Context) error {
+		out, reasons, answers.pages = trawl.Output{}, coverage.Reasons{}, nil
+		ctx = linked.WithSource(coverage.WithReasons(ctx, reasons), answers)
+		return trawl.Parse(ctx, s.Parsers[req.Parser], page, &out)
+	}
+	abandoned, err := parsing.Wait(ctx, parse)
+	if !abandoned && answers.asked && t.File == "" {
+		crawl := &linkedCrawl{spec: &spec, def: def, trial: t, opts: opts, page: page}
+		if answers, err = crawl.run(ctx); err != nil {
+			return nil, err
+		}
+		abandoned, err = parsing.Wait(ctx, parse)
+	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -138,6 +153,7 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 		f.Items, f.Requests, f.Unmatched = []FoundItem{}, []FoundRequest{}, []Unmatched{}
 		return f, nil
 	}
+	f.Linked = answers.pages
 	return f, f.collect(s, page, &out, reasons)
 }
 

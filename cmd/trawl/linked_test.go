@@ -1,0 +1,149 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/testing/testsite"
+)
+
+const magazineArticles = 30
+
+// magazine has articles of three pages behind a token, and their authors on another host.
+type magazine struct {
+	url, authors string
+	logins       atomic.Int64
+	requests     atomic.Int64
+	stallFrom    atomic.Int64 // the number of the first request that gets no answer, or zero
+	broken       atomic.Bool  // page 3 of article 1 is
+}
+
+func newMagazine(t *testing.T) *magazine {
+	m := &magazine{}
+	m.authors = testsite.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			t.Errorf("the other host got the token")
+		}
+		testsite.Page(r.URL.Path)(w, r)
+	})).URL
+	m.url = testsite.Serve(t, m).URL
+	return m
+}
+
+func (m *magazine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	id, page, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/a/"), "/")
+	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	switch n, stallFrom := m.requests.Add(1), m.stallFrom.Load(); {
+	case stallFrom > 0 && n >= stallFrom:
+		<-r.Context().Done()
+	case r.URL.Path == "/robots.txt":
+	case r.URL.Path == "/token":
+		fmt.Fprintf(w, `{"token": "MARKtoken%d"}`, m.logins.Add(1))
+	case token != fmt.Sprint("MARKtoken", m.logins.Load()):
+		w.WriteHeader(http.StatusUnauthorized)
+	case m.broken.Load() && id == "1" && page == "iii":
+		w.WriteHeader(http.StatusForbidden)
+	default:
+		body := fmt.Sprintf(`<p>%s.%s</p><i>%s</i><a class=author href="%s/%c"></a>`, id, page, token, m.authors, id[0])
+		if page != "iii" {
+			body += fmt.Sprintf(`<a class=next href="%si"></a>`, page)
+		}
+		testsite.Body("text/html", body)(w, r)
+	}
+}
+
+func (m *magazine) spider() string {
+	return fmt.Sprintf(`
+login: {url: %[1]s/token, body: {}, token: $.token}
+headers: {Authorization: "Bearer ${login:token}"}
+start: %[1]s/a/{1..%[2]d}/i?n=${expr:nonce}
+scope: any
+limits: {delay: 0, per_host: 4}
+parsers:
+  article:
+    items: {type: article, fields: {text: {css: p, next: a.next}, author: {from: a.author, css: title}, for: i}}
+`, m.url, magazineArticles)
+}
+
+func checkArticles(sh *shell, lines string) {
+	sh.Helper()
+	items := decodeLines[trawl.Item](sh.T, lines)
+	for i := 1; i <= magazineArticles; i++ {
+		want := fmt.Sprintf(`"data":{"text":"%d.i %[1]d.ii %[1]d.iii","author":"/%.1s","for":"${login:token}"}`, i, fmt.Sprint(i))
+		if strings.Count(lines, want) != 1 || len(items) != magazineArticles {
+			sh.Fatalf("%s is not once among %d items:\n%s", want, len(items), lines)
+		}
+	}
+}
+
+func TestItemsFromSeveralPagesSurviveKills(t *testing.T) {
+	t.Parallel()
+	for _, store := range []string{"sqlite", "redis"} {
+		t.Run(store, func(t *testing.T) {
+			t.Parallel()
+			m, sh := newMagazine(t), newShell(t)
+			sh.write("magazine.yaml", m.spider())
+			args := []string{"crawl", "magazine.yaml", "-o", "items.jsonl"}
+			if store == "redis" {
+				args = append(args, "--store", testserver.Redis(t).URL(), "--lease", "1s")
+			}
+			for _, requests := range []int64{9, 17, 25} {
+				m.stallFrom.Store(m.requests.Load() + requests)
+				p := sh.start(args...)
+				testsite.Eventually(t, "a request that stalls", func() bool { return m.requests.Load() >= m.stallFrom.Load() })
+				p.kill()
+			}
+			m.stallFrom.Store(0)
+			sh.run(0, args...)
+			checkArticles(sh, sh.read("items.jsonl"))
+			if want := map[string]int64{"sqlite": 4, "redis": 1}[store]; m.logins.Load() != want {
+				t.Errorf("%d logins, want %d", m.logins.Load(), want)
+			}
+		})
+	}
+}
+
+func TestItemsFromSeveralPagesInTryRetryAndReplay(t *testing.T) {
+	t.Parallel()
+	m, sh := newMagazine(t), newShell(t)
+	sh.write("magazine.yaml", m.spider())
+	sh.run(0, "try", "magazine.yaml").prints("1.i 1.ii 1.iii", `"${login:token}"`, "3 linked pages", "/a/1/iii done")
+
+	m.broken.Store(true)
+	sh.run(1, "try", "magazine.yaml").prints("The page would fail: next page failed", "/a/1/iii: HTTP 403")
+	sh.run(3, "crawl", "magazine.yaml", "-o", "items.jsonl", "--archive", "warc").says("1 next page failed", "/a/1/iii: HTTP 403")
+	m.broken.Store(false)
+	sh.run(0, "retry", "magazine")
+	checkArticles(sh, sh.read("items.jsonl"))
+
+	before := m.requests.Load()
+	checkArticles(sh, sh.run(0, "crawl", "magazine.yaml", "--replay", "warc", "--job", "replay").stdout.String())
+	if m.requests.Load() != before {
+		t.Error("the replay made requests")
+	}
+	for path, text := range filesIn(t, sh.dir) {
+		if holdsMark(text, "token") {
+			t.Errorf("%s holds the token", path)
+		}
+	}
+}
+
+func TestTryCachesLinkedPages(t *testing.T) {
+	t.Parallel()
+	site := testsite.Serve(t, testsite.Routes{"/": testsite.Redirect("/p"), "/p": testsite.Page("p", "/moved"), "/moved": testsite.Redirect("/s"), "/s": testsite.Page("seller")})
+	sh := newShell(t)
+	sh.write("s.yaml", "start: "+site.URL+"\nlimits: {delay: 0}\nparsers: {p: {items: {type: t, fields: {s: {from: a, css: title}}}}}")
+	sh.run(0, "try", "s.yaml").prints(`{"s":"seller"}`)
+	before := len(site.Targets())
+	sh.run(0, "try", "s.yaml").prints(`{"s":"seller"}`)
+	sh.write("saved.html", "<a href=/s></a>")
+	sh.run(0, "try", "s.yaml", "saved.html").prints(`{"s":null}`, "/s skipped: not fetched for a file")
+	if len(site.Targets()) != before {
+		t.Errorf("the requests were %q", site.Targets())
+	}
+}

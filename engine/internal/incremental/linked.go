@@ -1,0 +1,40 @@
+package incremental
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/trawl/trawl/engine/internal/task"
+)
+
+// DependsOnOtherPages says that a task's output may change although its page does not. Its
+// memo then serves only a parser that fetches once.
+func (c *Cache) DependsOnOtherPages(t *task.Task) {
+	m := memoOf(t)
+	if m == nil || !slices.Contains(c.plan.Spider.Once, t.Request.Parser) {
+		c.Forget(t)
+		return
+	}
+	m.ETag, m.Modified, m.Content = "", "", ""
+}
+
+// Forget gives a task no memo, so that the next run fetches and parses its page.
+func (c *Cache) Forget(t *task.Task) { t.HandlerState = nil }
+
+// Export returns a task's memo, or nil, for Restore in a later step of its page.
+func (c *Cache) Export(t *task.Task) json.RawMessage {
+	m := memoOf(t)
+	if m == nil {
+		return nil
+	}
+	exported, _ := json.Marshal(m) // it has no output yet
+	return exported
+}
+
+// Restore undoes Export.
+func (c *Cache) Restore(t *task.Task, exported json.RawMessage) {
+	var m memo
+	if json.Unmarshal(exported, &m) == nil {
+		t.HandlerState = &m
+	}
+}

@@ -1,0 +1,176 @@
+package spider
+
+import (
+	"bytes"
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/linked"
+	"github.com/trawl/trawl/spider/internal/pagenumber"
+)
+
+// continuedArg marks the request for a page on which the item of an earlier page continues.
+const continuedArg = "trawl:continued"
+
+// join returns the values of a part and of the pages that continue it.
+func (l *linkedWay) join(p *page, first *pagePart) (all reading) {
+	for part := range l.chain(p, first, false) {
+		l.use(p, part, &all)
+	}
+	if !l.all && len(all.found) > 1 {
+		all.found = []any{l.joinValues(all.found)}
+	}
+	return all
+}
+
+// chain yields a part and those that continue it, until a page has no next one or repeats
+// an earlier one. A page that fails in between fails p, because half a text looks like a whole
+// one. With optional, the values are not needed, so nothing fails.
+func (l *linkedWay) chain(p *page, first *pagePart, optional bool) iter.Seq[*pagePart] {
+	return func(yield func(*pagePart) bool) {
+		var earlier []*pagePart
+		visited := map[string]bool{}
+		for part := first; yield(part); {
+			earlier = append(earlier, part)
+			for _, name := range part.names {
+				visited[name] = true
+			}
+			if part.Next == nil || visited[identity(part.Next)] {
+				return
+			}
+			if l.from == nil {
+				p.others.noteContinued(part.Next.URL)
+			}
+			next, result := l.fetch(p, linked.Link{Request: *part.Next, FromPrivate: part.private, Optional: optional})
+			if result.State == linked.Failed && !optional {
+				p.fail("next page failed", "%s: %s", part.Next.URL, result.Reason)
+			}
+			if next == nil || l.repeats(next, earlier, visited) {
+				return
+			}
+			part = next
+		}
+	}
+}
+
+// repeats reports whether a part is an earlier one under another URL. Sites give page 1
+// as "?page=1" too, and the last page for any higher number.
+func (l *linkedWay) repeats(part *pagePart, earlier []*pagePart, visited map[string]bool) bool {
+	if slices.ContainsFunc(part.names, func(name string) bool { return visited[name] }) {
+		return true
+	}
+	leadsBack := part.Next != nil && visited[identity(part.Next)]
+	isText := !l.all && len(part.found) > 0 && part.found[0] != ""
+	return slices.ContainsFunc(earlier, func(other *pagePart) bool {
+		samePage := part.Digest != "" && part.Digest == other.Digest
+		return bytes.Equal(part.Values, other.Values) && (isText || leadsBack || samePage)
+	})
+}
+
+// joinValues makes one value of those of several pages. Texts are joined and lists appended.
+// Of any other type, the first is the value.
+func (l *linkedWay) joinValues(values []any) any {
+	separator, isText := map[string]string{"": " ", "text": " ", "pre": "\n", "html": "\n", "markdown": "\n\n"}[l.as]
+	if _, ok := values[0].(string); ok && isText {
+		heading, _, _ := strings.Cut(textOf(values[0]), "\n")
+		var texts []string
+		for i, value := range values {
+			text := textOf(value)
+			if i > 0 && l.as == "markdown" && strings.HasPrefix(heading, "#") { // each page repeats the headline
+				text = strings.TrimPrefix(text, heading+"\n\n")
+			}
+			if text != "" {
+				texts = append(texts, text)
+			}
+		}
+		return strings.Join(texts, separator)
+	}
+	if _, ok := values[0].([]any); !ok {
+		return values[0]
+	}
+	joined := []any{}
+	for _, value := range values {
+		elements, _ := value.([]any)
+		joined = append(joined, elements...)
+	}
+	return joined
+}
+
+// continuing returns the ways by which the item of a whole page continues on other pages.
+func continuing(fields []*field) (ways []*linkedWay) {
+	for _, f := range fields {
+		for _, w := range f.ways {
+			if l := w.pages; l != nil && l.from == nil && l.next != nil {
+				ways = append(ways, l)
+			}
+		}
+	}
+	return ways
+}
+
+// isLaterPage reports whether the rule's item began on an earlier page, which gives it.
+func (r *itemRule) isLaterPage(p *page) bool {
+	whole := match{whole: true}
+	if r.continuing == nil || p.Request == nil || !r.when.holds(p, whole) {
+		return false
+	}
+	if !p.markedContinued {
+		return slices.ContainsFunc(r.continuing, func(l *linkedWay) bool { return l.findPrevious(p) })
+	}
+	for _, l := range r.continuing {
+		own := &pagePart{private: p.Private}
+		l.findNext(p, whole, own)
+		for range l.chain(p, own, true) { // which notes the pages after this one
+		}
+	}
+	return true
+}
+
+// findPrevious reports whether a page whose URL has a page number is the next page of the one
+// before, or may be. If it is, it requests that one, so that the item is given even if only
+// this page is linked to.
+func (l *linkedWay) findPrevious(p *page) bool {
+	if p.Request.Method != "" && p.Request.Method != http.MethodGet {
+		return false
+	}
+	for _, url := range pagenumber.Previous(p.URL, p.linksTo) {
+		req := *p.Request
+		req.URL, req.Depth, req.Priority = url, 0, 0
+		part, result := l.fetch(p, linked.Link{Request: req, FromPrivate: p.Private, Optional: true})
+		if result.State == linked.Pending {
+			return true
+		}
+		if part != nil && part.Next != nil && part.Next.URL == p.URL {
+			req.Priority = p.Request.Priority
+			p.out.FollowRequest(req)
+			return true
+		}
+	}
+	return false
+}
+
+func (p *page) linksTo(url string) bool {
+	// A copy, because Links would make the page's requests subject to nofollow.
+	page := trawl.Response{URL: p.URL, Header: p.Header, Body: p.Body, Charset: p.Charset}
+	return slices.Contains(page.Links(), url)
+}
+
+func (o *otherPages) noteContinued(url string) {
+	if o.continued == nil {
+		o.continued = map[string]bool{}
+	}
+	o.continued[url] = true
+}
+
+// markContinued marks the parser's requests for the pages on which its item continues. Their
+// links are still followed, but they give no second item.
+func (pr *parser) markContinued(p *page) {
+	for i := range p.out.Requests {
+		if req := &p.out.Requests[i]; req.Parser == pr.name && p.others.continued[req.URL] {
+			req.Args = mergeArgs(map[string]any{continuedArg: true}, req.Args)
+		}
+	}
+}
