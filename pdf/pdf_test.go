@@ -45,6 +45,10 @@ func TestParagraphs(t *testing.T) {
 			[]string{latin(72, 700, 12, "The well-known gardens have inter-", "national visitors and a very well-", "known tea.")},
 			"The well-known gardens have international visitors and a very well-known tea.",
 		},
+		"a line that sticks out of justified text": {
+			[]string{latin(72, 700, 12, "Visitors come in spring, and", "stay on for a week or two in", "atownwhosenameisfartoolongtobreak", "in two, and they go on for a", "long way home.")},
+			"Visitors come in spring, and stay on for a week or two in atownwhosenameisfartoolongtobreak in two, and they go on for a long way home.",
+		},
 		"a turned page": {
 			[]string{turned + latin(72, 500, 12, "Visitors come in the spring, when", "leaves are picked.")},
 			"Visitors come in the spring, when leaves are picked.",

@@ -201,7 +201,23 @@ func roomAfter(lines []line, index int) float64 {
 			edge = max(edge, otherEnd)
 		}
 	}
+	if start, _ := l.extent(); edge-end < (end-start)/4 && isJustified(lines, index) { // the longer line sticks out
+		return 0
+	}
 	return edge - end
+}
+
+// isJustified reports whether several other lines of a page end where one does.
+func isJustified(lines []line, index int) bool {
+	const near = 40
+	_, end := lines[index].extent()
+	alike := 0
+	for _, other := range lines[max(0, index-near):min(len(lines), index+near+1)] {
+		if _, otherEnd := other.extent(); math.Abs(otherEnd-end) < 0.2*other.size {
+			alike++
+		}
+	}
+	return alike > 2
 }
 
 // nextColumn returns where the running text beside a line starts, or infinity.
