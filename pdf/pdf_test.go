@@ -37,6 +37,10 @@ func TestParagraphs(t *testing.T) {
 			[]string{vertical(500, 700, 12, "今年の新茶は例年より十日早く、農家", "はすでに収穫を始めているそうであっ", "た。", "値段はまだ決まっていない。")},
 			"今年の新茶は例年より十日早く、農家はすでに収穫を始めているそうであった。\n\n値段はまだ決まっていない。",
 		},
+		"widely justified Chinese, and table cells": {
+			[]string{"q 12 Tc " + chinese(72, 700, 12, "文件中描述的") + "Q " + chinese(72, 600, 12, "姓名") + chinese(150, 600, 12, "年龄")},
+			"文件中描述的\n\n姓名 年龄",
+		},
 		"ruby": {
 			[]string{chinese(72, 700, 12, "今日") + chinese(72, 712, 6, "きょう") + chinese(96, 700, 12, "は新茶の日です。")},
 			"今日は新茶の日です。",
