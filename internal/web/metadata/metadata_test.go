@@ -117,6 +117,8 @@ func TestDeclaredAuthorAndDate(t *testing.T) {
 		{`<meta property=article:author content=https://social.test/ann><meta name=Author content="Ann Lee">
 			<meta property=article:published_time content=1772618400>` + headline, "Ann Lee", "2026-03-04T10:00:00Z"},
 		{`<meta name=citation_author content="Lee, Ann"><meta name=citation_author content="Ek, Bo"><meta name=citation_date content=2026/03/04>`, "Ann Lee, Bo Ek", "2026-03-04"},
+		{`<meta property=article:published_time content=2026-03-03T23:00:00Z>` + headline + `<time datetime=2026-03-04T07:00:00+08:00>today</time>`, "", "2026-03-04T07:00:00+08:00"},
+		{`<meta property=article:published_time content=2026-09-01T23:00:00Z>` + headline + `<p>4 March 2026`, "", "2026-03-04"},
 		{`<meta name=PubDate content=2026-03-04><meta name=author content=李四>` + chinese + `<p>2026年03月04日08:59<p>责任编辑：李四`, "", "2026-03-04T08:59:00"},
 		{`<div>2026年4月1日 星期三</div>` + chinese + strings.Repeat(`<p>`+strings.Repeat("今年的春茶比往年早了十天。", 9), 4) + `<p>（作者：张三）<p>发布日期：2026-03-04`, "张三", "2026-03-04"},
 

@@ -50,10 +50,10 @@ func (p *page) published(b byline, dates dateReader) string {
 		declared = append(declared, propertyText(property))
 	}
 	date := firstDate(declared, dates)
-	if len(date) > len(time.DateOnly) || p.isProduct() {
+	if p.isProduct() {
 		return date
 	}
-	if shown := b.date(publication, dates); shown != "" && strings.HasPrefix(shown, date) { // it may add the time
+	if shown := b.date(publication, dates); isBetter(shown, date) || b.contradicts(shown, date, dates) {
 		return shown
 	}
 	date = cmp.Or(date, firstDate(p.meta(vagueMetas...), dates))
@@ -71,6 +71,35 @@ func (p *page) published(b byline, dates dateReader) string {
 	return b.date(update, dates)
 }
 
+// isBetter reports whether the date that a byline shows is to be preferred to the declared one.
+func isBetter(shown, declared string) bool {
+	if shown == "" || declared == "" {
+		return shown != ""
+	}
+	shownTime, shownErr := time.Parse(time.RFC3339, shown)
+	declaredTime, declaredErr := time.Parse(time.RFC3339, declared)
+	if shownErr == nil && declaredErr == nil && shownTime.Sub(declaredTime).Abs() < time.Minute {
+		return strings.HasSuffix(declared, "Z") && !strings.HasSuffix(shown, "Z") // it has the local day
+	}
+	return len(declared) == len(time.DateOnly) && strings.HasPrefix(shown, declared) // it may add the time
+}
+
+// contradicts reports whether the byline shows an earlier date than the declared one, and
+// not that too. Some sites declare the time at which the page was last built.
+func (b *byline) contradicts(shown, declared string, dates dateReader) bool {
+	// Zones explain a difference of a day.
+	isEarlier := func(date string) bool { return dayOf(declared).Sub(dayOf(date)) > 24*time.Hour }
+	return shown != "" && isEarlier(shown) && !slices.ContainsFunc(b.lines, func(l bylineLine) bool {
+		date := l.date(publication, dates)
+		return date != "" && !isEarlier(date)
+	})
+}
+
+func dayOf(date string) time.Time {
+	day, _ := time.Parse(time.DateOnly, date[:len(time.DateOnly)]) // it was made by a dateReader
+	return day
+}
+
 // onlyDate returns a date that is marked as such anywhere on the page, if no other is.
 func (p *page) onlyDate(b byline, dates dateReader) (found string) {
 	for l := range p.distantLines(b, (*line).mayHaveDate) {
@@ -81,7 +110,7 @@ func (p *page) onlyDate(b byline, dates dateReader) (found string) {
 		if date == "" {
 			continue
 		}
-		if found != "" && found[:len(time.DateOnly)] != date[:len(time.DateOnly)] {
+		if found != "" && !dayOf(found).Equal(dayOf(date)) {
 			return ""
 		}
 		found = cmp.Or(found, date)
@@ -164,8 +193,13 @@ func (l *bylineLine) dateInMarkup(kind dateKind, dates dateReader) string {
 
 // machineDate returns the exact date behind a text such as "3 hours ago", or "".
 func machineDate(n *html.Node) string {
-	if datetime := attr(n, "datetime"); datetime != "" {
-		return datetime
+	for _, a := range n.Attr {
+		switch a.Key {
+		case "datetime", "data-time", "data-timestamp", "data-date", "data-datetime":
+			if a.Val != "" {
+				return a.Val
+			}
+		}
 	}
 	if title := attr(n, "title"); len(title) < 50 && indexYear(title) >= 0 {
 		return title
