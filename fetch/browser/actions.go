@@ -117,10 +117,15 @@ func (p *performer) do(a trawl.Action) error {
 	return p.settle(quietTime)
 }
 
-// beginStep gives the page time, and an allowance of requests, for one step of an action.
-func (p *performer) beginStep() error {
+// allowStep gives the page the time for one step of an action.
+func (p *performer) allowStep() {
 	allowed := p.timeout() + timerTime + pacedPerStep*p.visit.req.Delay
 	p.visit.allow(allowed, actionError(p.current, fmt.Errorf("the page was still loading after %v", allowed), true))
+}
+
+// beginStep renews the page's time and its allowance of requests, and watches its timers.
+func (p *performer) beginStep() error {
+	p.allowStep()
 	p.visit.beginStep()
 	_, err := p.timers(timerQuery{Watch: true})
 	return err
@@ -201,6 +206,7 @@ func (p *performer) scrollForMore() (more bool, err error) {
 			return false, err
 		}
 		if end.Grown {
+			p.allowStep()
 			return true, p.keepRows("scroll")
 		}
 	}
@@ -234,6 +240,7 @@ func (p *performer) clickForMore() (more bool, err error) {
 			return more, err
 		}
 	}
+	p.allowStep()
 	usable, err := p.poll(endTime, func() (bool, error) {
 		element, err := p.page.find(p.current.Click)
 		return element.Usable, err
@@ -264,7 +271,7 @@ func (p *performer) finish() error {
 	if len(req.Actions) == 0 && req.Capture == "" {
 		return nil
 	}
-	p.visit.allow(p.timeout()+timerTime, nil)
+	p.visit.allow(p.timeout()+timerTime+pacedPerStep*req.Delay, nil)
 	// After anything else, the page has been waited for already.
 	mayFollow := req.WaitFor == "" && p.current.Wait == "" && !action.Repeats(p.current)
 	_, err := p.poll(endTime, func() (bool, error) {

@@ -117,6 +117,21 @@ func TestActions(t *testing.T) {
 		mustFail(t, f, acting(url, trawl.Action{Click: "a", Press: "Enter"}), "bad request", false)
 	})
 
+	t.Run("an element never appears", func(t *testing.T) {
+		t.Parallel()
+		req := acting(newSite(t).serve("/", "<button disabled>"), trawl.Action{Click: "button"})
+		var err error
+		// A busy machine may need more time for the page itself.
+		for req.Timeout = time.Second; req.Timeout < 2*time.Minute; req.Timeout *= 2 {
+			if _, err = f.Fetch(t.Context(), req); !strings.HasPrefix(fmt.Sprint(err), "timeout") {
+				break
+			}
+		}
+		if !strings.HasPrefix(fmt.Sprint(err), "cannot click button: the element is hidden or disabled") {
+			t.Errorf("got %v", err)
+		}
+	})
+
 	t.Run("capture", func(t *testing.T) {
 		t.Parallel()
 		s := newListSite(t)

@@ -17,7 +17,9 @@ func (p *Plan) NoteCanonical(t *task.Task, out *trawl.Output) {
 	if ref == "" {
 		return
 	}
-	if u, err := Resolve(page, ref); err == nil {
+	u, err := Resolve(page, ref)
+	// The link in an application's shell is the same for all of its routes.
+	if err == nil && (t.URL.Route() == "" || u.Route() != "") {
 		t.Result.Detail = task.Clip(corpus.CanonicalDetail(p.Scope.Clean(u).String()))
 	}
 }

@@ -46,6 +46,9 @@ func Run(ctx context.Context, store frontier.Store, req Request, opts jobspec.Op
 			return nil, err
 		}
 	}
+	if spec.ProgramsDigest != "" {
+		return nil, invalid.Errorf("a parser of this spider is a program, and repair works only on spiders made of rules; use 'trawl try' to find what has changed")
+	}
 	if job.File == nil {
 		job.File = []byte(spec.Spider)
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/web/action"
 )
 
 // A memory answers the requests that an earlier batch has made, so that no page and no
@@ -21,6 +22,7 @@ type memoryKey struct {
 	url     string
 	purpose trawl.Purpose
 	render  bool
+	actions string
 }
 
 func newMemory(inner func(trawl.Fetcher) trawl.Fetcher) *memory {
@@ -35,7 +37,7 @@ func (m *memory) wrap(next trawl.Fetcher) trawl.Fetcher {
 		if req.Method != "" && req.Method != http.MethodGet {
 			return next.Fetch(ctx, req)
 		}
-		key := memoryKey{req.URL, req.Purpose, req.Render}
+		key := memoryKey{req.URL, req.Purpose, req.Render, action.Identity(req)}
 		m.mu.Lock()
 		known := m.responses[key]
 		m.mu.Unlock()
@@ -58,7 +60,7 @@ func (m *memory) wrap(next trawl.Fetcher) trawl.Fetcher {
 func (m *memory) forget(req *trawl.Request) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	delete(m.responses, memoryKey{req.URL, trawl.ForPage, req.Render})
+	delete(m.responses, memoryKey{req.URL, trawl.ForPage, req.Render, action.Identity(req)})
 }
 
 // isLasting reports whether the same request would get the same answer. A redirect that
