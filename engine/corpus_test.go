@@ -228,7 +228,7 @@ func switchesDedupe(t *testing.T) {
 	n.night(nil, "/", "/a", "/a", "a=2")
 	n.delivered("a=2", "aa=1", "b=2")
 	n.spider.Dedupe = true
-	n.night(nil, "/", "/b")
+	n.night(nil, "/", "/b /aa")
 	n.delivered("a=2", "aa=1")
 }
 

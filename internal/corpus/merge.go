@@ -79,18 +79,16 @@ func (m *merger) merge(run frontier.Run, info frontier.Info, number int) error {
 			return err
 		}
 	}
-	for items, err := range lastingItems(m.ctx, run, info) {
-		if err != nil {
-			return err
-		}
-		if err := inSteps(m.tx, items, m.put); err != nil {
-			return err
-		}
+	if err := m.eachItem(run, info, m.put); err != nil {
+		return err
 	}
 	if err := m.putCarried(run); err != nil {
 		return err
 	}
 	if m.dedupe {
+		if err := m.eachItem(run, info, m.index.Revisit); err != nil {
+			return err
+		}
 		if err := m.index.Settle(); err != nil {
 			return err
 		}
@@ -98,6 +96,18 @@ func (m *merger) merge(run frontier.Run, info frontier.Info, number int) error {
 	m.progress.Merged = number
 	m.saveProgress()
 	return m.tx.Commit()
+}
+
+func (m *merger) eachItem(run frontier.Run, info frontier.Info, store func([]frontier.Item)) error {
+	for items, err := range lastingItems(m.ctx, run, info) {
+		if err != nil {
+			return err
+		}
+		if err := inSteps(m.tx, items, store); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m *merger) put(items []frontier.Item) {

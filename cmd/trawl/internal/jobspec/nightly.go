@@ -41,6 +41,13 @@ func (n Nightly) applyNightly(s *trawl.Spider) {
 	}
 }
 
+// requireText turns Markdown on for bare URLs that are deduped, since they have no other text.
+func (spec *Spec) requireText() {
+	if spec.Spider == "" && setting.Or(spec.Dedupe, false) {
+		spec.Markdown = true
+	}
+}
+
 // unblocked keeps an archived block page from slowing a replay down.
 type unblocked struct{ trawl.Parser }
 

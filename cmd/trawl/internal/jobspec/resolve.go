@@ -90,9 +90,7 @@ func (spec *Spec) Merge(opts Options) (Options, error) {
 	spec.Incremental = cmp.Or(opts.Incremental, spec.Incremental)
 	spec.Dedupe = cmp.Or(opts.Dedupe, spec.Dedupe)
 	spec.Accumulate = cmp.Or(opts.Accumulate, spec.Accumulate)
-	if spec.Spider == "" && setting.Or(spec.Dedupe, false) {
-		spec.Markdown = true // bare URLs have no other text to compare
-	}
+	spec.requireText()
 	spec.Replay = cmp.Or(opts.Replay, spec.Replay)
 	if spec.Replay != "" {
 		spec.Archive = ""

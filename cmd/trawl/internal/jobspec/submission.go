@@ -80,6 +80,7 @@ func (sub Submission) Served(allowPrivate bool) (*Served, error) {
 	}
 	if sub.Dedupe {
 		spec.Dedupe = new(true)
+		spec.requireText()
 	}
 	if sub.Accumulate {
 		spec.Accumulate = new(true)

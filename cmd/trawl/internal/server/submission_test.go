@@ -48,3 +48,26 @@ func TestWaitForOverRESTAndGRPC(t *testing.T) {
 		}
 	}
 }
+
+func TestACorpusOverRESTAndGRPC(t *testing.T) {
+	t.Parallel()
+	s := serve(t, open)
+	story := testsite.Body("text/html", "<p>"+testsite.Prose(1, 80))
+	site := testsite.Serve(t, testsite.Routes{"/": testsite.Page("list", "/a", "/copy"), "/a": story, "/copy": story})
+	s.Create(apitest.Job("rest", site.URL, `"dedupe":true,"accumulate":true`))
+	_, err := s.RPC().CreateJob(t.Context(), &trawlv1.Submission{Name: "grpc", Urls: []string{site.URL}, Dedupe: true, Accumulate: true})
+	must(t, err)
+	for _, job := range []string{"rest", "grpc"} {
+		s.Await(job, "finished")
+		urls := apitest.URLs(s.Items(job, 1))
+		slices.Sort(urls)
+		if !slices.Equal(urls, []string{site.URL + "/", site.URL + "/a"}) {
+			t.Errorf("%s: the items are from %q", job, urls)
+		}
+		why, err := s.RPC().Why(t.Context(), &trawlv1.WhyRequest{Name: job, Url: site.URL + "/copy"})
+		must(t, err)
+		if page := why.Pages[0]; page.CopyOf != site.URL+"/a" || page.CopyKind != "exact" {
+			t.Errorf("%s: why gives %v", job, page)
+		}
+	}
+}

@@ -8,13 +8,13 @@
 //  3. its text is nearly that of a better-ranked item that is kept.
 //
 // These rules have one solution for a set of items, whatever the order in which they came.
-// The index finds it by queueing every item whose verdict another's may have changed.
+// The index finds it by queueing every item whose verdict another's may have changed. There is
+// one exception: a copy that is no longer crawled stays a copy when its original is edited.
 package dedupe
 
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 
 	"github.com/trawl/trawl/internal/corpus/internal/kv"
 	"github.com/trawl/trawl/internal/corpus/internal/similar"
@@ -93,7 +93,11 @@ func (x *Index) put(item frontier.Item) {
 	text := similar.Read(item)
 	x.texts.Put(string(r.Version), text, text.Size())
 	r.Bands, r.ListLike = text.Bands(item.Type), text.List() != nil
+	if !r.ListLike && !r.namesOther() {
+		r.Opening = text.Opening()
+	}
 	r.save(x.tx)
+	x.moveOpening(old, r)
 	if old.URL != r.URL || old.Canonical != r.Canonical {
 		x.unlink(old)
 		x.link(r)
@@ -163,39 +167,4 @@ func (x *Index) text(r *record) *similar.Text {
 		x.texts.Put(string(r.Version), text, text.Size())
 	}
 	return text
-}
-
-// listVerdict applies the second rule. A verdict stays until the list itself changes, since
-// a later edit of a post does not make an old excerpt worth keeping.
-func (x *Index) listVerdict(r *record) verdict {
-	if r.Kind == List {
-		return r.verdict
-	}
-	if !r.ListLike {
-		return verdict{}
-	}
-	list := x.text(r).List()
-	if list == nil {
-		return verdict{} // the transaction has failed
-	}
-	first, repeats := list.Repeats(func(url string) *similar.Text {
-		page := x.onlyItemAt(url, r.Type)
-		switch {
-		case page == nil:
-			return nil
-		case page.id == r.id || x.lists(page, r): // or both could be dropped
-			return &similar.Text{}
-		}
-		return x.text(page)
-	})
-	source := x.onlyItemAt(first, r.Type)
-	if !repeats || source == nil {
-		return verdict{}
-	}
-	return verdict{Kind: List, Of: source.id[:]}
-}
-
-// lists reports whether one item looks like a list that has the other among its entries.
-func (x *Index) lists(list, r *record) bool {
-	return list.ListLike && slices.ContainsFunc(x.text(list).List().URLs(), func(url string) bool { return location(url) == location(r.URL) })
 }

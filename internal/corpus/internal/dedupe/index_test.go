@@ -68,6 +68,7 @@ func (m *memory) night(items ...frontier.Item) *memory {
 		}
 		index := Open(tx, m)
 		index.Put(items)
+		index.Revisit(items)
 		err := errors.Join(index.Settle(), tx.Commit())
 		if err == nil {
 			return m
@@ -168,9 +169,15 @@ func TestRules(t *testing.T) {
 			drops{"/all": "list /a"},
 		},
 		"a list of one post, with a shorter URL": {items{page("/t", "", entry("/post", one)), page("/post", "", "# A post\n\n"+one)}, drops{"/t": "list /post"}},
-		"a list with a text of its own":          {items{page("/t", "", three+"\n\n"+entry("/post", one)), page("/post", "", one)}, drops{}},
-		"reviews of other pages":                 {items{page("/t", "", entry("/a", three)+entry("/b", four)), page("/a", "", one), page("/b", "", two)}, drops{}},
-		"pages that list each other":             {items{page("/a", "", entry("/bb", one)), page("/bb", "", entry("/a", one))}, drops{"/bb": "near /a"}},
+		"lists whose headings were left out": {
+			items{
+				page("/t", "", "# Tag\n\n"+one[:400]+"… [Read more]("+site+"/one)"), page("/u", "", two+"\n\n"+entry("/one", one)),
+				page("/one", "", one), page("/two", "", two),
+			}, drops{"/t": "list /one", "/u": "list /one"},
+		},
+		"a list with a text of its own": {items{page("/t", "", three+"\n\n"+entry("/post", one)), page("/post", "", one)}, drops{}},
+		"reviews of other pages":        {items{page("/t", "", entry("/a", three)+entry("/b", four)), page("/a", "", one), page("/b", "", two)}, drops{}},
+		"pages that list each other":    {items{page("/a", "", entry("/bb", one)), page("/bb", "", entry("/a", one))}, drops{"/bb": "near /a"}},
 		"pages of one template": {
 			items{page("/a", "", "# Red kettle\n\n"+one+testsite.Prose(8, 30)), page("/b", "", "# Blue teapot\n\n"+one+testsite.Prose(9, 30))}, drops{},
 		},
@@ -209,10 +216,11 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func TestACopyComesBackOnlyIfItDidNotNameItsOriginal(t *testing.T) {
+func TestAnEditBringsBackOnlyTheCopiesThatAreStillCrawled(t *testing.T) {
 	t.Parallel()
 	m := newMemory(t).night(page("/a", "", prose(1)), page("/a?reply=1", "/a", prose(1)), page("/mirror", "", prose(1)), page("/tag", "", entry("/a", prose(1))))
-	m.night(page("/a", "", prose(2))).drops(map[string]string{"/a?reply=1": "canonical /a", "/tag": "list /a"})
+	m.night(page("/a", "", prose(2))).drops(map[string]string{"/a?reply=1": "canonical /a", "/tag": "list /a", "/mirror": "exact /a"})
+	m.night(page("/mirror", "", prose(1))).drops(map[string]string{"/a?reply=1": "canonical /a", "/tag": "list /a"})
 }
 
 // driftingPages returns pages whose texts are windows on one long text. Each is a near copy
@@ -241,7 +249,7 @@ func TestTheSamePagesAreKeptWhateverTheirHistory(t *testing.T) {
 		for night := range slices.Chunk(final, 1+random.IntN(10)) {
 			m.night(night...)
 		}
-		if got := slices.Sorted(maps.Keys(m.copies())); !reflect.DeepEqual(got, want) {
+		if got := slices.Sorted(maps.Keys(m.night(final...).copies())); !reflect.DeepEqual(got, want) {
 			t.Errorf("seed %d:\n got %v\nwant %v", seed, got, want)
 		}
 	}

@@ -19,6 +19,9 @@ const (
 // keepOrMatch applies the third rule. If the item is kept, it enters the buckets, and the
 // worse-ranked items that it is a copy of leave them.
 func (x *Index) keepOrMatch(r *record) verdict {
+	if x.copiesEarlierVersion(r) {
+		return r.verdict
+	}
 	var displaced []*record
 	for _, other := range x.candidates(r) {
 		kind := x.match(r, other)
@@ -26,7 +29,7 @@ func (x *Index) keepOrMatch(r *record) verdict {
 		case kind == "":
 		case compareRank(other, r) < 0:
 			x.tx.List(copiesKey(other.id)).Append(r.id)
-			return verdict{Kind: kind, Of: other.id[:]}
+			return verdict{Kind: kind, Of: other.id[:], OfVersion: other.Version}
 		default:
 			displaced = append(displaced, other)
 		}
@@ -43,6 +46,28 @@ func (x *Index) keepOrMatch(r *record) verdict {
 	}
 	r.Indexed = true
 	return verdict{}
+}
+
+// copiesEarlierVersion reports whether an item is a copy of a page that has been edited since.
+// It stays a copy, or the page's old text would come back under another URL.
+func (x *Index) copiesEarlierVersion(r *record) bool {
+	if r.OfVersion == nil {
+		return false
+	}
+	original := loadRecord(x.tx, frontier.Key(r.Of))
+	return original != nil && !bytes.Equal(original.Version, r.OfVersion) && compareRank(original, r) < 0
+}
+
+// Revisit has copies of an earlier version judged again, since the site still has them. It is
+// called for a run's items, after Put for all of them.
+func (x *Index) Revisit(items []frontier.Item) {
+	for _, r := range loadRecords(x.tx, frontier.IDs(items)) {
+		if x.copiesEarlierVersion(r) {
+			r.OfVersion = nil
+			r.save(x.tx)
+			x.queue.add(r.id)
+		}
+	}
 }
 
 // candidates returns the kept items that share the most bands with one, the best-ranked first.

@@ -26,6 +26,8 @@ const (
 type verdict struct {
 	Kind Kind   `json:"kind,omitempty"`
 	Of   []byte `json:"of,omitempty"` // an ID
+	// OfVersion is the version that an exact or near copy was compared with.
+	OfVersion []byte `json:"of_version,omitempty"`
 	// Confirmed says that the texts agreed with a canonical link.
 	Confirmed bool `json:"confirmed,omitempty"`
 }
@@ -39,6 +41,8 @@ type record struct {
 	Version   []byte `json:"version"` // a hash of the data, URL and Canonical
 	Bands     []byte `json:"bands,omitempty"`
 	ListLike  bool   `json:"list_like,omitempty"`
+	// Opening is set for an item that a list may repeat without a link.
+	Opening []byte `json:"opening,omitempty"`
 	// Indexed says that the item is kept, and is in the buckets of its bands.
 	Indexed bool `json:"indexed,omitempty"`
 	verdict
@@ -61,6 +65,9 @@ const maxListed = 100
 
 // itemsKey has the set of a page's items of a type.
 func itemsKey(url, itemType string) string { return hashedKey("di", url, itemType) }
+
+// openingKey has the set of the items with an opening.
+func openingKey(opening []byte) string { return "do" + string(opening) }
 
 // canonicalKey has the URL that a page names as canonical.
 func canonicalKey(url string) string { return hashedKey("dk", url) }

@@ -20,6 +20,8 @@ const (
 const (
 	// maxOwnNumbers is how many numbers each may have that the other lacks.
 	maxOwnNumbers = 1
+	// minNumberedTitle is the length from which a number in a title is a model or a date, not a page's ID.
+	minNumberedTitle = 5
 	// subjectRatio is how many times as often one may use a word of its title as the other does.
 	subjectRatio = 3
 )
@@ -53,7 +55,8 @@ func overlap(a, b *Text) float64 { return min(a.words.shareIn(b), b.words.shareI
 
 // differInSubject tells the pages of one template from a copy under another title.
 func differInSubject(a, b *Text) bool {
-	return hasOwnSubject(a, b) || hasOwnSubject(b, a) || min(ownNumbers(a, b), ownNumbers(b, a)) > maxOwnNumbers
+	numbered := min(len(a.title), len(b.title)) >= minNumberedTitle && numbersApart(a.title, b.title) > 0
+	return numbered || hasOwnSubject(a, b) || hasOwnSubject(b, a) || numbersApart(a.words, b.words) > maxOwnNumbers
 }
 
 // hasOwnSubject reports whether a word of a's title recurs in a's text, and is rare in b's.
@@ -64,15 +67,17 @@ func hasOwnSubject(a, b *Text) bool {
 	})
 }
 
-// ownNumbers counts the words with a digit that a has and b has not.
-func ownNumbers(a, b *Text) int {
+// numbersApart returns how many words with a digit each text has, at least, that the other lacks.
+func numbersApart(a, b words) int { return min(ownNumbers(a, b), ownNumbers(b, a)) }
+
+func ownNumbers(a, b words) int {
 	own := map[uint64]bool{}
-	for _, word := range a.words {
+	for _, word := range a {
 		if word%2 == 1 {
 			own[word] = true
 		}
 	}
-	for _, word := range b.words {
+	for _, word := range b {
 		delete(own, word)
 	}
 	return len(own)
