@@ -89,7 +89,7 @@ def weigh(describer: Describer, page: Page, features: Floats, labels: Floats) ->
         weights *= 2.5  # these are few, and have the other languages than English
     elif page.kind not in ("article", "forum", "documentation"):
         weights *= 0.8  # labellers agree less on what the content of a shop or a list is
-    return weights.astype(np.float32)
+    return np.asarray(weights, np.float32)
 
 
 def left_out(describer: Describer, page: Page, features: Floats, labels: Floats) -> NDArray[np.bool_]:

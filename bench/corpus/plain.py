@@ -33,7 +33,11 @@ TRAILERS = [
     f"<h3>関連記事</h3><p>{LINK}</p><p>{LINK}</p>",
     f"<h2>Related stories</h2><ul><li>{LINK}<li>{LINK}</ul>",
 ]
-BYLINES = ["<div>2026年3月4日 10:00 来源：示例网 作者：王小明</div>", "<p>By Ann Lee, March 4, 2026</p>", "<div>04.03.2026, 10:00 Uhr</div>"]
+BYLINES = [
+    "<div>2026年3月4日 10:00 来源：示例网 作者：王小明</div>",
+    "<p>By Ann Lee, March 4, 2026</p>",
+    "<div>04.03.2026, 10:00 Uhr</div>",
+]
 
 
 class Builder:
@@ -80,14 +84,22 @@ class Builder:
         length = self.rng.choice([15, 40, 100, 300, 600])
         parts = "".join(self.part(length) for _ in range(self.rng.choice([1, 1, 2, 3, 5, 8])))
         byline = self.maybe(0.3, self.rng.choice(BYLINES))
-        return byline + self.wrap(parts + self.maybe(0.3, self.trailer()), "", "", "div", "div class=content") + self.maybe(0.3, self.trailer())
+        return (
+            byline
+            + self.wrap(parts + self.maybe(0.3, self.trailer()), "", "", "div", "div class=content")
+            + self.maybe(0.3, self.trailer())
+        )
 
     def trailer(self) -> str:
         return self.rng.choice(TRAILERS).format(*(escape(self.words(60)) for _ in range(3)))
 
     def comments(self) -> str:
-        entries = (f"<div class=comment><b>Ann</b><p>{escape(self.words(150))}</p></div>" for _ in range(self.rng.randint(1, 5)))
-        return self.wrap(self.maybe(0.7, "<h3>Comments</h3>") + "".join(entries), "div id=comments", "section class=comments")
+        entries = (
+            f"<div class=comment><b>Ann</b><p>{escape(self.words(150))}</p></div>" for _ in range(self.rng.randint(1, 5))
+        )
+        return self.wrap(
+            self.maybe(0.7, "<h3>Comments</h3>") + "".join(entries), "div id=comments", "section class=comments"
+        )
 
     def posts(self) -> str:
         outer = self.rng.choice(["div class=post", "article class=message", "div class=reply"])
@@ -103,7 +115,9 @@ class Builder:
         body = self.wrap(body, "", "div", "main", "main" if is_forum else "article")
         if not is_forum:
             body += self.maybe(0.2, self.comments())
-        header = self.maybe(0.7, self.menu("nav", "nav", "div", "header", "div class=nav", "div" if "<main" in body else "main"))
+        header = self.maybe(
+            0.7, self.menu("nav", "nav", "div", "header", "div class=nav", "div" if "<main" in body else "main")
+        )
         sidebar = self.maybe(0.25, self.menu("aside", "div class=sidebar", "div"))
         footer = self.maybe(0.5, self.wrap(self.rng.choice(FOOTERS), "footer", "div id=footer"))
         return f"<title>{self.maybe(0.7, headline)}</title><body>{header}{body}{sidebar}{footer}"

@@ -33,7 +33,7 @@ def token_text(token: Token) -> str:
     if token.type == "inline":
         return "".join(token_text(child) for child in token.children or [])
     if token.type in ("text", "code_inline", "fence", "code_block"):
-        return token.content
+        return str(token.content)
     if token.type in ("softbreak", "hardbreak") or token.content == "<br>":
         return "\n"
     return ""

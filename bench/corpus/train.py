@@ -17,6 +17,7 @@ import lightgbm
 import numpy as np
 import pages
 import scores
+
 from examples import FOLDS, PROJECT, Describer, Example, Floats, prepare
 
 MODEL = PROJECT / "internal/web/boilerplate/model.bin"

@@ -1,6 +1,6 @@
 # What the workers in examples/workers need, and the linters for their Python.
 workers() {
-  local examples=../examples/workers prefix=$TEST_TOOLS/workers linters='ruff==0.17.* mypy==2.4.* types-pika-ts==1.4.*' wanted
+  local examples=../examples/workers prefix=$TEST_TOOLS/workers linters='ruff==0.17.* mypy==2.4.* types-pika-ts==1.4.* numpy==2.4.*' wanted
   wanted=$(cat "$examples/requirements.txt" "$examples/java/pom.xml" - <<<"$linters")
   debian python3-venv
   command -v javac >/dev/null || debian default-jdk-headless

@@ -20,6 +20,7 @@ import (
 // A Selection is the main content of a page.
 type Selection struct {
 	page     *page
+	kind     pageKind
 	kept     []bool     // for each block
 	revealed *html.Node // a hidden element that has the content, or nil
 }
@@ -38,7 +39,8 @@ func selectWith(meter *work.Meter, document, reveal *html.Node) *Selection {
 	s := &Selection{page: p, revealed: reveal}
 	if len(p.blocks) > 0 {
 		d := newDescriber(p)
-		s.kept = decide(d, score(meter, d))
+		s.kind = d.kind()
+		s.kept = decide(d, s.kind, score(meter, d))
 	}
 	return s
 }
@@ -77,7 +79,11 @@ func (s *Selection) Text() string {
 }
 
 // OmitHeadline leaves out the block above the content that is exactly this headline.
+// A manual keeps it, as the first of its headings.
 func (s *Selection) OmitHeadline(headline string) {
+	if s.kind == manualPage {
+		return
+	}
 	const searched = 5 // a section's name or a date may come first
 	var top []int
 	for i := 0; i < len(s.kept) && len(top) < searched; i++ {

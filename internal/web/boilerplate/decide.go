@@ -14,8 +14,7 @@ import (
 const articleCaution = 1.15
 
 // decide returns, for each block, whether it is kept.
-func decide(d *describer, scores []float32) []bool {
-	kind := d.kind()
+func decide(d *describer, kind pageKind, scores []float32) []bool {
 	limit := threshold(d.blocks, scores)
 	if kind == articlePage {
 		limit *= articleCaution

@@ -58,7 +58,7 @@ func (c choice) isMarked(i int, body *element) bool {
 		return true
 	}
 	for _, kind := range []name{menuName, asideTag, headerTag} {
-		if e := b.owner.named[kind]; e != nil && e.depth > body.depth && 3*c.within(e).linked > c.sizeOf(e) {
+		if e := b.owner.innermost(1 << kind); e != nil && e.depth > body.depth && 3*c.within(e).linked > c.sizeOf(e) {
 			return true
 		}
 	}
@@ -77,7 +77,8 @@ func (c choice) completeManual() {
 	body := c.root
 	kept := c.keptSize(c.root)
 	for _, e := range c.elements {
-		if e.names&(1<<mainTag|1<<articleTag) != 0 && 2*c.keptSize(e) > kept && (c.headline < 0 || e.holds(c.headline)) {
+		isContent := e.names.has(mainTag) || e.names.has(articleTag) && e.holds(c.headline)
+		if isContent && 2*c.keptSize(e) > kept {
 			body = e
 		}
 	}
@@ -96,7 +97,7 @@ func (c choice) isNavigation(b *block, body *element) bool {
 		return true
 	}
 	for _, kind := range []name{navTag, menuName, sidebarName} {
-		e := b.owner.named[kind]
+		e := b.owner.innermost(1 << kind)
 		if e == nil || e.depth <= body.depth || e.names.has(contentsName) || e.names.has(contentName) && kind == navTag {
 			continue
 		}

@@ -52,9 +52,8 @@ func (c choice) dropLandmarks() {
 	end := len(c.blocks) // of the named content
 	for _, e := range c.elements[1:] {
 		const content = 1<<mainTag | 1<<articleTag
-		inContent := e.parent.named[mainTag] != nil || e.parent.named[articleTag] != nil
 		switch {
-		case inContent:
+		case e.parent.inherited&content != 0:
 		case e.names&content != 0 && 2*c.keptSize(e) > kept:
 			end = e.end
 		case e.names&(1<<navTag|1<<asideTag|1<<footerTag) != 0 && 3*c.keptSize(e) < kept && !e.holds(c.headline):

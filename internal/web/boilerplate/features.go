@@ -67,7 +67,7 @@ func (d *describer) describeText(r *row, i int) {
 	r.count("ending", b.ending)
 	r.count("tag", tagRank(b))
 	r.count("colon", colonAt(b.text))
-	r.count("copies", d.facts[i].copies.blocks)
+	r.count("copies", *d.facts[i].copies)
 	r.count("copy", d.facts[i].copy)
 	r.flag("headline", i == d.headline)
 	r.flag("lead", i == d.lead)
@@ -143,18 +143,28 @@ func tagRank(b *block) int {
 // element with that name holds, or a mark if it holds the headline. So a sidebar
 // differs from a wrapper that is named for its sidebar.
 func (d *describer) describeNames(r *row, b *block) {
+	const (
+		holdsHeadline = -3
+		absent        = -2
+		inline        = -1
+	)
 	r.topic = "name"
-	for kind, e := range b.owner.named {
-		switch {
-		case e != nil && e.holds(d.headline):
-			r.add(nameLabels[kind], -3)
-		case e != nil:
-			r.share(nameLabels[kind], d.sizeOf(e), d.total.size)
-		case b.names.has(name(kind)):
-			r.add(nameLabels[kind], -1)
-		default:
-			r.add(nameLabels[kind], -2)
+	start := r.length
+	for kind := range nameCount {
+		r.add(nameLabels[kind], absent)
+	}
+	values := r.values[start:r.length]
+	for kind := range b.names.all {
+		values[kind] = inline
+	}
+	for e, rest := b.owner, b.owner.inherited; rest != 0; e = e.parent {
+		for kind := range (e.names & rest).all {
+			values[kind] = float32(d.sizeOf(e)) / float32(d.total.size)
+			if e.holds(d.headline) {
+				values[kind] = holdsHeadline
+			}
 		}
+		rest &^= e.names
 	}
 }
 

@@ -1,7 +1,6 @@
 package boilerplate
 
 import (
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -23,7 +22,6 @@ func (p *page) index() {
 		}
 	}
 	p.elements = slices.DeleteFunc(p.elements, func(e *element) bool { return e.blocks() == 0 && e != p.root })
-	p.root.named = new([nameCount]*element)
 	for _, e := range p.elements[1:] {
 		e.inheritNames()
 		e.setShape()
@@ -40,15 +38,11 @@ func (e *element) extend(first, end int) {
 }
 
 func (e *element) inheritNames() {
-	e.named = e.parent.named
 	// The classes of <body> describe the page, and not a part of it.
-	if e.names == 0 || htmltree.Is(e.node, atom.Html, atom.Body) {
-		return
+	if htmltree.Is(e.node, atom.Html, atom.Body) {
+		e.names = 0
 	}
-	e.named = new(*e.parent.named)
-	for rest := uint64(e.names); rest != 0; rest &= rest - 1 {
-		e.named[bits.TrailingZeros64(rest)] = e
-	}
+	e.inherited = e.parent.inherited | e.names
 }
 
 func (e *element) setShape() {

@@ -20,6 +20,8 @@ func (d *describer) kind() pageKind {
 		return otherPage
 	case d.head.article, d.hasDateline():
 		return articlePage
+	case d.cueCounts[replyCue] > 1:
+		return otherPage
 	}
 	return documentPage
 }

@@ -1,6 +1,7 @@
 package boilerplate
 
 import (
+	"math/bits"
 	"strings"
 	"sync"
 
@@ -68,6 +69,12 @@ const (
 type names uint64
 
 func (s names) has(n name) bool { return s&(1<<n) != 0 }
+
+func (s names) all(yield func(name) bool) {
+	for s != 0 && yield(name(bits.TrailingZeros64(uint64(s)))) {
+		s &= s - 1
+	}
+}
 
 // boilerplateNames are those that leave little doubt.
 const boilerplateNames = 1<<navTag | 1<<footerTag | 1<<formTag | 1<<controlTag | 1<<noscriptTag | 1<<footerName | 1<<sidebarName | 1<<relatedName |
@@ -141,9 +148,7 @@ func (r nameReader) read(n *html.Node) names {
 				found |= r.class(a.Val)
 			}
 		case "class", "itemprop", "data-testid", "data-component":
-			for class := range strings.FieldsSeq(a.Val) {
-				found |= r.class(class)
-			}
+			found |= r.classes(a.Val)
 		}
 	}
 	return found
@@ -201,6 +206,22 @@ func namesOfRole(role string) names {
 		return 1 << controlTag
 	}
 	return 0
+}
+
+// classes reads a list of classes. The rows of a list repeat the same one.
+func (r nameReader) classes(list string) names {
+	if strings.IndexByte(list, ' ') < 0 {
+		return r.class(list)
+	}
+	found, known := r[list]
+	if known {
+		return found
+	}
+	for class := range strings.FieldsSeq(list) {
+		found |= r.class(class)
+	}
+	r[list] = found
+	return found
 }
 
 func (r nameReader) class(class string) names {

@@ -20,8 +20,8 @@ type outline struct {
 
 // blockFacts relate a block to the others.
 type blockFacts struct {
-	heading     int // the last heading before it, or -1
-	copies      *group
+	heading     int  // the last heading before it, or -1
+	copies      *int // of its text, in the page
 	style, path *group
 	copy        int // how many blocks before it have the same text
 	// The last labels, after the headline, that start comments and related links; or -1.
@@ -59,29 +59,33 @@ func newOutline(p *page) *outline {
 	o.groupBlocks(p)
 	o.findLabels(p)
 	for _, b := range p.blocks {
-		for kind, e := range b.owner.named {
-			if e != nil {
-				o.sizes[kind] += b.counts.size
-			}
+		for kind := range b.owner.inherited.all {
+			o.sizes[kind] += b.counts.size
 		}
 	}
 	return o
 }
 
 func (o *outline) groupBlocks(p *page) {
-	copies := make(map[string]*group, len(p.blocks))
+	copies := make(map[string]*int, len(p.blocks))
+	counters := make([]int, len(p.blocks))
 	styles, paths := map[uint32]*group{}, map[uint32]*group{}
 	for i := range p.blocks {
 		b, f := &p.blocks[i], &o.facts[i]
 		host := b.owner.host
-		f.copies = join(copies, b.text, b, i)
-		f.copy = f.copies.blocks - 1
+		f.copies = copies[b.text]
+		if f.copies == nil {
+			f.copies = &counters[i]
+			copies[b.text] = f.copies
+		}
+		f.copy = *f.copies
+		*f.copies++
 		f.style = join(styles, host.style, b, i)
 		f.path = join(paths, host.path+host.style, b, i)
 	}
 }
 
-func join[K comparable](groups map[K]*group, key K, b *block, i int) *group {
+func join(groups map[uint32]*group, key uint32, b *block, i int) *group {
 	g := groups[key]
 	if g == nil {
 		g = &group{first: i}

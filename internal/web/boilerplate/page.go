@@ -19,12 +19,8 @@ type block struct {
 
 // isIn reports whether an element between the block and an ancestor has one of the names.
 func (b *block) isIn(wanted names, ancestor *element) bool {
-	for kind, e := range b.owner.named {
-		if e != nil && e.depth > ancestor.depth && wanted.has(name(kind)) {
-			return true
-		}
-	}
-	return false
+	e := b.owner.innermost(wanted)
+	return e != nil && e.depth > ancestor.depth
 }
 
 // An element is an HTML element, with the blocks in it.
@@ -35,9 +31,8 @@ type element struct {
 	depth      int
 	first, end int // its blocks; both are 0 if it has none
 
-	names names // its own
-	// named gives, for each kind of name, the innermost element that has it.
-	named *[nameCount]*element
+	names     names // its own
+	inherited names // its own and those of its ancestors
 	// An element's shape is its tag and first class. Its style adds the shape of
 	// the nearest ancestor with a class, and its path is all the tags above it.
 	shape, style, path uint32
@@ -45,6 +40,17 @@ type element struct {
 	repeats      *repeats
 	position     int      // among them
 	inner, outer *element // the ancestors that repeat, such as a post or a teaser
+}
+
+// innermost returns the nearest element, from e upwards, that has one of the names, or nil.
+func (e *element) innermost(wanted names) *element {
+	if e.inherited&wanted == 0 {
+		return nil
+	}
+	for e.names&wanted == 0 {
+		e = e.parent
+	}
+	return e
 }
 
 func (e *element) blocks() int { return e.end - e.first }

@@ -48,7 +48,7 @@ func divide(meter *work.Meter, document, reveal *html.Node) *page {
 	root := &element{node: document}
 	root.host = root
 	p := &page{head: readHead(document), root: root, elements: []*element{root}}
-	s := &segmenter{meter: meter, reveal: reveal, page: p, names: nameReader{}}
+	s := &segmenter{meter: meter, reveal: reveal, page: p, names: make(nameReader, 256)}
 	s.children(root, markup{})
 	s.endBlock()
 	return p

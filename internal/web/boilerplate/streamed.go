@@ -1,6 +1,7 @@
 package boilerplate
 
 import (
+	"bytes"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -12,7 +13,11 @@ import (
 // RestoreStreamed does what the scripts of a page that React streamed would do.
 // Such a page has a <template id="B:0"> and a placeholder such as "Loading…" where
 // a part belongs. The part follows later, in a <div hidden id="S:0">.
-func RestoreStreamed(document *html.Node) {
+// source is the document's HTML.
+func RestoreStreamed(document *html.Node, source []byte) {
+	if !bytes.Contains(source, []byte("S:")) {
+		return
+	}
 	places := map[string]*html.Node{}
 	var parts []*html.Node
 	for n := range document.Descendants() {

@@ -21,7 +21,6 @@ type Variant struct {
 
 // Describe returns a page's blocks with their features.
 func Describe(document *html.Node, variant Variant) Examples {
-	RestoreStreamed(document)
 	p := divide(nil, document, nil)
 	variant.apply(p)
 	p.index()

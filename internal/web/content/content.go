@@ -3,12 +3,9 @@
 package content
 
 import (
-	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
-
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/boilerplate"
-	"github.com/trawl/trawl/internal/web/htmltree"
+	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/markdown"
 	"github.com/trawl/trawl/internal/web/metadata"
 	"github.com/trawl/trawl/internal/web/weburl"
@@ -35,7 +32,7 @@ func Read(meter *work.Meter, source []byte, pageURL string, opts Options) (Page,
 	}
 	defer tree.Release()
 	document := tree.Unwrap()
-	boilerplate.RestoreStreamed(document)
+	boilerplate.RestoreStreamed(document, source)
 	selection := boilerplate.Select(meter, document)
 	text := selection.Text()
 
@@ -43,7 +40,7 @@ func Read(meter *work.Meter, source []byte, pageURL string, opts Options) (Page,
 	if page.Published != "" { // an article's headline is metadata, like its byline
 		selection.OmitHeadline(page.Headline)
 	}
-	base := documentBase(document, pageURL)
+	base := documentBase(source, pageURL)
 	switch {
 	case opts.WholePage:
 		selection.RemoveInvisible()
@@ -56,13 +53,9 @@ func Read(meter *work.Meter, source []byte, pageURL string, opts Options) (Page,
 	return page, err
 }
 
-func documentBase(document *html.Node, pageURL string) weburl.URL {
+func documentBase(source []byte, pageURL string) weburl.URL {
 	base, _ := weburl.Parse(pageURL)
-	declared := htmltree.Find(document, func(n *html.Node) bool { return n.DataAtom == atom.Base && htmltree.Has(n, "href") })
-	if declared == nil {
-		return base
-	}
-	resolved, err := base.Resolve(htmltree.Attr(declared, "href"))
+	resolved, err := base.Resolve(dom.ScanDirectives(source).Base)
 	if err != nil {
 		return base
 	}

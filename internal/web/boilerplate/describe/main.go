@@ -45,6 +45,7 @@ func answer(out *bufio.Writer, r request) error {
 		return err
 	}
 	defer tree.Release()
+	boilerplate.RestoreStreamed(tree.Unwrap(), source)
 	examples := boilerplate.Describe(tree.Unwrap(), r.Variant)
 	if err := json.NewEncoder(out).Encode(map[string][]string{"texts": examples.Texts, "labels": examples.Labels}); err != nil {
 		return err
