@@ -123,8 +123,7 @@ func (r *itemRule) isLaterPage(p *page) bool {
 	for _, l := range r.continuing {
 		own := &pagePart{private: p.Private}
 		l.findNext(p, whole, own)
-		for range l.chain(p, own, true) { // which notes the pages after this one
-		}
+		l.chain(p, own, true)(func(*pagePart) bool { return true }) // it notes the pages after this one
 	}
 	return true
 }

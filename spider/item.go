@@ -94,6 +94,7 @@ func (c *compiler) each(n *node, path string) *field {
 
 func (r *itemRule) apply(p *page) {
 	if r.isLaterPage(p) {
+		p.out.Count(coverage.LaterPages, 1)
 		return
 	}
 	var emitted bool

@@ -45,7 +45,7 @@ func (c *compiler) linkedWay(n *node, path string, metered bool) *way {
 		l.from.again = false // the other page may be of another kind, which needs no browser
 		l.label = strings.TrimSpace(l.label + " from " + l.from.description)
 	}
-	l.way.pages = l
+	l.pages = l
 	c.current.linkedWays = append(c.current.linkedWays, l)
 	return l.way
 }

@@ -3,11 +3,13 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/demosite"
 	"github.com/trawl/trawl/internal/testing/testserver"
 	"github.com/trawl/trawl/internal/testing/testsite"
 )
@@ -131,6 +133,15 @@ func TestItemsFromSeveralPagesInTryRetryAndReplay(t *testing.T) {
 			t.Errorf("%s holds the token", path)
 		}
 	}
+}
+
+func TestLaterPagesAndSkippedPagesAreExplained(t *testing.T) {
+	t.Parallel()
+	site, sh := testsite.Serve(t, demosite.Handler()).URL, newShell(t)
+	path, _ := filepath.Abs("../../examples/spiders/article.yaml")
+	sh.run(0, "try", path, site+"/story/1?page=3", "--parser", "story").prints("continues an earlier one", "/story/1?page=2")
+	sh.run(0, "crawl", path, "--var", "site="+site, "--exclude", "shop/2", "--delay", "0").
+		says("items of 1 page lack the values of a linked page that was skipped", "/shop/2: out of scope")
 }
 
 func TestTryCachesLinkedPages(t *testing.T) {

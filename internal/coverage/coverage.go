@@ -29,6 +29,9 @@ const (
 	LinkedSkipped = "pages with a skipped linked page"
 )
 
+// LaterPages counts the pages that gave no item because it began on an earlier page.
+const LaterPages = Internal + "later-pages"
+
 // Internal starts the names of the counters that trawl keeps for itself.
 const Internal = "trawl:"
 

@@ -140,6 +140,9 @@ func describeFindings(f *try.Findings, file string, all bool) []string {
 		}
 		lines = append(lines, cleanLines("  "+clean(item.Type)+" "+data.String()))
 	}
+	if f.LaterPage {
+		add("  This page continues an earlier one, which gives the item.")
+	}
 	for _, r := range f.Requests[:shown(len(f.Requests), "request")] {
 		text := strings.TrimSpace(r.Method+" "+r.URL+" "+r.Body) + " -> " + strings.TrimSpace(r.Parser+" "+string(r.Args))
 		for _, name := range r.Actions {

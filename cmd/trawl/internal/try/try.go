@@ -56,6 +56,8 @@ type Findings struct {
 
 	Items    []FoundItem    `json:"items"`
 	Requests []FoundRequest `json:"requests"`
+	// LaterPage says that the page gives no item because it continues that of an earlier page.
+	LaterPage bool `json:"later_page,omitempty"`
 	// Linked has the other pages that the fields read.
 	Linked []LinkedPage `json:"linked,omitempty"`
 	// Unmatched has the fields that were empty at least once, and the rules that
@@ -153,7 +155,7 @@ func Run(ctx context.Context, spec jobspec.Spec, t Trial, opts jobspec.Options) 
 		f.Items, f.Requests, f.Unmatched = []FoundItem{}, []FoundRequest{}, []Unmatched{}
 		return f, nil
 	}
-	f.Linked = answers.pages
+	f.Linked, f.LaterPage = answers.pages, out.Counters[coverage.LaterPages] > 0
 	return f, f.collect(s, page, &out, reasons)
 }
 
