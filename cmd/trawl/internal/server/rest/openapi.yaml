@@ -432,9 +432,12 @@ components:
         fetched_at: *time
         reused: {type: boolean, description: The response is from an earlier call.}
         items: {type: array, items: {type: object, properties: {type: *text, data: *object}}}
-        requests: {type: array, items: {type: object, properties: {method: *text, url: *text, body: *text, parser: *text, args: *object, skip: *text}}}
+        requests: {type: array, items: {type: object, properties: {method: *text, url: *text, body: *text, parser: *text, args: *object, skip: *text, actions: {type: array, items: *text}}}}
         unmatched: {type: array, items: {type: object, properties: {field: *text, rule: *text, misses: *count, tries: *count, unreadable: *count, reason: *text}}}
         error: {type: string, description: Why the page would fail.}
+        partial: {type: string, description: Why a part of the page was left out.}
+        later_page: {type: boolean, description: The page continues the item of an earlier page.}
+        linked: {type: array, items: {type: object, properties: {url: *text, state: *text, reason: *text}}}
     Page:
       type: object
       properties:

@@ -62,7 +62,7 @@ func findingsMessage(found try.Findings) (*v1.Findings, error) {
 		out.Items = append(out.Items, &v1.FoundItem{Type: item.Type, Data: string(item.Data)})
 	}
 	for _, r := range requests {
-		out.Requests = append(out.Requests, &v1.FoundRequest{Method: r.Method, Url: r.URL, Body: r.Body, Parser: r.Parser, Args: string(r.Args), Skip: r.Skip})
+		out.Requests = append(out.Requests, &v1.FoundRequest{Method: r.Method, Url: r.URL, Body: r.Body, Parser: r.Parser, Args: string(r.Args), Skip: r.Skip, Actions: r.Actions})
 	}
 	return out, nil
 }

@@ -2568,7 +2568,10 @@ type Findings struct {
 	Items         []*FoundItem           `protobuf:"bytes,7,rep,name=items,proto3" json:"items,omitempty"`
 	Requests      []*FoundRequest        `protobuf:"bytes,8,rep,name=requests,proto3" json:"requests,omitempty"`
 	Unmatched     []*Unmatched           `protobuf:"bytes,9,rep,name=unmatched,proto3" json:"unmatched,omitempty"`
-	Error         string                 `protobuf:"bytes,10,opt,name=error,proto3" json:"error,omitempty"` // why the page would fail
+	Error         string                 `protobuf:"bytes,10,opt,name=error,proto3" json:"error,omitempty"`                           // why the page would fail
+	Partial       string                 `protobuf:"bytes,11,opt,name=partial,proto3" json:"partial,omitempty"`                       // why a part of the page was left out
+	LaterPage     bool                   `protobuf:"varint,12,opt,name=later_page,json=laterPage,proto3" json:"later_page,omitempty"` // the page continues the item of an earlier page
+	Linked        []*LinkedPage          `protobuf:"bytes,13,rep,name=linked,proto3" json:"linked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2673,6 +2676,88 @@ func (x *Findings) GetError() string {
 	return ""
 }
 
+func (x *Findings) GetPartial() string {
+	if x != nil {
+		return x.Partial
+	}
+	return ""
+}
+
+func (x *Findings) GetLaterPage() bool {
+	if x != nil {
+		return x.LaterPage
+	}
+	return false
+}
+
+func (x *Findings) GetLinked() []*LinkedPage {
+	if x != nil {
+		return x.Linked
+	}
+	return nil
+}
+
+// Another page that a field reads.
+type LinkedPage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	State         string                 `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LinkedPage) Reset() {
+	*x = LinkedPage{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LinkedPage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LinkedPage) ProtoMessage() {}
+
+func (x *LinkedPage) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LinkedPage.ProtoReflect.Descriptor instead.
+func (*LinkedPage) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *LinkedPage) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *LinkedPage) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *LinkedPage) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 type FoundItem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Type          string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
@@ -2683,7 +2768,7 @@ type FoundItem struct {
 
 func (x *FoundItem) Reset() {
 	*x = FoundItem{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2695,7 +2780,7 @@ func (x *FoundItem) String() string {
 func (*FoundItem) ProtoMessage() {}
 
 func (x *FoundItem) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[31]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2708,7 +2793,7 @@ func (x *FoundItem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FoundItem.ProtoReflect.Descriptor instead.
 func (*FoundItem) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{31}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *FoundItem) GetType() string {
@@ -2731,15 +2816,16 @@ type FoundRequest struct {
 	Url           string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
 	Body          string                 `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
 	Parser        string                 `protobuf:"bytes,4,opt,name=parser,proto3" json:"parser,omitempty"`
-	Args          string                 `protobuf:"bytes,5,opt,name=args,proto3" json:"args,omitempty"` // a JSON object
-	Skip          string                 `protobuf:"bytes,6,opt,name=skip,proto3" json:"skip,omitempty"` // why a crawl would not make it
+	Args          string                 `protobuf:"bytes,5,opt,name=args,proto3" json:"args,omitempty"`       // a JSON object
+	Skip          string                 `protobuf:"bytes,6,opt,name=skip,proto3" json:"skip,omitempty"`       // why a crawl would not make it
+	Actions       []string               `protobuf:"bytes,7,rep,name=actions,proto3" json:"actions,omitempty"` // without the values that they fill in
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FoundRequest) Reset() {
 	*x = FoundRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2751,7 +2837,7 @@ func (x *FoundRequest) String() string {
 func (*FoundRequest) ProtoMessage() {}
 
 func (x *FoundRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[32]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2764,7 +2850,7 @@ func (x *FoundRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FoundRequest.ProtoReflect.Descriptor instead.
 func (*FoundRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{32}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *FoundRequest) GetMethod() string {
@@ -2809,6 +2895,13 @@ func (x *FoundRequest) GetSkip() string {
 	return ""
 }
 
+func (x *FoundRequest) GetActions() []string {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
 type Unmatched struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Field         string                 `protobuf:"bytes,1,opt,name=field,proto3" json:"field,omitempty"`
@@ -2823,7 +2916,7 @@ type Unmatched struct {
 
 func (x *Unmatched) Reset() {
 	*x = Unmatched{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2835,7 +2928,7 @@ func (x *Unmatched) String() string {
 func (*Unmatched) ProtoMessage() {}
 
 func (x *Unmatched) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[33]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2848,7 +2941,7 @@ func (x *Unmatched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unmatched.ProtoReflect.Descriptor instead.
 func (*Unmatched) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{33}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Unmatched) GetField() string {
@@ -2904,7 +2997,7 @@ type PageRequest struct {
 
 func (x *PageRequest) Reset() {
 	*x = PageRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2916,7 +3009,7 @@ func (x *PageRequest) String() string {
 func (*PageRequest) ProtoMessage() {}
 
 func (x *PageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[34]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2929,7 +3022,7 @@ func (x *PageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PageRequest.ProtoReflect.Descriptor instead.
 func (*PageRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{34}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *PageRequest) GetUrl() string {
@@ -2964,7 +3057,7 @@ type DownloadRequest struct {
 
 func (x *DownloadRequest) Reset() {
 	*x = DownloadRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2976,7 +3069,7 @@ func (x *DownloadRequest) String() string {
 func (*DownloadRequest) ProtoMessage() {}
 
 func (x *DownloadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2989,7 +3082,7 @@ func (x *DownloadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadRequest.ProtoReflect.Descriptor instead.
 func (*DownloadRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{35}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *DownloadRequest) GetName() string {
@@ -3022,7 +3115,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3034,7 +3127,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3047,7 +3140,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{36}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Chunk) GetData() []byte {
@@ -3071,7 +3164,7 @@ type ListPagesRequest struct {
 
 func (x *ListPagesRequest) Reset() {
 	*x = ListPagesRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3083,7 +3176,7 @@ func (x *ListPagesRequest) String() string {
 func (*ListPagesRequest) ProtoMessage() {}
 
 func (x *ListPagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3096,7 +3189,7 @@ func (x *ListPagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPagesRequest.ProtoReflect.Descriptor instead.
 func (*ListPagesRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{37}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ListPagesRequest) GetName() string {
@@ -3163,7 +3256,7 @@ type Page struct {
 
 func (x *Page) Reset() {
 	*x = Page{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3175,7 +3268,7 @@ func (x *Page) String() string {
 func (*Page) ProtoMessage() {}
 
 func (x *Page) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3188,7 +3281,7 @@ func (x *Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Page.ProtoReflect.Descriptor instead.
 func (*Page) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{38}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Page) GetUrl() string {
@@ -3292,7 +3385,7 @@ type PageBatch struct {
 
 func (x *PageBatch) Reset() {
 	*x = PageBatch{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[39]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3304,7 +3397,7 @@ func (x *PageBatch) String() string {
 func (*PageBatch) ProtoMessage() {}
 
 func (x *PageBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[39]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3317,7 +3410,7 @@ func (x *PageBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PageBatch.ProtoReflect.Descriptor instead.
 func (*PageBatch) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{39}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *PageBatch) GetPages() []*Page {
@@ -3344,7 +3437,7 @@ type WhyRequest struct {
 
 func (x *WhyRequest) Reset() {
 	*x = WhyRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[40]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3356,7 +3449,7 @@ func (x *WhyRequest) String() string {
 func (*WhyRequest) ProtoMessage() {}
 
 func (x *WhyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[40]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3369,7 +3462,7 @@ func (x *WhyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhyRequest.ProtoReflect.Descriptor instead.
 func (*WhyRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{40}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *WhyRequest) GetName() string {
@@ -3398,7 +3491,7 @@ type ListNotesRequest struct {
 
 func (x *ListNotesRequest) Reset() {
 	*x = ListNotesRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[41]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3410,7 +3503,7 @@ func (x *ListNotesRequest) String() string {
 func (*ListNotesRequest) ProtoMessage() {}
 
 func (x *ListNotesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[41]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3423,7 +3516,7 @@ func (x *ListNotesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNotesRequest.ProtoReflect.Descriptor instead.
 func (*ListNotesRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{41}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListNotesRequest) GetName() string {
@@ -3466,7 +3559,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[42]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3478,7 +3571,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[42]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3491,7 +3584,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{42}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Note) GetSink() string {
@@ -3531,7 +3624,7 @@ type NoteList struct {
 
 func (x *NoteList) Reset() {
 	*x = NoteList{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[43]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3543,7 +3636,7 @@ func (x *NoteList) String() string {
 func (*NoteList) ProtoMessage() {}
 
 func (x *NoteList) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[43]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3556,7 +3649,7 @@ func (x *NoteList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteList.ProtoReflect.Descriptor instead.
 func (*NoteList) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{43}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *NoteList) GetNotes() []*Note {
@@ -3576,7 +3669,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[44]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3588,7 +3681,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[44]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3601,7 +3694,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{44}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *LogRequest) GetName() string {
@@ -3630,7 +3723,7 @@ type LogLine struct {
 
 func (x *LogLine) Reset() {
 	*x = LogLine{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[45]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3642,7 +3735,7 @@ func (x *LogLine) String() string {
 func (*LogLine) ProtoMessage() {}
 
 func (x *LogLine) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[45]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3655,7 +3748,7 @@ func (x *LogLine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogLine.ProtoReflect.Descriptor instead.
 func (*LogLine) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{45}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *LogLine) GetNumber() int32 {
@@ -3695,7 +3788,7 @@ type Log struct {
 
 func (x *Log) Reset() {
 	*x = Log{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[46]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3707,7 +3800,7 @@ func (x *Log) String() string {
 func (*Log) ProtoMessage() {}
 
 func (x *Log) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[46]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3720,7 +3813,7 @@ func (x *Log) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Log.ProtoReflect.Descriptor instead.
 func (*Log) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{46}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Log) GetLines() []*LogLine {
@@ -3742,7 +3835,7 @@ type SetScheduleRequest struct {
 
 func (x *SetScheduleRequest) Reset() {
 	*x = SetScheduleRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[47]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3754,7 +3847,7 @@ func (x *SetScheduleRequest) String() string {
 func (*SetScheduleRequest) ProtoMessage() {}
 
 func (x *SetScheduleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[47]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3767,7 +3860,7 @@ func (x *SetScheduleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetScheduleRequest.ProtoReflect.Descriptor instead.
 func (*SetScheduleRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{47}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *SetScheduleRequest) GetName() string {
@@ -3816,7 +3909,7 @@ type Schedule struct {
 
 func (x *Schedule) Reset() {
 	*x = Schedule{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[48]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3828,7 +3921,7 @@ func (x *Schedule) String() string {
 func (*Schedule) ProtoMessage() {}
 
 func (x *Schedule) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[48]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3841,7 +3934,7 @@ func (x *Schedule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Schedule.ProtoReflect.Descriptor instead.
 func (*Schedule) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{48}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Schedule) GetJob() string {
@@ -3923,7 +4016,7 @@ type ScheduleList struct {
 
 func (x *ScheduleList) Reset() {
 	*x = ScheduleList{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[49]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3935,7 +4028,7 @@ func (x *ScheduleList) String() string {
 func (*ScheduleList) ProtoMessage() {}
 
 func (x *ScheduleList) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[49]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3948,7 +4041,7 @@ func (x *ScheduleList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheduleList.ProtoReflect.Descriptor instead.
 func (*ScheduleList) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{49}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ScheduleList) GetSchedules() []*Schedule {
@@ -3972,7 +4065,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[50]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3984,7 +4077,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[50]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3997,7 +4090,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{50}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *Problem) GetField() string {
@@ -4046,7 +4139,7 @@ type Mistake struct {
 
 func (x *Mistake) Reset() {
 	*x = Mistake{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[51]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4058,7 +4151,7 @@ func (x *Mistake) String() string {
 func (*Mistake) ProtoMessage() {}
 
 func (x *Mistake) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[51]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4071,7 +4164,7 @@ func (x *Mistake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mistake.ProtoReflect.Descriptor instead.
 func (*Mistake) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{51}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *Mistake) GetLine() int32 {
@@ -4376,7 +4469,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xea\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd1\x03\n" +
 	"\bFindings\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\x05R\x06status\x12!\n" +
@@ -4389,17 +4482,27 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\brequests\x18\b \x03(\v2\x16.trawl.v1.FoundRequestR\brequests\x121\n" +
 	"\tunmatched\x18\t \x03(\v2\x13.trawl.v1.UnmatchedR\tunmatched\x12\x14\n" +
 	"\x05error\x18\n" +
-	" \x01(\tR\x05error\"3\n" +
+	" \x01(\tR\x05error\x12\x18\n" +
+	"\apartial\x18\v \x01(\tR\apartial\x12\x1d\n" +
+	"\n" +
+	"later_page\x18\f \x01(\bR\tlaterPage\x12,\n" +
+	"\x06linked\x18\r \x03(\v2\x14.trawl.v1.LinkedPageR\x06linked\"L\n" +
+	"\n" +
+	"LinkedPage\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"3\n" +
 	"\tFoundItem\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\tR\x04data\"\x8c\x01\n" +
+	"\x04data\x18\x02 \x01(\tR\x04data\"\xa6\x01\n" +
 	"\fFoundRequest\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
 	"\x04body\x18\x03 \x01(\tR\x04body\x12\x16\n" +
 	"\x06parser\x18\x04 \x01(\tR\x06parser\x12\x12\n" +
 	"\x04args\x18\x05 \x01(\tR\x04args\x12\x12\n" +
-	"\x04skip\x18\x06 \x01(\tR\x04skip\"\x9b\x01\n" +
+	"\x04skip\x18\x06 \x01(\tR\x04skip\x12\x18\n" +
+	"\aactions\x18\a \x03(\tR\aactions\"\x9b\x01\n" +
 	"\tUnmatched\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x12\n" +
 	"\x04rule\x18\x02 \x01(\tR\x04rule\x12\x16\n" +
@@ -4550,7 +4653,7 @@ func file_trawl_v1_trawl_proto_rawDescGZIP() []byte {
 	return file_trawl_v1_trawl_proto_rawDescData
 }
 
-var file_trawl_v1_trawl_proto_msgTypes = make([]protoimpl.MessageInfo, 60)
+var file_trawl_v1_trawl_proto_msgTypes = make([]protoimpl.MessageInfo, 61)
 var file_trawl_v1_trawl_proto_goTypes = []any{
 	(*Submission)(nil),            // 0: trawl.v1.Submission
 	(*Limits)(nil),                // 1: trawl.v1.Limits
@@ -4583,49 +4686,50 @@ var file_trawl_v1_trawl_proto_goTypes = []any{
 	(*SetSpiderRequest)(nil),      // 28: trawl.v1.SetSpiderRequest
 	(*TryRequest)(nil),            // 29: trawl.v1.TryRequest
 	(*Findings)(nil),              // 30: trawl.v1.Findings
-	(*FoundItem)(nil),             // 31: trawl.v1.FoundItem
-	(*FoundRequest)(nil),          // 32: trawl.v1.FoundRequest
-	(*Unmatched)(nil),             // 33: trawl.v1.Unmatched
-	(*PageRequest)(nil),           // 34: trawl.v1.PageRequest
-	(*DownloadRequest)(nil),       // 35: trawl.v1.DownloadRequest
-	(*Chunk)(nil),                 // 36: trawl.v1.Chunk
-	(*ListPagesRequest)(nil),      // 37: trawl.v1.ListPagesRequest
-	(*Page)(nil),                  // 38: trawl.v1.Page
-	(*PageBatch)(nil),             // 39: trawl.v1.PageBatch
-	(*WhyRequest)(nil),            // 40: trawl.v1.WhyRequest
-	(*ListNotesRequest)(nil),      // 41: trawl.v1.ListNotesRequest
-	(*Note)(nil),                  // 42: trawl.v1.Note
-	(*NoteList)(nil),              // 43: trawl.v1.NoteList
-	(*LogRequest)(nil),            // 44: trawl.v1.LogRequest
-	(*LogLine)(nil),               // 45: trawl.v1.LogLine
-	(*Log)(nil),                   // 46: trawl.v1.Log
-	(*SetScheduleRequest)(nil),    // 47: trawl.v1.SetScheduleRequest
-	(*Schedule)(nil),              // 48: trawl.v1.Schedule
-	(*ScheduleList)(nil),          // 49: trawl.v1.ScheduleList
-	(*Problem)(nil),               // 50: trawl.v1.Problem
-	(*Mistake)(nil),               // 51: trawl.v1.Mistake
-	nil,                           // 52: trawl.v1.Submission.VarsEntry
-	nil,                           // 53: trawl.v1.Submission.HeadersEntry
-	nil,                           // 54: trawl.v1.Job.FailuresEntry
-	nil,                           // 55: trawl.v1.Job.SkipsEntry
-	nil,                           // 56: trawl.v1.Yield.ItemsEntry
-	nil,                           // 57: trawl.v1.Yield.CountersEntry
-	nil,                           // 58: trawl.v1.TryRequest.ArgsEntry
-	nil,                           // 59: trawl.v1.TryRequest.VarsEntry
-	(*timestamppb.Timestamp)(nil), // 60: google.protobuf.Timestamp
-	(*emptypb.Empty)(nil),         // 61: google.protobuf.Empty
+	(*LinkedPage)(nil),            // 31: trawl.v1.LinkedPage
+	(*FoundItem)(nil),             // 32: trawl.v1.FoundItem
+	(*FoundRequest)(nil),          // 33: trawl.v1.FoundRequest
+	(*Unmatched)(nil),             // 34: trawl.v1.Unmatched
+	(*PageRequest)(nil),           // 35: trawl.v1.PageRequest
+	(*DownloadRequest)(nil),       // 36: trawl.v1.DownloadRequest
+	(*Chunk)(nil),                 // 37: trawl.v1.Chunk
+	(*ListPagesRequest)(nil),      // 38: trawl.v1.ListPagesRequest
+	(*Page)(nil),                  // 39: trawl.v1.Page
+	(*PageBatch)(nil),             // 40: trawl.v1.PageBatch
+	(*WhyRequest)(nil),            // 41: trawl.v1.WhyRequest
+	(*ListNotesRequest)(nil),      // 42: trawl.v1.ListNotesRequest
+	(*Note)(nil),                  // 43: trawl.v1.Note
+	(*NoteList)(nil),              // 44: trawl.v1.NoteList
+	(*LogRequest)(nil),            // 45: trawl.v1.LogRequest
+	(*LogLine)(nil),               // 46: trawl.v1.LogLine
+	(*Log)(nil),                   // 47: trawl.v1.Log
+	(*SetScheduleRequest)(nil),    // 48: trawl.v1.SetScheduleRequest
+	(*Schedule)(nil),              // 49: trawl.v1.Schedule
+	(*ScheduleList)(nil),          // 50: trawl.v1.ScheduleList
+	(*Problem)(nil),               // 51: trawl.v1.Problem
+	(*Mistake)(nil),               // 52: trawl.v1.Mistake
+	nil,                           // 53: trawl.v1.Submission.VarsEntry
+	nil,                           // 54: trawl.v1.Submission.HeadersEntry
+	nil,                           // 55: trawl.v1.Job.FailuresEntry
+	nil,                           // 56: trawl.v1.Job.SkipsEntry
+	nil,                           // 57: trawl.v1.Yield.ItemsEntry
+	nil,                           // 58: trawl.v1.Yield.CountersEntry
+	nil,                           // 59: trawl.v1.TryRequest.ArgsEntry
+	nil,                           // 60: trawl.v1.TryRequest.VarsEntry
+	(*timestamppb.Timestamp)(nil), // 61: google.protobuf.Timestamp
+	(*emptypb.Empty)(nil),         // 62: google.protobuf.Empty
 }
 var file_trawl_v1_trawl_proto_depIdxs = []int32{
-	52, // 0: trawl.v1.Submission.vars:type_name -> trawl.v1.Submission.VarsEntry
+	53, // 0: trawl.v1.Submission.vars:type_name -> trawl.v1.Submission.VarsEntry
 	1,  // 1: trawl.v1.Submission.limits:type_name -> trawl.v1.Limits
-	53, // 2: trawl.v1.Submission.headers:type_name -> trawl.v1.Submission.HeadersEntry
+	54, // 2: trawl.v1.Submission.headers:type_name -> trawl.v1.Submission.HeadersEntry
 	1,  // 3: trawl.v1.RetryRequest.limits:type_name -> trawl.v1.Limits
 	1,  // 4: trawl.v1.SetLimitsRequest.limits:type_name -> trawl.v1.Limits
 	9,  // 5: trawl.v1.Job.counts:type_name -> trawl.v1.Counts
-	60, // 6: trawl.v1.Job.started_at:type_name -> google.protobuf.Timestamp
-	60, // 7: trawl.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
-	54, // 8: trawl.v1.Job.failures:type_name -> trawl.v1.Job.FailuresEntry
-	55, // 9: trawl.v1.Job.skips:type_name -> trawl.v1.Job.SkipsEntry
+	61, // 6: trawl.v1.Job.started_at:type_name -> google.protobuf.Timestamp
+	61, // 7: trawl.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
+	55, // 8: trawl.v1.Job.failures:type_name -> trawl.v1.Job.FailuresEntry
+	56, // 9: trawl.v1.Job.skips:type_name -> trawl.v1.Job.SkipsEntry
 	10, // 10: trawl.v1.Job.yield:type_name -> trawl.v1.Yield
 	11, // 11: trawl.v1.Job.outputs:type_name -> trawl.v1.Output
 	12, // 12: trawl.v1.Job.waits:type_name -> trawl.v1.Wait
@@ -4633,106 +4737,107 @@ var file_trawl_v1_trawl_proto_depIdxs = []int32{
 	7,  // 14: trawl.v1.Job.changes:type_name -> trawl.v1.Changes
 	8,  // 15: trawl.v1.Job.after:type_name -> trawl.v1.Command
 	6,  // 16: trawl.v1.Job.corpus:type_name -> trawl.v1.Corpus
-	60, // 17: trawl.v1.Command.started_at:type_name -> google.protobuf.Timestamp
-	60, // 18: trawl.v1.Command.ended_at:type_name -> google.protobuf.Timestamp
-	56, // 19: trawl.v1.Yield.items:type_name -> trawl.v1.Yield.ItemsEntry
-	57, // 20: trawl.v1.Yield.counters:type_name -> trawl.v1.Yield.CountersEntry
+	61, // 17: trawl.v1.Command.started_at:type_name -> google.protobuf.Timestamp
+	61, // 18: trawl.v1.Command.ended_at:type_name -> google.protobuf.Timestamp
+	57, // 19: trawl.v1.Yield.items:type_name -> trawl.v1.Yield.ItemsEntry
+	58, // 20: trawl.v1.Yield.counters:type_name -> trawl.v1.Yield.CountersEntry
 	5,  // 21: trawl.v1.JobList.jobs:type_name -> trawl.v1.Job
 	5,  // 22: trawl.v1.RunList.runs:type_name -> trawl.v1.Job
 	1,  // 23: trawl.v1.Details.limits:type_name -> trawl.v1.Limits
 	17, // 24: trawl.v1.Details.fields:type_name -> trawl.v1.Fill
 	18, // 25: trawl.v1.Details.progress:type_name -> trawl.v1.Sample
-	60, // 26: trawl.v1.Sample.time:type_name -> google.protobuf.Timestamp
-	60, // 27: trawl.v1.Item.fetched_at:type_name -> google.protobuf.Timestamp
+	61, // 26: trawl.v1.Sample.time:type_name -> google.protobuf.Timestamp
+	61, // 27: trawl.v1.Item.fetched_at:type_name -> google.protobuf.Timestamp
 	20, // 28: trawl.v1.ItemBatch.items:type_name -> trawl.v1.Item
 	20, // 29: trawl.v1.Change.item:type_name -> trawl.v1.Item
 	23, // 30: trawl.v1.ChangeBatch.changes:type_name -> trawl.v1.Change
 	26, // 31: trawl.v1.Trend.runs:type_name -> trawl.v1.TrendPoint
-	60, // 32: trawl.v1.TrendPoint.started_at:type_name -> google.protobuf.Timestamp
-	60, // 33: trawl.v1.TrendPoint.ended_at:type_name -> google.protobuf.Timestamp
+	61, // 32: trawl.v1.TrendPoint.started_at:type_name -> google.protobuf.Timestamp
+	61, // 33: trawl.v1.TrendPoint.ended_at:type_name -> google.protobuf.Timestamp
 	17, // 34: trawl.v1.TrendPoint.fields:type_name -> trawl.v1.Fill
 	7,  // 35: trawl.v1.TrendPoint.changes:type_name -> trawl.v1.Changes
-	58, // 36: trawl.v1.TryRequest.args:type_name -> trawl.v1.TryRequest.ArgsEntry
-	59, // 37: trawl.v1.TryRequest.vars:type_name -> trawl.v1.TryRequest.VarsEntry
-	60, // 38: trawl.v1.Findings.fetched_at:type_name -> google.protobuf.Timestamp
-	31, // 39: trawl.v1.Findings.items:type_name -> trawl.v1.FoundItem
-	32, // 40: trawl.v1.Findings.requests:type_name -> trawl.v1.FoundRequest
-	33, // 41: trawl.v1.Findings.unmatched:type_name -> trawl.v1.Unmatched
-	38, // 42: trawl.v1.PageBatch.pages:type_name -> trawl.v1.Page
-	42, // 43: trawl.v1.NoteList.notes:type_name -> trawl.v1.Note
-	60, // 44: trawl.v1.LogLine.time:type_name -> google.protobuf.Timestamp
-	45, // 45: trawl.v1.Log.lines:type_name -> trawl.v1.LogLine
-	60, // 46: trawl.v1.Schedule.next:type_name -> google.protobuf.Timestamp
-	60, // 47: trawl.v1.Schedule.fired_at:type_name -> google.protobuf.Timestamp
-	48, // 48: trawl.v1.ScheduleList.schedules:type_name -> trawl.v1.Schedule
-	51, // 49: trawl.v1.Problem.mistakes:type_name -> trawl.v1.Mistake
-	0,  // 50: trawl.v1.JobService.CreateJob:input_type -> trawl.v1.Submission
-	0,  // 51: trawl.v1.JobService.CheckJob:input_type -> trawl.v1.Submission
-	61, // 52: trawl.v1.JobService.ListJobs:input_type -> google.protobuf.Empty
-	2,  // 53: trawl.v1.JobService.GetJob:input_type -> trawl.v1.JobName
-	2,  // 54: trawl.v1.JobService.GetDetails:input_type -> trawl.v1.JobName
-	2,  // 55: trawl.v1.JobService.DeleteJob:input_type -> trawl.v1.JobName
-	2,  // 56: trawl.v1.JobService.StartJob:input_type -> trawl.v1.JobName
-	2,  // 57: trawl.v1.JobService.PauseJob:input_type -> trawl.v1.JobName
-	2,  // 58: trawl.v1.JobService.ResumeJob:input_type -> trawl.v1.JobName
-	2,  // 59: trawl.v1.JobService.StopJob:input_type -> trawl.v1.JobName
-	3,  // 60: trawl.v1.JobService.RetryJob:input_type -> trawl.v1.RetryRequest
-	2,  // 61: trawl.v1.JobService.PublishJob:input_type -> trawl.v1.JobName
-	4,  // 62: trawl.v1.JobService.SetLimits:input_type -> trawl.v1.SetLimitsRequest
-	2,  // 63: trawl.v1.JobService.WatchJob:input_type -> trawl.v1.JobName
-	19, // 64: trawl.v1.JobService.ListItems:input_type -> trawl.v1.ListItemsRequest
-	22, // 65: trawl.v1.JobService.ListChanges:input_type -> trawl.v1.ListChangesRequest
-	35, // 66: trawl.v1.JobService.DownloadItems:input_type -> trawl.v1.DownloadRequest
-	37, // 67: trawl.v1.JobService.ListPages:input_type -> trawl.v1.ListPagesRequest
-	41, // 68: trawl.v1.JobService.ListNotes:input_type -> trawl.v1.ListNotesRequest
-	40, // 69: trawl.v1.JobService.Why:input_type -> trawl.v1.WhyRequest
-	2,  // 70: trawl.v1.JobService.ListRuns:input_type -> trawl.v1.JobName
-	2,  // 71: trawl.v1.JobService.GetTrend:input_type -> trawl.v1.JobName
-	44, // 72: trawl.v1.JobService.GetLog:input_type -> trawl.v1.LogRequest
-	2,  // 73: trawl.v1.JobService.GetSpider:input_type -> trawl.v1.JobName
-	28, // 74: trawl.v1.JobService.SetSpider:input_type -> trawl.v1.SetSpiderRequest
-	29, // 75: trawl.v1.JobService.TrySpider:input_type -> trawl.v1.TryRequest
-	34, // 76: trawl.v1.JobService.ReadPage:input_type -> trawl.v1.PageRequest
-	61, // 77: trawl.v1.JobService.ListSchedules:input_type -> google.protobuf.Empty
-	2,  // 78: trawl.v1.JobService.GetSchedule:input_type -> trawl.v1.JobName
-	47, // 79: trawl.v1.JobService.SetSchedule:input_type -> trawl.v1.SetScheduleRequest
-	2,  // 80: trawl.v1.JobService.RemoveSchedule:input_type -> trawl.v1.JobName
-	5,  // 81: trawl.v1.JobService.CreateJob:output_type -> trawl.v1.Job
-	2,  // 82: trawl.v1.JobService.CheckJob:output_type -> trawl.v1.JobName
-	14, // 83: trawl.v1.JobService.ListJobs:output_type -> trawl.v1.JobList
-	5,  // 84: trawl.v1.JobService.GetJob:output_type -> trawl.v1.Job
-	16, // 85: trawl.v1.JobService.GetDetails:output_type -> trawl.v1.Details
-	61, // 86: trawl.v1.JobService.DeleteJob:output_type -> google.protobuf.Empty
-	5,  // 87: trawl.v1.JobService.StartJob:output_type -> trawl.v1.Job
-	5,  // 88: trawl.v1.JobService.PauseJob:output_type -> trawl.v1.Job
-	5,  // 89: trawl.v1.JobService.ResumeJob:output_type -> trawl.v1.Job
-	5,  // 90: trawl.v1.JobService.StopJob:output_type -> trawl.v1.Job
-	5,  // 91: trawl.v1.JobService.RetryJob:output_type -> trawl.v1.Job
-	5,  // 92: trawl.v1.JobService.PublishJob:output_type -> trawl.v1.Job
-	5,  // 93: trawl.v1.JobService.SetLimits:output_type -> trawl.v1.Job
-	5,  // 94: trawl.v1.JobService.WatchJob:output_type -> trawl.v1.Job
-	21, // 95: trawl.v1.JobService.ListItems:output_type -> trawl.v1.ItemBatch
-	24, // 96: trawl.v1.JobService.ListChanges:output_type -> trawl.v1.ChangeBatch
-	36, // 97: trawl.v1.JobService.DownloadItems:output_type -> trawl.v1.Chunk
-	39, // 98: trawl.v1.JobService.ListPages:output_type -> trawl.v1.PageBatch
-	43, // 99: trawl.v1.JobService.ListNotes:output_type -> trawl.v1.NoteList
-	39, // 100: trawl.v1.JobService.Why:output_type -> trawl.v1.PageBatch
-	15, // 101: trawl.v1.JobService.ListRuns:output_type -> trawl.v1.RunList
-	25, // 102: trawl.v1.JobService.GetTrend:output_type -> trawl.v1.Trend
-	46, // 103: trawl.v1.JobService.GetLog:output_type -> trawl.v1.Log
-	27, // 104: trawl.v1.JobService.GetSpider:output_type -> trawl.v1.JobSpider
-	27, // 105: trawl.v1.JobService.SetSpider:output_type -> trawl.v1.JobSpider
-	30, // 106: trawl.v1.JobService.TrySpider:output_type -> trawl.v1.Findings
-	20, // 107: trawl.v1.JobService.ReadPage:output_type -> trawl.v1.Item
-	49, // 108: trawl.v1.JobService.ListSchedules:output_type -> trawl.v1.ScheduleList
-	48, // 109: trawl.v1.JobService.GetSchedule:output_type -> trawl.v1.Schedule
-	48, // 110: trawl.v1.JobService.SetSchedule:output_type -> trawl.v1.Schedule
-	61, // 111: trawl.v1.JobService.RemoveSchedule:output_type -> google.protobuf.Empty
-	81, // [81:112] is the sub-list for method output_type
-	50, // [50:81] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	59, // 36: trawl.v1.TryRequest.args:type_name -> trawl.v1.TryRequest.ArgsEntry
+	60, // 37: trawl.v1.TryRequest.vars:type_name -> trawl.v1.TryRequest.VarsEntry
+	61, // 38: trawl.v1.Findings.fetched_at:type_name -> google.protobuf.Timestamp
+	32, // 39: trawl.v1.Findings.items:type_name -> trawl.v1.FoundItem
+	33, // 40: trawl.v1.Findings.requests:type_name -> trawl.v1.FoundRequest
+	34, // 41: trawl.v1.Findings.unmatched:type_name -> trawl.v1.Unmatched
+	31, // 42: trawl.v1.Findings.linked:type_name -> trawl.v1.LinkedPage
+	39, // 43: trawl.v1.PageBatch.pages:type_name -> trawl.v1.Page
+	43, // 44: trawl.v1.NoteList.notes:type_name -> trawl.v1.Note
+	61, // 45: trawl.v1.LogLine.time:type_name -> google.protobuf.Timestamp
+	46, // 46: trawl.v1.Log.lines:type_name -> trawl.v1.LogLine
+	61, // 47: trawl.v1.Schedule.next:type_name -> google.protobuf.Timestamp
+	61, // 48: trawl.v1.Schedule.fired_at:type_name -> google.protobuf.Timestamp
+	49, // 49: trawl.v1.ScheduleList.schedules:type_name -> trawl.v1.Schedule
+	52, // 50: trawl.v1.Problem.mistakes:type_name -> trawl.v1.Mistake
+	0,  // 51: trawl.v1.JobService.CreateJob:input_type -> trawl.v1.Submission
+	0,  // 52: trawl.v1.JobService.CheckJob:input_type -> trawl.v1.Submission
+	62, // 53: trawl.v1.JobService.ListJobs:input_type -> google.protobuf.Empty
+	2,  // 54: trawl.v1.JobService.GetJob:input_type -> trawl.v1.JobName
+	2,  // 55: trawl.v1.JobService.GetDetails:input_type -> trawl.v1.JobName
+	2,  // 56: trawl.v1.JobService.DeleteJob:input_type -> trawl.v1.JobName
+	2,  // 57: trawl.v1.JobService.StartJob:input_type -> trawl.v1.JobName
+	2,  // 58: trawl.v1.JobService.PauseJob:input_type -> trawl.v1.JobName
+	2,  // 59: trawl.v1.JobService.ResumeJob:input_type -> trawl.v1.JobName
+	2,  // 60: trawl.v1.JobService.StopJob:input_type -> trawl.v1.JobName
+	3,  // 61: trawl.v1.JobService.RetryJob:input_type -> trawl.v1.RetryRequest
+	2,  // 62: trawl.v1.JobService.PublishJob:input_type -> trawl.v1.JobName
+	4,  // 63: trawl.v1.JobService.SetLimits:input_type -> trawl.v1.SetLimitsRequest
+	2,  // 64: trawl.v1.JobService.WatchJob:input_type -> trawl.v1.JobName
+	19, // 65: trawl.v1.JobService.ListItems:input_type -> trawl.v1.ListItemsRequest
+	22, // 66: trawl.v1.JobService.ListChanges:input_type -> trawl.v1.ListChangesRequest
+	36, // 67: trawl.v1.JobService.DownloadItems:input_type -> trawl.v1.DownloadRequest
+	38, // 68: trawl.v1.JobService.ListPages:input_type -> trawl.v1.ListPagesRequest
+	42, // 69: trawl.v1.JobService.ListNotes:input_type -> trawl.v1.ListNotesRequest
+	41, // 70: trawl.v1.JobService.Why:input_type -> trawl.v1.WhyRequest
+	2,  // 71: trawl.v1.JobService.ListRuns:input_type -> trawl.v1.JobName
+	2,  // 72: trawl.v1.JobService.GetTrend:input_type -> trawl.v1.JobName
+	45, // 73: trawl.v1.JobService.GetLog:input_type -> trawl.v1.LogRequest
+	2,  // 74: trawl.v1.JobService.GetSpider:input_type -> trawl.v1.JobName
+	28, // 75: trawl.v1.JobService.SetSpider:input_type -> trawl.v1.SetSpiderRequest
+	29, // 76: trawl.v1.JobService.TrySpider:input_type -> trawl.v1.TryRequest
+	35, // 77: trawl.v1.JobService.ReadPage:input_type -> trawl.v1.PageRequest
+	62, // 78: trawl.v1.JobService.ListSchedules:input_type -> google.protobuf.Empty
+	2,  // 79: trawl.v1.JobService.GetSchedule:input_type -> trawl.v1.JobName
+	48, // 80: trawl.v1.JobService.SetSchedule:input_type -> trawl.v1.SetScheduleRequest
+	2,  // 81: trawl.v1.JobService.RemoveSchedule:input_type -> trawl.v1.JobName
+	5,  // 82: trawl.v1.JobService.CreateJob:output_type -> trawl.v1.Job
+	2,  // 83: trawl.v1.JobService.CheckJob:output_type -> trawl.v1.JobName
+	14, // 84: trawl.v1.JobService.ListJobs:output_type -> trawl.v1.JobList
+	5,  // 85: trawl.v1.JobService.GetJob:output_type -> trawl.v1.Job
+	16, // 86: trawl.v1.JobService.GetDetails:output_type -> trawl.v1.Details
+	62, // 87: trawl.v1.JobService.DeleteJob:output_type -> google.protobuf.Empty
+	5,  // 88: trawl.v1.JobService.StartJob:output_type -> trawl.v1.Job
+	5,  // 89: trawl.v1.JobService.PauseJob:output_type -> trawl.v1.Job
+	5,  // 90: trawl.v1.JobService.ResumeJob:output_type -> trawl.v1.Job
+	5,  // 91: trawl.v1.JobService.StopJob:output_type -> trawl.v1.Job
+	5,  // 92: trawl.v1.JobService.RetryJob:output_type -> trawl.v1.Job
+	5,  // 93: trawl.v1.JobService.PublishJob:output_type -> trawl.v1.Job
+	5,  // 94: trawl.v1.JobService.SetLimits:output_type -> trawl.v1.Job
+	5,  // 95: trawl.v1.JobService.WatchJob:output_type -> trawl.v1.Job
+	21, // 96: trawl.v1.JobService.ListItems:output_type -> trawl.v1.ItemBatch
+	24, // 97: trawl.v1.JobService.ListChanges:output_type -> trawl.v1.ChangeBatch
+	37, // 98: trawl.v1.JobService.DownloadItems:output_type -> trawl.v1.Chunk
+	40, // 99: trawl.v1.JobService.ListPages:output_type -> trawl.v1.PageBatch
+	44, // 100: trawl.v1.JobService.ListNotes:output_type -> trawl.v1.NoteList
+	40, // 101: trawl.v1.JobService.Why:output_type -> trawl.v1.PageBatch
+	15, // 102: trawl.v1.JobService.ListRuns:output_type -> trawl.v1.RunList
+	25, // 103: trawl.v1.JobService.GetTrend:output_type -> trawl.v1.Trend
+	47, // 104: trawl.v1.JobService.GetLog:output_type -> trawl.v1.Log
+	27, // 105: trawl.v1.JobService.GetSpider:output_type -> trawl.v1.JobSpider
+	27, // 106: trawl.v1.JobService.SetSpider:output_type -> trawl.v1.JobSpider
+	30, // 107: trawl.v1.JobService.TrySpider:output_type -> trawl.v1.Findings
+	20, // 108: trawl.v1.JobService.ReadPage:output_type -> trawl.v1.Item
+	50, // 109: trawl.v1.JobService.ListSchedules:output_type -> trawl.v1.ScheduleList
+	49, // 110: trawl.v1.JobService.GetSchedule:output_type -> trawl.v1.Schedule
+	49, // 111: trawl.v1.JobService.SetSchedule:output_type -> trawl.v1.Schedule
+	62, // 112: trawl.v1.JobService.RemoveSchedule:output_type -> google.protobuf.Empty
+	82, // [82:113] is the sub-list for method output_type
+	51, // [51:82] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_trawl_v1_trawl_proto_init() }
@@ -4748,7 +4853,7 @@ func file_trawl_v1_trawl_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_trawl_v1_trawl_proto_rawDesc), len(file_trawl_v1_trawl_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   60,
+			NumMessages:   61,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
