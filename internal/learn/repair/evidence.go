@@ -89,7 +89,7 @@ func (t *target) outcomeOf(ctx context.Context, i int, value any) outcome {
 	}
 	// A short value is somewhere by chance, and an edited text may contain the old one.
 	was, is := page.Squeeze(field.Display(old)), page.Squeeze(field.Display(value))
-	if len(was) >= minDistinctive && !strings.Contains(is, was) && t.isPresent(ctx, i) {
+	if len(was) >= minDistinctive && !strings.Contains(is, was) && t.isShown(ctx, i) {
 		return displaced
 	}
 	return changed
@@ -148,12 +148,25 @@ func (t *target) accepts(c *candidate, current *comparison, learned []int) bool 
 		return false
 	case 2*agreed < filled, 5*c.count(lost, missed) > filled, 10*c.count(odd) > filled, 10*c.count(displaced, odd) > 4*filled:
 		return false
+	case c.count(displaced, odd) > 0 && len(c.ways) > len(t.ways):
+		return false // alternatives that are sometimes wrong have only been fitted to the examples
 	case agreed-current.count(same) < max(min(2, filled), filled/7):
 		return false
-	case t.isKey && c.count(missed, odd) > 0, t.addsOddValues(c):
+	case t.isKey && c.count(missed, odd) > 0, t.addsOddValues(c), t.readsLeftover(c):
 		return false
 	}
 	return len(distinct) > 1 || t.isConstantConfirmed(c, learned[0])
+}
+
+// readsLeftover reports whether a rule cuts the value out of a longer text, where the old
+// rule did not, and that text is hidden or does not always have it. A field that is gone
+// often remains in the page's title, in a URL or in a sentence.
+func (t *target) readsLeftover(c *candidate) bool {
+	cutsHidden := func(w way) bool { return w.Has("regex") && isHidden(w) }
+	if slices.ContainsFunc(c.ways, cutsHidden) && !slices.ContainsFunc(t.ways, isHidden) {
+		return true
+	}
+	return c.ways.Has("regex") && !t.ways.Has("regex") && c.count(lost, missed, odd, displaced) > c.filled()/10
 }
 
 // addsOddValues reports whether a rule mostly gives values of another kind where the last run has nothing to compare.
@@ -171,9 +184,15 @@ func (t *target) addsOddValues(c *candidate) bool {
 	return 2*strange > all
 }
 
-// isConstantConfirmed is for a rule that has reproduced only one value, as a menu or a
-// footer would too. That must be the field's only value, and its place must leave no doubt.
+// isConstantConfirmed is for a rule that has reproduced only one value, as a menu or a footer
+// would too. It must give another value somewhere. Or else that is the field's only value,
+// and its place leaves no doubt.
 func (t *target) isConstantConfirmed(c *candidate, example int) bool {
+	for i, o := range c.outcomes {
+		if o == changed && !t.equal(t.old[example], c.values[i]) {
+			return c.count(displaced, odd, lost, missed) == 0
+		}
+	}
 	if slices.ContainsFunc(t.old, func(old any) bool { return old != nil && !t.equal(old, t.old[example]) }) {
 		return false
 	}

@@ -29,6 +29,8 @@ type target struct {
 	// rows have a record of the last run, and old has the field's value in each. It is nil if there was none.
 	rows []row
 	old  []any
+	// now has what the old rule gives in each.
+	now []any
 	// newRows have no such record.
 	newRows []row
 
@@ -130,7 +132,8 @@ func (r *repairer) checkField(ctx context.Context, t *target) error {
 	if err != nil {
 		return err
 	}
-	current := t.compare(ctx, values[0])
+	t.now = values[0]
+	current := t.compare(ctx, t.now)
 	matches := slices.ContainsFunc(current.values, func(value any) bool { return !field.IsEmpty(value) })
 	switch {
 	case current.filled() == 0 && !matches && len(t.newRows) > 0 && t.oldFillRate() >= 0.5:

@@ -31,6 +31,21 @@ func (t *target) isPresent(ctx context.Context, i int) bool {
 	return present
 }
 
+// isShown reports whether a reader sees the last run's value in a row. For a field that
+// was read from a hidden place, any place counts.
+func (t *target) isShown(ctx context.Context, i int) bool {
+	if !t.isPresent(ctx, i) || t.rows[i].Node == nil || slices.ContainsFunc(t.ways, isHidden) {
+		return t.isPresent(ctx, i)
+	}
+	p := t.rows[i].Page
+	text, isText := t.old[i].(string)
+	return slices.ContainsFunc(t.locate(ctx, i), func(n *html.Node) bool {
+		isInHead := slices.ContainsFunc(slices.Collect(n.Ancestors()), func(outer *html.Node) bool { return outer.Data == "head" })
+		isVerbatim := isText && len(t.ownReading().Without("regex")) == 0
+		return !isInHead && p.Squeezed(n) != "" && (!isVerbatim || strings.Contains(p.Squeezed(n), page.Squeeze(text)))
+	})
+}
+
 // locate returns the nodes of a row that have the last run's value: those in which the
 // field's own reading finds it, and then those that show it in some other way.
 func (t *target) locate(ctx context.Context, i int) []*html.Node {
@@ -53,9 +68,13 @@ func (t *target) locate(ctx context.Context, i int) []*html.Node {
 	if text, ok := old.(string); ok && len(nodes) == 0 && t.ways[0].Has("all") {
 		nodes = field.Nodes(scope, separators.Split(text, 2)[0]) // an expression has joined the matches
 	}
-	if !formerWords.MatchString(strings.Join(t.words(), " ")) {
+	if !listPriceWords.MatchString(strings.Join(t.words(), " ")) {
+		words := formerWords
+		if !field.IsEmpty(t.now[i]) && t.isPlausible(t.now[i]) {
+			words = listPriceWords
+		}
 		for _, n := range slices.Clone(nodes) {
-			if isFormerValue(scope, n, old) {
+			if isFormerValue(scope, n, old, words) {
 				nodes = slices.DeleteFunc(nodes, func(outer *html.Node) bool { return page.Contains(outer, n) })
 			}
 		}
@@ -127,18 +146,22 @@ func (t *target) readEverywhere(ctx context.Context, p *sampled, readings []ways
 	return all
 }
 
-var formerWords = regexp.MustCompile(`(?i)\b(was|old|prev|previous|previously|former|formerly|before|orig|original|regular|compare|msrp|rrp|strike|strikethrough|del|list ?price)\b|原价|原價|市场价|昨[日收]|前[日回]|定価|通常価格|line-through`)
+var (
+	formerWords = regexp.MustCompile(`(?i)\b(was|old|prev|previous|previously|former|formerly|before|strike|strikethrough|del)\b|昨[日收]|前[日回]|line-through`)
+	// A list price is a former price only if there is another.
+	listPriceWords = regexp.MustCompile(formerWords.String() + `|\b(orig|original|regular|compare|msrp|rrp|list ?price)\b|原价|原價|市场价|定価|通常価格`)
+)
 
 // isFormerValue reports whether a page shows a number as what it used to be. After a price
 // cut, the last run's price is still there, but it is no longer the price.
-func isFormerValue(scope page.Scope, n *html.Node, value any) bool {
+func isFormerValue(scope page.Scope, n *html.Node, value any, words *regexp.Regexp) bool {
 	const maxNumberSize, levels = 24, 3
 	if text := field.Display(value); len(text) > maxNumberSize || !digitRuns.MatchString(text) {
 		return false
 	}
 	size := len(scope.Page.Squeezed(n))
 	for _, label := range selector.LabelsOf(scope, n, 1) {
-		if name := label.Name(); len(name) <= maxNumberSize && formerWords.MatchString(name) && !digitRuns.MatchString(name) {
+		if name := label.Name(); len(name) <= maxNumberSize && words.MatchString(name) && !digitRuns.MatchString(name) {
 			return true
 		}
 	}
@@ -148,9 +171,9 @@ func isFormerValue(scope page.Scope, n *html.Node, value any) bool {
 		}
 		names := strings.Join(selector.Words(page.Attr(n, "class")), " ") + " " + page.Attr(n, "style")
 		if n.Type == html.TextNode {
-			names, _, _ = strings.Cut(digitRuns.ReplaceAllString(n.Data, "0"), "0")
+			names = digitRuns.Split(n.Data, 2)[0]
 		}
-		if n.Type == html.ElementNode && (n.Data == "del" || n.Data == "s" || n.Data == "strike") || formerWords.MatchString(names) {
+		if n.Type == html.ElementNode && (n.Data == "del" || n.Data == "s" || n.Data == "strike") || words.MatchString(names) {
 			return true
 		}
 		n = n.Parent

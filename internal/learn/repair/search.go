@@ -3,9 +3,12 @@ package repair
 import (
 	"cmp"
 	"context"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/selector"
@@ -50,6 +53,9 @@ func (t *target) search(ctx context.Context, current *comparison) (best *candida
 			failing = append(failing, i)
 		}
 	}
+	if shown := slices.DeleteFunc(slices.Clone(failing), func(i int) bool { return !t.isShown(ctx, i) }); 2*len(shown) > len(failing) {
+		failing = shown
+	}
 	// At least half of the examples are never learned from.
 	allowed := (len(failing) + len(working)) / 2
 	learned := slices.Clone(spread(failing, min(allowed, (len(failing)+1)/2, 3)))
@@ -59,7 +65,7 @@ func (t *target) search(ctx context.Context, current *comparison) (best *candida
 			return best, err
 		}
 		for _, c := range candidates {
-			if t.accepts(c, current, learned) && (best == nil || c.merit() > best.merit()) {
+			if t.accepts(c, current, learned) && (best == nil || t.isBetter(c, best)) {
 				best = c
 			}
 		}
@@ -73,6 +79,15 @@ func (t *target) search(ctx context.Context, current *comparison) (best *candida
 		learned = append(slices.Clone(learned[max(0, len(learned)+1-allowed):]), failing[next])
 	}
 	return best, ctx.Err()
+}
+
+// isBetter prefers any rule that reads what the page shows, if the old one did: a hidden copy may be out of date.
+func (t *target) isBetter(c, than *candidate) bool {
+	hides := func(all ways) bool { return slices.ContainsFunc(all, isHidden) }
+	if !hides(t.ways) && hides(c.ways) != hides(than.ways) && c.count(lost, missed, odd) == than.count(lost, missed, odd) {
+		return hides(than.ways)
+	}
+	return c.merit() > than.merit()
 }
 
 // candidates learns rules from some rows, and compares them in all. The best come first.
@@ -118,8 +133,13 @@ var hiddenPlace = regexp.MustCompile(`^(head\b|title$|meta\b|script\b|link\b)|//
 
 // isHidden reports whether a way reads what a reader of the page does not see.
 func isHidden(w way) bool {
-	isLink := w.Get("attr").Text() == "href" || w.Get("attr").Text() == "datetime"
+	isLink := w.Get("attr").Text() == "href" && !w.Has("regex") || w.Get("attr").Text() == "datetime"
 	return w.Has("in", "page") || w.Has("attr") && !isLink || hiddenPlace.MatchString(w.Get("css").Text()+w.Get("xpath").Text())
+}
+
+// isFirstParagraph reports whether a way would lose the rest of a text that has several paragraphs.
+func isFirstParagraph(w way) bool {
+	return strings.HasSuffix(w.Get("css").Text(), " p") && !w.Has("all")
 }
 
 const costAlternative = 1.5
@@ -135,7 +155,16 @@ func (t *target) departure(all ways) (cost float64) {
 	if t.ways.Has("expr") && !all.Has("expr") {
 		cost += 3
 	}
-	return cost + costAlternative*float64(len(all)-1) + 0.02*float64(len(all.String()))
+	if (selector.Hints{Name: selector.Words(t.name)}).Bonus(strings.Join(wordsOf(all), " ")) > 0 {
+		cost--
+	}
+	if slices.ContainsFunc(all, isFirstParagraph) && !slices.ContainsFunc(t.ways, isFirstParagraph) {
+		cost += 2
+	}
+	for _, w := range all {
+		cost += 0.25 * float64(max(len(strings.Fields(w.Get("css").Text()))-1, 0))
+	}
+	return cost + costAlternative*float64(len(all)-1) + 0.005*float64(len(all.String()))
 }
 
 // learnedRules asks the learner for rules that give the old values in any way.
@@ -198,12 +227,14 @@ func (t *target) newSources(ctx context.Context, learned []int) (all []*candidat
 		}
 		nodes := t.locate(ctx, i)
 		for _, n := range nodes[:min(len(nodes), maxNodes)] {
-			if n.Data != "" && n.FirstChild == nil && n.Parent != nil && scope.Contains(n.Parent) && scope.Page.Squeezed(n) == scope.Page.Squeezed(n.Parent) && len(n.Attr) == 0 {
-				n = n.Parent // the element around a text
+			if n.Type == html.TextNode && scope.Contains(n.Parent) && scope.Page.Squeezed(n) == scope.Page.Squeezed(n.Parent) {
+				n = n.Parent
 			}
+			// An element with other text may have other numbers or dates on another page.
+			excess := max(math.Log2(float64(len(scope.Page.Squeezed(n))+1)/float64(len(scope.Page.Squeezed(nodes[0]))+1)), 0)
 			places := selector.Places(scope, n, hints)
 			for _, place := range places[:min(len(places), maxPlaces)] {
-				cost := place.Cost + selector.RegionCost(scope.Page, n)
+				cost := place.Cost + selector.RegionCost(scope.Page, n) + excess
 				all = append(all, &candidate{ways: ways{spiderfile.WayOf(place.Rule).With(t.ownReading()...)}, cost: cost})
 			}
 		}

@@ -221,6 +221,10 @@ func TestRepairRestoresTheItems(t *testing.T) {
 			spider: "parsers: {list: {follow: $.data.Next, items: {type: tea, each: '$.data.Rows[*]', key: id, fields: {id: $.ID, name: $.Name, price: $.Price}}}}",
 		},
 		{
+			name: "data that moved into a script", spider: detailSpider, fixed: "tea.maker",
+			after: design{list: oldList, detail: replace(oldDetail, "<th>Maker<td>{{.Maker}}", "<td id=drawn>") + `<script type="application/ld+json">{"brand": {{.Maker}}}</script>`},
+		},
+		{
 			name: "a condition", after: design{list: oldList, detail: replace(oldDetail, "class=price", "class=cost")}, fixed: "tea.if tea.price",
 			spider: replace(detailSpider, "key: [code]", "if: p.price"),
 		},
@@ -281,6 +285,10 @@ func TestRepairNeverGuesses(t *testing.T) {
 		{
 			name: "only the former price is left", spider: detailSpider, rule: "tea.price", kind: repair.Gone,
 			after: design{list: oldList, detail: replace(oldDetail, "<p class=price>${{.Price}}.50</p>", "<del>${{.Price}}.50</del> Ask us")},
+		},
+		{
+			name: "only a mention in a hidden text is left", spider: detailSpider, rule: "tea.maker", kind: repair.Unverified,
+			after: design{list: oldList, detail: withoutMaker(newDetail) + `<meta name=description content="Buy tea from {{.Maker}} online">`},
 		},
 		{name: "a blocked list", spider: rowSpider, after: design{list: blockPage}, rule: "list", kind: repair.Unrecognized},
 		{name: "blocked details", spider: detailSpider, after: design{list: oldList, detail: blockPage}, rule: "detail", kind: repair.Unrecognized},
