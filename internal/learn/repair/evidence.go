@@ -78,7 +78,7 @@ func (t *target) outcomeOf(ctx context.Context, i int, value any) outcome {
 		return empty
 	case old == nil:
 		return added
-	case t.equal(old, value):
+	case t.equal(old, value), t.isFirstPart(old, value):
 		return same
 	case field.IsEmpty(value) && t.isPresent(ctx, i):
 		return missed

@@ -23,6 +23,8 @@ type target struct {
 	ways  ways
 	above []namedField
 	isKey bool
+	// continues says that the field has "next".
+	continues bool
 	// markup is "html" or "markdown" for a field of that type.
 	markup string
 
@@ -53,7 +55,7 @@ func (t *target) unit() string {
 func (r *repairer) pageWays(f recordField) (own ways) {
 	for _, w := range r.file.At(f.path).Ways() {
 		if readsPage(w) {
-			own = append(own, w.With(f.reading...))
+			own = append(own, w.Without("next").With(f.reading...))
 		}
 	}
 	return own
@@ -69,7 +71,7 @@ func (r *repairer) newTarget(rec *record, f recordField, rows []row) *target {
 	if _, had := rec.old[0][f.name]; !had || len(t.ways) == 0 || isMainContent {
 		return nil
 	}
-	t.markup = markupOf(t.ways[0])
+	t.markup, t.continues = markupOf(t.ways[0]), r.file.At(f.path).Ways().Has("next")
 	fallbacks := r.fallbacks(f)
 	valueIn := func(row row) any {
 		value := row.old[f.name]
@@ -161,7 +163,7 @@ func (r *repairer) checkField(ctx context.Context, t *target) error {
 }
 
 // complete turns a rule that was tried into the one to write. It gets the field's
-// "required" or "default", and its alternatives that do not read the page.
+// "next", "required" or "default", and its alternatives that do not read the page.
 func (r *repairer) complete(t *target, tried ways) ways {
 	var readingKeys []string
 	for _, e := range t.reading {
@@ -171,6 +173,9 @@ func (r *repairer) complete(t *target, tried ways) ways {
 	last := len(written) - 1
 	for _, w := range r.file.At(t.path).Ways() {
 		if readsPage(w) {
+			for i := range written[:last+1] {
+				written[i] = written[i].With(w.Only("next")...)
+			}
 			written[last] = written[last].With(w.Only(policyKeys()...)...)
 		} else {
 			written = append(written, w)

@@ -37,6 +37,8 @@ type itemRule struct {
 	fields   []string
 	key      []string
 	hasEach  bool
+	// hasFrom says that a field is read on another page.
+	hasFrom bool
 	// fromArg has, by the name of an arg, a field that reads it.
 	fromArg map[string]argField
 }
@@ -104,6 +106,7 @@ func (l *layout) readItemRule(p *parser, path spiderfile.Path, node spiderfile.N
 	}
 	for _, name := range item.fields {
 		alternatives := node.At("fields", name).Ways()
+		item.hasFrom = item.hasFrom || alternatives.Has("from")
 		if len(alternatives) == 1 && alternatives[0].Has("arg") {
 			item.fromArg[alternatives[0].Get("arg").Text()] = argField{name, alternatives[0].Without("arg").Without(policyKeys()...)}
 		}
@@ -188,7 +191,7 @@ func (p *parser) rulesTo(to *parser) []*followRule {
 // readsPage reports whether a way takes its value from the page's content.
 func readsPage(w way) bool {
 	switch page := w.Get("page").Text(); {
-	case w.Has("arg", "value", "header"), page == "url", page == "status":
+	case w.Has("arg", "value", "header", "from"), page == "url", page == "status":
 		return false
 	case w.Has("in"):
 		return readsPage(w.Get("in").Ways()[0])

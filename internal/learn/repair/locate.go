@@ -68,6 +68,9 @@ func (t *target) locate(ctx context.Context, i int) []*html.Node {
 	if text, ok := old.(string); ok && len(nodes) == 0 && t.ways[0].Has("all") {
 		nodes = field.Nodes(scope, separators.Split(text, 2)[0]) // an expression has joined the matches
 	}
+	if t.continues && len(nodes) == 0 {
+		nodes = t.locateFirstPart(scope, old)
+	}
 	if !listPriceWords.MatchString(strings.Join(t.words(), " ")) {
 		words := formerWords
 		if !field.IsEmpty(t.now[i]) && t.isPlausible(t.now[i]) {

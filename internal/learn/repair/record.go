@@ -2,6 +2,7 @@ package repair
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 
@@ -108,6 +109,9 @@ var readsItem = regexp.MustCompile(`\bitem\b`)
 func (r *repairer) checkFields(ctx context.Context, rec *record, rows []row) error {
 	var above []namedField
 	for _, f := range rec.fields {
+		if r.file.At(f.path).Ways().Has("from") {
+			r.checkLinkedField(ctx, rec, f)
+		}
 		var err error
 		if nested, ok := r.nestedRecord(rec, f); ok {
 			err = r.checkNested(ctx, nested, f, rows)
@@ -115,7 +119,7 @@ func (r *repairer) checkFields(ctx context.Context, rec *record, rows []row) err
 			if slices.ContainsFunc(t.ways, func(w way) bool { return readsItem.MatchString(w.Get("expr").Text()) }) {
 				t.above = above
 			}
-			err = r.checkField(ctx, t)
+			err = errors.Join(r.checkField(ctx, t), r.checkContinuation(ctx, t))
 		}
 		if err != nil {
 			return err
@@ -129,7 +133,7 @@ func (r *repairer) checkFields(ctx context.Context, rec *record, rows []row) err
 // object with a source is not one: it is repaired as a single value.
 func (r *repairer) nestedRecord(outer *record, f recordField) (*record, bool) {
 	all := r.file.At(f.path).Ways()
-	if len(all) != 1 || !all[0].Has("fields") || all[0].Has("expr") || !readsPage(all[0]) || outer.each != nil && all[0].Has(sourceKeys()...) {
+	if len(all) != 1 || !all[0].Has("fields") || all[0].Has("expr", "next") || !readsPage(all[0]) || outer.each != nil && all[0].Has(sourceKeys()...) {
 		return nil, false
 	}
 	objects := func(records []map[string]any) (found []map[string]any) {

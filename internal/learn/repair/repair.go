@@ -132,7 +132,9 @@ func (r *repairer) fail(kind ProblemKind, name string, path spiderfile.Path, url
 }
 
 func (r *repairer) note(format string, args ...any) {
-	r.notes = append(slices.Clip(r.notes), fmt.Sprintf(format, args...))
+	if text := fmt.Sprintf(format, args...); !slices.Contains(r.notes, text) {
+		r.notes = append(slices.Clip(r.notes), text)
+	}
 }
 
 // isEdited reports whether a rule differs from the one that the last run had.

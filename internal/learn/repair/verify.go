@@ -61,7 +61,7 @@ func failing(results []parsed, had, has func(parsed) bool) (lacking []parsed, to
 }
 
 func (r *repairer) verifyParser(p *parser, results []parsed) {
-	lacking, total := failing(results, func(page parsed) bool { return r.hasAllArgs(page.sampled) }, func(page parsed) bool { return page.err == nil })
+	lacking, total := failing(results, func(page parsed) bool { return r.hasAllInputs(page.sampled) }, func(page parsed) bool { return page.err == nil })
 	if 4*len(lacking) > total {
 		r.fail(Unverified, p.name, p.path, lacking[0].URL, "%d of %s would fail: %v", len(lacking), count(total, "page"), lacking[0].err)
 		return
@@ -91,9 +91,11 @@ func (r *repairer) ledTo(p *sampled, to *parser) bool {
 	return len(r.history.childrenOf(p.old, to)) > 0
 }
 
-// hasAllArgs reports whether a page has the args that it had in the last run. Without them it may fail for that reason alone.
-func (r *repairer) hasAllArgs(p *sampled) bool {
-	return p.old != nil && !slices.ContainsFunc(p.parser.args, func(name string) bool {
+// hasAllInputs reports whether a page has the args that it had in the last run, and needs
+// no other page. Otherwise it may fail for that reason alone.
+func (r *repairer) hasAllInputs(p *sampled) bool {
+	readsOthers := slices.ContainsFunc(p.parser.items, func(item *itemRule) bool { return item.hasFrom })
+	return p.old != nil && !readsOthers && !slices.ContainsFunc(p.parser.args, func(name string) bool {
 		traced, ok := r.history.arg(p.old, name)
 		return !ok || len(traced.reading) > 0
 	})

@@ -225,6 +225,12 @@ func TestRepairRestoresTheItems(t *testing.T) {
 			after: design{list: oldList, detail: replace(oldDetail, "<th>Maker<td>{{.Maker}}", "<td id=drawn>") + `<script type="application/ld+json">{"brand": {{.Maker}}}</script>`},
 		},
 		{
+			name: "a text of two pages", fixed: "tea.text tea.text.next",
+			spider: "parsers: {list: {follow: {css: a.name, parser: detail}}, detail: {items: {type: tea, fields: {name: h1, text: {css: .note, next: a.more}}}}}",
+			before: design{list: oldList, detail: `<h1>{{.Name}}</h1>{{if eq .Page 1}}<div class=note>{{.Note}}</div><a class=more href="?page=2">More</a>{{else}}<div class=note>Lot {{.ID}}.</div>{{end}}`},
+			after:  design{list: oldList, detail: `<h1>{{.Name}}</h1>{{if eq .Page 1}}<div class=story>{{.Note}}</div><a href="?page=2">次のページ</a>{{else}}<div class=story>Lot {{.ID}}.</div>{{end}}`},
+		},
+		{
 			name: "a condition", after: design{list: oldList, detail: replace(oldDetail, "class=price", "class=cost")}, fixed: "tea.if tea.price",
 			spider: replace(detailSpider, "key: [code]", "if: p.price"),
 		},

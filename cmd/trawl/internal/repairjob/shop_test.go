@@ -14,9 +14,9 @@ import (
 )
 
 type product struct {
-	ID, Price, Was, Stock   int
-	Name, Maker, Note, Path string
-	Tags                    []string
+	ID, Price, Was, Stock, Page int
+	Name, Maker, Note, Path     string
+	Tags                        []string
 }
 
 // A design has the templates of a shop's pages. A list gets Rows, Page, Pages and Next.
@@ -106,6 +106,7 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case s.password != "" && noSession != nil:
 		http.Redirect(w, r, "/login", http.StatusFound)
 	case detail >= 0:
+		products[detail].Page = page
 		render(w, s.design.detail, products[detail])
 	case r.URL.Path == "/" && (page-1)*perPage < len(products) && (r.URL.RawQuery == "" || r.URL.Query().Has(parameter)):
 		data := map[string]any{"Rows": products[(page-1)*perPage : min(page*perPage, len(products))], "Page": page, "Pages": []int{1, 2, 3}, "Top": products[:3]}

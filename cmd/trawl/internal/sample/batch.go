@@ -10,6 +10,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/learn/repair"
+	"github.com/trawl/trawl/internal/linked"
 )
 
 // visitArg is the arg that tells which visit a page is, whatever redirects make of its URL.
@@ -62,8 +63,9 @@ func (b *batch) Parse(ctx context.Context, page *trawl.Response, out *trawl.Outp
 	}
 	visit := b.visits[args.Index]
 	if parser := b.parsers[visit.Request.Parser]; parser != nil {
+		withoutLinks := linked.WithSource(ctx, nil)
 		trial := *page // a parser leaves its errors in the response
-		if e, ok := errors.AsType[*trawl.Error](parser.Parse(ctx, &trial, new(trawl.Output))); ok && e.Blocked {
+		if e, ok := errors.AsType[*trawl.Error](parser.Parse(withoutLinks, &trial, new(trawl.Output))); ok && e.Blocked {
 			b.memory.forget(page.Request)
 			return e
 		}

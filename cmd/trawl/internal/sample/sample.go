@@ -35,7 +35,7 @@ const parserName = "sample"
 type Sampler struct {
 	spider   trawl.Spider
 	config   engine.Config
-	deadline time.Time // zero if there is none
+	deadline time.Time                // zero if there is none
 	visits   map[string]*repair.Visit // of each link, by its URL
 	memory   *memory
 	batches  int
