@@ -1,7 +1,4 @@
-"""Scores `trawl learn` and autoscraper on SWDE. docs/learning.md has the method and the figures.
-
-usage: swde.py TRAWL [--data FOLDER] [--splits N] [--sites tuning|held-out|all]
-"""
+"""Scores `trawl learn` and autoscraper on SWDE. docs/learning.md has the method and the figures."""
 
 import argparse
 import contextlib
@@ -137,6 +134,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=os.environ.get("TEST_DATA", "../shared/data"))
     parser.add_argument("--splits", type=int, default=3, help="how many choices of example pages to average over")
     parser.add_argument("--sites", choices=["tuning", "held-out", "all"], default="all")
+    parser.add_argument("--only", default="", help="run only the tools whose names begin with this")
     args = parser.parse_args()
     archive = args.data / "swde.tar.xz"
     if not archive.exists():
@@ -148,6 +146,7 @@ def main() -> None:
         "trawl, with --urls": functools.partial(trawl, program, True),
         "autoscraper": autoscraper,
     }
+    tools = {name: tool for name, tool in tools.items() if name.startswith(args.only)}
     print("| Sites | Example pages | Tool | F1 | Mean CPU | Most CPU |\n|---|---|---|---|---|---|")
     with served_sites(archive) as sites:
         for group in ["held-out", "tuning"] if args.sites == "all" else [args.sites]:

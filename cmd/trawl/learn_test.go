@@ -149,6 +149,13 @@ func TestLearnKeepsToTheScope(t *testing.T) {
 	}
 }
 
+func TestLearnTakesNoWordForAHost(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	sh.write("examples.csv", "url,price\nTotal,59\n")
+	sh.run(2, "learn", "--examples", "examples.csv").says(`"Total" is neither a file nor a URL`)
+}
+
 func TestLearnFromASavedPage(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t)

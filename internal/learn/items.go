@@ -35,16 +35,33 @@ func (l *learner) findItems(ctx context.Context) error {
 		}
 	}
 	if l.list != nil && l.detail != nil && !l.hasOwnFields(l.list) {
-		l.list = nil // a route will lead through it
+		l.dropList()
 	}
 	return nil
+}
+
+// dropList removes a list that has no fields of its own. If it leads to the items, the route will pass through it.
+func (l *learner) dropList() {
+	for _, e := range l.list.examples {
+		if p := e.scope.Page; p != l.start && len(e.values) > 0 && rows.Similarity(p, l.detail.pages[0], nil) > minSameTemplate {
+			l.detail.addExample(p.Whole(), e.values) // it was no list after all
+		}
+	}
+	l.list = nil
 }
 
 // place adds an example to the list or the detail level.
 func (l *learner) place(ctx context.Context, p *page.Page, values []Value) error {
 	list, isList := l.listOn(p, values)
 	row, holds := list.RowOf(valuesOf(values))
-	if !isList || row.Page == nil {
+	isList = isList && row.Page != nil
+	if isList && l.list == nil && !l.hasSeveralItems(p) {
+		var err error
+		if isList, err = fillsRows(ctx, list, row, values[slices.Index(holds, true)]); err != nil {
+			return err
+		}
+	}
+	if !isList {
 		l.detail = cmp.Or(l.detail, &level{})
 		l.detail.addExample(p.Whole(), values)
 		return nil
@@ -90,7 +107,7 @@ func (l *learner) listOn(p *page.Page, values []Value) (rows.List, bool) {
 			return list, true
 		}
 	}
-	isShared := l.examplesOn(p) > 1
+	isShared := l.hasSeveralItems(p)
 	others := slices.DeleteFunc(slices.Clone(values), func(v Value) bool { return isSubject(p, v.Value) })
 	if !isShared && len(others) < len(values) {
 		// The page is about the item, unless that value is the name of a list, such as its category.
@@ -109,18 +126,44 @@ func (l *learner) listOn(p *page.Page, values []Value) (rows.List, bool) {
 	case p == l.start && held >= min(countOn(p.Whole(), values), 2):
 		return list, looksLikeItems(list, values)
 	}
-	return list, held == countOn(p.Whole(), values) && looksLikeItems(list, values) && (held > 1 || isMain(list))
+	isLikely := held > 1 && len(list.Rows) > 2 || isMain(list)
+	return list, isLikely && held == countOn(p.Whole(), values) && looksLikeItems(list, values)
 }
 
-// examplesOn counts the different examples that a page has.
-func (l *learner) examplesOn(p *page.Page) int {
-	var texts []string
+// hasSeveralItems reports whether a page's examples have different values for one field.
+func (l *learner) hasSeveralItems(p *page.Page) bool {
+	seen := map[string]any{}
 	for _, e := range l.Examples {
-		if text := field.Display(valuesOf(e.Values)); l.sample.pages[cmp.Or(e.URL, l.Start)] == p && !slices.Contains(texts, text) {
-			texts = append(texts, text)
+		if l.sample.pages[cmp.Or(e.URL, l.Start)] != p {
+			continue
+		}
+		for _, v := range e.Values {
+			if earlier, ok := seen[v.Field]; ok && !field.Equal(earlier, v.Value) {
+				return true
+			}
+			seen[v.Field] = v.Value
 		}
 	}
-	return len(texts)
+	return false
+}
+
+// fillsRows reports whether many of a list's other rows have a value like that of one row.
+// The boxes of a page's layout repeat too, but have not.
+func fillsRows(ctx context.Context, list rows.List, row page.Scope, v Value) (bool, error) {
+	const compared = 12
+	others := slices.DeleteFunc(slices.Clone(list.Rows), func(s page.Scope) bool { return s.Index == row.Index })
+	task := field.Task{Name: v.Field, Examples: []field.Example{{Scope: row, Value: v.Value}}, Others: spread(others, compared)}
+	found, err := field.Learn(ctx, task)
+	if len(found) == 0 {
+		return false, err
+	}
+	var alike int
+	for i, value := range found[0].Others {
+		if !field.IsEmpty(value) && !found[0].Unusual[i] {
+			alike++
+		}
+	}
+	return alike > 0 && 3*alike >= len(task.Others), nil
 }
 
 // isSubject reports whether a value is what a whole page is about: its only main heading, or its title.

@@ -197,6 +197,15 @@ func TestAStartPageThatIsTheItem(t *testing.T) {
 	newShop(t).gives(learn.Request{Start: origin + "/p/5", Examples: example("", "origin", "Farm 5")}, 1, `{"origin":"Farm 5"}`)
 }
 
+func TestTheBoxesOfALayoutAreNoRows(t *testing.T) {
+	box := `<div class="box"><h3>%s</h3><div>%s</div></div>`
+	s := &site{T: t, pages: map[string]string{"/": fmt.Sprintf(box+box+box,
+		"Offer", `<p>Only today</p><b class="price">$12,000</b><p>Engine</p><i>2.0 L</i>`, "Help", "<p>Call us", "News", "<p>None")}}
+	if result := s.learn(learn.Request{Examples: example("/", "price", "$12,000", "engine", "2.0 L")}); len(result.Items) != 1 {
+		t.Errorf("got %v", result.Items)
+	}
+}
+
 func TestWithoutExamples(t *testing.T) {
 	newShop(t).gives(learn.Request{Start: origin + "/c/green"}, 12,
 		`{"batch":"B-12","form":"Loose","image":"https://site.example/i/12.jpg","origin":"Farm 12","price":42.5,"title":"Tea 12","weight":"112 g"}`)
@@ -219,6 +228,20 @@ func TestAValueThatIsNotOnThePage(t *testing.T) {
 	want := learn.Failure{Field: "origin", URL: origin + "/p/5", Value: "Frm 5", Reason: "it is not on the page", Nearest: "Farm 5"}
 	if !slices.Equal(result.Failures, []learn.Failure{want}) || !strings.Contains(result.Spider, "name: h1") || strings.Contains(result.Spider, "origin") {
 		t.Errorf("failures: %+v", result.Failures)
+	}
+}
+
+func TestParseValue(t *testing.T) {
+	for _, c := range []struct {
+		field, text string
+		want        any
+	}{
+		{"price", " 19.99", json.Number("19.99")}, {"price", "１９.５", json.Number("19.5")}, {"price", "1.137E+03", json.Number("1137")},
+		{"price", "$19.99", "$19.99"}, {"n", "007", "007"}, {"n", "9780316125581", "9780316125581"}, {"zip_code", "99503", "99503"}, {"sold", "TRUE", true},
+	} {
+		if got := learn.ParseValue(c.field, c.text); got != c.want {
+			t.Errorf("%s=%s gives %#v", c.field, c.text, got)
+		}
 	}
 }
 

@@ -199,7 +199,7 @@ func (l *learner) sampleAlike(ctx context.Context, lv *level) error {
 	}
 	pages, err := l.sample.get(ctx, p, spread(urls, wanted)...)
 	for _, other := range pages {
-		if rows.Similarity(other, p, nil) >= 0.8 {
+		if rows.Similarity(other, p, nil) >= minSameTemplate {
 			lv.add(other)
 		}
 	}

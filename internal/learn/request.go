@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"golang.org/x/text/width"
 
 	"github.com/trawl/trawl/internal/learn/selector"
 )
@@ -70,6 +73,9 @@ func (r Request) fieldNames() (names []string) {
 // Up to nine digits before the point: a longer number is an identifier.
 var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,8})(\.\d+)?$`)
 
+// exponent matches a number as a spreadsheet abbreviates it.
+var exponent = regexp.MustCompile(`^-?\d(\.\d+)?[eE][+-]\d+$`)
+
 // ParseValue gives a type to a value that was written as plain text, as in a CSV cell.
 // "19.99" is a number, "true" a boolean and `["a","b"]` a list. Digits that are a code,
 // such as "007", an ISBN or the value of a field "zip", stay text.
@@ -77,9 +83,14 @@ func ParseValue(field, text string) any {
 	isCode := slices.ContainsFunc(selector.Words(field), func(word string) bool {
 		return slices.Contains([]string{"zip", "zipcode", "postcode", "postal", "phone", "tel", "isbn", "sku", "code", "version", "邮编", "电话"}, word)
 	})
-	switch text = strings.TrimSpace(text); {
-	case plainNumber.MatchString(text) && !isCode:
-		return json.Number(text)
+	text = strings.TrimSpace(text)
+	digits := width.Fold.String(text)
+	if n, err := strconv.ParseFloat(digits, 64); err == nil && exponent.MatchString(digits) {
+		digits = strconv.FormatFloat(n, 'f', -1, 64)
+	}
+	switch {
+	case plainNumber.MatchString(digits) && !isCode:
+		return json.Number(digits)
 	case strings.EqualFold(text, "true"), strings.EqualFold(text, "false"):
 		return strings.EqualFold(text, "true")
 	case strings.HasPrefix(text, `["`):

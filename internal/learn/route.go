@@ -15,6 +15,8 @@ const (
 	maxIndexes = 3
 	// minSimilarity is how alike two pages of one kind are at least; see rows.Similarity.
 	minSimilarity = 0.55
+	// minSameTemplate is how alike they are if that is the only evidence.
+	minSameTemplate = 0.8
 )
 
 // A hop is a page with the links that lead toward the items.
@@ -26,30 +28,27 @@ type hop struct {
 // findRoute finds the levels between the start page and the items, and samples each.
 func (l *learner) findRoute(ctx context.Context) error {
 	target := l.firstItemLevel()
-	if l.start == nil || l.startsAt(target) {
+	if l.start == nil {
 		return l.sampleLevels(ctx, nil)
 	}
-	route, err := l.search(ctx, target)
-	if err != nil {
-		return err
-	}
-	if route == nil {
-		return l.noRoute(target)
-	}
-	return l.sampleLevels(ctx, route)
-}
-
-// startsAt reports whether the start page is one of a level's, and makes it the first if so.
-func (l *learner) startsAt(lv *level) bool {
-	if !slices.Contains(lv.pages, l.start) {
-		scopes, _ := l.start.Rows(lv.each) // it has matched before, so it is valid
-		isList := !lv.each.IsZero() && len(scopes) > 1 && rows.Similarity(l.start, lv.pages[0], nil) > 0.85
-		if !isList || !l.isLaterPage(lv.pages[0]) {
-			return false
+	scopes, _ := l.start.Rows(target.each) // it has matched before, so it is valid
+	hasRows := len(scopes) > 1 && rows.Similarity(l.start, target.pages[0], nil) >= minSameTemplate
+	isTarget := slices.Contains(target.pages, l.start) || hasRows && l.isLaterPage(target.pages[0])
+	if !isTarget {
+		route, err := l.search(ctx, target)
+		if err != nil {
+			return err
+		}
+		if route != nil {
+			return l.sampleLevels(ctx, route)
+		}
+		if !hasRows {
+			return l.noRoute(target)
 		}
 	}
-	lv.pages = slices.Insert(slices.DeleteFunc(lv.pages, func(p *page.Page) bool { return p == l.start }), 0, l.start)
-	return true
+	others := slices.DeleteFunc(target.pages, func(p *page.Page) bool { return p == l.start })
+	target.pages = slices.Insert(others, 0, l.start)
+	return l.sampleLevels(ctx, nil)
 }
 
 // isLaterPage reports whether a page's URL is like that of the start page's next page.

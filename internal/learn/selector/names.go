@@ -39,7 +39,7 @@ var (
 
 // isGenerated reports whether a build tool or a database seems to have made a name.
 func isGenerated(name string) bool {
-	return digits.MatchString(name) || slices.ContainsFunc(strings.FieldsFunc(name, isSeparator), isHash)
+	return digits.MatchString(name) || hasHash(name)
 }
 
 func isSeparator(r rune) bool { return r == '-' || r == '_' }

@@ -121,6 +121,8 @@ func (in *learnInput) readExamples(r io.Reader, list string, req *learn.Request)
 			e.URL, err = (&trawl.Response{URL: req.Start}).Resolve(e.URL)
 		case isFile:
 			e.URL, err = in.source.Add(path, "", in.spider.Limits.MaxBody)
+		case !strings.Contains(e.URL, "://") && startlist.CheckURL(e.URL) != nil:
+			err = redact.Error(fmt.Errorf("the url %q is neither a file nor a URL", e.URL), e.URL)
 		default:
 			e.URL, err = in.url(e.URL)
 		}

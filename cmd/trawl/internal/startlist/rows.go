@@ -46,6 +46,12 @@ func Rows(r io.Reader) iter.Seq2[Row, error] {
 	}
 }
 
+// CheckURL says why a cell is not a URL, as a stray word is not. Its error is nil if it is one.
+func CheckURL(cell string) error {
+	_, err := readURL(cell)
+	return err
+}
+
 // namedRow reads the row that starts at l. An empty row, or the header again, is the zero Row.
 func (t layout) namedRow(l line, lines *lines) (Row, error) {
 	cells, err := t.cells(l, lines)
