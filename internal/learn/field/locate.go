@@ -174,14 +174,15 @@ func (l *locator) roleCost(n *html.Node, want any) float64 {
 	}
 	var cost float64
 	for levels := 0; n != nil && levels < 4; n, levels = n.Parent, levels+1 {
-		switch n.DataAtom {
-		case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.Caption:
-			if 2*len(text) >= len(l.Page.Squeezed(n)) {
-				return -0.7
-			}
-		case atom.Title:
+		isMost := 2*len(text) >= len(l.Page.Squeezed(n))
+		switch {
+		case n.DataAtom == atom.H1 && isMost:
+			return -0.9
+		case (selector.IsHeading(n) || n.DataAtom == atom.Caption) && isMost:
+			return -0.7
+		case n.DataAtom == atom.Title:
 			return 1.2
-		case atom.A:
+		case n.DataAtom == atom.A:
 			cost = 0.4
 		}
 	}

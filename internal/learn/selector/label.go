@@ -44,7 +44,8 @@ func LabelsOf(s page.Scope, node *html.Node, n int) (labels []Label) {
 	}
 	for _, t := range slices.Backward(s.Page.TextsBefore(node)) {
 		text := s.Page.Squeezed(t)
-		if len(labels) == n || utf8.RuneCountInString(text) > maxLabelRunes || s.IsRow() && !s.Contains(t) {
+		isOutside := t.Parent.DataAtom == atom.Title && s.Page.IsHTML() || s.IsRow() && !s.Contains(t)
+		if len(labels) == n || utf8.RuneCountInString(text) > maxLabelRunes || isOutside {
 			break
 		}
 		colon = colon || strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：")

@@ -147,7 +147,9 @@ func Name(n *html.Node) string {
 // tagCost returns the cost of selecting an element by its tag alone.
 func tagCost(tag string) float64 {
 	switch tag {
-	case "h1", "title":
+	case "h1":
+		return 0.25
+	case "title":
 		return 0.5
 	case "main", "article", "time", "address":
 		return 1.1

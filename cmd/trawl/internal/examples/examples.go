@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,9 @@ import (
 // maxSize is the size of the largest file of examples.
 const maxSize = 8 << 20
 
+// comment matches a line that is a comment, or a fence of Markdown.
+var comment = regexp.MustCompile("(?m)^[ \t]*(#|//|```).*$")
+
 // Read reads JSON Lines, a JSON list or a table. Each example's URL is as it was written.
 func Read(r io.Reader) (all []learn.Example, err error) {
 	text, err := io.ReadAll(io.LimitReader(charset.NewReader(r), maxSize+1))
@@ -27,10 +31,11 @@ func Read(r io.Reader) (all []learn.Example, err error) {
 	if len(text) > maxSize {
 		return nil, fmt.Errorf("it is over %d MiB; a few examples are enough", maxSize>>20)
 	}
-	switch trimmed := bytes.TrimSpace(text); {
+	uncommented := comment.ReplaceAll(text, nil)
+	switch trimmed := bytes.TrimSpace(uncommented); {
 	case len(trimmed) == 0:
 	case trimmed[0] == '{', trimmed[0] == '[':
-		all, err = readJSON(text)
+		all, err = readJSON(uncommented)
 	default:
 		all, err = readTable(text)
 	}

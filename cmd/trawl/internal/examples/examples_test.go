@@ -17,7 +17,7 @@ func TestEachFormatGivesTheSameExamples(t *testing.T) {
 	object := `{"name": "绿茶, loose", "url": "https://shop.example/1", "price": 19.99, "isbn": "9780316125581"}`
 	for name, text := range map[string]string{
 		"JSON Lines":     "\uFEFF" + object + "\r\n\r\n",
-		"a JSON list":    "[\n" + object + "\n]",
+		"a JSON list":    "```json\n# my examples\n[\n" + object + "\n]\n```",
 		"a crawl's item": `{"type":"x","url":"https://shop.example/1","data":{"name":"绿茶, loose","price":19.99,"isbn":"9780316125581"}}`,
 		"CSV":            "url,name,price,isbn\nhttps://shop.example/1,\"绿茶, loose\",19.99,9780316125581\n",
 		"a spreadsheet":  "\uFEFFMy examples;;;;\r\n\r\nname;URL;price;isbn;\r\n;;;;\r\n绿茶, loose;https://shop.example/1; 19.99 ;9780316125581;\r\n",
