@@ -35,7 +35,7 @@ func (l *learner) learnFields(ctx context.Context) error {
 			return fmt.Errorf("the field %s: %w", name, err)
 		}
 		if len(found) == 0 || found[0].CountRight() < len(task.Examples) {
-			l.fail(failureOf(task, found))
+			l.fail(l.failureOf(task, found))
 			continue
 		}
 		if l.proposed && isRare(found[0]) {
@@ -125,7 +125,7 @@ func (lv *level) task(name string) field.Task {
 }
 
 // failureOf says why no candidate reproduces all of a task's examples.
-func failureOf(task field.Task, found []field.Candidate) Failure {
+func (l *learner) failureOf(task field.Task, found []field.Candidate) Failure {
 	f := Failure{Field: task.Name, Reason: "no example has a value for it"}
 	for i, e := range task.Examples {
 		if len(found) > 0 && found[0].Right[i] || len(found) == 0 && e.Value == nil {
@@ -135,13 +135,10 @@ func failureOf(task field.Task, found []field.Candidate) Failure {
 		value := []Value{{Value: e.Value}}
 		switch {
 		case e.Value != nil && countOn(e.Scope.Page.Whole(), value) == 0:
-			f.Reason, f.Nearest = "it is not on the page", field.Nearest(e.Scope, e.Value)
-			if f.Nearest == "" {
-				f.Nearest = field.Nearest(e.Scope.Page.Whole(), e.Value)
-			}
+			f.Reason, f.Nearest = "it is not on the page", field.Nearest(e.Value, l.searched(e.Scope)...)
 			return f
 		case e.Value != nil && countOn(e.Scope, value) == 0:
-			f.Reason, f.Nearest = "it is not in the same row as the item's other values", field.Nearest(e.Scope, e.Value)
+			f.Reason, f.Nearest = "it is not in the same row as the item's other values", field.Nearest(e.Value, e.Scope)
 			return f
 		case len(found) > 0:
 			f.Reason = fmt.Sprintf("the rule that fits the other examples gives %s here", Describe(found[0].Examples[i]))
@@ -150,6 +147,20 @@ func failureOf(task field.Task, found []field.Candidate) Failure {
 		}
 	}
 	return f
+}
+
+// searched returns where an example's values were looked for: its scope, its page, and the pages behind a row.
+func (l *learner) searched(s page.Scope) []page.Scope {
+	scopes := []page.Scope{s}
+	if !s.IsRow() {
+		return scopes
+	}
+	for _, url := range linksIn(s) {
+		if behind := l.sample.pages[url]; behind != nil {
+			scopes = append(scopes, behind.Whole())
+		}
+	}
+	return append(scopes, s.Page.Whole())
 }
 
 // Describe quotes a value for a message.

@@ -7,8 +7,8 @@ import (
 	"github.com/trawl/trawl/internal/learn/page"
 )
 
-// Nearest returns the text in a scope that is most like a value, or "" if none is like it at all.
-func Nearest(s page.Scope, value any) string {
+// Nearest returns the text in some scopes that is most like a value, or "" if none is like it at all.
+func Nearest(value any, scopes ...page.Scope) string {
 	want := pairsOf(Display(value))
 	var best string
 	var highest float64
@@ -20,6 +20,14 @@ func Nearest(s page.Scope, value any) string {
 			best, highest = text, likeness
 		}
 	}
+	for _, s := range scopes {
+		eachText(s, try)
+	}
+	return best
+}
+
+// eachText visits a scope's text nodes and their short parents, or its JSON values.
+func eachText(s page.Scope, try func(string)) {
 	for _, part := range s.Parts() {
 		for _, n := range s.Page.Texts(part) {
 			try(page.Text(n))
@@ -35,7 +43,6 @@ func Nearest(s page.Scope, value any) string {
 			}
 		}
 	}
-	return best
 }
 
 // pairs counts a text's characters, and its pairs of neighbouring characters.

@@ -95,7 +95,7 @@ func Places(s page.Scope, n *html.Node, h Hints) []Place {
 	var all []Place
 	switch {
 	case n == s.Node:
-		all = append(all, Place{Cost: 0.5})
+		all = append(all, Place{Cost: 1.6})
 	case n.Type == html.TextNode:
 		all = textPlaces(s, n, h)
 	default:
