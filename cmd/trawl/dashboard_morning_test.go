@@ -19,6 +19,7 @@ func TestDashboardInTheMorning(t *testing.T) {
 			aRunThatFailsTheGate(d, shop)
 			editingASpider(d, shop)
 			theOperatorsSpider(d)
+			repairing(d, shop)
 		}
 	})
 }
@@ -108,4 +109,30 @@ func theOperatorsSpider(d deployment) {
 	d.lacks("#save")
 	d.click("#try")
 	d.sees(".results", "13 links")
+	d.click("#edit-copy")
+	d.fill("spider", strings.Replace(d.eval(`document.querySelector("[name=spider]").value`), ".price", ".cost", 1))
+	d.sees(".diff .plus", ".cost")
+	d.sees(".change", "own.yaml")
+}
+
+func repairing(d deployment, shop *teaShop) {
+	shop.change(func() { shop.priceMarkup = `<p class="price">$%d.50</p>` })
+	d.run("own", "finished")
+	shop.change(func() { shop.priceMarkup = `<div class="amount">$%d.50</div>` })
+	for _, job := range []string{"own", "teas"} {
+		d.run(job, "failed")
+		d.open("jobs/" + job)
+		d.click("#repair")
+		d.sees(".outcome", "1 rule can be repaired")
+		d.sees(".diff .plus", "amount")
+		d.finds(".evidence tbody tr", `e.cells[0].innerText === e.cells[2].innerText && e.cells[1].innerText === "null"`)
+		if job == "own" {
+			d.finds("main", `e.querySelector("#save-diff") && !e.querySelector("#apply") && !e.textContent.includes("s3cr3t")`)
+		}
+	}
+	d.looksRight()
+	d.click("#apply-and-run")
+	d.sees(".title", "Run 8")
+	d.sees("h1 .badge", "finished")
+	d.finds("[data-tile=Changes] strong", `e.textContent === "+0~0−0"`)
 }

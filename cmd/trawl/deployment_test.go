@@ -32,6 +32,8 @@ type deployment struct {
 	api apitest.API // through the proxy
 	// down makes the proxy drop every connection.
 	down *atomic.Bool
+	// stolen says that a request has had the query "stolen".
+	stolen *atomic.Bool
 }
 
 // inEachDeployment runs a test on one plain server. It runs it again on two servers that share
@@ -42,7 +44,7 @@ func inEachDeployment(t *testing.T, prepare func(*shell) (args []string, test fu
 	for name, servers := range map[string]int{"one server": 1, "two servers, TLS and a prefix": 2} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			d := deployment{visitor: newVisitor(t), sh: newShell(t), down: new(atomic.Bool)}
+			d := deployment{visitor: newVisitor(t), sh: newShell(t), down: new(atomic.Bool), stolen: new(atomic.Bool)}
 			d.sh.env = []string{"TRAWL_TOKEN=sesame"}
 			args, test := prepare(d.sh)
 			d.api = d.start(servers, args)
@@ -81,6 +83,9 @@ func (d deployment) start(servers int, args []string) apitest.API {
 	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if d.down.Load() {
 			panic(http.ErrAbortHandler)
+		}
+		if r.URL.RawQuery == "stolen" {
+			d.stolen.Store(true)
 		}
 		proxy.ServeHTTP(w, r)
 	}))

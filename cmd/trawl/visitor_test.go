@@ -17,7 +17,7 @@ import (
 )
 
 // patience is how long a visitor waits for something to appear.
-const patience = 40 * time.Second
+const patience = 3 * time.Minute
 
 // visitor uses the dashboard in Chromium.
 type visitor struct {

@@ -35,6 +35,7 @@ type Config struct {
 	// Accept applies the server's rules to a submission.
 	Accept func(context.Context, jobspec.Submission) (*jobspec.Served, error)
 	Jobs   Jobs
+	Store  frontier.Store
 }
 
 // Jobs has the server's jobs.
@@ -87,13 +88,14 @@ func (s *Service) accept(ctx context.Context, sub jobspec.Submission) (*jobspec.
 	return &served.Spec, nil
 }
 
-// checkURL returns an error about a request's field unless it holds a URL that can be crawled.
-func checkURL(field, url string) error {
-	if url == "" {
-		return invalid.Fieldf(field, "give the page's URL")
+// absoluteURL completes the URL in a request's field, and leaves out its password.
+func absoluteURL(field, typed string) (string, error) {
+	if typed == "" {
+		return "", invalid.Fieldf(field, "give the page's URL")
 	}
-	if _, err := weburl.Typed(url); err != nil {
-		return invalid.Field(field, err)
+	u, err := weburl.Typed(typed)
+	if err != nil {
+		return "", invalid.Field(field, err)
 	}
-	return nil
+	return u.Anonymous().String(), nil
 }

@@ -1,8 +1,8 @@
 package authoring
 
 import (
-	"bytes"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/trawl/trawl"
@@ -10,6 +10,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/try"
+	"github.com/trawl/trawl/internal/learn"
 )
 
 // A preview does without the style sheets that are beyond these limits.
@@ -26,7 +27,7 @@ func (s *Service) Preview(ctx context.Context, req PageRequest) (*inert.Page, er
 		if err != nil {
 			return nil, err
 		}
-		response, err := s.fetch(ctx, spec)
+		response, err := s.fetch(ctx, spec, req.URL)
 		if err != nil {
 			return nil, err
 		}
@@ -42,22 +43,25 @@ func (s *Service) Preview(ctx context.Context, req PageRequest) (*inert.Page, er
 	})
 }
 
-// fetch returns the response for the start URL of a spec of bare URLs.
-func (s *Service) fetch(ctx context.Context, spec *jobspec.Spec) (response *trawl.Response, err error) {
-	opts := spec.Confine(s.cfg.Options)
-	spider, err := spec.NewSpider(opts)
+// fetch gets a page anew, and keeps it for the learner.
+func (s *Service) fetch(ctx context.Context, spec *jobspec.Spec, typed string) (*trawl.Response, error) {
+	url, err := absoluteURL("url", typed)
 	if err != nil {
 		return nil, err
 	}
-	spider.HTMLOnly = false
-	for name := range spider.Parsers {
-		spider.Parsers[name] = trawl.ParserFunc(func(_ context.Context, got *trawl.Response, _ *trawl.Output) error {
-			response = &trawl.Response{URL: got.URL, Status: got.Status, Header: got.Header, Body: bytes.Clone(got.Body), Charset: got.Charset}
-			return nil
-		})
+	source, err := s.openSource(spec, true)
+	if err != nil {
+		return nil, err
 	}
-	err = try.Crawl(ctx, spec, spider, opts)
-	return response, err
+	defer source.Close()
+	fetched, err := source.Fetch(ctx, []learn.Link{{URL: url}})
+	if err != nil {
+		return nil, err
+	}
+	if err := fetched[0].Err; err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrFetch, err)
+	}
+	return fetched[0].Response, nil
 }
 
 // fetchSheets returns those of the style sheets, and of the ones that they import, that it can get.

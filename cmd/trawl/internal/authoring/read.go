@@ -19,7 +19,7 @@ type PageRequest struct {
 
 // specOf returns the spec of a job that crawls only this page.
 func (s *Service) specOf(ctx context.Context, req PageRequest, markdown bool) (*jobspec.Spec, error) {
-	if err := checkURL("url", req.URL); err != nil {
+	if _, err := absoluteURL("url", req.URL); err != nil {
 		return nil, err
 	}
 	spec, err := s.accept(ctx, jobspec.Submission{URLs: []string{req.URL}, Scope: "any", Markdown: markdown, Render: req.Render, WaitFor: req.WaitFor})

@@ -47,7 +47,7 @@ func (s *Service) Try(ctx context.Context, req TryRequest) (*try.Findings, error
 func (s *Service) specToTry(ctx context.Context, req TryRequest) (*jobspec.Spec, error) {
 	sub := jobspec.Submission{Spider: req.Spider, Vars: req.Vars, Render: req.Render, WaitFor: req.WaitFor}
 	if req.URL != "" {
-		if err := checkURL("url", req.URL); err != nil {
+		if _, err := absoluteURL("url", req.URL); err != nil {
 			return nil, err
 		}
 		sub.URLs = []string{req.URL} // the spider may have no start of its own

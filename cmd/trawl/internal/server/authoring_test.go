@@ -60,7 +60,7 @@ func TestAuthoringHasTheRulesOfSubmittedJobs(t *testing.T) {
 	asked := len(own.Hits())
 	address := fmt.Sprintf(`{"url":"%s/0"}`, own.URL)
 	for _, call := range [][2]string{
-		{"try", spiderJob(spider)}, {"try", `{"job":"own","spider":` + quoted(spider) + `}`}, {"read", address}, {"preview", address},
+		{"try", spiderJob(spider)}, {"try", `{"job":"own","spider":` + quoted(spider) + `}`}, {"read", address}, {"learn", address}, {"preview", address},
 	} {
 		if p := s.Do(422, "POST /v1/"+call[0], call[1]).Problem(); !strings.Contains(p.Detail, "private address") {
 			t.Errorf("%s: %+v", call[0], p)
@@ -106,4 +106,34 @@ func TestAnEditedSpiderAppliesFromTheNextRun(t *testing.T) {
 	s.Move("a", "start")
 	s.awaitRun("a", 2)
 	allHave("second")
+}
+
+func TestLearn(t *testing.T) {
+	t.Parallel()
+	s := serve(t, open)
+	var list strings.Builder
+	for n, name := range []string{"Sencha", "Assam", "Keemun", "Hojicha"} {
+		fmt.Fprintf(&list, `<li class="tea"><h2>%s</h2><p class="price">$1,%d00.50</p></li>`, name, n)
+	}
+	site := testsite.Serve(t, testsite.Routes{"/": page("<ul>" + list.String() + "</ul>")})
+	request := func(price string) *trawlv1.LearnRequest {
+		return &trawlv1.LearnRequest{Url: site.URL, Examples: []*trawlv1.Example{{Values: []*trawlv1.ExampleValue{
+			{Field: "name", Value: `"Assam"`}, {Field: "price", Value: quoted(price), As: "number"}, {Field: "colour", Value: `"black"`},
+		}}}}
+	}
+	s.Do(200, "POST /v1/preview", fmt.Sprintf(`{"url":%q}`, site.URL))
+	learned, err := s.RPC().LearnSpider(t.Context(), request("$1,100.50"))
+	must(t, err)
+	if len(learned.Items) != 4 || learned.Items[2].Data != `{"name":"Keemun","price":1200.5}` || len(learned.Failures) != 1 || learned.Failures[0].Field != "colour" {
+		t.Errorf("%v", learned)
+	}
+	if n := site.Count("/"); n != 1 {
+		t.Errorf("the page that was previewed was fetched %d times", n)
+	}
+	if got := s.finished(spiderJob(learned.Spider)); got.Counts.Items != 4 {
+		t.Errorf("%+v", got)
+	}
+	if _, err := s.RPC().LearnSpider(t.Context(), request("3 for $5")); err == nil || !strings.Contains(err.Error(), "examples[0].values[1]") {
+		t.Errorf("a text that is no number: %v", err)
+	}
 }

@@ -84,6 +84,7 @@ func TestTheSchemasAndMessagesAreThoseOfTheTypes(t *testing.T) {
 		{schedule.Status{}, "Schedule", "Schedule"}, {jobs.ItemBatch{}, "ItemBatch", "ItemBatch"},
 		{trend.Point{}, "TrendPoint", "TrendPoint"}, {supervisor.JobSpider{}, "JobSpider", "JobSpider"}, {try.Findings{}, "Findings", "Findings"},
 		{authoring.TryRequest{}, "TryRequest", "TryRequest"}, {authoring.PageRequest{}, "PageRequest", "PageRequest"},
+		{authoring.LearnRequest{}, "LearnRequest", "LearnRequest"}, {authoring.Learned{}, "Learned", "Learned"}, {authoring.Repair{}, "Repair", "Repair"},
 		{jobspec.Amendment{}, "Amendment", ""}, {spider.Schedule{}, "Timing", ""}, {problem.Problem{}, "Problem", ""},
 	} {
 		// Only a parser's output and a sink's input have these.

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/trawl/trawl/internal/conn/redact"
+	"github.com/trawl/trawl/internal/learn/spiderfile"
 )
 
 // hidden stands in for a secret value.
@@ -21,13 +22,21 @@ var privateKeys = []string{"output", "after", "archive", "cookies", "headers", "
 var nestedKeys = []string{"headers", "program"}
 
 var (
-	variable = regexp.MustCompile(`\$\{(\w+)`)
-	address  = regexp.MustCompile(`[a-z][a-z0-9+]*://[^\s"',\]}]+`)
+	word    = regexp.MustCompile(`\w+`)
+	address = regexp.MustCompile(`[a-z][a-z0-9+]*://[^\s"',\]}]+`)
 )
 
 // Redact returns a valid spider without what only its operator may read. The other lines keep
 // their text and their numbers, so that a diff of the result applies to the file.
-func Redact(text string) (string, error) {
+func Redact(content []byte) (string, error) {
+	if len(content) == 0 {
+		return "", nil
+	}
+	file, err := spiderfile.Parse(content) // it knows the encodings of a spider
+	if err != nil {
+		return "", err
+	}
+	text := file.Text()
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		return "", err
@@ -37,9 +46,18 @@ func Redact(text string) (string, error) {
 	}
 	root := document.Content[0]
 	lines := strings.SplitAfter(text, "\n")
-	for _, secret := range secretValues(root) {
+	secrets := secretValues(root)
+	for _, secret := range secrets {
 		hideValue(lines, secret)
 	}
+	hidePrivateKeys(lines, root)
+	for _, secret := range secretVariables(root, secrets, strings.Join(lines, "")) {
+		hideValue(lines, secret)
+	}
+	return address.ReplaceAllStringFunc(strings.Join(lines, ""), withoutSecret), nil
+}
+
+func hidePrivateKeys(lines []string, root *yaml.Node) {
 	for i := 0; i+1 < len(root.Content); i += 2 {
 		key := root.Content[i]
 		if !slices.Contains(privateKeys, key.Value) {
@@ -51,27 +69,36 @@ func Redact(text string) (string, error) {
 		}
 		hideBlock(lines[key.Line-1:end], key.Value)
 	}
-	return address.ReplaceAllStringFunc(strings.Join(lines, ""), withoutPassword), nil
 }
 
-func withoutPassword(url string) string {
-	shown, _ := redact.URL(url)
-	return shown
+// withoutSecret hides a URL that has a password, or a parameter that is named like one.
+func withoutSecret(url string) string {
+	if _, hasSecret := redact.URL(url); !hasSecret {
+		return url
+	}
+	scheme, _, _ := strings.Cut(url, "://")
+	return scheme + "://" + hidden
 }
 
-// secretValues returns the values of private and nested keys, and the variables
-// that those use.
+// secretValues returns the values of private and nested keys.
 func secretValues(root *yaml.Node) (secrets []*yaml.Node) {
 	for _, key := range privateKeys {
 		secrets = appendValues(secrets, member(root, key))
 	}
-	secrets = appendNested(secrets, root)
-	for _, secret := range slices.Clone(secrets) {
-		for _, use := range variable.FindAllStringSubmatch(secret.Value, -1) {
-			secrets = appendValues(secrets, member(member(root, "vars"), use[1]))
+	return appendNested(secrets, root)
+}
+
+// secretVariables returns the values of the variables that secrets name, except those that
+// the shown text uses too, as a city may be in both a URL and an output's path.
+func secretVariables(root *yaml.Node, secrets []*yaml.Node, shown string) (values []*yaml.Node) {
+	for _, secret := range secrets {
+		for _, name := range word.FindAllString(secret.Value, -1) {
+			if !strings.Contains(shown, "${"+name+"}") {
+				values = appendValues(values, member(member(root, "vars"), name))
+			}
 		}
 	}
-	return secrets
+	return values
 }
 
 // member returns the value of a key in a map, or nil. n may be nil.
@@ -88,6 +115,9 @@ func member(n *yaml.Node, key string) *yaml.Node {
 }
 
 func appendNested(values []*yaml.Node, n *yaml.Node) []*yaml.Node {
+	if strings.Contains(n.Value, "${expr:") { // it may sign a request with a key
+		return append(values, n)
+	}
 	for _, key := range nestedKeys {
 		values = appendValues(values, member(n, key))
 	}

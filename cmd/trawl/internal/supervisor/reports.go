@@ -58,6 +58,8 @@ type Details struct {
 	Origin string `json:"origin"`
 	// File is the spider's file, if this server was given it.
 	File string `json:"file,omitempty"`
+	// HasSpider says that a server runs the job from a spider, and not from bare URLs.
+	HasSpider bool `json:"has_spider"`
 	// Actions are those that would change the job now.
 	Actions []jobs.Action `json:"actions"`
 	// Limits are those that are set. They are unknown for a job that a command started.
@@ -80,6 +82,7 @@ func (r *Reports) Details(ctx context.Context, job string) (Details, error) {
 	}
 	if snap.Served != nil {
 		d.Origin = "file"
+		d.HasSpider = snap.Served.Spec.Spider != ""
 		if snap.Served.Spec.Submitted {
 			d.Origin = "api"
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"reflect"
-	"unicode/utf8"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
@@ -40,6 +39,11 @@ type SpiderEdit struct {
 	Spider string `json:"spider"`
 }
 
+// SpiderDiff is a change to a spider.
+type SpiderDiff struct {
+	Diff string `json:"diff"` // in the unified format
+}
+
 // Get returns a job's spider.
 func (s *Spiders) Get(ctx context.Context, job string) (JobSpider, error) {
 	snap, err := s.store.Snapshot(ctx, job)
@@ -50,29 +54,37 @@ func (s *Spiders) Get(ctx context.Context, job string) (JobSpider, error) {
 		text := served.ForNextRun().Spec.Spider
 		return JobSpider{Spider: text, Editable: text != "", Edited: served.NextSpider != ""}, nil
 	}
-	text, err := s.operatorsText(ctx, job)
+	content, err := s.operatorsSpider(ctx, job)
 	if err != nil {
 		return JobSpider{}, err
 	}
-	text, err = spidertext.Redact(text)
+	text, err := spidertext.Redact(content)
 	return JobSpider{Spider: text}, err
 }
 
-// operatorsText returns a job's file, or else the spider that is stored with its runs. It
-// does the latter also for a file that is not valid now, or not in UTF-8.
-func (s *Spiders) operatorsText(ctx context.Context, job string) (string, error) {
+// Diff returns the change to make in a job's spider file, for an edit of what Get returns.
+func (s *Spiders) Diff(ctx context.Context, job string, edit SpiderEdit) (SpiderDiff, error) {
+	shown, err := s.Get(ctx, job)
+	if err != nil {
+		return SpiderDiff{}, err
+	}
+	diff, err := spidertext.Diff(cmp.Or(s.files.pathOf(job), job+".yaml"), shown.Spider, edit.Spider)
+	return SpiderDiff{diff}, err
+}
+
+// operatorsSpider returns a job's file or, if there is no valid one, the spider that is stored
+// with its runs.
+func (s *Spiders) operatorsSpider(ctx context.Context, job string) ([]byte, error) {
 	if path := s.files.pathOf(job); path != "" {
-		_, invalidFile := jobspec.ReadSource(path, nil)
-		text, err := os.ReadFile(path)
-		if cmp.Or(invalidFile, err) == nil && utf8.Valid(text) {
-			return string(text), nil
+		if _, err := jobspec.ReadSource(path, nil); err == nil {
+			return os.ReadFile(path)
 		}
 	}
 	spec, err := jobspec.Latest(ctx, s.store.Frontier(), job)
 	if spec == nil {
-		return "", err
+		return nil, err
 	}
-	return spec.Spider, nil
+	return []byte(spec.Spider), nil
 }
 
 // Set replaces the spider of a submitted job, from its next run or retry. It starts no run.

@@ -59,7 +59,7 @@ func Start(ctx context.Context, store *jobs.Store, cfg Config) (*Supervisor, err
 	control := &Control{store: store, tasks: tasks, policy: policy, files: files, runs: runs, due: due, reports: reports, schedules: schedules}
 	s := &Supervisor{Control: control, Reports: reports, Results: jobs.NewResults(store), Schedules: schedules, store: store, tasks: tasks}
 	s.Spiders = &Spiders{store: store, tasks: tasks, policy: policy, files: files, runs: runs, schedules: schedules}
-	s.Authoring = authoring.New(authoring.Config{Options: cfg.Options, Accept: policy.accept, Jobs: s.Spiders})
+	s.Authoring = authoring.New(authoring.Config{Options: cfg.Options, Accept: policy.accept, Jobs: s.Spiders, Store: store.Frontier()})
 
 	err := schedules.open(ctx, cfg, control.startScheduled)
 	if err == nil {

@@ -17,15 +17,17 @@ import (
 const (
 	folderTTL = 24 * time.Hour
 	// memoryTTL is short, since a server's clients cannot see its cache.
-	memoryTTL  = 10 * time.Minute
-	memorySize = 64 << 20
+	memoryTTL     = 10 * time.Minute
+	memorySize    = 64 << 20
+	entryOverhead = 1000
 )
 
 // Cache keeps responses, so that a trial after an edit makes no request.
 type Cache interface {
-	load(key string) (page cachedResponse, ok bool)
-	save(key string, page cachedResponse) error
-	remove(key string)
+	// Load returns a response of the caller's own, or nil.
+	Load(key string) *trawl.Response
+	Save(key string, page *trawl.Response) error
+	Remove(key string)
 }
 
 // cachedResponse is a response that a trial keeps.
@@ -44,6 +46,14 @@ func newCachedResponse(r *trawl.Response) *cachedResponse {
 	return &cachedResponse{r.URL, r.Status, r.Header, bytes.Clone(r.Body), r.Charset, cmp.Or(r.FetchedAt, time.Now()), r.Partial, r.Private}
 }
 
+// unlessOlder returns nil if the response has expired.
+func (t *cachedResponse) unlessOlder(ttl time.Duration) *trawl.Response {
+	if time.Since(t.FetchedAt) >= ttl {
+		return nil
+	}
+	return t.response()
+}
+
 func (t *cachedResponse) response() *trawl.Response {
 	return &trawl.Response{URL: t.URL, Status: t.Status, Header: t.Header, Body: t.Body, Charset: t.Charset, FetchedAt: t.FetchedAt, Partial: t.Partial, Private: t.Private}
 }
@@ -53,21 +63,24 @@ type Folder string
 
 func (f Folder) path(key string) string { return filepath.Join(string(f), key+".json") }
 
-func (f Folder) load(key string) (page cachedResponse, ok bool) {
+// Load implements Cache.
+func (f Folder) Load(key string) *trawl.Response {
+	var page cachedResponse
 	saved, err := os.ReadFile(f.path(key))
-	if err == nil {
-		err = json.Unmarshal(saved, &page)
+	if err != nil || json.Unmarshal(saved, &page) != nil {
+		return nil
 	}
-	return page, err == nil && time.Since(page.FetchedAt) < folderTTL
+	return page.unlessOlder(folderTTL)
 }
 
-func (f Folder) remove(key string) {
+// Remove implements Cache.
+func (f Folder) Remove(key string) {
 	_ = os.Remove(f.path(key)) // there may be none
 }
 
-// save writes a private file, because the response may be from behind a login. It removes
+// Save writes a private file, because the response may be from behind a login. It removes
 // expired responses.
-func (f Folder) save(key string, page cachedResponse) error {
+func (f Folder) Save(key string, page *trawl.Response) error {
 	dir := string(f)
 	entries, _ := os.ReadDir(dir) // it may not be there yet
 	for _, entry := range entries {
@@ -75,7 +88,7 @@ func (f Folder) save(key string, page cachedResponse) error {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
-	saved, err := json.Marshal(page)
+	saved, err := json.Marshal(newCachedResponse(page))
 	if err == nil {
 		err = os.MkdirAll(dir, 0o700)
 	}
@@ -93,21 +106,22 @@ type memoryCache struct {
 	pages *cache.Map[cachedResponse]
 }
 
-func (m *memoryCache) load(key string) (cachedResponse, bool) {
+func (m *memoryCache) Load(key string) *trawl.Response {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	page, ok := m.pages.Get(key)
-	return page, ok && time.Since(page.FetchedAt) < memoryTTL
+	page, _ := m.pages.Get(key) // an absent one has expired
+	return page.unlessOlder(memoryTTL)
 }
 
-func (m *memoryCache) remove(key string) {
-	_ = m.save(key, cachedResponse{}) // it cannot fail, and this one has expired
-}
-
-func (m *memoryCache) save(key string, page cachedResponse) error {
-	const overhead = 1000
+func (m *memoryCache) Remove(key string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.pages.Put(key, page, overhead+len(page.Body))
+	m.pages.Put(key, cachedResponse{}, entryOverhead) // it has expired
+}
+
+func (m *memoryCache) Save(key string, page *trawl.Response) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.pages.Put(key, *newCachedResponse(page), entryOverhead+len(page.Body))
 	return nil
 }

@@ -30,7 +30,11 @@ func (t Trial) cached(key string) (page cachedResponse, ok bool) {
 	if t.Cache == nil || t.Fresh {
 		return page, false
 	}
-	return t.Cache.load(key)
+	kept := t.Cache.Load(key)
+	if kept == nil {
+		return page, false
+	}
+	return *newCachedResponse(kept), true
 }
 
 // keep caches a response, unless it holds a secret.
@@ -38,9 +42,9 @@ func (t Trial) keep(key string, page cachedResponse, def *spider.Definition, opt
 	if t.Cache == nil {
 		return
 	}
-	t.Cache.remove(key)
+	t.Cache.Remove(key)
 	if text := fmt.Sprintf("%s %s", page.Header, page.Body); def.Mask(text) == text {
-		if err := t.Cache.save(key, page); err != nil {
+		if err := t.Cache.Save(key, page.response()); err != nil {
 			opts.Log().Warn("the response could not be cached", slog.Any("error", err))
 		}
 	}

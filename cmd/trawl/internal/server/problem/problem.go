@@ -14,6 +14,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/authoring"
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/cmd/trawl/internal/repairjob"
 	"github.com/trawl/trawl/cmd/trawl/internal/schedule"
 	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
 	"github.com/trawl/trawl/engine"
@@ -72,7 +73,7 @@ func statusOf(err error) int {
 		return refusal.Status
 	case errors.Is(err, authoring.ErrFetch):
 		return http.StatusUnprocessableEntity
-	case jobs.IsConflict(err):
+	case jobs.IsConflict(err), errors.Is(err, repairjob.ErrNoRun):
 		return http.StatusConflict
 	case errors.Is(err, engine.ErrInvalid):
 		return http.StatusBadRequest

@@ -143,7 +143,10 @@ func decodeError(err error) error {
 	if !ok || wrong.Field == "" {
 		return invalid.Errorf("the body must be a JSON object")
 	}
-	wanted := map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Map: "an object"}
+	wanted := map[reflect.Kind]string{
+		reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Map: "an object",
+		reflect.Struct: "an object", reflect.Int: "a whole number",
+	}
 	return invalid.Fieldf(wrong.Field, "found a JSON %s where %s belongs", wrong.Value, wanted[wrong.Type.Kind()])
 }
 

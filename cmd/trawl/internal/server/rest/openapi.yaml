@@ -32,6 +32,7 @@ x-parts:
   time: &time {type: string, format: date-time}
   span: &span {type: string, nullable: true, example: 250ms}
   statuses: &statuses {type: array, items: {$ref: "#/components/schemas/Status"}}
+  edit: &edit {required: true, content: {application/json: {schema: {type: object, required: [spider], properties: {spider: *text}}}}}
   object: &object {type: object, additionalProperties: true}
   changes: &changes {type: object, properties: {since_run: *count, added: *count, changed: *count, removed: *count, unjudged: *count}}
   fills: &fills {type: array, items: {type: object, properties: {name: *text, filled: *count, tried: *count}}}
@@ -66,6 +67,22 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TryRequest"}}}}
       responses:
         "200": {description: What the page gives., content: {application/json: {schema: {$ref: "#/components/schemas/Findings"}}}}
+        default: *problem
+  /v1/learn:
+    post:
+      operationId: learnSpider
+      summary: Write a spider from examples
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/LearnRequest"}}}}
+      responses:
+        "200": {description: The spider and its sample items., content: {application/json: {schema: {$ref: "#/components/schemas/Learned"}}}}
+        default: *problem
+  /v1/repair:
+    post:
+      operationId: repairSpider
+      summary: Learn again the rules of a job's spider that have broken
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [job], properties: {job: *text}}}}}
+      responses:
+        "200": {description: What was found. The job has not changed., content: {application/json: {schema: {$ref: "#/components/schemas/Repair"}}}}
         default: *problem
   /v1/read:
     post:
@@ -168,8 +185,17 @@ paths:
     put:
       operationId: setSpider
       summary: Replace a submitted job's spider from its next run or retry
-      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [spider], properties: {spider: *text}}}}}
+      requestBody: *edit
       responses: *spider
+  /v1/jobs/{name}/diff:
+    parameters: [*name]
+    post:
+      operationId: diffSpider
+      summary: The change to make in a job's spider file, for an edit of its spider
+      requestBody: *edit
+      responses:
+        "200": {description: A unified diff., content: {application/json: {schema: {type: object, properties: {diff: *text}}}}}
+        default: *problem
   /v1/jobs/{name}/pages:
     parameters: [*name]
     get:
@@ -381,6 +407,7 @@ components:
         limits: {$ref: "#/components/schemas/Limits"}
         first_url: *text
         file: {type: string, description: The spider's file if this server was given it.}
+        has_spider: {type: boolean, description: A server runs the job from a spider and not from bare URLs.}
         fields: *fills
         progress: {type: array, items: {type: object, properties: {time: *time, pages: *count, failed: *count, items: *count}}}
     Item:
@@ -422,6 +449,73 @@ components:
       description: It needs `spider`, `job` or both. Its fields are named after the flags of `trawl try`.
       additionalProperties: false
       properties: {spider: *text, job: *text, url: *text, parser: *text, args: *object, vars: *pairs, render: *flag, wait_for: *text, fresh: *flag}
+    LearnRequest:
+      type: object
+      description: Its fields are named after the flags of `trawl learn`. Without examples, fields are proposed.
+      additionalProperties: false
+      properties:
+        url: {type: string, description: Where the crawl starts.}
+        examples:
+          type: array
+          items:
+            type: object
+            properties:
+              url: {type: string, description: The page that has the values. By default they are on the start page or behind its links.}
+              values:
+                type: array
+                items:
+                  type: object
+                  required: [field, value]
+                  properties:
+                    field: *text
+                    value: {description: As it should be in the output.}
+                    as: {type: string, enum: [number, date], description: Says that the value is a text as the page prints it.}
+        urls: {type: array, items: *text, maxItems: 100}
+        type: *text
+        max_pages: {type: integer, minimum: 1, maximum: 100, default: 25}
+        render: *flag
+        wait_for: *text
+        fresh: *flag
+    Learned:
+      type: object
+      properties:
+        spider: {type: string, description: Empty if no field could be learned.}
+        fields:
+          type: array
+          items: {type: object, properties: {name: *text, rule: *text, filled: *count, doubt: {type: object, properties: {reason: *text, url: *text}}}}
+        failures: {type: array, items: {type: object, properties: {field: *text, url: *text, reason: *text, nearest: *text}}}
+        items: {type: array, items: {type: object, properties: {url: *text, data: *object}}}
+        pages: *count
+        warnings: *texts
+    Repair:
+      type: object
+      description: With no fixes and no problems, nothing is broken.
+      properties:
+        run: {type: integer, description: The run that gave the examples.}
+        pages: *count
+        fixes:
+          type: array
+          items:
+            type: object
+            properties:
+              rule: *text
+              line: *count
+              old: *text
+              new: *text
+              fault: *text
+              evidence:
+                type: object
+                properties:
+                  unit: {type: string, enum: [page, row, link]}
+                  learned: *count
+                  checked: *count
+                  same: *count
+                  changed: *count
+                  samples: {type: array, items: {type: object, properties: {url: *text, last_run: {}, old_rule: {}, new_rule: {}}}}
+        problems: {type: array, items: {type: object, properties: {kind: *text, rule: *text, line: *count, message: *text, url: *text}}}
+        notes: *texts
+        diff: *text
+        spider: {type: string, description: The repaired text of a submitted spider if there are no problems.}
     Findings:
       type: object
       properties:

@@ -19,6 +19,10 @@ func (j jobService) SetSpider(ctx context.Context, in *v1.SetSpiderRequest) (*v1
 	return reply[v1.JobSpider](j.Supervisor.Spiders.Set(ctx, in.Name, supervisor.SpiderEdit{Spider: in.Spider}))
 }
 
+func (j jobService) DiffSpider(ctx context.Context, in *v1.SetSpiderRequest) (*v1.SpiderDiff, error) {
+	return reply[v1.SpiderDiff](j.Supervisor.Spiders.Diff(ctx, in.Name, supervisor.SpiderEdit{Spider: in.Spider}))
+}
+
 func (j jobService) ReadPage(ctx context.Context, in *v1.PageRequest) (*v1.Item, error) {
 	item, err := j.Supervisor.Authoring.Read(ctx, authoring.PageRequest{URL: in.Url, Render: in.Render, WaitFor: in.WaitFor})
 	return itemMessage(item), err

@@ -47,11 +47,13 @@ export const get = (path, query) => call('GET', query ? `${path}?${toQuery(query
 // never settles, so its caller does nothing more.
 export function latestOnly() {
   let current;
-  return (path, body) => {
-    current?.abort();
+  const post = (path, body) => {
+    post.cancel();
     const {signal} = current = new AbortController();
     return call('POST', path, body, {signal}).catch(problem => signal.aborted ? new Promise(() => {}) : Promise.reject(problem));
   };
+  post.cancel = () => current?.abort();
+  return post;
 }
 
 export const jobPath = name => `v1/jobs/${encodeURIComponent(name)}`;

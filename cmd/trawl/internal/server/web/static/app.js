@@ -3,12 +3,14 @@
 // A view is a function that fills <main> and returns its refresh, if it has one.
 
 import {connection, get} from './api.js';
+import {builder} from './builder.js';
 import {closeDialog} from './dialog.js';
 import {h} from './dom.js';
 import {newCrawl} from './form.js';
 import {serverIsBack} from './forms.js';
 import {jobPage} from './job.js';
 import {jobList} from './jobs.js';
+import {repairPage} from './repair.js';
 import {onSignOutElsewhere, redeemCode, signInForm, signOut} from './session.js';
 import {spiderPage} from './spider.js';
 
@@ -40,8 +42,10 @@ function route() {
 
 function open(main, view, name, part, query) {
   if (view === 'new') return newCrawl(main, server);
+  if (view === 'build') return builder(main, server);
   if (view !== 'jobs' || !name) return jobList(main);
   if (part === 'spider') return spiderPage(main, name);
+  if (part === 'repair') return repairPage(main, name);
   return jobPage(main, name, server, {tab: part, ...Object.fromEntries(query)});
 }
 

@@ -9,8 +9,9 @@ const shownRows = 50;
 const missText = ({field, rule, misses, tries, unreadable, reason}) => rule ? `The rule ${rule} matched nothing.` :
   `${field} is empty in ${number(misses)} of ${number(tries)}${unreadable ? `; ${number(unreadable)} had text that is not of its type${reason ? `: ${reason}` : ''}` : ''}.`;
 
-export const findingsNotes = ({error, unmatched}) => [
+export const findingsNotes = ({error, partial, unmatched}) => [
   error && h('p.note.bad', `The page would fail: ${error}`),
+  partial && h('p.note.warn', `A part of the page is missing: ${partial}`),
   unmatched.map(miss => h('p.note.warn', missText(miss))),
 ];
 

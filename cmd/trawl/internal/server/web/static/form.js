@@ -25,7 +25,7 @@ parsers:
 const scopes = {'': 'default', host: 'the same hosts', prefix: 'the same folders', domain: 'the same domains', any: 'anywhere'};
 
 // The fields of a submission that are checkboxes, with their labels.
-const urlOptions = {sitemap: 'Add the URLs in sitemaps', markdown: 'Keep the main text, as Markdown'};
+const urlOptions = {sitemap: 'Add the URLs in sitemaps', markdown: 'Keep the main text, as Markdown', pdf: 'Add the text of PDFs'};
 const moreOptions = {
   render: 'Run scripts in Chromium', scroll: 'Scroll to the end of each page', incremental: 'Fetch only what has changed since the last run',
   dedupe: 'Leave out duplicate pages', accumulate: 'Keep the items of earlier runs',

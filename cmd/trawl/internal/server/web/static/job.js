@@ -5,7 +5,7 @@ import {fieldsCard, hostsCard, nodesCard, outputsCard, reasonsCard} from './card
 import {chart, recentRate} from './chart.js';
 import {jobControls} from './controls.js';
 import {h, render} from './dom.js';
-import {commandFailed, commandOutcome, duration, ended, number, plural, rate, relative, took, tried} from './format.js';
+import {commandFailed, commandOutcome, duration, ended, jobLink, number, plural, rate, relative, took, tried} from './format.js';
 import {inWords} from './forms.js';
 import {badge, card, changeCounts, link, noSuchJob, progress, tile} from './parts.js';
 import {records} from './records.js';
@@ -68,9 +68,12 @@ function heading(job, details, buttons) {
 
 // failure says why a run was not published, beside what can be done about that.
 function failure(job, details, controls) {
+  // A repair needs rules, and an earlier run to take its examples from.
+  const canRepair = details.has_spider && job.run > 1;
   return job.state === 'failed' && h('div.banner.failure', {role: 'alert'},
     h('div', h('b', 'This run was not published'), h('p', job.reason)),
-    details.actions.includes('publish') && h('div.actions', controls.publishButton()));
+    h('div.actions', canRepair && h('a.button.primary', {id: 'repair', href: jobLink(job.name, 'repair')}, 'Repair'),
+      details.actions.includes('publish') && controls.publishButton()));
 }
 
 function warnings(job, schedule, refusal, server) {
@@ -80,6 +83,7 @@ function warnings(job, schedule, refusal, server) {
     schedule?.error && `The scheduled run did not start: ${schedule.error}`,
     job.failures?.['private address'] && !server.allow_private && 'This server keeps jobs away from private addresses. Its operator can allow them with --allow-private.',
     job.empty_hosts && `These start hosts gave items last time, and none now: ${job.empty_hosts.join(', ')}`,
+    job.partial_pages && `${plural(job.partial_pages, 'page')} had more content when scrolling or clicking reached its limit.`,
     job.rejected && `${plural(job.rejected, 'item')} could not be written; see the log.`,
     job.collisions && `${plural(job.collisions, 'item')} had the id of a different one, and did not count; see the log.`,
   ].filter(Boolean).map(text => h('p.banner', {role: 'alert'}, text));

@@ -80,8 +80,8 @@ function lastRun(job) {
 function welcome() {
   return h('section.welcome', h('img', {src: 'static/icon.svg', alt: '', width: 56, height: 56}),
     h('h1', 'No jobs yet'),
-    h('p.muted', 'Start from a few URLs, or paste a spider. Jobs keep running when you close this page, and after the server restarts.'),
-    h('div.actions', h('a.button.primary', {href: '#/new'}, 'Start a crawl')),
+    h('p.muted', 'Build a spider by clicking the values that you want, or crawl a few URLs. Jobs keep running when you close this page, and after the server restarts.'),
+    h('div.actions', h('a.button.primary', {href: '#/build'}, 'Build a spider'), h('a.button', {href: '#/new'}, 'Start a crawl')),
     h('p.muted', 'Or from a terminal:'),
     h('pre', `curl -H "Authorization: Bearer $(trawl token)" \\\n  ${new URL('v1/jobs', location)} \\\n  -d '{"name": "docs", "urls": ["https://example.com/"]}'`));
 }

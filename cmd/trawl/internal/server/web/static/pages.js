@@ -49,7 +49,8 @@ async function explain(path, url) {
     const {pages} = await get(`${path}/why`, {url});
     tell('What became of it', pages.map(page => [
       h('p', badge(page.state), ' ', outcome(page), page.failed_attempts && ` after ${plural(page.failed_attempts, 'failed attempt')}`),
-      h('p.muted', page.trail.length ? 'It was first reached this way:' : 'It is a start URL.'),
+      page.copy_of && h('p.wrap', 'Its item is left out as a duplicate of ', link(page.copy_of)),
+      h('p.muted', page.earlier ? 'Only an earlier run read it.' : page.trail.length ? 'It was first reached this way:' : 'It is a start URL.'),
       h('ol.trail', [...page.trail, page.url].map(step => h('li', link(step)))),
     ]));
   } catch (problem) {

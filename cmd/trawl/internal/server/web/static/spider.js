@@ -1,12 +1,13 @@
 // A job's spider: its text beside what it makes of a page.
 
 import {call, get, jobPath, latestOnly} from './api.js';
+import {diffView, howToApply, saveDiffButton} from './diff.js';
 import {h, render} from './dom.js';
 import {draft} from './draft.js';
 import {spiderEditor} from './editor.js';
 import {findingsView} from './findings.js';
 import {jobLink} from './format.js';
-import {errorLine, onSubmit, showError} from './forms.js';
+import {errorLine, inWords, onSubmit, showError} from './forms.js';
 import {jobHeading, noSuchJob, nothing, saveFile} from './parts.js';
 
 export function spiderPage(main, name) {
@@ -26,12 +27,13 @@ export function spiderPage(main, name) {
 function show(main, name, stored, details) {
   if (!stored.spider) return main.replaceChildren(h('div.title', jobHeading(name, 'Spider')), withoutSpider(details));
   const saved = draft(`spider ${name}`), buttons = h('div.actions'), status = h('span.muted', {role: 'status'});
-  const editor = spiderEditor({rows: 26, onEdit: () => trial.run()});
+  const change = h('div.change'), postDiff = latestOnly();
+  const editor = spiderEditor({rows: 26, onEdit});
   const original = () => stored.spider.replaceAll('\r\n', '\n'); // as a text area has it
   const isEdited = () => editor.input.value !== original();
   // A server cannot run a command's spider as it is, but it can try a copy.
   const trial = trialCard(editor, () => details.origin === 'command' ? {spider: editor.input.value} : {job: name, spider: isEdited() ? editor.input.value : ''});
-  const form = h('form.card.source', {oninput: update}, h('div.head', h('h2', details.file ?? 'Spider'), status), editor.element, errorLine(), buttons);
+  const form = h('form.card.source', {oninput: update}, h('div.head', h('h2', details.file ?? 'Spider'), status), editor.element, change, errorLine(), buttons);
 
   function update() {
     if (isEdited()) saved.save(editor.input.value);
@@ -39,10 +41,20 @@ function show(main, name, stored, details) {
     render(status, stateText(stored, isEdited()));
     render(buttons, stored.editable ? [
       h('button.primary', {id: 'save', type: 'submit', disabled: !isEdited()}, 'Save'),
-      h('button', {id: 'save-and-run', type: 'submit', value: 'run'}, isEdited() ? 'Save and run' : 'Run'),
+      details.actions.includes('start') && h('button', {id: 'save-and-run', type: 'submit', value: 'run'}, isEdited() ? 'Save and run' : 'Run'),
     ] : editor.input.readOnly && h('button', {id: 'edit-copy', type: 'button', onclick: editCopy}, 'Edit a copy'),
     isEdited() && h('button', {id: 'revert', type: 'button', onclick: revert}, 'Revert'),
-    h('button', {id: 'download', type: 'button', onclick: () => saveFile(`${name}.yaml`, editor.input.value)}, '↓ Download'));
+    stored.editable && h('button', {id: 'download', type: 'button', onclick: () => saveFile(`${name}.yaml`, editor.input.value)}, '↓ Download'));
+  }
+
+  function onEdit() {
+    trial.run();
+    if (!stored.editable) showChange().catch(problem => render(change, h('p.bad', inWords(problem))));
+  }
+
+  async function showChange() {
+    const {diff} = await postDiff(`${jobPath(name)}/diff`, {spider: editor.input.value});
+    render(change, diff && [diffView(diff), howToApply(name, details.file), h('div.actions', saveDiffButton(name, diff))]);
   }
 
   function editCopy() {
@@ -54,7 +66,7 @@ function show(main, name, stored, details) {
   function revert() {
     editor.setText(original());
     update();
-    trial.run();
+    onEdit();
   }
 
   onSubmit(form, async (_, button) => {
@@ -73,7 +85,7 @@ function show(main, name, stored, details) {
   main.classList.add('wide');
   main.replaceChildren(h('div.title', jobHeading(name, 'Spider')), h('div.halves', form, trial.element));
   update();
-  if (isEdited()) trial.run();
+  if (isEdited()) onEdit();
 }
 
 function stateText({editable, edited}, unsaved) {
@@ -118,5 +130,6 @@ function trialCard(editor, source) {
 }
 
 function withoutSpider(details) {
-  return h('section.card', nothing(details.origin === 'command' ? 'The store has no spider for this job.' : 'This job crawls bare URLs, so it has no spider. Each page gives one item.'));
+  return h('section.card', nothing(details.origin === 'command' ? 'The store has no spider for this job.' : 'This job crawls bare URLs, so it has no spider. Each page gives one item.'),
+    h('p.nothing', h('a.button', {href: '#/build'}, 'Build a spider')));
 }

@@ -81,8 +81,14 @@ const (
 	JobServiceGetSpiderProcedure = "/trawl.v1.JobService/GetSpider"
 	// JobServiceSetSpiderProcedure is the procedure name of the JobService's SetSpider RPC.
 	JobServiceSetSpiderProcedure = "/trawl.v1.JobService/SetSpider"
+	// JobServiceDiffSpiderProcedure is the procedure name of the JobService's DiffSpider RPC.
+	JobServiceDiffSpiderProcedure = "/trawl.v1.JobService/DiffSpider"
 	// JobServiceTrySpiderProcedure is the procedure name of the JobService's TrySpider RPC.
 	JobServiceTrySpiderProcedure = "/trawl.v1.JobService/TrySpider"
+	// JobServiceLearnSpiderProcedure is the procedure name of the JobService's LearnSpider RPC.
+	JobServiceLearnSpiderProcedure = "/trawl.v1.JobService/LearnSpider"
+	// JobServiceRepairSpiderProcedure is the procedure name of the JobService's RepairSpider RPC.
+	JobServiceRepairSpiderProcedure = "/trawl.v1.JobService/RepairSpider"
 	// JobServiceReadPageProcedure is the procedure name of the JobService's ReadPage RPC.
 	JobServiceReadPageProcedure = "/trawl.v1.JobService/ReadPage"
 	// JobServiceListSchedulesProcedure is the procedure name of the JobService's ListSchedules RPC.
@@ -271,11 +277,32 @@ var (
 			Procedure:  JobServiceSetSpiderProcedure,
 		}
 	})
+	jobServiceDiffSpiderSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("DiffSpider"),
+			Procedure:  JobServiceDiffSpiderProcedure,
+		}
+	})
 	jobServiceTrySpiderSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("TrySpider"),
 			Procedure:  JobServiceTrySpiderProcedure,
+		}
+	})
+	jobServiceLearnSpiderSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("LearnSpider"),
+			Procedure:  JobServiceLearnSpiderProcedure,
+		}
+	})
+	jobServiceRepairSpiderSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_trawl_v1_trawl_proto.Services().ByName("JobService").Methods().ByName("RepairSpider"),
+			Procedure:  JobServiceRepairSpiderProcedure,
 		}
 	})
 	jobServiceReadPageSpec = sync.OnceValue(func() connect.Spec {
@@ -354,8 +381,14 @@ type JobServiceClient interface {
 	GetSpider(context.Context, *JobName) (*JobSpider, error)
 	// Replaces a submitted job's spider, from its next run or retry.
 	SetSpider(context.Context, *SetSpiderRequest) (*JobSpider, error)
+	// Returns the change to make in a job's spider file, for an edit of what GetSpider returns.
+	DiffSpider(context.Context, *SetSpiderRequest) (*SpiderDiff, error)
 	// Parses one page with a spider. It changes no job.
 	TrySpider(context.Context, *TryRequest) (*Findings, error)
+	// Writes a spider from examples.
+	LearnSpider(context.Context, *LearnRequest) (*Learned, error)
+	// Learns again the rules of a job's spider that have broken. It changes no job.
+	RepairSpider(context.Context, *RepairRequest) (*Repair, error)
 	// Returns the item that a crawl with `markdown` gives for one page.
 	ReadPage(context.Context, *PageRequest) (*Item, error)
 	ListSchedules(context.Context, *emptypb.Empty) (*ScheduleList, error)
@@ -449,8 +482,14 @@ type JobServiceHandler interface {
 	GetSpider(context.Context, *JobName) (*JobSpider, error)
 	// Replaces a submitted job's spider, from its next run or retry.
 	SetSpider(context.Context, *SetSpiderRequest) (*JobSpider, error)
+	// Returns the change to make in a job's spider file, for an edit of what GetSpider returns.
+	DiffSpider(context.Context, *SetSpiderRequest) (*SpiderDiff, error)
 	// Parses one page with a spider. It changes no job.
 	TrySpider(context.Context, *TryRequest) (*Findings, error)
+	// Writes a spider from examples.
+	LearnSpider(context.Context, *LearnRequest) (*Learned, error)
+	// Learns again the rules of a job's spider that have broken. It changes no job.
+	RepairSpider(context.Context, *RepairRequest) (*Repair, error)
 	// Returns the item that a crawl with `markdown` gives for one page.
 	ReadPage(context.Context, *PageRequest) (*Item, error)
 	ListSchedules(context.Context, *emptypb.Empty) (*ScheduleList, error)
@@ -488,7 +527,10 @@ func RegisterJobServiceHandler(server *connect.Server, svc JobServiceHandler) {
 		connect.Method{Spec: jobServiceGetLogSpec(), Handler: adapter.getLog},
 		connect.Method{Spec: jobServiceGetSpiderSpec(), Handler: adapter.getSpider},
 		connect.Method{Spec: jobServiceSetSpiderSpec(), Handler: adapter.setSpider},
+		connect.Method{Spec: jobServiceDiffSpiderSpec(), Handler: adapter.diffSpider},
 		connect.Method{Spec: jobServiceTrySpiderSpec(), Handler: adapter.trySpider},
+		connect.Method{Spec: jobServiceLearnSpiderSpec(), Handler: adapter.learnSpider},
+		connect.Method{Spec: jobServiceRepairSpiderSpec(), Handler: adapter.repairSpider},
 		connect.Method{Spec: jobServiceReadPageSpec(), Handler: adapter.readPage},
 		connect.Method{Spec: jobServiceListSchedulesSpec(), Handler: adapter.listSchedules},
 		connect.Method{Spec: jobServiceGetScheduleSpec(), Handler: adapter.getSchedule},
@@ -630,8 +672,20 @@ func (UnimplementedJobServiceHandler) SetSpider(context.Context, *SetSpiderReque
 	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.SetSpider is not implemented")
 }
 
+func (UnimplementedJobServiceHandler) DiffSpider(context.Context, *SetSpiderRequest) (*SpiderDiff, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.DiffSpider is not implemented")
+}
+
 func (UnimplementedJobServiceHandler) TrySpider(context.Context, *TryRequest) (*Findings, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.TrySpider is not implemented")
+}
+
+func (UnimplementedJobServiceHandler) LearnSpider(context.Context, *LearnRequest) (*Learned, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.LearnSpider is not implemented")
+}
+
+func (UnimplementedJobServiceHandler) RepairSpider(context.Context, *RepairRequest) (*Repair, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "trawl.v1.JobService.RepairSpider is not implemented")
 }
 
 func (UnimplementedJobServiceHandler) ReadPage(context.Context, *PageRequest) (*Item, error) {
@@ -858,9 +912,33 @@ func (c *jobServiceClient) SetSpider(ctx context.Context, req *SetSpiderRequest)
 	return &res, nil
 }
 
+func (c *jobServiceClient) DiffSpider(ctx context.Context, req *SetSpiderRequest) (*SpiderDiff, error) {
+	var res SpiderDiff
+	if err := c.client.CallUnary(ctx, jobServiceDiffSpiderSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
 func (c *jobServiceClient) TrySpider(ctx context.Context, req *TryRequest) (*Findings, error) {
 	var res Findings
 	if err := c.client.CallUnary(ctx, jobServiceTrySpiderSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *jobServiceClient) LearnSpider(ctx context.Context, req *LearnRequest) (*Learned, error) {
+	var res Learned
+	if err := c.client.CallUnary(ctx, jobServiceLearnSpiderSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *jobServiceClient) RepairSpider(ctx context.Context, req *RepairRequest) (*Repair, error) {
+	var res Repair
+	if err := c.client.CallUnary(ctx, jobServiceRepairSpiderSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -1200,12 +1278,48 @@ func (h jobServiceHandler) setSpider(ctx context.Context, _ connect.Spec, stream
 	return stream.Send(res)
 }
 
+func (h jobServiceHandler) diffSpider(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req SetSpiderRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.DiffSpider(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
 func (h jobServiceHandler) trySpider(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
 	var req TryRequest
 	if err := stream.Receive(&req); err != nil {
 		return err
 	}
 	res, err := h.svc.TrySpider(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h jobServiceHandler) learnSpider(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req LearnRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.LearnSpider(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h jobServiceHandler) repairSpider(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req RepairRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.RepairSpider(ctx, &req)
 	if err != nil {
 		return err
 	}

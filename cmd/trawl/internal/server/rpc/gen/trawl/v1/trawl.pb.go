@@ -1555,7 +1555,8 @@ type Details struct {
 	FirstUrl      string                 `protobuf:"bytes,4,opt,name=first_url,json=firstUrl,proto3" json:"first_url,omitempty"`
 	Fields        []*Fill                `protobuf:"bytes,5,rep,name=fields,proto3" json:"fields,omitempty"`
 	Progress      []*Sample              `protobuf:"bytes,6,rep,name=progress,proto3" json:"progress,omitempty"`
-	File          string                 `protobuf:"bytes,7,opt,name=file,proto3" json:"file,omitempty"` // the spider's, if this server was given it
+	File          string                 `protobuf:"bytes,7,opt,name=file,proto3" json:"file,omitempty"`                             // the spider's, if this server was given it
+	HasSpider     bool                   `protobuf:"varint,8,opt,name=has_spider,json=hasSpider,proto3" json:"has_spider,omitempty"` // a server runs the job from a spider, and not from bare URLs
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1637,6 +1638,13 @@ func (x *Details) GetFile() string {
 		return x.File
 	}
 	return ""
+}
+
+func (x *Details) GetHasSpider() bool {
+	if x != nil {
+		return x.HasSpider
+	}
+	return false
 }
 
 type Fill struct {
@@ -2986,6 +2994,1037 @@ func (x *Unmatched) GetReason() string {
 	return ""
 }
 
+// Its fields are named after the flags of `trawl learn`.
+type LearnRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`           // where the crawl starts
+	Examples      []*Example             `protobuf:"bytes,2,rep,name=examples,proto3" json:"examples,omitempty"` // without any, fields are proposed
+	Urls          []string               `protobuf:"bytes,3,rep,name=urls,proto3" json:"urls,omitempty"`         // more pages of the same kind as the examples'
+	Type          string                 `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
+	MaxPages      int32                  `protobuf:"varint,5,opt,name=max_pages,json=maxPages,proto3" json:"max_pages,omitempty"`
+	Render        bool                   `protobuf:"varint,6,opt,name=render,proto3" json:"render,omitempty"`
+	WaitFor       string                 `protobuf:"bytes,7,opt,name=wait_for,json=waitFor,proto3" json:"wait_for,omitempty"`
+	Fresh         bool                   `protobuf:"varint,8,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LearnRequest) Reset() {
+	*x = LearnRequest{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LearnRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LearnRequest) ProtoMessage() {}
+
+func (x *LearnRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LearnRequest.ProtoReflect.Descriptor instead.
+func (*LearnRequest) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *LearnRequest) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *LearnRequest) GetExamples() []*Example {
+	if x != nil {
+		return x.Examples
+	}
+	return nil
+}
+
+func (x *LearnRequest) GetUrls() []string {
+	if x != nil {
+		return x.Urls
+	}
+	return nil
+}
+
+func (x *LearnRequest) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *LearnRequest) GetMaxPages() int32 {
+	if x != nil {
+		return x.MaxPages
+	}
+	return 0
+}
+
+func (x *LearnRequest) GetRender() bool {
+	if x != nil {
+		return x.Render
+	}
+	return false
+}
+
+func (x *LearnRequest) GetWaitFor() string {
+	if x != nil {
+		return x.WaitFor
+	}
+	return ""
+}
+
+func (x *LearnRequest) GetFresh() bool {
+	if x != nil {
+		return x.Fresh
+	}
+	return false
+}
+
+type Example struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"` // if empty, the values are on the start page or behind its links
+	Values        []*ExampleValue        `protobuf:"bytes,2,rep,name=values,proto3" json:"values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Example) Reset() {
+	*x = Example{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Example) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Example) ProtoMessage() {}
+
+func (x *Example) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Example.ProtoReflect.Descriptor instead.
+func (*Example) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *Example) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Example) GetValues() []*ExampleValue {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+type ExampleValue struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Field         string                 `protobuf:"bytes,1,opt,name=field,proto3" json:"field,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"` // JSON, as it should be in the output
+	As            string                 `protobuf:"bytes,3,opt,name=as,proto3" json:"as,omitempty"`       // number or date, if the value is a text as the page prints it
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExampleValue) Reset() {
+	*x = ExampleValue{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExampleValue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExampleValue) ProtoMessage() {}
+
+func (x *ExampleValue) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExampleValue.ProtoReflect.Descriptor instead.
+func (*ExampleValue) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *ExampleValue) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *ExampleValue) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
+func (x *ExampleValue) GetAs() string {
+	if x != nil {
+		return x.As
+	}
+	return ""
+}
+
+type Learned struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Spider        string                 `protobuf:"bytes,1,opt,name=spider,proto3" json:"spider,omitempty"` // empty if no field could be learned
+	Fields        []*LearnedField        `protobuf:"bytes,2,rep,name=fields,proto3" json:"fields,omitempty"`
+	Failures      []*LearnFailure        `protobuf:"bytes,3,rep,name=failures,proto3" json:"failures,omitempty"` // the fields that were left out
+	Items         []*SampleItem          `protobuf:"bytes,4,rep,name=items,proto3" json:"items,omitempty"`
+	Pages         int32                  `protobuf:"varint,5,opt,name=pages,proto3" json:"pages,omitempty"`
+	Warnings      []string               `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Learned) Reset() {
+	*x = Learned{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Learned) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Learned) ProtoMessage() {}
+
+func (x *Learned) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Learned.ProtoReflect.Descriptor instead.
+func (*Learned) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *Learned) GetSpider() string {
+	if x != nil {
+		return x.Spider
+	}
+	return ""
+}
+
+func (x *Learned) GetFields() []*LearnedField {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+func (x *Learned) GetFailures() []*LearnFailure {
+	if x != nil {
+		return x.Failures
+	}
+	return nil
+}
+
+func (x *Learned) GetItems() []*SampleItem {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *Learned) GetPages() int32 {
+	if x != nil {
+		return x.Pages
+	}
+	return 0
+}
+
+func (x *Learned) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+type LearnedField struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Rule          string                 `protobuf:"bytes,2,opt,name=rule,proto3" json:"rule,omitempty"`      // YAML
+	Filled        int32                  `protobuf:"varint,3,opt,name=filled,proto3" json:"filled,omitempty"` // the sample items in which it has a value
+	Doubt         *Doubt                 `protobuf:"bytes,4,opt,name=doubt,proto3" json:"doubt,omitempty"`    // why the rule may be wrong
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LearnedField) Reset() {
+	*x = LearnedField{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LearnedField) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LearnedField) ProtoMessage() {}
+
+func (x *LearnedField) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LearnedField.ProtoReflect.Descriptor instead.
+func (*LearnedField) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *LearnedField) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *LearnedField) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *LearnedField) GetFilled() int32 {
+	if x != nil {
+		return x.Filled
+	}
+	return 0
+}
+
+func (x *LearnedField) GetDoubt() *Doubt {
+	if x != nil {
+		return x.Doubt
+	}
+	return nil
+}
+
+type Doubt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Url           string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"` // a page whose example would settle it
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Doubt) Reset() {
+	*x = Doubt{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Doubt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Doubt) ProtoMessage() {}
+
+func (x *Doubt) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Doubt.ProtoReflect.Descriptor instead.
+func (*Doubt) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *Doubt) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Doubt) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+type LearnFailure struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Field         string                 `protobuf:"bytes,1,opt,name=field,proto3" json:"field,omitempty"`
+	Url           string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Nearest       string                 `protobuf:"bytes,4,opt,name=nearest,proto3" json:"nearest,omitempty"` // the text on the page that is most like the value
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LearnFailure) Reset() {
+	*x = LearnFailure{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LearnFailure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LearnFailure) ProtoMessage() {}
+
+func (x *LearnFailure) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LearnFailure.ProtoReflect.Descriptor instead.
+func (*LearnFailure) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *LearnFailure) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *LearnFailure) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *LearnFailure) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *LearnFailure) GetNearest() string {
+	if x != nil {
+		return x.Nearest
+	}
+	return ""
+}
+
+type SampleItem struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	Data          string                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"` // a JSON object
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SampleItem) Reset() {
+	*x = SampleItem{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SampleItem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SampleItem) ProtoMessage() {}
+
+func (x *SampleItem) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SampleItem.ProtoReflect.Descriptor instead.
+func (*SampleItem) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *SampleItem) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *SampleItem) GetData() string {
+	if x != nil {
+		return x.Data
+	}
+	return ""
+}
+
+type SpiderDiff struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Diff          string                 `protobuf:"bytes,1,opt,name=diff,proto3" json:"diff,omitempty"` // in the unified format
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SpiderDiff) Reset() {
+	*x = SpiderDiff{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SpiderDiff) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SpiderDiff) ProtoMessage() {}
+
+func (x *SpiderDiff) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SpiderDiff.ProtoReflect.Descriptor instead.
+func (*SpiderDiff) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *SpiderDiff) GetDiff() string {
+	if x != nil {
+		return x.Diff
+	}
+	return ""
+}
+
+type RepairRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RepairRequest) Reset() {
+	*x = RepairRequest{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RepairRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RepairRequest) ProtoMessage() {}
+
+func (x *RepairRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RepairRequest.ProtoReflect.Descriptor instead.
+func (*RepairRequest) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *RepairRequest) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+// With no fixes and no problems, nothing is broken.
+type Repair struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           int32                  `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"` // that gave the examples
+	Pages         int32                  `protobuf:"varint,2,opt,name=pages,proto3" json:"pages,omitempty"`
+	Fixes         []*Fix                 `protobuf:"bytes,3,rep,name=fixes,proto3" json:"fixes,omitempty"`
+	Problems      []*RepairProblem       `protobuf:"bytes,4,rep,name=problems,proto3" json:"problems,omitempty"`
+	Notes         []string               `protobuf:"bytes,5,rep,name=notes,proto3" json:"notes,omitempty"`
+	Diff          string                 `protobuf:"bytes,6,opt,name=diff,proto3" json:"diff,omitempty"`
+	Spider        string                 `protobuf:"bytes,7,opt,name=spider,proto3" json:"spider,omitempty"` // the repaired text of a submitted spider, if there are no problems
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Repair) Reset() {
+	*x = Repair{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Repair) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Repair) ProtoMessage() {}
+
+func (x *Repair) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Repair.ProtoReflect.Descriptor instead.
+func (*Repair) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *Repair) GetRun() int32 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *Repair) GetPages() int32 {
+	if x != nil {
+		return x.Pages
+	}
+	return 0
+}
+
+func (x *Repair) GetFixes() []*Fix {
+	if x != nil {
+		return x.Fixes
+	}
+	return nil
+}
+
+func (x *Repair) GetProblems() []*RepairProblem {
+	if x != nil {
+		return x.Problems
+	}
+	return nil
+}
+
+func (x *Repair) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+func (x *Repair) GetDiff() string {
+	if x != nil {
+		return x.Diff
+	}
+	return ""
+}
+
+func (x *Repair) GetSpider() string {
+	if x != nil {
+		return x.Spider
+	}
+	return ""
+}
+
+type Fix struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rule          string                 `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
+	Line          int32                  `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
+	Old           string                 `protobuf:"bytes,3,opt,name=old,proto3" json:"old,omitempty"` // YAML
+	New           string                 `protobuf:"bytes,4,opt,name=new,proto3" json:"new,omitempty"`
+	Fault         string                 `protobuf:"bytes,5,opt,name=fault,proto3" json:"fault,omitempty"` // what is wrong with the old rule
+	Evidence      *Evidence              `protobuf:"bytes,6,opt,name=evidence,proto3" json:"evidence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fix) Reset() {
+	*x = Fix{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fix) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fix) ProtoMessage() {}
+
+func (x *Fix) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fix.ProtoReflect.Descriptor instead.
+func (*Fix) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *Fix) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *Fix) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *Fix) GetOld() string {
+	if x != nil {
+		return x.Old
+	}
+	return ""
+}
+
+func (x *Fix) GetNew() string {
+	if x != nil {
+		return x.New
+	}
+	return ""
+}
+
+func (x *Fix) GetFault() string {
+	if x != nil {
+		return x.Fault
+	}
+	return ""
+}
+
+func (x *Fix) GetEvidence() *Evidence {
+	if x != nil {
+		return x.Evidence
+	}
+	return nil
+}
+
+type Evidence struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Unit          string                 `protobuf:"bytes,1,opt,name=unit,proto3" json:"unit,omitempty"` // what the numbers count: page, row or link
+	Learned       int32                  `protobuf:"varint,2,opt,name=learned,proto3" json:"learned,omitempty"`
+	Checked       int32                  `protobuf:"varint,3,opt,name=checked,proto3" json:"checked,omitempty"`
+	Same          int32                  `protobuf:"varint,4,opt,name=same,proto3" json:"same,omitempty"`       // of those checked, as in the last run
+	Changed       int32                  `protobuf:"varint,5,opt,name=changed,proto3" json:"changed,omitempty"` // with another value of the same kind
+	Samples       []*EvidenceSample      `protobuf:"bytes,6,rep,name=samples,proto3" json:"samples,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Evidence) Reset() {
+	*x = Evidence{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Evidence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Evidence) ProtoMessage() {}
+
+func (x *Evidence) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
+func (*Evidence) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *Evidence) GetUnit() string {
+	if x != nil {
+		return x.Unit
+	}
+	return ""
+}
+
+func (x *Evidence) GetLearned() int32 {
+	if x != nil {
+		return x.Learned
+	}
+	return 0
+}
+
+func (x *Evidence) GetChecked() int32 {
+	if x != nil {
+		return x.Checked
+	}
+	return 0
+}
+
+func (x *Evidence) GetSame() int32 {
+	if x != nil {
+		return x.Same
+	}
+	return 0
+}
+
+func (x *Evidence) GetChanged() int32 {
+	if x != nil {
+		return x.Changed
+	}
+	return 0
+}
+
+func (x *Evidence) GetSamples() []*EvidenceSample {
+	if x != nil {
+		return x.Samples
+	}
+	return nil
+}
+
+// Its values are JSON.
+type EvidenceSample struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	LastRun       string                 `protobuf:"bytes,2,opt,name=last_run,json=lastRun,proto3" json:"last_run,omitempty"`
+	OldRule       string                 `protobuf:"bytes,3,opt,name=old_rule,json=oldRule,proto3" json:"old_rule,omitempty"`
+	NewRule       string                 `protobuf:"bytes,4,opt,name=new_rule,json=newRule,proto3" json:"new_rule,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EvidenceSample) Reset() {
+	*x = EvidenceSample{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EvidenceSample) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EvidenceSample) ProtoMessage() {}
+
+func (x *EvidenceSample) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EvidenceSample.ProtoReflect.Descriptor instead.
+func (*EvidenceSample) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *EvidenceSample) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *EvidenceSample) GetLastRun() string {
+	if x != nil {
+		return x.LastRun
+	}
+	return ""
+}
+
+func (x *EvidenceSample) GetOldRule() string {
+	if x != nil {
+		return x.OldRule
+	}
+	return ""
+}
+
+func (x *EvidenceSample) GetNewRule() string {
+	if x != nil {
+		return x.NewRule
+	}
+	return ""
+}
+
+type RepairProblem struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Rule          string                 `protobuf:"bytes,2,opt,name=rule,proto3" json:"rule,omitempty"`
+	Line          int32                  `protobuf:"varint,3,opt,name=line,proto3" json:"line,omitempty"`
+	Message       string                 `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	Url           string                 `protobuf:"bytes,5,opt,name=url,proto3" json:"url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RepairProblem) Reset() {
+	*x = RepairProblem{}
+	mi := &file_trawl_v1_trawl_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RepairProblem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RepairProblem) ProtoMessage() {}
+
+func (x *RepairProblem) ProtoReflect() protoreflect.Message {
+	mi := &file_trawl_v1_trawl_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RepairProblem.ProtoReflect.Descriptor instead.
+func (*RepairProblem) Descriptor() ([]byte, []int) {
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *RepairProblem) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *RepairProblem) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *RepairProblem) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *RepairProblem) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *RepairProblem) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
 type PageRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
@@ -2997,7 +4036,7 @@ type PageRequest struct {
 
 func (x *PageRequest) Reset() {
 	*x = PageRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3009,7 +4048,7 @@ func (x *PageRequest) String() string {
 func (*PageRequest) ProtoMessage() {}
 
 func (x *PageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[35]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3022,7 +4061,7 @@ func (x *PageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PageRequest.ProtoReflect.Descriptor instead.
 func (*PageRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{35}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *PageRequest) GetUrl() string {
@@ -3057,7 +4096,7 @@ type DownloadRequest struct {
 
 func (x *DownloadRequest) Reset() {
 	*x = DownloadRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3069,7 +4108,7 @@ func (x *DownloadRequest) String() string {
 func (*DownloadRequest) ProtoMessage() {}
 
 func (x *DownloadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[36]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3082,7 +4121,7 @@ func (x *DownloadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DownloadRequest.ProtoReflect.Descriptor instead.
 func (*DownloadRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{36}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *DownloadRequest) GetName() string {
@@ -3115,7 +4154,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3127,7 +4166,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[37]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3140,7 +4179,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{37}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *Chunk) GetData() []byte {
@@ -3164,7 +4203,7 @@ type ListPagesRequest struct {
 
 func (x *ListPagesRequest) Reset() {
 	*x = ListPagesRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3176,7 +4215,7 @@ func (x *ListPagesRequest) String() string {
 func (*ListPagesRequest) ProtoMessage() {}
 
 func (x *ListPagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[38]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3189,7 +4228,7 @@ func (x *ListPagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPagesRequest.ProtoReflect.Descriptor instead.
 func (*ListPagesRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{38}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ListPagesRequest) GetName() string {
@@ -3256,7 +4295,7 @@ type Page struct {
 
 func (x *Page) Reset() {
 	*x = Page{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[39]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3268,7 +4307,7 @@ func (x *Page) String() string {
 func (*Page) ProtoMessage() {}
 
 func (x *Page) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[39]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3281,7 +4320,7 @@ func (x *Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Page.ProtoReflect.Descriptor instead.
 func (*Page) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{39}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *Page) GetUrl() string {
@@ -3385,7 +4424,7 @@ type PageBatch struct {
 
 func (x *PageBatch) Reset() {
 	*x = PageBatch{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[40]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3397,7 +4436,7 @@ func (x *PageBatch) String() string {
 func (*PageBatch) ProtoMessage() {}
 
 func (x *PageBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[40]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3410,7 +4449,7 @@ func (x *PageBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PageBatch.ProtoReflect.Descriptor instead.
 func (*PageBatch) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{40}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *PageBatch) GetPages() []*Page {
@@ -3437,7 +4476,7 @@ type WhyRequest struct {
 
 func (x *WhyRequest) Reset() {
 	*x = WhyRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[41]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3449,7 +4488,7 @@ func (x *WhyRequest) String() string {
 func (*WhyRequest) ProtoMessage() {}
 
 func (x *WhyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[41]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3462,7 +4501,7 @@ func (x *WhyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhyRequest.ProtoReflect.Descriptor instead.
 func (*WhyRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{41}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *WhyRequest) GetName() string {
@@ -3491,7 +4530,7 @@ type ListNotesRequest struct {
 
 func (x *ListNotesRequest) Reset() {
 	*x = ListNotesRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[42]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3503,7 +4542,7 @@ func (x *ListNotesRequest) String() string {
 func (*ListNotesRequest) ProtoMessage() {}
 
 func (x *ListNotesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[42]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3516,7 +4555,7 @@ func (x *ListNotesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNotesRequest.ProtoReflect.Descriptor instead.
 func (*ListNotesRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{42}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *ListNotesRequest) GetName() string {
@@ -3559,7 +4598,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[43]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3571,7 +4610,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[43]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3584,7 +4623,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{43}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *Note) GetSink() string {
@@ -3624,7 +4663,7 @@ type NoteList struct {
 
 func (x *NoteList) Reset() {
 	*x = NoteList{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[44]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3636,7 +4675,7 @@ func (x *NoteList) String() string {
 func (*NoteList) ProtoMessage() {}
 
 func (x *NoteList) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[44]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3649,7 +4688,7 @@ func (x *NoteList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteList.ProtoReflect.Descriptor instead.
 func (*NoteList) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{44}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *NoteList) GetNotes() []*Note {
@@ -3669,7 +4708,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[45]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3681,7 +4720,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[45]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3694,7 +4733,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{45}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *LogRequest) GetName() string {
@@ -3723,7 +4762,7 @@ type LogLine struct {
 
 func (x *LogLine) Reset() {
 	*x = LogLine{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[46]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3735,7 +4774,7 @@ func (x *LogLine) String() string {
 func (*LogLine) ProtoMessage() {}
 
 func (x *LogLine) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[46]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3748,7 +4787,7 @@ func (x *LogLine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogLine.ProtoReflect.Descriptor instead.
 func (*LogLine) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{46}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *LogLine) GetNumber() int32 {
@@ -3788,7 +4827,7 @@ type Log struct {
 
 func (x *Log) Reset() {
 	*x = Log{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[47]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3800,7 +4839,7 @@ func (x *Log) String() string {
 func (*Log) ProtoMessage() {}
 
 func (x *Log) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[47]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3813,7 +4852,7 @@ func (x *Log) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Log.ProtoReflect.Descriptor instead.
 func (*Log) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{47}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *Log) GetLines() []*LogLine {
@@ -3835,7 +4874,7 @@ type SetScheduleRequest struct {
 
 func (x *SetScheduleRequest) Reset() {
 	*x = SetScheduleRequest{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[48]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3847,7 +4886,7 @@ func (x *SetScheduleRequest) String() string {
 func (*SetScheduleRequest) ProtoMessage() {}
 
 func (x *SetScheduleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[48]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3860,7 +4899,7 @@ func (x *SetScheduleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetScheduleRequest.ProtoReflect.Descriptor instead.
 func (*SetScheduleRequest) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{48}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *SetScheduleRequest) GetName() string {
@@ -3909,7 +4948,7 @@ type Schedule struct {
 
 func (x *Schedule) Reset() {
 	*x = Schedule{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[49]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3921,7 +4960,7 @@ func (x *Schedule) String() string {
 func (*Schedule) ProtoMessage() {}
 
 func (x *Schedule) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[49]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3934,7 +4973,7 @@ func (x *Schedule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Schedule.ProtoReflect.Descriptor instead.
 func (*Schedule) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{49}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *Schedule) GetJob() string {
@@ -4016,7 +5055,7 @@ type ScheduleList struct {
 
 func (x *ScheduleList) Reset() {
 	*x = ScheduleList{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[50]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4028,7 +5067,7 @@ func (x *ScheduleList) String() string {
 func (*ScheduleList) ProtoMessage() {}
 
 func (x *ScheduleList) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[50]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4041,7 +5080,7 @@ func (x *ScheduleList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheduleList.ProtoReflect.Descriptor instead.
 func (*ScheduleList) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{50}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *ScheduleList) GetSchedules() []*Schedule {
@@ -4065,7 +5104,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[51]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4077,7 +5116,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[51]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4090,7 +5129,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{51}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *Problem) GetField() string {
@@ -4139,7 +5178,7 @@ type Mistake struct {
 
 func (x *Mistake) Reset() {
 	*x = Mistake{}
-	mi := &file_trawl_v1_trawl_proto_msgTypes[52]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4151,7 +5190,7 @@ func (x *Mistake) String() string {
 func (*Mistake) ProtoMessage() {}
 
 func (x *Mistake) ProtoReflect() protoreflect.Message {
-	mi := &file_trawl_v1_trawl_proto_msgTypes[52]
+	mi := &file_trawl_v1_trawl_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4164,7 +5203,7 @@ func (x *Mistake) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mistake.ProtoReflect.Descriptor instead.
 func (*Mistake) Descriptor() ([]byte, []int) {
-	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{52}
+	return file_trawl_v1_trawl_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *Mistake) GetLine() int32 {
@@ -4382,7 +5421,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\aJobList\x12!\n" +
 	"\x04jobs\x18\x01 \x03(\v2\r.trawl.v1.JobR\x04jobs\",\n" +
 	"\aRunList\x12!\n" +
-	"\x04runs\x18\x01 \x03(\v2\r.trawl.v1.JobR\x04runs\"\xec\x01\n" +
+	"\x04runs\x18\x01 \x03(\v2\r.trawl.v1.JobR\x04runs\"\x8b\x02\n" +
 	"\aDetails\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\tR\x06origin\x12\x18\n" +
 	"\aactions\x18\x02 \x03(\tR\aactions\x12(\n" +
@@ -4390,7 +5429,9 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\tfirst_url\x18\x04 \x01(\tR\bfirstUrl\x12&\n" +
 	"\x06fields\x18\x05 \x03(\v2\x0e.trawl.v1.FillR\x06fields\x12,\n" +
 	"\bprogress\x18\x06 \x03(\v2\x10.trawl.v1.SampleR\bprogress\x12\x12\n" +
-	"\x04file\x18\a \x01(\tR\x04file\"H\n" +
+	"\x04file\x18\a \x01(\tR\x04file\x12\x1d\n" +
+	"\n" +
+	"has_spider\x18\b \x01(\bR\thasSpider\"H\n" +
 	"\x04Fill\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06filled\x18\x02 \x01(\x03R\x06filled\x12\x14\n" +
@@ -4511,7 +5552,85 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\n" +
 	"unreadable\x18\x05 \x01(\x03R\n" +
 	"unreadable\x12\x16\n" +
-	"\x06reason\x18\x06 \x01(\tR\x06reason\"R\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\"\xdd\x01\n" +
+	"\fLearnRequest\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12-\n" +
+	"\bexamples\x18\x02 \x03(\v2\x11.trawl.v1.ExampleR\bexamples\x12\x12\n" +
+	"\x04urls\x18\x03 \x03(\tR\x04urls\x12\x12\n" +
+	"\x04type\x18\x04 \x01(\tR\x04type\x12\x1b\n" +
+	"\tmax_pages\x18\x05 \x01(\x05R\bmaxPages\x12\x16\n" +
+	"\x06render\x18\x06 \x01(\bR\x06render\x12\x19\n" +
+	"\bwait_for\x18\a \x01(\tR\awaitFor\x12\x14\n" +
+	"\x05fresh\x18\b \x01(\bR\x05fresh\"K\n" +
+	"\aExample\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12.\n" +
+	"\x06values\x18\x02 \x03(\v2\x16.trawl.v1.ExampleValueR\x06values\"J\n" +
+	"\fExampleValue\x12\x14\n" +
+	"\x05field\x18\x01 \x01(\tR\x05field\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\x12\x0e\n" +
+	"\x02as\x18\x03 \x01(\tR\x02as\"\xe3\x01\n" +
+	"\aLearned\x12\x16\n" +
+	"\x06spider\x18\x01 \x01(\tR\x06spider\x12.\n" +
+	"\x06fields\x18\x02 \x03(\v2\x16.trawl.v1.LearnedFieldR\x06fields\x122\n" +
+	"\bfailures\x18\x03 \x03(\v2\x16.trawl.v1.LearnFailureR\bfailures\x12*\n" +
+	"\x05items\x18\x04 \x03(\v2\x14.trawl.v1.SampleItemR\x05items\x12\x14\n" +
+	"\x05pages\x18\x05 \x01(\x05R\x05pages\x12\x1a\n" +
+	"\bwarnings\x18\x06 \x03(\tR\bwarnings\"u\n" +
+	"\fLearnedField\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04rule\x18\x02 \x01(\tR\x04rule\x12\x16\n" +
+	"\x06filled\x18\x03 \x01(\x05R\x06filled\x12%\n" +
+	"\x05doubt\x18\x04 \x01(\v2\x0f.trawl.v1.DoubtR\x05doubt\"1\n" +
+	"\x05Doubt\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\"h\n" +
+	"\fLearnFailure\x12\x14\n" +
+	"\x05field\x18\x01 \x01(\tR\x05field\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x18\n" +
+	"\anearest\x18\x04 \x01(\tR\anearest\"2\n" +
+	"\n" +
+	"SampleItem\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\tR\x04data\" \n" +
+	"\n" +
+	"SpiderDiff\x12\x12\n" +
+	"\x04diff\x18\x01 \x01(\tR\x04diff\"!\n" +
+	"\rRepairRequest\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\"\xcc\x01\n" +
+	"\x06Repair\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\x05R\x03run\x12\x14\n" +
+	"\x05pages\x18\x02 \x01(\x05R\x05pages\x12#\n" +
+	"\x05fixes\x18\x03 \x03(\v2\r.trawl.v1.FixR\x05fixes\x123\n" +
+	"\bproblems\x18\x04 \x03(\v2\x17.trawl.v1.RepairProblemR\bproblems\x12\x14\n" +
+	"\x05notes\x18\x05 \x03(\tR\x05notes\x12\x12\n" +
+	"\x04diff\x18\x06 \x01(\tR\x04diff\x12\x16\n" +
+	"\x06spider\x18\a \x01(\tR\x06spider\"\x97\x01\n" +
+	"\x03Fix\x12\x12\n" +
+	"\x04rule\x18\x01 \x01(\tR\x04rule\x12\x12\n" +
+	"\x04line\x18\x02 \x01(\x05R\x04line\x12\x10\n" +
+	"\x03old\x18\x03 \x01(\tR\x03old\x12\x10\n" +
+	"\x03new\x18\x04 \x01(\tR\x03new\x12\x14\n" +
+	"\x05fault\x18\x05 \x01(\tR\x05fault\x12.\n" +
+	"\bevidence\x18\x06 \x01(\v2\x12.trawl.v1.EvidenceR\bevidence\"\xb4\x01\n" +
+	"\bEvidence\x12\x12\n" +
+	"\x04unit\x18\x01 \x01(\tR\x04unit\x12\x18\n" +
+	"\alearned\x18\x02 \x01(\x05R\alearned\x12\x18\n" +
+	"\achecked\x18\x03 \x01(\x05R\achecked\x12\x12\n" +
+	"\x04same\x18\x04 \x01(\x05R\x04same\x12\x18\n" +
+	"\achanged\x18\x05 \x01(\x05R\achanged\x122\n" +
+	"\asamples\x18\x06 \x03(\v2\x18.trawl.v1.EvidenceSampleR\asamples\"s\n" +
+	"\x0eEvidenceSample\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x19\n" +
+	"\blast_run\x18\x02 \x01(\tR\alastRun\x12\x19\n" +
+	"\bold_rule\x18\x03 \x01(\tR\aoldRule\x12\x19\n" +
+	"\bnew_rule\x18\x04 \x01(\tR\anewRule\"w\n" +
+	"\rRepairProblem\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04rule\x18\x02 \x01(\tR\x04rule\x12\x12\n" +
+	"\x04line\x18\x03 \x01(\x05R\x04line\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\x12\x10\n" +
+	"\x03url\x18\x05 \x01(\tR\x03url\"R\n" +
 	"\vPageRequest\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x16\n" +
 	"\x06render\x18\x02 \x01(\bR\x06render\x12\x19\n" +
@@ -4602,7 +5721,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\aMistake\x12\x12\n" +
 	"\x04line\x18\x01 \x01(\x05R\x04line\x12\x16\n" +
 	"\x06column\x18\x02 \x01(\x05R\x06column\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage2\x96\r\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage2\xcb\x0e\n" +
 	"\n" +
 	"JobService\x120\n" +
 	"\tCreateJob\x12\x14.trawl.v1.Submission\x1a\r.trawl.v1.Job\x123\n" +
@@ -4631,8 +5750,12 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\bGetTrend\x12\x11.trawl.v1.JobName\x1a\x0f.trawl.v1.Trend\x12-\n" +
 	"\x06GetLog\x12\x14.trawl.v1.LogRequest\x1a\r.trawl.v1.Log\x123\n" +
 	"\tGetSpider\x12\x11.trawl.v1.JobName\x1a\x13.trawl.v1.JobSpider\x12<\n" +
-	"\tSetSpider\x12\x1a.trawl.v1.SetSpiderRequest\x1a\x13.trawl.v1.JobSpider\x125\n" +
-	"\tTrySpider\x12\x14.trawl.v1.TryRequest\x1a\x12.trawl.v1.Findings\x121\n" +
+	"\tSetSpider\x12\x1a.trawl.v1.SetSpiderRequest\x1a\x13.trawl.v1.JobSpider\x12>\n" +
+	"\n" +
+	"DiffSpider\x12\x1a.trawl.v1.SetSpiderRequest\x1a\x14.trawl.v1.SpiderDiff\x125\n" +
+	"\tTrySpider\x12\x14.trawl.v1.TryRequest\x1a\x12.trawl.v1.Findings\x128\n" +
+	"\vLearnSpider\x12\x16.trawl.v1.LearnRequest\x1a\x11.trawl.v1.Learned\x129\n" +
+	"\fRepairSpider\x12\x17.trawl.v1.RepairRequest\x1a\x10.trawl.v1.Repair\x121\n" +
 	"\bReadPage\x12\x15.trawl.v1.PageRequest\x1a\x0e.trawl.v1.Item\x12?\n" +
 	"\rListSchedules\x12\x16.google.protobuf.Empty\x1a\x16.trawl.v1.ScheduleList\x124\n" +
 	"\vGetSchedule\x12\x11.trawl.v1.JobName\x1a\x12.trawl.v1.Schedule\x12?\n" +
@@ -4653,7 +5776,7 @@ func file_trawl_v1_trawl_proto_rawDescGZIP() []byte {
 	return file_trawl_v1_trawl_proto_rawDescData
 }
 
-var file_trawl_v1_trawl_proto_msgTypes = make([]protoimpl.MessageInfo, 61)
+var file_trawl_v1_trawl_proto_msgTypes = make([]protoimpl.MessageInfo, 76)
 var file_trawl_v1_trawl_proto_goTypes = []any{
 	(*Submission)(nil),            // 0: trawl.v1.Submission
 	(*Limits)(nil),                // 1: trawl.v1.Limits
@@ -4690,46 +5813,61 @@ var file_trawl_v1_trawl_proto_goTypes = []any{
 	(*FoundItem)(nil),             // 32: trawl.v1.FoundItem
 	(*FoundRequest)(nil),          // 33: trawl.v1.FoundRequest
 	(*Unmatched)(nil),             // 34: trawl.v1.Unmatched
-	(*PageRequest)(nil),           // 35: trawl.v1.PageRequest
-	(*DownloadRequest)(nil),       // 36: trawl.v1.DownloadRequest
-	(*Chunk)(nil),                 // 37: trawl.v1.Chunk
-	(*ListPagesRequest)(nil),      // 38: trawl.v1.ListPagesRequest
-	(*Page)(nil),                  // 39: trawl.v1.Page
-	(*PageBatch)(nil),             // 40: trawl.v1.PageBatch
-	(*WhyRequest)(nil),            // 41: trawl.v1.WhyRequest
-	(*ListNotesRequest)(nil),      // 42: trawl.v1.ListNotesRequest
-	(*Note)(nil),                  // 43: trawl.v1.Note
-	(*NoteList)(nil),              // 44: trawl.v1.NoteList
-	(*LogRequest)(nil),            // 45: trawl.v1.LogRequest
-	(*LogLine)(nil),               // 46: trawl.v1.LogLine
-	(*Log)(nil),                   // 47: trawl.v1.Log
-	(*SetScheduleRequest)(nil),    // 48: trawl.v1.SetScheduleRequest
-	(*Schedule)(nil),              // 49: trawl.v1.Schedule
-	(*ScheduleList)(nil),          // 50: trawl.v1.ScheduleList
-	(*Problem)(nil),               // 51: trawl.v1.Problem
-	(*Mistake)(nil),               // 52: trawl.v1.Mistake
-	nil,                           // 53: trawl.v1.Submission.VarsEntry
-	nil,                           // 54: trawl.v1.Submission.HeadersEntry
-	nil,                           // 55: trawl.v1.Job.FailuresEntry
-	nil,                           // 56: trawl.v1.Job.SkipsEntry
-	nil,                           // 57: trawl.v1.Yield.ItemsEntry
-	nil,                           // 58: trawl.v1.Yield.CountersEntry
-	nil,                           // 59: trawl.v1.TryRequest.ArgsEntry
-	nil,                           // 60: trawl.v1.TryRequest.VarsEntry
-	(*timestamppb.Timestamp)(nil), // 61: google.protobuf.Timestamp
-	(*emptypb.Empty)(nil),         // 62: google.protobuf.Empty
+	(*LearnRequest)(nil),          // 35: trawl.v1.LearnRequest
+	(*Example)(nil),               // 36: trawl.v1.Example
+	(*ExampleValue)(nil),          // 37: trawl.v1.ExampleValue
+	(*Learned)(nil),               // 38: trawl.v1.Learned
+	(*LearnedField)(nil),          // 39: trawl.v1.LearnedField
+	(*Doubt)(nil),                 // 40: trawl.v1.Doubt
+	(*LearnFailure)(nil),          // 41: trawl.v1.LearnFailure
+	(*SampleItem)(nil),            // 42: trawl.v1.SampleItem
+	(*SpiderDiff)(nil),            // 43: trawl.v1.SpiderDiff
+	(*RepairRequest)(nil),         // 44: trawl.v1.RepairRequest
+	(*Repair)(nil),                // 45: trawl.v1.Repair
+	(*Fix)(nil),                   // 46: trawl.v1.Fix
+	(*Evidence)(nil),              // 47: trawl.v1.Evidence
+	(*EvidenceSample)(nil),        // 48: trawl.v1.EvidenceSample
+	(*RepairProblem)(nil),         // 49: trawl.v1.RepairProblem
+	(*PageRequest)(nil),           // 50: trawl.v1.PageRequest
+	(*DownloadRequest)(nil),       // 51: trawl.v1.DownloadRequest
+	(*Chunk)(nil),                 // 52: trawl.v1.Chunk
+	(*ListPagesRequest)(nil),      // 53: trawl.v1.ListPagesRequest
+	(*Page)(nil),                  // 54: trawl.v1.Page
+	(*PageBatch)(nil),             // 55: trawl.v1.PageBatch
+	(*WhyRequest)(nil),            // 56: trawl.v1.WhyRequest
+	(*ListNotesRequest)(nil),      // 57: trawl.v1.ListNotesRequest
+	(*Note)(nil),                  // 58: trawl.v1.Note
+	(*NoteList)(nil),              // 59: trawl.v1.NoteList
+	(*LogRequest)(nil),            // 60: trawl.v1.LogRequest
+	(*LogLine)(nil),               // 61: trawl.v1.LogLine
+	(*Log)(nil),                   // 62: trawl.v1.Log
+	(*SetScheduleRequest)(nil),    // 63: trawl.v1.SetScheduleRequest
+	(*Schedule)(nil),              // 64: trawl.v1.Schedule
+	(*ScheduleList)(nil),          // 65: trawl.v1.ScheduleList
+	(*Problem)(nil),               // 66: trawl.v1.Problem
+	(*Mistake)(nil),               // 67: trawl.v1.Mistake
+	nil,                           // 68: trawl.v1.Submission.VarsEntry
+	nil,                           // 69: trawl.v1.Submission.HeadersEntry
+	nil,                           // 70: trawl.v1.Job.FailuresEntry
+	nil,                           // 71: trawl.v1.Job.SkipsEntry
+	nil,                           // 72: trawl.v1.Yield.ItemsEntry
+	nil,                           // 73: trawl.v1.Yield.CountersEntry
+	nil,                           // 74: trawl.v1.TryRequest.ArgsEntry
+	nil,                           // 75: trawl.v1.TryRequest.VarsEntry
+	(*timestamppb.Timestamp)(nil), // 76: google.protobuf.Timestamp
+	(*emptypb.Empty)(nil),         // 77: google.protobuf.Empty
 }
 var file_trawl_v1_trawl_proto_depIdxs = []int32{
-	53, // 0: trawl.v1.Submission.vars:type_name -> trawl.v1.Submission.VarsEntry
+	68, // 0: trawl.v1.Submission.vars:type_name -> trawl.v1.Submission.VarsEntry
 	1,  // 1: trawl.v1.Submission.limits:type_name -> trawl.v1.Limits
-	54, // 2: trawl.v1.Submission.headers:type_name -> trawl.v1.Submission.HeadersEntry
+	69, // 2: trawl.v1.Submission.headers:type_name -> trawl.v1.Submission.HeadersEntry
 	1,  // 3: trawl.v1.RetryRequest.limits:type_name -> trawl.v1.Limits
 	1,  // 4: trawl.v1.SetLimitsRequest.limits:type_name -> trawl.v1.Limits
 	9,  // 5: trawl.v1.Job.counts:type_name -> trawl.v1.Counts
-	61, // 6: trawl.v1.Job.started_at:type_name -> google.protobuf.Timestamp
-	61, // 7: trawl.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
-	55, // 8: trawl.v1.Job.failures:type_name -> trawl.v1.Job.FailuresEntry
-	56, // 9: trawl.v1.Job.skips:type_name -> trawl.v1.Job.SkipsEntry
+	76, // 6: trawl.v1.Job.started_at:type_name -> google.protobuf.Timestamp
+	76, // 7: trawl.v1.Job.ended_at:type_name -> google.protobuf.Timestamp
+	70, // 8: trawl.v1.Job.failures:type_name -> trawl.v1.Job.FailuresEntry
+	71, // 9: trawl.v1.Job.skips:type_name -> trawl.v1.Job.SkipsEntry
 	10, // 10: trawl.v1.Job.yield:type_name -> trawl.v1.Yield
 	11, // 11: trawl.v1.Job.outputs:type_name -> trawl.v1.Output
 	12, // 12: trawl.v1.Job.waits:type_name -> trawl.v1.Wait
@@ -4737,107 +5875,123 @@ var file_trawl_v1_trawl_proto_depIdxs = []int32{
 	7,  // 14: trawl.v1.Job.changes:type_name -> trawl.v1.Changes
 	8,  // 15: trawl.v1.Job.after:type_name -> trawl.v1.Command
 	6,  // 16: trawl.v1.Job.corpus:type_name -> trawl.v1.Corpus
-	61, // 17: trawl.v1.Command.started_at:type_name -> google.protobuf.Timestamp
-	61, // 18: trawl.v1.Command.ended_at:type_name -> google.protobuf.Timestamp
-	57, // 19: trawl.v1.Yield.items:type_name -> trawl.v1.Yield.ItemsEntry
-	58, // 20: trawl.v1.Yield.counters:type_name -> trawl.v1.Yield.CountersEntry
+	76, // 17: trawl.v1.Command.started_at:type_name -> google.protobuf.Timestamp
+	76, // 18: trawl.v1.Command.ended_at:type_name -> google.protobuf.Timestamp
+	72, // 19: trawl.v1.Yield.items:type_name -> trawl.v1.Yield.ItemsEntry
+	73, // 20: trawl.v1.Yield.counters:type_name -> trawl.v1.Yield.CountersEntry
 	5,  // 21: trawl.v1.JobList.jobs:type_name -> trawl.v1.Job
 	5,  // 22: trawl.v1.RunList.runs:type_name -> trawl.v1.Job
 	1,  // 23: trawl.v1.Details.limits:type_name -> trawl.v1.Limits
 	17, // 24: trawl.v1.Details.fields:type_name -> trawl.v1.Fill
 	18, // 25: trawl.v1.Details.progress:type_name -> trawl.v1.Sample
-	61, // 26: trawl.v1.Sample.time:type_name -> google.protobuf.Timestamp
-	61, // 27: trawl.v1.Item.fetched_at:type_name -> google.protobuf.Timestamp
+	76, // 26: trawl.v1.Sample.time:type_name -> google.protobuf.Timestamp
+	76, // 27: trawl.v1.Item.fetched_at:type_name -> google.protobuf.Timestamp
 	20, // 28: trawl.v1.ItemBatch.items:type_name -> trawl.v1.Item
 	20, // 29: trawl.v1.Change.item:type_name -> trawl.v1.Item
 	23, // 30: trawl.v1.ChangeBatch.changes:type_name -> trawl.v1.Change
 	26, // 31: trawl.v1.Trend.runs:type_name -> trawl.v1.TrendPoint
-	61, // 32: trawl.v1.TrendPoint.started_at:type_name -> google.protobuf.Timestamp
-	61, // 33: trawl.v1.TrendPoint.ended_at:type_name -> google.protobuf.Timestamp
+	76, // 32: trawl.v1.TrendPoint.started_at:type_name -> google.protobuf.Timestamp
+	76, // 33: trawl.v1.TrendPoint.ended_at:type_name -> google.protobuf.Timestamp
 	17, // 34: trawl.v1.TrendPoint.fields:type_name -> trawl.v1.Fill
 	7,  // 35: trawl.v1.TrendPoint.changes:type_name -> trawl.v1.Changes
-	59, // 36: trawl.v1.TryRequest.args:type_name -> trawl.v1.TryRequest.ArgsEntry
-	60, // 37: trawl.v1.TryRequest.vars:type_name -> trawl.v1.TryRequest.VarsEntry
-	61, // 38: trawl.v1.Findings.fetched_at:type_name -> google.protobuf.Timestamp
+	74, // 36: trawl.v1.TryRequest.args:type_name -> trawl.v1.TryRequest.ArgsEntry
+	75, // 37: trawl.v1.TryRequest.vars:type_name -> trawl.v1.TryRequest.VarsEntry
+	76, // 38: trawl.v1.Findings.fetched_at:type_name -> google.protobuf.Timestamp
 	32, // 39: trawl.v1.Findings.items:type_name -> trawl.v1.FoundItem
 	33, // 40: trawl.v1.Findings.requests:type_name -> trawl.v1.FoundRequest
 	34, // 41: trawl.v1.Findings.unmatched:type_name -> trawl.v1.Unmatched
 	31, // 42: trawl.v1.Findings.linked:type_name -> trawl.v1.LinkedPage
-	39, // 43: trawl.v1.PageBatch.pages:type_name -> trawl.v1.Page
-	43, // 44: trawl.v1.NoteList.notes:type_name -> trawl.v1.Note
-	61, // 45: trawl.v1.LogLine.time:type_name -> google.protobuf.Timestamp
-	46, // 46: trawl.v1.Log.lines:type_name -> trawl.v1.LogLine
-	61, // 47: trawl.v1.Schedule.next:type_name -> google.protobuf.Timestamp
-	61, // 48: trawl.v1.Schedule.fired_at:type_name -> google.protobuf.Timestamp
-	49, // 49: trawl.v1.ScheduleList.schedules:type_name -> trawl.v1.Schedule
-	52, // 50: trawl.v1.Problem.mistakes:type_name -> trawl.v1.Mistake
-	0,  // 51: trawl.v1.JobService.CreateJob:input_type -> trawl.v1.Submission
-	0,  // 52: trawl.v1.JobService.CheckJob:input_type -> trawl.v1.Submission
-	62, // 53: trawl.v1.JobService.ListJobs:input_type -> google.protobuf.Empty
-	2,  // 54: trawl.v1.JobService.GetJob:input_type -> trawl.v1.JobName
-	2,  // 55: trawl.v1.JobService.GetDetails:input_type -> trawl.v1.JobName
-	2,  // 56: trawl.v1.JobService.DeleteJob:input_type -> trawl.v1.JobName
-	2,  // 57: trawl.v1.JobService.StartJob:input_type -> trawl.v1.JobName
-	2,  // 58: trawl.v1.JobService.PauseJob:input_type -> trawl.v1.JobName
-	2,  // 59: trawl.v1.JobService.ResumeJob:input_type -> trawl.v1.JobName
-	2,  // 60: trawl.v1.JobService.StopJob:input_type -> trawl.v1.JobName
-	3,  // 61: trawl.v1.JobService.RetryJob:input_type -> trawl.v1.RetryRequest
-	2,  // 62: trawl.v1.JobService.PublishJob:input_type -> trawl.v1.JobName
-	4,  // 63: trawl.v1.JobService.SetLimits:input_type -> trawl.v1.SetLimitsRequest
-	2,  // 64: trawl.v1.JobService.WatchJob:input_type -> trawl.v1.JobName
-	19, // 65: trawl.v1.JobService.ListItems:input_type -> trawl.v1.ListItemsRequest
-	22, // 66: trawl.v1.JobService.ListChanges:input_type -> trawl.v1.ListChangesRequest
-	36, // 67: trawl.v1.JobService.DownloadItems:input_type -> trawl.v1.DownloadRequest
-	38, // 68: trawl.v1.JobService.ListPages:input_type -> trawl.v1.ListPagesRequest
-	42, // 69: trawl.v1.JobService.ListNotes:input_type -> trawl.v1.ListNotesRequest
-	41, // 70: trawl.v1.JobService.Why:input_type -> trawl.v1.WhyRequest
-	2,  // 71: trawl.v1.JobService.ListRuns:input_type -> trawl.v1.JobName
-	2,  // 72: trawl.v1.JobService.GetTrend:input_type -> trawl.v1.JobName
-	45, // 73: trawl.v1.JobService.GetLog:input_type -> trawl.v1.LogRequest
-	2,  // 74: trawl.v1.JobService.GetSpider:input_type -> trawl.v1.JobName
-	28, // 75: trawl.v1.JobService.SetSpider:input_type -> trawl.v1.SetSpiderRequest
-	29, // 76: trawl.v1.JobService.TrySpider:input_type -> trawl.v1.TryRequest
-	35, // 77: trawl.v1.JobService.ReadPage:input_type -> trawl.v1.PageRequest
-	62, // 78: trawl.v1.JobService.ListSchedules:input_type -> google.protobuf.Empty
-	2,  // 79: trawl.v1.JobService.GetSchedule:input_type -> trawl.v1.JobName
-	48, // 80: trawl.v1.JobService.SetSchedule:input_type -> trawl.v1.SetScheduleRequest
-	2,  // 81: trawl.v1.JobService.RemoveSchedule:input_type -> trawl.v1.JobName
-	5,  // 82: trawl.v1.JobService.CreateJob:output_type -> trawl.v1.Job
-	2,  // 83: trawl.v1.JobService.CheckJob:output_type -> trawl.v1.JobName
-	14, // 84: trawl.v1.JobService.ListJobs:output_type -> trawl.v1.JobList
-	5,  // 85: trawl.v1.JobService.GetJob:output_type -> trawl.v1.Job
-	16, // 86: trawl.v1.JobService.GetDetails:output_type -> trawl.v1.Details
-	62, // 87: trawl.v1.JobService.DeleteJob:output_type -> google.protobuf.Empty
-	5,  // 88: trawl.v1.JobService.StartJob:output_type -> trawl.v1.Job
-	5,  // 89: trawl.v1.JobService.PauseJob:output_type -> trawl.v1.Job
-	5,  // 90: trawl.v1.JobService.ResumeJob:output_type -> trawl.v1.Job
-	5,  // 91: trawl.v1.JobService.StopJob:output_type -> trawl.v1.Job
-	5,  // 92: trawl.v1.JobService.RetryJob:output_type -> trawl.v1.Job
-	5,  // 93: trawl.v1.JobService.PublishJob:output_type -> trawl.v1.Job
-	5,  // 94: trawl.v1.JobService.SetLimits:output_type -> trawl.v1.Job
-	5,  // 95: trawl.v1.JobService.WatchJob:output_type -> trawl.v1.Job
-	21, // 96: trawl.v1.JobService.ListItems:output_type -> trawl.v1.ItemBatch
-	24, // 97: trawl.v1.JobService.ListChanges:output_type -> trawl.v1.ChangeBatch
-	37, // 98: trawl.v1.JobService.DownloadItems:output_type -> trawl.v1.Chunk
-	40, // 99: trawl.v1.JobService.ListPages:output_type -> trawl.v1.PageBatch
-	44, // 100: trawl.v1.JobService.ListNotes:output_type -> trawl.v1.NoteList
-	40, // 101: trawl.v1.JobService.Why:output_type -> trawl.v1.PageBatch
-	15, // 102: trawl.v1.JobService.ListRuns:output_type -> trawl.v1.RunList
-	25, // 103: trawl.v1.JobService.GetTrend:output_type -> trawl.v1.Trend
-	47, // 104: trawl.v1.JobService.GetLog:output_type -> trawl.v1.Log
-	27, // 105: trawl.v1.JobService.GetSpider:output_type -> trawl.v1.JobSpider
-	27, // 106: trawl.v1.JobService.SetSpider:output_type -> trawl.v1.JobSpider
-	30, // 107: trawl.v1.JobService.TrySpider:output_type -> trawl.v1.Findings
-	20, // 108: trawl.v1.JobService.ReadPage:output_type -> trawl.v1.Item
-	50, // 109: trawl.v1.JobService.ListSchedules:output_type -> trawl.v1.ScheduleList
-	49, // 110: trawl.v1.JobService.GetSchedule:output_type -> trawl.v1.Schedule
-	49, // 111: trawl.v1.JobService.SetSchedule:output_type -> trawl.v1.Schedule
-	62, // 112: trawl.v1.JobService.RemoveSchedule:output_type -> google.protobuf.Empty
-	82, // [82:113] is the sub-list for method output_type
-	51, // [51:82] is the sub-list for method input_type
-	51, // [51:51] is the sub-list for extension type_name
-	51, // [51:51] is the sub-list for extension extendee
-	0,  // [0:51] is the sub-list for field type_name
+	36, // 43: trawl.v1.LearnRequest.examples:type_name -> trawl.v1.Example
+	37, // 44: trawl.v1.Example.values:type_name -> trawl.v1.ExampleValue
+	39, // 45: trawl.v1.Learned.fields:type_name -> trawl.v1.LearnedField
+	41, // 46: trawl.v1.Learned.failures:type_name -> trawl.v1.LearnFailure
+	42, // 47: trawl.v1.Learned.items:type_name -> trawl.v1.SampleItem
+	40, // 48: trawl.v1.LearnedField.doubt:type_name -> trawl.v1.Doubt
+	46, // 49: trawl.v1.Repair.fixes:type_name -> trawl.v1.Fix
+	49, // 50: trawl.v1.Repair.problems:type_name -> trawl.v1.RepairProblem
+	47, // 51: trawl.v1.Fix.evidence:type_name -> trawl.v1.Evidence
+	48, // 52: trawl.v1.Evidence.samples:type_name -> trawl.v1.EvidenceSample
+	54, // 53: trawl.v1.PageBatch.pages:type_name -> trawl.v1.Page
+	58, // 54: trawl.v1.NoteList.notes:type_name -> trawl.v1.Note
+	76, // 55: trawl.v1.LogLine.time:type_name -> google.protobuf.Timestamp
+	61, // 56: trawl.v1.Log.lines:type_name -> trawl.v1.LogLine
+	76, // 57: trawl.v1.Schedule.next:type_name -> google.protobuf.Timestamp
+	76, // 58: trawl.v1.Schedule.fired_at:type_name -> google.protobuf.Timestamp
+	64, // 59: trawl.v1.ScheduleList.schedules:type_name -> trawl.v1.Schedule
+	67, // 60: trawl.v1.Problem.mistakes:type_name -> trawl.v1.Mistake
+	0,  // 61: trawl.v1.JobService.CreateJob:input_type -> trawl.v1.Submission
+	0,  // 62: trawl.v1.JobService.CheckJob:input_type -> trawl.v1.Submission
+	77, // 63: trawl.v1.JobService.ListJobs:input_type -> google.protobuf.Empty
+	2,  // 64: trawl.v1.JobService.GetJob:input_type -> trawl.v1.JobName
+	2,  // 65: trawl.v1.JobService.GetDetails:input_type -> trawl.v1.JobName
+	2,  // 66: trawl.v1.JobService.DeleteJob:input_type -> trawl.v1.JobName
+	2,  // 67: trawl.v1.JobService.StartJob:input_type -> trawl.v1.JobName
+	2,  // 68: trawl.v1.JobService.PauseJob:input_type -> trawl.v1.JobName
+	2,  // 69: trawl.v1.JobService.ResumeJob:input_type -> trawl.v1.JobName
+	2,  // 70: trawl.v1.JobService.StopJob:input_type -> trawl.v1.JobName
+	3,  // 71: trawl.v1.JobService.RetryJob:input_type -> trawl.v1.RetryRequest
+	2,  // 72: trawl.v1.JobService.PublishJob:input_type -> trawl.v1.JobName
+	4,  // 73: trawl.v1.JobService.SetLimits:input_type -> trawl.v1.SetLimitsRequest
+	2,  // 74: trawl.v1.JobService.WatchJob:input_type -> trawl.v1.JobName
+	19, // 75: trawl.v1.JobService.ListItems:input_type -> trawl.v1.ListItemsRequest
+	22, // 76: trawl.v1.JobService.ListChanges:input_type -> trawl.v1.ListChangesRequest
+	51, // 77: trawl.v1.JobService.DownloadItems:input_type -> trawl.v1.DownloadRequest
+	53, // 78: trawl.v1.JobService.ListPages:input_type -> trawl.v1.ListPagesRequest
+	57, // 79: trawl.v1.JobService.ListNotes:input_type -> trawl.v1.ListNotesRequest
+	56, // 80: trawl.v1.JobService.Why:input_type -> trawl.v1.WhyRequest
+	2,  // 81: trawl.v1.JobService.ListRuns:input_type -> trawl.v1.JobName
+	2,  // 82: trawl.v1.JobService.GetTrend:input_type -> trawl.v1.JobName
+	60, // 83: trawl.v1.JobService.GetLog:input_type -> trawl.v1.LogRequest
+	2,  // 84: trawl.v1.JobService.GetSpider:input_type -> trawl.v1.JobName
+	28, // 85: trawl.v1.JobService.SetSpider:input_type -> trawl.v1.SetSpiderRequest
+	28, // 86: trawl.v1.JobService.DiffSpider:input_type -> trawl.v1.SetSpiderRequest
+	29, // 87: trawl.v1.JobService.TrySpider:input_type -> trawl.v1.TryRequest
+	35, // 88: trawl.v1.JobService.LearnSpider:input_type -> trawl.v1.LearnRequest
+	44, // 89: trawl.v1.JobService.RepairSpider:input_type -> trawl.v1.RepairRequest
+	50, // 90: trawl.v1.JobService.ReadPage:input_type -> trawl.v1.PageRequest
+	77, // 91: trawl.v1.JobService.ListSchedules:input_type -> google.protobuf.Empty
+	2,  // 92: trawl.v1.JobService.GetSchedule:input_type -> trawl.v1.JobName
+	63, // 93: trawl.v1.JobService.SetSchedule:input_type -> trawl.v1.SetScheduleRequest
+	2,  // 94: trawl.v1.JobService.RemoveSchedule:input_type -> trawl.v1.JobName
+	5,  // 95: trawl.v1.JobService.CreateJob:output_type -> trawl.v1.Job
+	2,  // 96: trawl.v1.JobService.CheckJob:output_type -> trawl.v1.JobName
+	14, // 97: trawl.v1.JobService.ListJobs:output_type -> trawl.v1.JobList
+	5,  // 98: trawl.v1.JobService.GetJob:output_type -> trawl.v1.Job
+	16, // 99: trawl.v1.JobService.GetDetails:output_type -> trawl.v1.Details
+	77, // 100: trawl.v1.JobService.DeleteJob:output_type -> google.protobuf.Empty
+	5,  // 101: trawl.v1.JobService.StartJob:output_type -> trawl.v1.Job
+	5,  // 102: trawl.v1.JobService.PauseJob:output_type -> trawl.v1.Job
+	5,  // 103: trawl.v1.JobService.ResumeJob:output_type -> trawl.v1.Job
+	5,  // 104: trawl.v1.JobService.StopJob:output_type -> trawl.v1.Job
+	5,  // 105: trawl.v1.JobService.RetryJob:output_type -> trawl.v1.Job
+	5,  // 106: trawl.v1.JobService.PublishJob:output_type -> trawl.v1.Job
+	5,  // 107: trawl.v1.JobService.SetLimits:output_type -> trawl.v1.Job
+	5,  // 108: trawl.v1.JobService.WatchJob:output_type -> trawl.v1.Job
+	21, // 109: trawl.v1.JobService.ListItems:output_type -> trawl.v1.ItemBatch
+	24, // 110: trawl.v1.JobService.ListChanges:output_type -> trawl.v1.ChangeBatch
+	52, // 111: trawl.v1.JobService.DownloadItems:output_type -> trawl.v1.Chunk
+	55, // 112: trawl.v1.JobService.ListPages:output_type -> trawl.v1.PageBatch
+	59, // 113: trawl.v1.JobService.ListNotes:output_type -> trawl.v1.NoteList
+	55, // 114: trawl.v1.JobService.Why:output_type -> trawl.v1.PageBatch
+	15, // 115: trawl.v1.JobService.ListRuns:output_type -> trawl.v1.RunList
+	25, // 116: trawl.v1.JobService.GetTrend:output_type -> trawl.v1.Trend
+	62, // 117: trawl.v1.JobService.GetLog:output_type -> trawl.v1.Log
+	27, // 118: trawl.v1.JobService.GetSpider:output_type -> trawl.v1.JobSpider
+	27, // 119: trawl.v1.JobService.SetSpider:output_type -> trawl.v1.JobSpider
+	43, // 120: trawl.v1.JobService.DiffSpider:output_type -> trawl.v1.SpiderDiff
+	30, // 121: trawl.v1.JobService.TrySpider:output_type -> trawl.v1.Findings
+	38, // 122: trawl.v1.JobService.LearnSpider:output_type -> trawl.v1.Learned
+	45, // 123: trawl.v1.JobService.RepairSpider:output_type -> trawl.v1.Repair
+	20, // 124: trawl.v1.JobService.ReadPage:output_type -> trawl.v1.Item
+	65, // 125: trawl.v1.JobService.ListSchedules:output_type -> trawl.v1.ScheduleList
+	64, // 126: trawl.v1.JobService.GetSchedule:output_type -> trawl.v1.Schedule
+	64, // 127: trawl.v1.JobService.SetSchedule:output_type -> trawl.v1.Schedule
+	77, // 128: trawl.v1.JobService.RemoveSchedule:output_type -> google.protobuf.Empty
+	95, // [95:129] is the sub-list for method output_type
+	61, // [61:95] is the sub-list for method input_type
+	61, // [61:61] is the sub-list for extension type_name
+	61, // [61:61] is the sub-list for extension extendee
+	0,  // [0:61] is the sub-list for field type_name
 }
 
 func init() { file_trawl_v1_trawl_proto_init() }
@@ -4853,7 +6007,7 @@ func file_trawl_v1_trawl_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_trawl_v1_trawl_proto_rawDesc), len(file_trawl_v1_trawl_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   61,
+			NumMessages:   76,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
