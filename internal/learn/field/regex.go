@@ -58,7 +58,10 @@ func cutsOf(text, part string) (cuts []cut) {
 func joins(left, right string) bool {
 	a, _ := utf8.DecodeLastRuneInString(left)
 	b, _ := utf8.DecodeRuneInString(right)
-	return unicode.IsDigit(a) && unicode.IsDigit(b) || isSpacedLetter(a) && isSpacedLetter(b) && !(unicode.IsLower(a) && unicode.IsUpper(b))
+	if unicode.IsLower(a) && unicode.IsUpper(b) { // two texts with no space between them
+		return false
+	}
+	return unicode.IsDigit(a) && unicode.IsDigit(b) || isSpacedLetter(a) && isSpacedLetter(b)
 }
 
 func isUnspaced(r rune) bool {
