@@ -69,7 +69,7 @@ func (a *app) root() *cobra.Command {
 		{"Writing spiders:", spiderCommands(a)},
 		{"Jobs:", a.withServerFlag(append(controlCommands(a), jobsCommand(a), statusCommand(a), deleteCommand(a))...)},
 		{"Results:", a.withServerFlag(itemsCommand(a), pagesCommand(a), whyCommand(a))},
-		{"Serving:", []*cobra.Command{serveCommand(a), tokenCommand(a)}},
+		{"Serving:", []*cobra.Command{serveCommand(a), mcpCommand(a), tokenCommand(a)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

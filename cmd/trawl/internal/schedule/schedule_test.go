@@ -123,6 +123,16 @@ func TestEachFiringHappensOnceAmongServers(t *testing.T) {
 	}
 }
 
+func TestStoreOnlyLeavesFiringToOthers(t *testing.T) {
+	w := newWorld(t)
+	cfg := w.config(w.write("shop.yaml", nightly))
+	cfg.StoreOnly = true
+	s, err := New(t.Context(), cfg)
+	w.check(err)
+	w.pass(day, 0, s)
+	w.pass(0, 1, w.serve(cfg.Files...))
+}
+
 func TestMissedFiringsRunOnce(t *testing.T) {
 	w := newWorld(t)
 	path := w.write("shop.yaml", nightly)

@@ -32,6 +32,8 @@ type Config struct {
 	// schedule of one; its Cron is empty if the spider has none.
 	Files []string
 	Load  func(path string) (Schedule, error)
+	// StoreOnly leaves the firing of every schedule to the store's other schedulers.
+	StoreOnly bool
 
 	Logger *slog.Logger
 	Now    func() time.Time // time.Now if nil
@@ -138,7 +140,9 @@ func (s *Scheduler) setStarting(job string, starting bool) bool {
 	return was != starting
 }
 
-func (s *Scheduler) canFire(e *entry) bool { return e.File == "" || s.fileOf(e.Job) != "" }
+func (s *Scheduler) canFire(e *entry) bool {
+	return !s.cfg.StoreOnly && (e.File == "" || s.fileOf(e.Job) != "")
+}
 
 // latest returns a job's latest run, and whether a new one must wait.
 // A run that nobody works on is no reason to wait, unless somebody paused it.

@@ -39,6 +39,8 @@ type Config struct {
 	Files []string
 	// Protected are the files that no job's output may replace.
 	Protected []jobspec.ProtectedFile
+	// NoScheduledRuns leaves the scheduled runs to the store's other servers.
+	NoScheduledRuns bool
 	// Now is the schedules' clock: time.Now if nil.
 	Now func() time.Time
 }

@@ -33,6 +33,7 @@ func (s *Schedules) open(ctx context.Context, cfg Config, start startFunc) (err 
 	}
 	s.scheduler, err = schedule.New(ctx, schedule.Config{
 		Store: s.store.Frontier(), Jobs: start, Files: cfg.Files, Load: s.loadFile, Logger: cfg.Options.Log(), Now: cfg.Now,
+		StoreOnly: cfg.NoScheduledRuns,
 	})
 	if _, badFile := errors.AsType[schedule.FileError](err); badFile {
 		return invalid.Input(err)
