@@ -31,6 +31,8 @@ func readHead(document *html.Node) (h head) {
 			h.addTitle(n.FirstChild.Data)
 		case n.DataAtom == atom.Meta:
 			h.readMeta(htmltree.Attr(n, "property")+htmltree.Attr(n, "name"), htmltree.Attr(n, "content"))
+		case n.DataAtom == atom.Link: // Sphinx names no generator on its indexes
+			h.manual = h.manual || strings.HasSuffix(htmltree.Attr(n, "href"), "genindex.html")
 		case n.DataAtom == atom.Script && n.FirstChild != nil && htmltree.Attr(n, "type") == "application/ld+json":
 			h.readTypes(n.FirstChild.Data, `"`)
 		case len(n.Attr) > 0:
