@@ -53,6 +53,8 @@ func (c choice) dropLandmarks() {
 	for _, e := range c.elements[1:] {
 		const content = 1<<mainTag | 1<<articleTag
 		switch {
+		case e.names.has(noscriptTag) && c.sizeOf(e) < maxShellProse: // a notice about scripts
+			clear(c.kept[e.first:e.end])
 		case e.parent.inherited&content != 0:
 		case e.names&content != 0 && 2*c.keptSize(e) > kept:
 			end = e.end
