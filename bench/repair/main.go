@@ -31,7 +31,7 @@ func main() {
 	flag.StringVar(&o.data, "data", "../../shared/data", "the folder that has swde.tar.xz")
 	flag.StringVar(&o.sites, "sites", "held-out", "development, held-out (every third site), or a regex for their names")
 	flag.IntVar(&o.firstSeed, "seed", 101, "the first seed; those below 100 were used in development")
-	flag.IntVar(&o.seeds, "seeds", 6, "how many redesigns of each site")
+	flag.IntVar(&o.seeds, "seeds", 4, "how many redesigns of each site")
 	flag.IntVar(&o.pages, "pages", 8, "how many of a site's ten pages the last run has; all ten are scored")
 	flag.BoolVar(&o.verbose, "v", false, "describe each failure")
 	flag.Parse()

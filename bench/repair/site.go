@@ -172,15 +172,19 @@ func pathTo(n *html.Node) string {
 	return fmt.Sprintf("%s > :nth-child(%d)", pathTo(n.Parent), position)
 }
 
+// isAccepted reports whether the labels accept a field's value on a page.
+func (s *site) isAccepted(page int, name, value string) bool {
+	labels := s.accepted[page][name]
+	isValue := func(label string) bool { return squeeze(html.UnescapeString(label)) == squeeze(value) }
+	return slices.ContainsFunc(labels, isValue) || len(labels) == 0 && value == ""
+}
+
 // rightFields returns the fields whose values the labels accept on at least nine pages in ten.
 func (s *site) rightFields(found values) (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(found[0])) {
 		right := 0
-		for i, labels := range s.accepted {
-			isValue := func(label string) bool { return squeeze(html.UnescapeString(label)) == squeeze(found[i][name]) }
-			if slices.ContainsFunc(labels[name], isValue) || len(labels[name]) == 0 && found[i][name] == "" {
-				right++
-			}
+		for page := range s.accepted {
+			right += oneIf(s.isAccepted(page, name, found[page][name]))
 		}
 		if 10*right >= 9*len(s.accepted) {
 			names = append(names, name)

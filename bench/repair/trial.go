@@ -121,8 +121,8 @@ func (t *trial) redesigned(seed int, total *tally) error {
 		return err
 	}
 	for _, field := range t.fields {
-		_, isBroken := differences(unrepaired, want, field)
-		isWrong, differs := differences(got, want, field)
+		_, isBroken := t.differences(unrepaired, want, field)
+		isWrong, differs := t.differences(got, want, field)
 		isFixed := len(r.Problems) == 0 && r.fixes(field)
 		total.broken += oneIf(isBroken != "")
 		total.repaired += oneIf(isBroken != "" && differs == "")
@@ -173,9 +173,10 @@ func (r report) fixes(field string) bool {
 }
 
 // differences describes the first page on which a field differs, and reports whether it has a wrong value on any.
-func differences(got, want values, field string) (isWrong bool, first string) {
+// It leaves out a page on which the old spider was wrong before the redesign.
+func (t *trial) differences(got, want values, field string) (isWrong bool, first string) {
 	for page := range slices.Backward(want) {
-		if squeeze(got[page][field]) != squeeze(want[page][field]) {
+		if t.isAccepted(page, field, t.before[page][field]) && squeeze(got[page][field]) != squeeze(want[page][field]) {
 			first = fmt.Sprintf("page %d has %.60q, want %.60q", page, got[page][field], want[page][field])
 			isWrong = isWrong || got[page][field] != ""
 		}
