@@ -68,6 +68,7 @@ func Read(root dom.Node, known Known, meter *work.Meter) Pairs {
 	r.readCells()
 	r.readColons()
 	r.readElements()
+	r.readLookAlikes()
 	slices.SortFunc(r.labels, func(a, b *label) int { return cmp.Compare(a.start, b.start) })
 	r.readValues()
 	var pairs Pairs

@@ -97,7 +97,8 @@ func (r *reader) readRow(row *box) *box {
 		byPlace := (len(cells) == 2 || len(cells)%2 == 0 && i%2 == 0 && !hasColumnHeaders(row)) && looksLikeLabel(r.at(cell.ink))
 		switch {
 		case !declared && !byPlace, !r.mayBeLabel(cell):
-		case r.endsInColon(next), next.is(atom.Th) && i+2 < len(cells), len(cells)%2 == 1 && r.isKnown(next.ink):
+		case r.endsInColon(next), next.is(atom.Th) && i+2 < len(cells), len(cells)%2 == 1 && r.isKnown(next.ink),
+			len(cells) == 3 && i == 0 && r.isKnown(cell.ink) && isCommonLabel(r.at(next.ink)):
 			if declared && attr(cell.node, "rowspan") == "" {
 				r.addCell(cell, content{})
 			}

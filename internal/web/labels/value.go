@@ -164,7 +164,7 @@ func (r *reader) followingBlock(host *box) *box {
 	if next == nil || next.ink.empty() || next.is(atom.H1, atom.H2, atom.Footer, atom.Nav) && host.parent.ink.start < host.ink.start {
 		return nil
 	}
-	if r.labelAt[next.ink.start] != nil {
+	if r.labelAt[next.ink.start] != nil || isRowLike(next, host) {
 		return nil
 	}
 	if next.kind() != host.kind() || len(host.parent.children) == 2 && !host.parent.is(atom.Body) {
@@ -174,7 +174,9 @@ func (r *reader) followingBlock(host *box) *box {
 	isLabel := func(place int) bool {
 		return place >= 0 && place < len(host.parent.children) && r.labelAt[host.parent.children[place].ink.start] != nil
 	}
-	if isLabel(host.place+2) || isLabel(host.place-2) {
+	labelFollows := isLabel(host.place+2) || isLabel(host.place+3) && next.next().is(atom.Hr)
+	pairPrecedes := isLabel(host.place-2) || isLabel(host.place-3) && host.parent.children[host.place-1].is(atom.Hr)
+	if labelFollows || pairPrecedes {
 		return next
 	}
 	return nil

@@ -1,0 +1,49 @@
+package labels
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var (
+	// commonLabel ends a text with a word that is far more often a label than the end of a title.
+	commonLabel = regexp.MustCompile(`(?i) ((?:(?:first|last|full|user|company) )?name|(?:e-?mail )?address|e-?mail|(?:mobile |cell )?phone|telephone|tel|mobile|fax|` +
+		`website|gender|sex|height|weight|width|length|size|colou?r|material|brand|sku|isbn|price|quantity|qty|salary|rating|` +
+		`date of birth|birthday|born|date|location|country|province|(?:zip|postal) code|zip|postcode|nationality|` +
+		`occupation|position|department|company|education|author|publisher|category|status|source)$`)
+	// titleWord is a common label that also ends titles, as in "Ice Age: The Meltdown".
+	titleWord = regexp.MustCompile(`(?i) (age|year|time|city|state|job|role|type|model|code|title|id)$`)
+	// commonCJKLabel is a whole text that is a usual label in Chinese or Japanese.
+	commonCJKLabel = regexp.MustCompile(`^(?:姓名|氏名|性[别別]|年[龄齢]|身[高長]|体重|学[历歴]|[职職][业業]|[电電][话話]|手机|邮箱|地址|住所|城市|[价価]格|品牌)$`)
+	// titleLabel is a label whose value may be the title of a work.
+	titleLabel = regexp.MustCompile(`(?i)title|subject|headline|book|film|movie|album|song|series|game|show`)
+)
+
+// isCommonLabel reports whether a whole text is a usual label.
+func isCommonLabel(text string) bool {
+	if len(text) > maxLabelBytes {
+		return false
+	}
+	padded := " " + text
+	return commonLabel.FindString(padded) == padded || titleWord.FindString(padded) == padded || commonCJKLabel.MatchString(text)
+}
+
+// commonSuffix finds a usual label at the end of another label's value, as in
+// "Name: John Smith Age: 28". The two labels must begin in the same letter case.
+func (r *reader) commonSuffix(e extent, earlier label) (start int, ok bool) {
+	text, outer := r.at(e), r.at(earlier.extent)
+	at := commonLabel.FindStringSubmatchIndex(text)
+	if at == nil && !titleLabel.MatchString(outer) {
+		at = titleWord.FindStringSubmatchIndex(text)
+	}
+	if at == nil || strings.EqualFold(text[at[2]:], "age") && !r.isBeforeNumber(e.end) {
+		return 0, false
+	}
+	return e.start + at[2], unicode.IsUpper(firstRune(text[at[2]:])) == unicode.IsUpper(firstRune(outer))
+}
+
+// isBeforeNumber reports whether a number follows the colon after a place.
+func (r *reader) isBeforeNumber(at int) bool {
+	return unicode.IsDigit(firstRune(strings.TrimLeftFunc(r.text[at:], isDecoration)))
+}
