@@ -31,8 +31,7 @@ var (
 
 // findElapsed finds a length of time before or after now, such as "2 hours ago".
 func (r Reference) findElapsed(text string, locale Locale) (*phrase, error) {
-	now, _ := r.localNow(text, locale) // a length of time is the same in every zone
-	now = now.Truncate(time.Second)
+	now := r.localNow(text, locale).Truncate(time.Second)
 	if at := justNow.FindStringIndex(text); at != nil {
 		return &phrase{before: text[:at[0]], after: text[at[1]:], time: now, isMoment: true}, nil
 	}

@@ -66,7 +66,7 @@ func (r Reference) writesMonthFirst() bool {
 // it puts the date over a month ahead: in January, "Dec 5" was last year. A word such as 去年,
 // or the day of the week, decides if there is one.
 func (r Reference) inYear(p *phrase, yearWord string, month, day int, locale Locale) (*phrase, error) {
-	now, _ := r.localNow(p.before+p.after, locale)
+	now := r.localNow(p.before+p.after, locale)
 	year := now.Year()
 	in := func(year int) time.Time { return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC) }
 	weekday, hasWeekday := weekdayIn(p.before + " " + p.after)

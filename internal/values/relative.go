@@ -15,10 +15,7 @@ type Reference struct {
 	Zone *time.Location // the site's; nil if it is not known
 }
 
-var (
-	errNoTime = errors.New("it is a relative date, and the time of the page is not known")
-	errNoZone = errors.New("the day that it means depends on the site's time zone; set timezone")
-)
+var errNoTime = errors.New("it is a relative date, and the time of the page is not known")
 
 // PageTime returns the time that a page's relative dates count from. The server wrote them
 // by its own clock, and a cache may have kept them since, so its Date header comes first.
@@ -123,21 +120,29 @@ func (p *phrase) checkSurroundings() error {
 var (
 	chineseOnly  = regexp.MustCompile(`天|小[时時]|分[钟鐘]|[个個]月|[刚剛]|[今昨明]晚|周前`)
 	japaneseOnly = regexp.MustCompile(`[\p{Hiragana}ヶケヵカ]|[時週]間|一昨日|明後日`)
+	// The rest are in both languages. Their offsets differ by one hour, and UTC is further from both.
+	mostlyJapanese = regexp.MustCompile(`[昨今明本]日|[日分][前後]|[昨今明][朝晩]`)
+	eitherLanguage = regexp.MustCompile(`[秒年月期拜头頭周週半][之以]?[前后後]|[昨今明][夜早]`)
 )
 
-// localNow returns the time at the site, and whether its zone is certain. Without a stated
-// zone, the language decides if all its speakers share one offset.
-func (r Reference) localNow(text string, locale Locale) (time.Time, bool) {
+// localNow returns the time at the site. Without a stated zone, the language decides if all
+// its speakers share one offset, and otherwise it is UTC.
+func (r Reference) localNow(text string, locale Locale) time.Time {
 	const hour = 3600
+	china, japan := time.FixedZone("", 8*hour), time.FixedZone("", 9*hour)
 	switch {
 	case r.Zone != nil:
-		return r.Now.In(r.Zone), true
+		return r.Now.In(r.Zone)
 	case locale.language == "ja", locale.language != "zh" && japaneseOnly.MatchString(text):
-		return r.Now.In(time.FixedZone("", 9*hour)), true
+		return r.Now.In(japan)
 	case locale.language == "zh", chineseOnly.MatchString(text):
-		return r.Now.In(time.FixedZone("", 8*hour)), true
+		return r.Now.In(china)
+	case mostlyJapanese.MatchString(text):
+		return r.Now.In(japan)
+	case eitherLanguage.MatchString(text):
+		return r.Now.In(china)
 	}
-	return r.Now.UTC(), false
+	return r.Now.UTC()
 }
 
 var (
@@ -168,11 +173,7 @@ func (r Reference) findNamedDay(text string, locale Locale) (*phrase, error) {
 		days = map[rune]int{'昨': -1, '明': 1}[firstRune(name)]
 	}
 	p.after = map[rune]string{'晚': "晚上", '晩': "夜", '夜': "夜", '早': "早上", '朝': "朝"}[lastRune(name)] + strings.TrimPrefix(p.after, "の")
-	now, certain := r.localNow(text, locale)
-	if !certain {
-		return nil, errNoZone
-	}
-	p.time = addDays(now, days)
+	p.time = addDays(r.localNow(text, locale), days)
 	return p, nil
 }
 
