@@ -77,6 +77,7 @@ func syntaxMistake(err error) *Mistake {
 		return &Mistake{Message: err.Error()}
 	}
 	message := strings.Replace(located.Message, "unexpected token EOF", "the expression is not complete", 1)
+	message = strings.Replace(message, `unexpected token Operator("=")`, "write == to compare", 1)
 	return &Mistake{Offset: located.From, Message: message}
 }
 

@@ -33,7 +33,11 @@ func (f function) apply(e *evaluation, args []any) (any, error) {
 	if !f.nulls && slices.ContainsFunc(args, func(arg any) bool { return arg == nil }) {
 		return nil, nil
 	}
-	return f.call(e, args)
+	result, err := f.call(e, args)
+	if number, ok := result.(json.Number); ok && err == nil { // short numbers can make a long one
+		err = e.spend(1, sizeOf(number))
+	}
+	return result, err
 }
 
 // define makes a function from its parameters, where "?" marks an optional one and "..." any number.

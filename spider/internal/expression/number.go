@@ -189,7 +189,7 @@ func ceil(_ *evaluation, args []any) (any, error) {
 }
 
 // round rounds a half away from zero.
-func round(_ *evaluation, args []any) (any, error) {
+func round(e *evaluation, args []any) (any, error) {
 	n, err := toRat(args[0])
 	if err != nil {
 		return nil, err
@@ -200,6 +200,9 @@ func round(_ *evaluation, args []any) (any, error) {
 	}
 	if err != nil || places < 0 || places > maxDigits {
 		return nil, errors.New("places must be a whole number from 0 to 400")
+	}
+	if err := e.spend(places, stepCost); err != nil {
+		return nil, err
 	}
 	n.SetString(n.FloatString(places))
 	return fromRat(n, places > 0), nil

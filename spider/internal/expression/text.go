@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+	"unicode/utf8"
 )
 
 // toText takes a number as its digits, so that md5(page) needs no conversion.
@@ -110,6 +111,8 @@ func join(e *evaluation, args []any) (any, error) {
 type pattern struct {
 	regex *regexp.Regexp
 	cost  int
+	// resumed is the regex after any one character, which gives ^ and \b their context.
+	resumed *regexp.Regexp
 }
 
 func compilePattern(source string) (pattern, error) {
@@ -119,7 +122,32 @@ func compilePattern(source string) (pattern, error) {
 	}
 	tree, _ := syntax.Parse(source, syntax.Perl) // it has just been compiled
 	program, _ := syntax.Compile(tree.Simplify())
-	return pattern{regex, len(program.Inst)}, nil
+	resumed, err := regexp.Compile(`(?s:.)(?:` + tree.String() + `)`)
+	return pattern{regex, len(program.Inst), resumed}, err
+}
+
+// spendOnSearches counts the work of finding every match. One search reads the text at most
+// once, but each may read all the rest of it, as those of `a*b|a` do in "aaaa".
+func (e *evaluation) spendOnSearches(p pattern, text string) error {
+	regex := p.regex
+	for from, end := 0, 0; ; regex = p.resumed {
+		rest := strings.NewReader(text[from:])
+		at := regex.FindReaderIndex(rest)
+		if err := e.spend(int(rest.Size())-rest.Len(), p.cost); err != nil || at == nil {
+			return err
+		}
+		if from+at[1] == len(text) {
+			return nil
+		}
+		if from+at[1] > end {
+			end = from + at[1]
+		} else { // an empty match, after which the search moves on by one character
+			_, size := utf8.DecodeRuneInString(text[end:])
+			end += size
+		}
+		_, size := utf8.DecodeLastRuneInString(text[:end])
+		from = end - size
+	}
 }
 
 func matches(e *evaluation, args []any) (any, error) {
@@ -137,7 +165,10 @@ func replaceRegex(e *evaluation, args []any) (any, error) {
 	template, errTemplate := toText(args[2])
 	// Each $ in the template may copy the whole text once, in parts.
 	copies := strings.Count(template, "$")
-	if err := cmp.Or(errText, errTemplate, e.spend(len(text)+1, p.cost+copies+len(template))); err != nil {
+	if err := cmp.Or(errText, errTemplate, e.spend(len(text)+1, copies+len(template))); err != nil {
+		return nil, err
+	}
+	if err := e.spendOnSearches(p, text); err != nil {
 		return nil, err
 	}
 	return p.regex.ReplaceAllString(text, template), nil
