@@ -287,6 +287,30 @@ func TestNothingIsRemovedByALimit(t *testing.T) {
 	}
 }
 
+func TestNothingIsRemovedByAPartlyReadPage(t *testing.T) {
+	t.Parallel()
+	n := newNights(t, shop)
+	n.cfg.Changes = true
+	n.night(nil)
+	n.spider.Wrap = func(next trawl.Fetcher) trawl.Fetcher {
+		return trawl.FetcherFunc(func(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
+			resp, err := next.Fetch(ctx, req)
+			if err == nil && strings.HasSuffix(req.URL, "/list/2") {
+				resp.Partial = "there is more after 100 repeats"
+			}
+			return resp, err
+		})
+	}
+	for range 2 { // neither its own item y, nor c, which it links to
+		status := n.night(nil, "/list/2", "x=1")
+		n.equal("partly read and unjudged", []int64{status.PartialPages, status.Changes.Unjudged}, []int64{1, 2})
+		n.changes("")
+	}
+	n.spider.Wrap = nil
+	n.night(nil)
+	n.changes("-c=1 -y=1")
+}
+
 func TestChangesAfterARetry(t *testing.T) {
 	t.Parallel()
 	n := newNights(t, shop)
