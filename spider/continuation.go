@@ -9,6 +9,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/linked"
+	"github.com/trawl/trawl/internal/web/table"
 	"github.com/trawl/trawl/spider/internal/pagenumber"
 )
 
@@ -70,9 +71,12 @@ func (l *linkedWay) repeats(part *pagePart, earlier []*pagePart, visited map[str
 	})
 }
 
-// joinValues makes one value of those of several pages. Texts are joined and lists appended.
-// Of any other type, the first is the value.
+// joinValues makes one value of those of several pages. Texts are joined and lists appended,
+// and pairs are merged. Of any other type, the first is the value.
 func (l *linkedWay) joinValues(values []any) any {
+	if l.as == "pairs" {
+		return mergePairs(values)
+	}
 	separator, isText := map[string]string{"": " ", "text": " ", "pre": "\n", "html": "\n", "markdown": "\n\n"}[l.as]
 	if _, ok := values[0].(string); ok && isText {
 		heading, _, _ := strings.Cut(textOf(values[0]), "\n")
@@ -97,6 +101,27 @@ func (l *linkedWay) joinValues(values []any) any {
 		joined = append(joined, elements...)
 	}
 	return joined
+}
+
+// mergePairs makes one object of the pairs of several pages. It leaves out a pair that an
+// earlier page has too, and numbers a label that comes again with another value.
+func mergePairs(objects []any) record {
+	var merged record
+	var names []string
+	seen := map[[2]string]bool{}
+	for _, object := range objects {
+		pairs, _ := object.(record)
+		for _, e := range pairs {
+			if pair := [2]string{e.name, textOf(e.value)}; !seen[pair] {
+				seen[pair] = true
+				merged, names = append(merged, e), append(names, e.name)
+			}
+		}
+	}
+	for i, name := range table.Distinct(names) {
+		merged[i].name = name
+	}
+	return merged
 }
 
 // continuing returns the ways by which the item of a whole page continues on other pages.

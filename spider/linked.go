@@ -40,6 +40,12 @@ func (c *compiler) linkedWay(n *node, path string, metered bool) *way {
 	c.inLinked = true
 	l.way = c.way(n, path, metered)
 	c.inLinked = false
+	switch {
+	case l.computed:
+		c.fail(at, "this expr reads no value, so it would ignore the other page; give the field a source, such as page: url")
+	case l.next != nil && l.fields != nil && !l.all:
+		c.fail(n.Get("next"), "next cannot join objects; put it on each field that continues, or add all: true for an object from each page")
+	}
 	l.readsArgs = len(c.argUses) > uses
 	if l.from != nil {
 		l.from.again = false // the other page may be of another kind, which needs no browser

@@ -85,6 +85,27 @@ parsers:
 	}
 }
 
+func TestPairsContinueOnTheNextPage(t *testing.T) {
+	t.Parallel()
+	site := testsite.Serve(t, pages{"/": `<p>Model: X<p>Size: 1<p><a href=/b></a>`, "/b": `<p>Model: X<p>Size: 2<p>Weight: 3`})
+	items, _, err := crawl(t, `{start: SITE/, parsers: {p: {items: {type: t, fields: {specs: {as: pairs, next: a}}}}}}`, site.URL, engine.Config{})
+	if got := dataOf(items); err != nil || got != `{"specs":{"Model":"X","Size":"1","Size_2":"2","Weight":"3"}}` {
+		t.Errorf("got %s (%v)", got, err)
+	}
+}
+
+func TestAFieldThatWouldIgnoreItsOtherPagesIsAMistake(t *testing.T) {
+	for field, want := range map[string]string{
+		`{from: a, expr: page.url}`:    "1:71: this expr reads no value",
+		`{next: a, fields: {text: p}}`: "1:71: next cannot join objects",
+	} {
+		_, err := spider.Parse([]byte(`{start: [], parsers: {p: {items: {type: thing, fields: {value: `+field+`}}}}}`), spider.Options{})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", field, err, want)
+		}
+	}
+}
+
 func TestEachRowHasItsOwnLinks(t *testing.T) {
 	t.Parallel()
 	site := testsite.Serve(t, pages{

@@ -55,7 +55,8 @@ func Previous(url string, linksTo func(url string) bool) (candidates []string) {
 	}
 	isHost := strings.Count(before, "/") <= 2
 	sure := surelyPaged.MatchString(marker) || !isHost && surelyPaged.MatchString(before[strings.LastIndex(before, "/"):]+marker)
-	n, _ := strconv.Atoi(groups[3]) // it has only digits
+	sure = sure || marker == "_" && strings.HasPrefix(rest, ".") // as in tea_2.html
+	n, _ := strconv.Atoi(groups[3])                              // it has only digits
 	if n == 2 && !isHost {
 		add(sure, before+rest)
 	}

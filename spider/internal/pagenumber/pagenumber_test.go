@@ -13,6 +13,7 @@ func TestPrevious(t *testing.T) {
 		"/2026/1234_2.html":     "/2026/1234.html /2026/1234_1.html",
 		"/a/1234-3.shtml?x=y":   "/a/1234-2.shtml?x=y",
 		"/a/index_2.html":       "/a/index.html /a/ /a/index_1.html",
+		"/a/green-tea_2.html":   "/a/green-tea.html /a/green-tea_1.html",
 		"/story/page/3/":        "/story/page/2/",
 		"/story/2/":             "/story/",
 		"/news/7":               "/news/6",
