@@ -4,11 +4,12 @@ import {latestOnly} from './api.js';
 import {h, render} from './dom.js';
 import {draft} from './draft.js';
 import {spiderEditor} from './editor.js';
+import {fieldList} from './fields.js';
 import {findingsNotes} from './findings.js';
-import {plural, sentence} from './format.js';
+import {sentence} from './format.js';
 import {errorLine, inWords, onSubmit} from './forms.js';
 import {saveFile} from './parts.js';
-import {correct, examplesOf, isComplete, pickFrom, pickRow, picksOf} from './picks.js';
+import {correct, examplesOf, isComplete, pickFrom, picksOf} from './picks.js';
 import {sampleItems} from './sampling.js';
 import {sampleTable} from './sampletable.js';
 import {outputChoices, submitJob} from './submit.js';
@@ -27,44 +28,29 @@ export function builder(main, server) {
   const viewer = siteViewer(state, {onPage, onPick});
   const editor = spiderEditor({rows: 14, placeholder: 'The spider appears here. You can edit it.', onEdit: update});
   const samples = sampleTable(onCorrect);
-  const list = h('ul.picks'), help = h('div.help'), source = h('span.muted');
-  let timer, site = state.trail[0];
+  const fields = fieldList(state, {changed: picksChanged, propose: () => attempt(propose)});
+  const source = h('span.muted');
+  let timer, site = state.trail[0], rendered = state.render;
 
   const isEdited = () => state.spider !== state.learned;
 
   function onPage() {
-    if (state.trail[0] !== site) { // another start page, which the picked values are not from
-      site = state.trail[0];
-      state.picks = [];
-      drawPicks();
-      update();
-    }
-    keep();
+    if (state.trail[0] === site && state.render === rendered) return keep();
+    if (state.trail[0] !== site) state.picks = []; // they are from another site
+    [site, rendered] = [state.trail[0], state.render];
+    fields.draw();
+    update();
   }
 
   function onPick(path, page) {
     const pick = pickFrom(path, page, state.picks);
     if (!pick || state.picks.some(other => other.page === page && other.value === pick.value && other.as === pick.as)) return;
-    addPick(pick);
-  }
-
-  function addPick(pick) {
-    state.picks.push(pick);
-    drawPicks();
-    const input = list.lastChild.querySelector('[name=field]');
-    input.focus({preventScroll: true});
-    input.select();
-    picksChanged();
+    fields.add(pick);
   }
 
   function onCorrect(...correction) {
     correct(state.picks, ...correction);
-    drawPicks();
-    update();
-  }
-
-  function undoCorrections() {
-    for (const pick of state.picks) pick.corrections = [];
+    fields.draw();
     update();
   }
 
@@ -75,29 +61,15 @@ export function builder(main, server) {
     timer = setTimeout(update, typingPause);
   }
 
-  function drawPicks() {
-    list.replaceChildren(...state.picks.map(pick => pickRow(pick, picksChanged, () => {
-      state.picks = state.picks.filter(other => other !== pick);
-      drawPicks();
-      picksChanged();
-    })));
-  }
-
   // keep saves the state, and shows what follows from it.
   function keep() {
     state.spider = editor.input.value;
     saved.save(state);
-    const page = state.trail.at(-1), here = state.picks.filter(pick => pick.page === page), corrected = examplesOf(state.picks, state.trail).length - 1;
+    const page = state.trail.at(-1), here = state.picks.filter(pick => pick.page === page);
     viewer.mark(node => here.some(pick => pick.element === node.index));
     render(source, isEdited() && state.picks.length > 0 &&
       ['Edited by you. ', h('button.quiet', {id: 'relearn', type: 'button', onclick: discardEdits}, 'Write it again from the fields')]);
-    render(help,
-      h('p.muted', state.picks.length > 0 ? 'Pick all values from the same item. Follow its link for those on its own page.' : 'Click a value in the page, and name it.'),
-      corrected > 0 && h('p', `You have corrected ${plural(corrected, 'row')}. A correction must fit the examples above. `,
-        h('button.quiet', {id: 'undo', onclick: undoCorrections}, 'Undo')),
-      page && h('div.actions',
-        h('button', {id: 'add-field', onclick: () => addPick({name: '', value: '', as: 'text', page, choices: {}})}, 'Type a value'),
-        state.picks.length === 0 && !isEdited() && h('button', {id: 'propose', onclick: () => attempt(propose)}, 'Suggest fields')));
+    fields.drawHelp(!isEdited());
   }
 
   function discardEdits() {
@@ -119,7 +91,7 @@ export function builder(main, server) {
 
   async function attempt(work) {
     samples.wait();
-    showRemarks({});
+    fields.showRemarks([]);
     actions.disabled = !isEdited();
     try {
       await work();
@@ -132,7 +104,7 @@ export function builder(main, server) {
   function showProblem(problem) {
     if (!('detail' in problem)) throw problem;
     const [, index] = /^examples\[0\]\.values\[(\d+)\]/.exec(problem.field) ?? [];
-    if (index) showRemarks({[state.picks.filter(isComplete)[index].name.trim()]: h('span.bad', inWords(problem))});
+    if (index) fields.showRemarks([[state.picks.filter(isComplete)[index]?.name.trim(), h('span.bad', inWords(problem))]]);
     if (problem.field === 'spider') editor.showProblem(problem);
     samples.clear(problem.field === 'spider' ? 'The spider has mistakes.' : inWords(problem));
   }
@@ -142,7 +114,7 @@ export function builder(main, server) {
   async function propose() {
     const result = await learn([]);
     state.picks = result.items.length > 0 ? picksOf(result.items[0]) : [];
-    drawPicks();
+    fields.draw();
     showLearned(result);
   }
 
@@ -162,14 +134,10 @@ export function builder(main, server) {
     if (isEdited() && state.spider.trim()) return; // the user began to edit it meanwhile
     setLearned(result.spider);
     samples.show(result, result.warnings.map(text => h('p.note.warn', sentence(text))), state.picks.map(pick => pick.name.trim()));
-    showRemarks(Object.fromEntries([
+    fields.showRemarks([
       ...result.fields.filter(field => field.doubt).map(field => [field.name, h('span.warn', `Check it: ${field.doubt.reason}.`)]),
       ...result.failures.map(({field, reason, nearest}) => [field, h('span.bad', `Left out: ${reason}.`, nearest && ` The nearest text is “${nearest}”.`)]),
-    ]));
-  }
-
-  function showRemarks(byField) {
-    state.picks.forEach(({name}, i) => render(list.children[i].querySelector('.remark'), Object.hasOwn(byField, name.trim()) && byField[name.trim()]));
+    ]);
   }
 
   function download() {
@@ -189,9 +157,9 @@ export function builder(main, server) {
 
   main.classList.add('wide');
   main.append(h('h1.unseen', 'Spider builder'),
-    h('div.picking', viewer.element, h('section.card.chosen', {'aria-label': 'Fields'}, h('div.head', h('h2', 'Fields')), list, help)), h('div.halves.built', form, samples.element));
+    h('div.picking', viewer.element, fields.element), h('div.halves.built', form, samples.element));
   editor.setText(state.spider);
-  drawPicks();
+  fields.draw();
   viewer.resume();
   update();
 }

@@ -3,10 +3,8 @@
 // A pick is {name, value, as, page, element, choices, corrections}. page and element say where it
 // was clicked, and choices has what each "as" would read there. corrections are for other items.
 
-import {h} from './dom.js';
 import {textOf} from './frame.js';
 
-const kinds = {text: 'Text', number: 'Number', date: 'Date', link: 'Link', image: 'Image'};
 const amount = /^(\p{Sc}\s?\d[\d.,]*|\d[\d.,]*\s?[\p{Sc}元円]|(0|[1-9]\d{0,3})(\.\d+)?)$/u;
 const asName = text => text.trim().toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '_').replace(/^_|_$/g, '');
 
@@ -38,27 +36,6 @@ function unusedName(name, picks) {
 // picksOf makes picks of the first item that the learner has proposed.
 export const picksOf = ({url, data}) => Object.entries(data).filter(([, value]) => ['string', 'number'].includes(typeof value)).map(([name, value]) =>
   ({name, value: String(value), as: typeof value === 'number' ? 'number' : 'text', page: url, choices: {}}));
-
-// pickRow calls changed after it has edited the pick.
-export function pickRow(pick, changed, remove) {
-  const edit = key => ({target}) => {
-    pick[key] = target.value;
-    if (key === 'value') pick.corrections = []; // they were for the old value
-    changed();
-  };
-  const value = h('input', {name: 'value', value: pick.value, 'aria-label': 'Example value', spellcheck: 'false', autocomplete: 'off', oninput: edit('value')});
-  const offered = Object.entries(kinds).filter(([kind]) => pick.choices[kind] || ['text', 'number', 'date'].includes(kind));
-  function choose({target}) {
-    // A value that the user has edited stays, unless the new kind reads something else.
-    if (pick.choices[target.value] !== pick.choices[pick.as]) value.value = pick.value = pick.choices[target.value] || '';
-    Object.assign(pick, {as: target.value, corrections: []});
-    changed();
-  }
-  return h('li',
-    h('input.name', {name: 'field', value: pick.name, 'aria-label': 'Field name', spellcheck: 'false', autocomplete: 'off', oninput: edit('name')}), value,
-    h('select', {name: 'as', 'aria-label': 'Type', onchange: choose}, offered.map(([kind, label]) => h('option', {value: kind, selected: kind === pick.as}, label))),
-    h('button.quiet', {type: 'button', 'aria-label': 'Remove this field', onclick: remove}, '✕'), h('small.remark'));
-}
 
 const asValue = (pick, text) => ({field: pick.name.trim(), value: text || null, as: text && ['number', 'date'].includes(pick.as) ? pick.as : undefined});
 
