@@ -41,10 +41,10 @@ func TestTryCountsDatesFromASavedFileAndSaysWhyATextIsNotRead(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t)
 	sh.write("s.yaml", "{start: [], parsers: {p: {items: {type: t, fields: {a: {label: Posted, as: date}, b: {label: Seen, as: date}, c: {label: Sold, as: date}}}}}}")
-	sh.write("saved.html", "<p>Posted: 2 hours ago<p>Seen: yesterday<p>Sold: 30+ days ago")
+	sh.write("saved.html", "<p>Posted: 2 hours ago<p>Seen: yesterday<p>Sold: over 1 year ago")
 	saved := time.Date(2026, 3, 4, 7, 0, 0, 0, time.UTC)
 	sh.must(os.Chtimes(sh.path("saved.html"), saved, saved))
-	sh.run(0, "try", "s.yaml", "saved.html").prints(`{"a":"2026-03-04T05:00:00Z","b":"2026-03-03","c":null}`, `"30+ days ago" cannot be read as date`, "pick the date with a regex")
+	sh.run(0, "try", "s.yaml", "saved.html").prints(`{"a":"2026-03-04T05:00:00Z","b":"2026-03-03","c":null}`, `"over 1 year ago" cannot be read as date`, "pick the date with a regex")
 }
 
 func TestTryTakesASavedFileAndLogsIn(t *testing.T) {
