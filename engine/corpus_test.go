@@ -44,7 +44,9 @@ func newNews(t *testing.T, pages ...string) *nights {
 		for b := range page.Find("b").All() {
 			key, value, _ := strings.Cut(b.Text(), "=")
 			var text string
-			if value != "" {
+			if value == "gone" {
+				text = "Sorry, this story has been removed."
+			} else if value != "" {
 				text = testsite.Prose(int(value[0]), 100)
 			}
 			out.Emit("story", map[string]string{"key": key, "title": b.Text(), "markdown": text}, "key")
@@ -65,6 +67,8 @@ func accumulatesLatestVersions(t *testing.T) {
 	n.equal("summary", *s.Corpus, engine.Corpus{Items: 3, Accumulated: true, Added: 1, Changed: 1})
 	n.night(nil, "/b", "404", "/c", "c=")
 	n.night(nil)
+	n.delivered("a=1", "b=4", "c=3")
+	n.night(nil, "/", "/a /c", "/a", "a=gone")
 	n.delivered("a=1", "b=4", "c=3")
 }
 

@@ -114,7 +114,7 @@ func (m *merger) put(items []frontier.Item) {
 	// A page that has lost its text may be a block page, so it replaces nothing.
 	blank := slices.DeleteFunc(slices.Clone(items), hasContent)
 	items = slices.DeleteFunc(items, func(item frontier.Item) bool { return !hasContent(item) })
-	items = append(items, m.writer.Unknown(blank)...)
+	items = append(withoutNotices(m.writer, items), m.writer.Unknown(blank)...)
 	m.writer.Put(items)
 	if m.dedupe {
 		m.index.Put(items)

@@ -65,8 +65,11 @@ func (w *Writer) log(id frontier.Key, r record) {
 // Unknown returns those of the items that the corpus has no version of.
 func (w *Writer) Unknown(items []frontier.Item) []frontier.Item {
 	w.tx.Prefetch(kv.Keys(frontier.IDs(items), recordKey))
-	return slices.DeleteFunc(items, func(item frontier.Item) bool { return w.tx.Get(recordKey(item.ID)) != nil })
+	return slices.DeleteFunc(items, func(item frontier.Item) bool { return w.Has(item.ID) })
 }
+
+// Has reports whether the corpus has a version of an item.
+func (w *Writer) Has(id frontier.Key) bool { return w.tx.Get(recordKey(id)) != nil }
 
 // Load returns an item that the corpus has.
 func (w *Writer) Load(id frontier.Key) frontier.Item { return loadItem(w.tx, id) }

@@ -126,6 +126,9 @@ func TestRules(t *testing.T) {
 	one, two, three, four := prose(1), prose(2), prose(3), prose(4)
 	chinese := testsite.ChineseProse(1, 400)
 	fields := func(path string, fields map[string]any) frontier.Item { return itemAt(site+path, fields) }
+	article := func(path, headline, published, markdown string) frontier.Item {
+		return fields(path, map[string]any{"headline": headline, "published": published, "markdown": markdown})
+	}
 	for name, c := range map[string]struct {
 		items items
 		want  drops
@@ -186,6 +189,28 @@ func TestRules(t *testing.T) {
 				page("/a", "", "# Kettle\n\nThe kettle "+one), page("/b", "", "# Teapot\n\nThe teapot "+one),
 				page("/c", "", "# Oslo\n\n12 to 14 "+two), page("/d", "", "# Rome\n\n22 to 25 "+two),
 			}, drops{},
+		},
+		"short articles that differ only in the headline": {
+			items{
+				article("/a", "Budget hearing", "2026-03-02", "See the attached file."), article("/b", "Road closure", "2026-03-02", "See the attached file."),
+				article("/cc", "Road closure", "2026-03-02", "See the attached file."),
+			}, drops{"/cc": "exact /b"},
+		},
+		"articles of one template, whose subject is in the headline": {
+			items{article("/a", "Storm in Oslo", "2026-03-02", "Oslo "+one), article("/b", "Storm in Rome", "2026-03-02", "Rome "+one)}, drops{},
+		},
+		"one title and other figures": {
+			items{
+				article("/a", "金价", "2026-03-02", chinese+"每克610元"), article("/b", "金价", "2026-03-03", chinese+"每克611元"),
+				page("/c", "", "# Phone\n\n"+one+" 170 g, $799"), page("/d", "", "# Phone Pro\n\n"+one+" 190 g, $999"),
+				page("/e", "", two+" Total 12.50, due 2026-01-01"), page("/f", "", two+" Total 13.50, due 2026-02-01"),
+			}, drops{},
+		},
+		"copies with their own date, time or counter": {
+			items{
+				article("/a", "洪水", "2026-03-02", "2026年3月2日 10:15 "+chinese), article("/bb", "洪水", "2026-03-05", "2026年3月5日 08:40 "+chinese),
+				page("/c", "", one+" 12 views at 10:15:01"), page("/dd", "", one+" 13 views at 10:16:44"),
+			}, drops{"/bb": "near /a", "/dd": "near /c"},
 		},
 		"a copy under another title": {items{page("/a", "", "# Flood\n\nA flood "+one), page("/bb", "", "# Wet news\n\nA flood "+one)}, drops{"/bb": "near /a"}},
 		"short texts must be equal": {

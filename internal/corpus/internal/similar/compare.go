@@ -62,10 +62,12 @@ func differInSubject(a, b *Text) bool {
 // hasOwnSubject reports whether a word of a's title recurs in a's text, and is rare in b's.
 func hasOwnSubject(a, b *Text) bool {
 	return slices.ContainsFunc(a.title, func(word uint64) bool {
-		n := a.words.count(word)
-		return n > 1 && n > subjectRatio*b.words.count(word)
+		n := a.count(word)
+		return n > 1 && n > subjectRatio*b.count(word)
 	})
 }
+
+func (t *Text) count(word uint64) int { return t.headline.count(word) + t.words.count(word) }
 
 // numbersApart returns how many words with a digit each text has, at least, that the other lacks.
 func numbersApart(a, b words) int { return min(ownNumbers(a, b), ownNumbers(b, a)) }
@@ -94,9 +96,9 @@ func Copies(a, b *Text) bool {
 	case !a.comparable || !b.comparable:
 		return false
 	case sameTitle(a, b):
-		return overlap(a, b) >= copyShare
+		return overlap(a, b) >= copyShare && !differInFigures(a, b)
 	}
-	return overlap(a, b) >= retitledShare && !differInSubject(a, b)
+	return overlap(a, b) >= retitledShare && !differInSubject(a, b) && !differInFigures(a, b)
 }
 
 // Versions reports whether two texts could be versions of one page, such as its print view.

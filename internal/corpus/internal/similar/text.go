@@ -31,9 +31,13 @@ type Text struct {
 	source string
 	words  words
 	title  words
+	// headline is that of a dated article, whose Markdown leaves it out.
+	headline  words
+	published string
 	// comparable says that the text is neither too short nor too long to be a near copy.
 	comparable bool
 	index      map[uint64]struct{} // see passages
+	figureSet  map[string]bool     // see figures
 }
 
 // Read returns the text of an item.
@@ -57,6 +61,11 @@ func Read(item frontier.Item) *Text {
 	t.words = wordsOf(t.source)
 	t.comparable = whole && len(t.words) >= minWords
 	t.title = titleOf(fields, t.source)
+	t.published, _ = fields["published"].(string)
+	if headline, _ := fields["headline"].(string); isPage && t.published != "" && headline != "" && !strings.HasPrefix(source, "# "+headline) {
+		t.headline = t.title
+		source = "# " + headline + "\n\n" + source
+	}
 	switch {
 	case isPage && len(t.words) > 0:
 		t.Exact = frontier.NewKey(item.Type, source)
