@@ -89,6 +89,9 @@ func TestByline(t *testing.T) {
 
 		// None of these is the page's author or date.
 		{"en-US", `04/03/2026`, "", ""},
+		{"en", `A short page.<div class=footer>Last updated on March 6, 2026.</div>`, "", ""},
+		{"en", `A short page.<p>© Example. Last updated on March 6, 2026.`, "", ""},
+		{"en", `When it was created. By default this is of the form 2003-07-08`, "", ""},
 		{"en", `By continuing, you agree to <a href=/t>our terms</a>. Photo by Ann Lee`, "", ""},
 		{"en", `The fair opens on 4 March 2026 in the old hall, and it runs for one week.`, "", ""},
 		{"en", `<div class=related-posts><p>By Ann Lee<p>4 March 2026</div>`, "", ""},

@@ -68,6 +68,10 @@ func (p *page) published(b byline, dates dateReader) string {
 		return date
 	}
 	// Many sites label their only date as an update: it is when this version was published.
+	// One in the site's footer is when the site was built.
+	b.lines = slices.DeleteFunc(slices.Clone(b.lines), func(l bylineLine) bool {
+		return b.isSiteWide(l.pieces[0]) || strings.Contains(l.text, "©")
+	})
 	return b.date(update, dates)
 }
 
@@ -240,8 +244,10 @@ func isSentence(before, after string) bool {
 		after = after[:end]
 	}
 	words := strings.Count(before+after, " ")
-	if containsAny(strings.ToLower(before), publishedLabels...) {
-		return words > 16
+	before = strings.ToLower(before)
+	if label := lastIndexAny(before, publishedLabels); label >= 0 {
+		_, nextSentence, _ := strings.Cut(before[label:], ". ")
+		return words > 16 || strings.Count(nextSentence, " ") > 6
 	}
 	return words > 9 || strings.ContainsAny(before+after, "。，")
 }
