@@ -19,10 +19,12 @@ import (
 
 // A Selection is the main content of a page.
 type Selection struct {
-	page     *page
-	kind     pageKind
-	kept     []bool     // for each block
-	revealed *html.Node // a hidden element that has the content, or nil
+	page         *page
+	kind         pageKind
+	thread       bool
+	bareHeadline int        // the headline, if no text after it is kept; or else -1
+	kept         []bool     // for each block
+	revealed     *html.Node // a hidden element that has the content, or nil
 }
 
 // Select finds the main content of a document, and does not change it. The meter may be nil.
@@ -36,11 +38,14 @@ func Select(meter *work.Meter, document *html.Node) *Selection {
 
 func selectWith(meter *work.Meter, document, reveal *html.Node) *Selection {
 	p := segment(meter, document, reveal)
-	s := &Selection{page: p, revealed: reveal}
+	s := &Selection{page: p, revealed: reveal, bareHeadline: -1}
 	if len(p.blocks) > 0 {
 		d := newDescriber(p)
-		s.kind = d.kind()
+		s.kind, s.thread = d.kind(), d.isThread()
 		s.kept = decide(d, s.kind, score(meter, d))
+		if d.headline >= 0 && s.kept[d.headline] && !s.keepsAny(d.headline+1, len(s.kept)) {
+			s.bareHeadline = d.headline
+		}
 	}
 	return s
 }

@@ -32,12 +32,25 @@ func decide(d *describer, kind pageKind, scores []float32) []bool {
 	case documentPage:
 		c.completeDocument()
 		c.dropAboveHeadline()
-	default:
+	case articlePage:
+		c.dropAboveHeadline()
+		c.dropRankings()
+		c.keepLead()
+		c.keepInnerParagraphs()
+		c.keepFootnotes()
+		c.keepAttachments()
+	case otherPage:
 		c.dropAboveHeadline()
 	}
 	c.dropLandmarks()
 	c.dropStepLinks()
 	c.completeStructures()
+	if kind == articlePage {
+		c.dropArticleLines()
+	}
+	if d.isThread() {
+		c.dropProfiles()
+	}
 	c.keepCodeAndHeadings()
 	return c.kept
 }

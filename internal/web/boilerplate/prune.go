@@ -26,15 +26,22 @@ func (s *Selection) RemoveBoilerplate() {
 			remove(b.leaves...)
 		}
 	}
+	posts := s.postSelectors()
+	hasPost := map[*element]bool{} // one that is only a picture
 	for _, picture := range p.pictures {
-		if !s.keeps(picture) {
+		switch {
+		case posts[selectorOf(picture.owner.host)]:
+			for e := picture.owner; e != nil && !hasPost[e]; e = e.parent {
+				hasPost[e] = true
+			}
+		case !s.keeps(picture):
 			remove(picture.leaves...)
 		}
 	}
 	for _, e := range p.elements[1:] {
 		kept := keptBefore[e.end] - keptBefore[e.first]
 		switch {
-		case kept == 0 && !s.hasKeptPicture(e):
+		case kept == 0 && !hasPost[e] && !s.hasKeptPicture(e):
 			empty(e.node)
 		case kept < e.blocks() && e.node.DataAtom == atom.Table:
 			// What is left is not a table of data any more.
@@ -85,6 +92,10 @@ func (s *Selection) keeps(pic picture) bool {
 		if isTeaser || e.names&neverPicture != 0 {
 			return false
 		}
+	}
+	// A picture story has only a byline between its headline and its pictures.
+	if e.parent != nil && e.holds(s.bareHeadline) && pic.next > s.bareHeadline && pic.next <= s.bareHeadline+maxCaptionBlocks {
+		return true
 	}
 	before := s.keepsAny(max(pic.next-maxCaptionBlocks, e.first), pic.next)
 	after := s.keepsAny(pic.next, min(pic.next+maxCaptionBlocks+1, e.end))

@@ -78,6 +78,16 @@ func TestWhatIsKept(t *testing.T) {
 		return `<div class=post><div class=user><a href=/u>` + user + `</a> Posts: 120</div><div class=content>` + text +
 			`</div><div class=actions><a href=/r>Reply</a> <a href=/q>Quote</a></div></div>`
 	}
+	signed := func(text string) string {
+		return `<div class=post><dl class=postprofile><dt><a href=/u>ann</a><dd>Posts: 120<dd>Joined: Jan 5, 2015</dl><div class=postbody>` +
+			`<div class=content>` + text + `</div><div class=signature>Life is too short for bad bread.</div></div></div>`
+	}
+	inTables := func(text string) string {
+		return `<title>老桥今日封闭_新闻网</title><table><tr><td><table><tr><td>当前位置：<a href=/>首页</a> > 正文<tr><td><b>老桥今日封闭</b>` +
+			`<tr><td>2026年03月04日 10:00 来源：日报 作者：李明<tr><td>` + text + `<tr><td>【<a href=#>打印</a>】【<a href=#>关闭</a>】</table>` +
+			`<td><table><tr><td><b>点击排行</b>` + strings.Repeat(`<tr><td>·<a href=/n>全省春耕备耕工作有序推进</a>`, 10) + `</table></table>`
+	}
+	const dated = `<nav>` + siteMenu + `</nav><article><h1>Bridge</h1>`
 	for _, c := range []struct {
 		name, html string
 		kept, gone []string
@@ -97,6 +107,17 @@ func TestWhatIsKept(t *testing.T) {
 			[]string{story}, []string{"liked", "Nor did"}},
 		{"a forum", `<nav>` + siteMenu + `</nav><h1>The bridge</h1>` + post("ann", story) + post("bob", "+1") + post("cy", chineseStory) + post("di", "Thanks!"),
 			[]string{story, "+1", chineseStory, "Thanks!"}, []string{"Sport", "Quote", "120"}},
+		{"a forum with very short posts", `<h1>The bridge</h1>` + signed(story) + signed("+1") + signed("<img src=/shot.png>") + signed("bump") + signed("Thanks!"),
+			[]string{story, "+1", "/shot.png", "bump", "Thanks!"}, []string{"Joined", "120", "bad bread"}},
+		{"a ranking beside a short article", inTables("老桥今日起封闭，请绕行。"), []string{"请绕行"}, []string{"当前位置", "来源", "打印", "排行", "春耕"}},
+		{"an attachment", inTables(`<p>详见附件。<p>附件：<a href=/1.doc>2026年第一批绕行路线.doc</a>`), []string{"详见附件", "/1.doc"}, []string{"春耕"}},
+		{"a picture story", inTables(`<p><img src=/a.jpg><p><img src=/b.jpg>`), []string{"/a.jpg", "/b.jpg"}, []string{"春耕"}},
+		{"a lead", dated + `<p class=intro>Drivers face years of detours.</p><div class=meta>By Ann Lee | 4 March 2026</div><p>` + story + `<p>` + chineseStory + `</article>`,
+			[]string{"detours", story}, []string{"Ann Lee"}},
+		{"a sentence that reads like boilerplate", dated + `<p class=date>2026-03-04</p><div><p>` + chineseStory + `<p>相关阅读之外，我们也推荐市民关注官方公告。<p>` + story + `</div></article>`,
+			[]string{"官方公告"}, nil},
+		{"an article's footnotes", dated + `<p class=date>2026-03-04<p>` + story + `<p>` + chineseStory + `</p><section class=footnotes><ol><li><p>For lorries. <a href=#r>↩</a></ol></section></article>`,
+			[]string{"For lorries"}, nil},
 		{"a dated article", `<title>A new bridge</title><meta property=article:published_time content=2026-03-04><h1>A new bridge</h1><p>` + story,
 			[]string{story}, []string{"new bridge"}},
 		{"formulas, code and tables", `<nav>` + siteMenu + `</nav><article><h1>Loads</h1><p>` + story + `<p>$$x_{i} = \frac{1}{n}$$<p><script type="math/tex">y^2</script>` +
