@@ -157,6 +157,8 @@ func TestASavingDoesNotReplaceAPrice(t *testing.T) {
 	}
 	check(t, read, "", map[string]string{
 		"<del>$299</del> Save $100": refused, "<s>¥299</s> 省100": refused, "<s>299 €</s> Sie sparen 100 €": refused, "<s>$299</s> -$100": refused,
-		"<del>$299</del> Now $199": "199", "<s>¥299</s> 优惠价199": "199",
+		`<i class="text-sm line-through">$299</i> $199`: "199", `<i class="price was">$299</i> $199`: "199", `<i class="old-price">$299</i>`: "299",
+		`<i class="hover:line-through">$299</i> $199`: refused,
+		"<del>$299</del> Now $199":                    "199", "<s>¥299</s> 优惠价199": "199",
 	})
 }

@@ -16,6 +16,8 @@ var (
 	centsClass    = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:cents?|fraction|decimals?)(?:$|[^a-z])`)
 	unitPower     = regexp.MustCompile(`[A-Za-z][` + superscripts + subscripts + `]`)
 	obsoleteStyle = regexp.MustCompile(`(?i)line-through|display\s*:\s*none`)
+	// obsoleteClass is a class that crosses a number out, or that names a former price.
+	obsoleteClass = regexp.MustCompile(`(?i)(?:^|\s)(?:(?:text-decoration-)?line-through|strike(?:through)?|was|(?:old|was)[-_]*price|price[-_]*(?:old|was))(?:\s|$)`)
 	// discount marks an amount that is taken off a struck price, and does not replace it.
 	discount = regexp.MustCompile(`[%％省减減降引]|优惠\PL|優惠\PL|할인\PL|^[-−–] ?\p{Sc}?\d|(?i:\b(?:sav(?:e|ings?)|off|discount|spar(?:en?|st)?|ersparnis|rabatt|` +
 		`remise|ahorr\pL+|descuento|desconto|risparmi\pL*|sconto|bespaar|korting|hemat)\b|[eé]conomi[sz]?e|скидка|экономия|выгода)`)
@@ -99,7 +101,7 @@ func styleOf(n *html.Node, style run) run {
 	}
 	for _, a := range n.Attr {
 		switch {
-		case a.Key == "hidden", a.Key == "style" && obsoleteStyle.MatchString(a.Val):
+		case a.Key == "hidden", a.Key == "style" && obsoleteStyle.MatchString(a.Val), a.Key == "class" && obsoleteClass.MatchString(a.Val):
 			style.obsolete = true
 		case a.Key == "class" && centsClass.MatchString(a.Val) && holdsTwoDigits(n):
 			style.small = superscripts
