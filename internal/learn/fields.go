@@ -28,6 +28,14 @@ func (l *learner) learnFields(ctx context.Context) error {
 		task := lv.task(name)
 		isShared := isOutsideRows(task)
 		if isShared {
+			heading, err := groupHeading(task)
+			if err != nil {
+				return fmt.Errorf("the field %s: %w", name, err)
+			}
+			if heading != nil {
+				l.fields = append(l.fields, &learnedField{name: name, level: lv, rule: heading})
+				continue
+			}
 			task = forWholePages(task)
 		}
 		found, err := field.Learn(ctx, task)
@@ -189,7 +197,7 @@ func doubtOf(task field.Task, found []field.Candidate) *Doubt {
 		}
 		for i, s := range task.Others {
 			if !field.IsEmpty(rival.Others[i]) && !field.Equal(best.Others[i], rival.Others[i]) {
-				return &Doubt{fmt.Sprintf("it gives %s where another rule gives %s", Describe(best.Others[i]), Describe(rival.Others[i])), s.Page.URL}
+				return &Doubt{fmt.Sprintf("it gives %s where another rule gives %s", Describe(best.Others[i]), Describe(rival.Others[i])) + inRow(s), s.Page.URL}
 			}
 		}
 	}
@@ -200,10 +208,18 @@ func doubtOf(task field.Task, found []field.Candidate) *Doubt {
 		}
 	}
 	if len(empty) > 0 {
-		return &Doubt{fmt.Sprintf("it is empty in %d of %d other items", len(empty), len(task.Others)), empty[0].Page.URL}
+		return &Doubt{fmt.Sprintf("it is empty in %d of %d other items", len(empty), len(task.Others)) + inRow(empty[0]), empty[0].Page.URL}
 	}
 	if i := slices.Index(best.Unusual, true); i >= 0 {
-		return &Doubt{fmt.Sprintf("it gives %s, which is unlike the examples", Describe(best.Others[i])), task.Others[i].Page.URL}
+		return &Doubt{fmt.Sprintf("it gives %s, which is unlike the examples", Describe(best.Others[i])) + inRow(task.Others[i]), task.Others[i].Page.URL}
 	}
 	return nil
+}
+
+// inRow says which row of its page a doubt is about, since an example of another would not settle it.
+func inRow(s page.Scope) string {
+	if !s.IsRow() {
+		return ""
+	}
+	return fmt.Sprintf(" (see row %d)", s.Index+1)
 }

@@ -125,9 +125,24 @@ func (l *learner) listOn(p *page.Page, values []Value) (rows.List, bool) {
 		return list, true
 	case p == l.start && held >= min(countOn(p.Whole(), values), 2):
 		return list, looksLikeItems(list, values)
+	case p == l.start && isFromSeveralItems(list, values):
+		return list, true // the values of the other rows are then reported
 	}
 	isLikely := held > 1 && len(list.Rows) > 2 || isMain(list)
 	return list, isLikely && held == countOn(p.Whole(), values) && looksLikeItems(list, values)
+}
+
+// isFromSeveralItems reports whether an example's values are in different rows of a list of linked items.
+func isFromSeveralItems(list rows.List, values []Value) bool {
+	if !isMain(list) || slices.ContainsFunc(list.Rows, func(row page.Scope) bool { return row.Node == nil || len(linksIn(row)) == 0 }) {
+		return false
+	}
+	for _, v := range values {
+		if _, holds := list.RowOf([]any{v.Value}); !holds[0] {
+			return false
+		}
+	}
+	return looksLikeItems(list, values)
 }
 
 // hasSeveralItems reports whether a page's examples have different values for one field.

@@ -31,7 +31,7 @@ func (l *learner) write(ctx context.Context) error {
 		if trial, err = d.run(ctx); err != nil {
 			return err
 		}
-		trial.report(&l.result)
+		trial.withColumnNames(ctx).report(&l.result)
 		break
 	}
 	return nil
@@ -43,6 +43,8 @@ type draft struct {
 	fields []*learnedField
 	key    []string
 	filled []string // the fields that expect requires
+	// table replaces the list's "each", if fields name its columns.
+	table rule.Rule
 }
 
 func (d draft) itemType() string { return cmp.Or(d.Type, "item") }
@@ -165,7 +167,7 @@ func (d draft) writeItems(w *yamlWriter, lv *level) {
 	w.line(2, "items:")
 	entries := []string{"type: " + rule.Key(d.itemType())}
 	if !lv.each.IsZero() {
-		entries = append(entries, "each: "+lv.each.String())
+		entries = append(entries, "each: "+cmp.Or(d.table, lv.each).String())
 	}
 	if d.key != nil {
 		entries = append(entries, "key: ["+join(d.key, rule.Key)+"]")

@@ -23,7 +23,7 @@ func (l *learner) proposeData(e Example) error {
 				for _, path := range at.Variants(doc.Value, r.rule.All) {
 					how := r.rule
 					how.In, how.JSON = doc.Source, path.String()
-					readings = append(readings, reading{how, r.cost + doc.Cost + path.Cost() - l.hints.Bonus(path.Name())})
+					readings = append(readings, reading{how, r.cost + doc.Cost + path.Cost() + listPriceCost(path.Name(), l.hints) - l.hints.Bonus(path.Name())})
 				}
 			}
 			return len(readings) < 50*maxRules

@@ -102,6 +102,9 @@ func (j *judge) rate(p *proposal, scope int) float64 {
 	if j.prefix != "" && !strings.HasPrefix(Display(res.value), j.prefix) {
 		rating -= 0.9
 	}
+	if j.readsNeighbour(p, scope) {
+		return -1
+	}
 	if isCutShort(p, scope) {
 		rating--
 	}

@@ -118,8 +118,8 @@ func cellName(row page.Scope, c cell, kind string, taken proposal) string {
 	var inLink bool
 	for n := c.node; n != row.Node && n != row.Node.Parent; n = n.Parent {
 		switch {
-		case n.DataAtom == atom.Td && nameOf(headerOf(n)) != "":
-			return headerOf(n)
+		case n.DataAtom == atom.Td && nameOf(HeaderOf(n)) != "":
+			return HeaderOf(n)
 		case selector.IsHeading(n) && !taken.has("title"):
 			return "title"
 		case class == "" && len(row.Page.Squeezed(n)) <= 2*len(c.text):
@@ -151,8 +151,8 @@ func lastWords(class string) string {
 	return strings.Join(words[max(len(words)-2, 0):], " ")
 }
 
-// headerOf returns the text of the header above a table's cell, or "".
-func headerOf(td *html.Node) string {
+// HeaderOf returns the text of the header above a table's cell, or "".
+func HeaderOf(td *html.Node) string {
 	var column int
 	for s := page.PreviousElement(td); s != nil; s = page.PreviousElement(s) {
 		column++

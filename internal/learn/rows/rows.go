@@ -132,7 +132,10 @@ func (m *matcher) bestRow(values []any) (best row) {
 			}
 		}
 	}
-	return best
+	if best.node == nil {
+		return best
+	}
+	return m.rowInGroup(best, places)
 }
 
 // rowAt rates an element as the row of the values that are at some places.

@@ -1,0 +1,123 @@
+package learn_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/trawl/trawl/internal/learn"
+)
+
+// repeat joins what row gives for 1 to 12.
+func repeat(row func(n int) string) (all string) {
+	for n := 1; n <= 12; n++ {
+		all += row(n)
+	}
+	return all
+}
+
+// learnList learns a spider for one page from the values of one row, and checks all twelve items.
+func learnList(t *testing.T, content string, want func(n int) string, values ...string) (*site, *learn.Result) {
+	t.Helper()
+	s := &site{T: t, pages: map[string]string{"/": layout("Welcome", content)}}
+	result := s.learn(learn.Request{Start: origin + "/", Examples: example("", values...)})
+	s.hasItems(result.Spider, want)
+	return s, result
+}
+
+func (s *site) hasItems(yaml string, want func(n int) string) {
+	s.Helper()
+	var items []string
+	for n := 1; n <= 12; n++ {
+		items = append(items, want(n))
+	}
+	if got := s.crawl(yaml); !slices.Equal(got, items) {
+		s.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(items, "\n"))
+	}
+}
+
+// onEvery3rd returns a text for 1, 4, 7 and so on, and another for the other numbers.
+func onEvery3rd(n int, text, otherwise string) string {
+	if n%3 == 1 {
+		return text
+	}
+	return otherwise
+}
+
+func TestAFormerPriceIsNotFilledWithThePrice(t *testing.T) {
+	for _, former := range []string{`<s>$%d.25</s>`, `<span class="text-sm line-through">$%d.25</span>`} {
+		content := repeat(func(n int) string {
+			return fmt.Sprintf(`<div class="p-4"><h3>Pot %d</h3><div class="flex">%s <span class="text-lg">$%d.75</span></div></div>`,
+				n, onEvery3rd(n, fmt.Sprintf(former, 50+n), ""), 30+n)
+		})
+		learnList(t, content, func(n int) string {
+			return fmt.Sprintf(`{"name":"Pot %d","old":%s,"price":%d.75}`, n, onEvery3rd(n, fmt.Sprintf("%d.25", 50+n), "null"), 30+n)
+		}, "name", "Pot 1", "price", "31.75", "old", "51.25")
+	}
+}
+
+func TestThePriceInJSONIsNotTheListPrice(t *testing.T) {
+	products := repeat(func(n int) string {
+		return fmt.Sprintf(`,{"title":"Pot %d","pricing":{"list":%s%d.75,"selling":%[3]d.75}}`, n, onEvery3rd(n, "1", ""), 30+n)
+	})
+	content := `<script id="data" type="application/json">{"products":[` + products[1:] + `]}</script>`
+	learnList(t, content, func(n int) string { return fmt.Sprintf(`{"name":"Pot %d","price":%d.75}`, n, 30+n) }, "name", "Pot 2", "price", "32.75")
+}
+
+func TestColumnsAreReadByTheirHeaders(t *testing.T) {
+	table := func(header, cell string) string {
+		return `<table><tr>` + header + `<th>Name<th>Stock<th>Weight` + repeat(func(n int) string {
+			return fmt.Sprintf(`<tr>%s<td>Pot %d<td>%d<td>%s`, cell, n, 100+n, onEvery3rd(n, fmt.Sprint(200+n), ""))
+		}) + `</table>`
+	}
+	want := func(n int) string {
+		return fmt.Sprintf(`{"name":"Pot %d","stock":%d,"weight":%s}`, n, 100+n, onEvery3rd(n, fmt.Sprint(200+n), "null"))
+	}
+	s, result := learnList(t, table("", ""), want, "name", "Pot 1", "stock", "101", "weight", "201")
+	if doubt := result.Fields[2].Doubt; doubt == nil || !strings.Contains(doubt.Reason, "row 2") {
+		t.Errorf("the doubt does not name the row with an empty cell: %+v", doubt)
+	}
+	s.pages["/"] = layout("Welcome", table("<th>Shelf", "<td>7"))
+	s.hasItems(result.Spider, want)
+}
+
+func TestRowsInGroupsGetTheirHeading(t *testing.T) {
+	const item = `<li><b>Pot %d</b> <span>$%d.75</span></li>`
+	for name, markup := range map[string]struct{ outer, group, row string }{
+		"sections": {`%s`, `<section><h2>%s</h2><ul>%s</ul></section>`, item},
+		"flat":     {`%s`, `<h2>%s</h2><ul>%s</ul>`, item},
+		"table":    {`<table>%s</table>`, `<tr><th colspan="2">%s</tr>%s`, `<tr><td>Pot %d<td>$%d.75</tr>`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			kinds := []string{"Clay", "Iron", "Glass"}
+			var groups string
+			for i, kind := range kinds {
+				var rows string
+				for n := 4*i + 1; n <= 4*i+4; n++ {
+					rows += fmt.Sprintf(markup.row, n, 30+n)
+				}
+				groups += fmt.Sprintf(markup.group, kind, rows)
+			}
+			learnList(t, fmt.Sprintf(markup.outer, groups), func(n int) string {
+				return fmt.Sprintf(`{"kind":%q,"name":"Pot %d","price":%d.75}`, kinds[(n-1)/4], n, 30+n)
+			}, "name", "Pot 1", "price", "31.75", "kind", "Clay")
+		})
+	}
+}
+
+func TestTheFactsOfAnItemAreNoGroup(t *testing.T) {
+	content := repeat(func(n int) string {
+		return fmt.Sprintf(`<div class="card"><h3>Pot %d</h3><ul><li><b>Size</b> <i>%d cm</i> <i>%d g</i><li><b>Box</b> <i>%d cm</i> <i>%d g</i></ul></div>`, n, 20+n, 300+n, 40+n, 500+n)
+	})
+	learnList(t, content, func(n int) string {
+		return fmt.Sprintf(`{"height":%d,"name":"Pot %d","weight":%d}`, 20+n, n, 300+n)
+	}, "name", "Pot 1", "height", "21", "weight", "301")
+}
+
+func TestAValueOfAnotherRowIsReported(t *testing.T) {
+	result := newShop(t).learn(learn.Request{Start: origin + "/c/green", Examples: example("", "name", "Tea 3", "price", "34.5")})
+	if len(result.Failures) != 1 || !strings.Contains(result.Failures[0].Reason, "same row") {
+		t.Errorf("failures: %+v", result.Failures)
+	}
+}

@@ -1,0 +1,64 @@
+package rows
+
+import (
+	"slices"
+
+	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/learn/field"
+	"github.com/trawl/trawl/internal/learn/page"
+)
+
+// rowInGroup returns the row inside a repeated element that is a group of items under a
+// heading, and not an item. Otherwise it returns that element.
+func (m *matcher) rowInGroup(outer row, places [][]field.Place) row {
+	best := outer
+	group := page.Scope{Node: outer.node, Rest: m.restOf(outer.node, m.peers(outer.node))}
+	for _, found := range places {
+		for _, at := range found {
+			if !group.Contains(at.Node) {
+				continue
+			}
+			for n := at.Node; n != outer.node && n != outer.node.Parent; n = n.Parent {
+				if n.Type != html.ElementNode {
+					continue
+				}
+				inner := m.rowAt(n, places)
+				if inner.held >= 2 && 2*inner.held > outer.held && m.hasOwnItems(outer.node, n) && (best == outer || inner.held > best.held) {
+					best = inner
+				}
+			}
+			break
+		}
+	}
+	return best
+}
+
+// hasOwnItems reports whether an element repeats inside a group with other values. The facts
+// about one item repeat too, but begin with the same labels in each item.
+func (m *matcher) hasOwnItems(group, n *html.Node) bool {
+	const minAlike = 0.7
+	peers := m.peers(n)
+	var alike int
+	for _, peer := range peers {
+		if len(m.page.Texts(peer)) > 1 && m.similarity(n, peer) >= minAlike {
+			alike++
+		}
+	}
+	return len(peers) >= 2*len(m.peers(group)) && 5*alike >= 4*len(peers) && !m.hasLabels(peers)
+}
+
+// hasLabels reports whether elements begin with a few words that recur.
+func (m *matcher) hasLabels(all []*html.Node) bool {
+	var firsts []string
+	for _, n := range all {
+		if texts := m.page.Texts(n); len(texts) > 0 && !m.isNumeric(texts[0]) {
+			firsts = append(firsts, m.page.Squeezed(texts[0]))
+		}
+	}
+	return len(firsts) > 0 && 2*countDifferent(firsts) <= len(firsts)
+}
+
+func countDifferent(texts []string) int {
+	return len(slices.Compact(slices.Sorted(slices.Values(texts))))
+}
