@@ -36,7 +36,7 @@ type Options struct {
 func Read(ctx context.Context, page *trawl.Response, opts Options) (Document, error) {
 	var read content.Page
 	err := metered(ctx, func(meter *work.Meter) (err error) {
-		read, err = content.Read(meter, page.UTF8(), page.URL, content.Options(opts))
+		read, err = content.Read(meter, page.UTF8(), page.URL, content.Options{WholePage: opts.WholePage})
 		return err
 	})
 	return Document{

@@ -12,7 +12,7 @@ const metadataFacts = "headline author published language canonical"
 // readContent returns the page's main content and metadata, which are read once.
 func (p *page) readContent() (*content.Page, error) {
 	if p.content == nil {
-		read, err := content.Read(p.work, p.UTF8(), p.URL, content.Options{})
+		read, err := content.Read(p.work, p.UTF8(), p.URL, content.Options{KeepHeadline: true})
 		if err != nil {
 			return nil, err
 		}

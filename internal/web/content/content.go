@@ -14,6 +14,9 @@ import (
 // Options say what to read.
 type Options struct {
 	WholePage bool // keep all that is visible, and not only the main content
+	// KeepHeadline is for a caller that does not pass on the metadata. Without it,
+	// a dated article's headline is left out, as its byline is.
+	KeepHeadline bool
 }
 
 // A Page is what was read.
@@ -37,7 +40,7 @@ func Read(meter *work.Meter, source []byte, pageURL string, opts Options) (Page,
 	text := selection.Text()
 
 	page := Page{Metadata: metadata.Read(document, pageURL, text), NeedsScripts: isScriptShell(document, text)}
-	if page.Published != "" { // an article's headline is metadata, like its byline
+	if page.Published != "" && !opts.KeepHeadline {
 		selection.OmitHeadline(page.Headline)
 	}
 	base := documentBase(source, pageURL)
