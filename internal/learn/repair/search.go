@@ -162,6 +162,9 @@ func (t *target) departure(all ways) (cost float64) {
 		cost += 2
 	}
 	for _, w := range all {
+		if css := w.Get("css").Text(); css == "span" || css == "div" {
+			cost += 2 // the next element that the site adds would break it
+		}
 		cost += 0.25 * float64(max(len(strings.Fields(w.Get("css").Text()))-1, 0))
 	}
 	return cost + costAlternative*float64(len(all)-1) + 0.005*float64(len(all.String()))
