@@ -199,6 +199,9 @@ func TestRules(t *testing.T) {
 		"articles of one template, whose subject is in the headline": {
 			items{article("/a", "Storm in Oslo", "2026-03-02", "Oslo "+one), article("/b", "Storm in Rome", "2026-03-02", "Rome "+one)}, drops{},
 		},
+		"a title that extends another by its own subject": {
+			items{page("/a", "", "# Map\n\nA map "+two), page("/b", "", "# Map.Entry\n\nAn entry "+two)}, drops{},
+		},
 		"one title and other figures": {
 			items{
 				article("/a", "金价", "2026-03-02", chinese+"每克610元"), article("/b", "金价", "2026-03-03", chinese+"每克611元"),

@@ -96,7 +96,8 @@ func Copies(a, b *Text) bool {
 	case !a.comparable || !b.comparable:
 		return false
 	case sameTitle(a, b):
-		return overlap(a, b) >= copyShare && !differInFigures(a, b)
+		extended := len(a.title) != len(b.title) && (hasOwnSubject(a, b) || hasOwnSubject(b, a))
+		return !extended && overlap(a, b) >= copyShare && !differInFigures(a, b)
 	}
 	return overlap(a, b) >= retitledShare && !differInSubject(a, b) && !differInFigures(a, b)
 }
