@@ -46,7 +46,7 @@ func onEvery3rd(n int, text, otherwise string) string {
 }
 
 func TestAFormerPriceIsNotFilledWithThePrice(t *testing.T) {
-	for _, former := range []string{`<s>$%d.25</s>`, `<span class="text-sm line-through">$%d.25</span>`} {
+	for _, former := range []string{`<s>$%d.25</s>`, `<span class="text-sm line-through">$%d.25</span>`, `<span class="css-9k2x1a">$%d.25</span>`} {
 		content := repeat(func(n int) string {
 			return fmt.Sprintf(`<div class="p-4"><h3>Pot %d</h3><div class="flex">%s <span class="text-lg">$%d.75</span></div></div>`,
 				n, onEvery3rd(n, fmt.Sprintf(former, 50+n), ""), 30+n)
@@ -119,5 +119,61 @@ func TestAValueOfAnotherRowIsReported(t *testing.T) {
 	result := newShop(t).learn(learn.Request{Start: origin + "/c/green", Examples: example("", "name", "Tea 3", "price", "34.5")})
 	if len(result.Failures) != 1 || !strings.Contains(result.Failures[0].Reason, "same row") {
 		t.Errorf("failures: %+v", result.Failures)
+	}
+}
+
+func TestAMissingFieldIsNotFilledWithTheNext(t *testing.T) {
+	for _, markup := range [][2]string{
+		{`<li><i class="fa fa-user"></i> Maker %d`, `<li><i class="fa fa-map"></i> Town %d`},
+		{`<li class="css-9k2x1a">Maker %d`, `<li class="css-1q8zt4">Town %d`},
+	} {
+		content := repeat(func(n int) string {
+			return fmt.Sprintf(`<div class="card"><h3>Pot %d</h3><ul>%s%s</ul></div>`, n, onEvery3rd(n, "", fmt.Sprintf(markup[0], n)), fmt.Sprintf(markup[1], n))
+		})
+		learnList(t, content, func(n int) string {
+			return fmt.Sprintf(`{"maker":%s,"name":"Pot %d","town":"Town %[2]d"}`, onEvery3rd(n, "null", fmt.Sprintf(`"Maker %d"`, n)), n)
+		}, "name", "Pot 2", "maker", "Maker 2", "town", "Town 2")
+	}
+}
+
+func TestThePriceOfItemsOnSaleAndOfOthers(t *testing.T) {
+	content := repeat(func(n int) string {
+		sale := `<span class="price price--compare">$99.00</span><span class="price price--sale">`
+		return fmt.Sprintf(`<div class="card"><h3>Pot %d</h3>%s$%d.75</span></div>`, n, onEvery3rd(n, sale, `<span class="price">`), 30+n)
+	})
+	want := func(n int) string { return fmt.Sprintf(`{"name":"Pot %d","price":%d.75}`, n, 30+n) }
+	learnList(t, content, want, "name", "Pot 1", "price", "31.75")
+	learnList(t, content, want, "name", "Pot 2", "price", "32.75")
+}
+
+func TestADateInDigitsGetsItsOrder(t *testing.T) {
+	for _, format := range []string{"%02[1]d/%02[2]d/2026", "%02[2]d/%02[1]d/2026", "%[1]d.%[2]d.2026"} {
+		content := repeat(func(n int) string {
+			return fmt.Sprintf(`<div class="card"><h3>Pot %d</h3><span class="day">%s</span></div>`, n, fmt.Sprintf(format, 2*n, 4))
+		})
+		want := func(n int) string { return fmt.Sprintf(`{"day":"2026-04-%02d","name":"Pot %d"}`, 2*n, n) }
+		learnList(t, content, want, "name", "Pot 10", "day", "2026-04-20")
+		learnList(t, content, want, "name", "Pot 2", "day", "2026-04-04")
+	}
+}
+
+func TestASecondExampleSettlesWhichValueIsMissing(t *testing.T) {
+	content := repeat(func(n int) string {
+		return fmt.Sprintf(`<div class="card"><h3>Pot %d</h3><p>%s<span>%d</span> <span>%d</span></p></div>`, n, onEvery3rd(n, "", "<span>7</span> "), 100+n, 200+n)
+	})
+	s := &site{T: t, pages: map[string]string{"/": layout("Welcome", content)}}
+	examples := slices.Concat(example("", "name", "Pot 2", "sold", "102"), example("", "name", "Pot 1", "sold", "101"))
+	result := s.learn(learn.Request{Start: origin + "/", Examples: examples})
+	s.hasItems(result.Spider, func(n int) string { return fmt.Sprintf(`{"name":"Pot %d","sold":%d}`, n, 100+n) })
+}
+
+func TestThePriceIsReadFromTheElementAroundBoth(t *testing.T) {
+	content := repeat(func(n int) string {
+		price := fmt.Sprintf(onEvery3rd(n, `<del><bdi>$99.00</bdi></del> <ins><bdi>$%d.75</bdi></ins>`, `<bdi>$%d.75</bdi>`), 30+n)
+		return fmt.Sprintf(`<div class="card"><h3>Pot %d</h3><span class="price">%s</span></div>`, n, price)
+	})
+	_, result := learnList(t, content, func(n int) string { return fmt.Sprintf(`{"name":"Pot %d","price":%d.75}`, n, 30+n) }, "name", "Pot 1", "price", "31.75")
+	if got := result.Fields[1].Rule; got != "{css: .price, as: float}" {
+		t.Errorf("the rule is %s", got)
 	}
 }

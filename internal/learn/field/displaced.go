@@ -15,6 +15,9 @@ import (
 // readsNeighbour reports whether a rule gives the value that stands beside the field's: another
 // column where a cell is empty, or the price where the examples had the crossed-out one.
 func (j *judge) readsNeighbour(p *proposal, scope int) bool {
+	if j.readsSibling(p, scope) {
+		return true
+	}
 	here := j.partsRead(p, scope)
 	var compared bool
 	for i, right := range p.right {
@@ -31,6 +34,68 @@ func (j *judge) readsNeighbour(p *proposal, scope int) bool {
 	return compared && len(here) > 0
 }
 
+// readsSibling reports whether a rule's match in a row has the markup that, in the examples, is
+// that of an element beside the value. So it is when the field is missing and the next one moves up.
+func (j *judge) readsSibling(p *proposal, scope int) (found bool) {
+	if !j.scopes[scope].IsRow() || p.usesLabel() {
+		return false
+	}
+	match := j.elementRead(p, scope)
+	if match == nil {
+		return false
+	}
+	here := markupOf(match)
+	for i, right := range p.right {
+		example := j.elementRead(p, i)
+		if !right || example == nil || example == j.scopes[i].Node {
+			continue
+		}
+		if markupOf(example) == here {
+			return false
+		}
+		for sibling := range example.Parent.ChildNodes() {
+			found = found || markupOf(sibling) == here
+		}
+	}
+	return found
+}
+
+// nodesRead returns a proposal's match, or the nodes in it that have what its regex takes.
+func (j *judge) nodesRead(p *proposal, scope int) []*html.Node {
+	match := p.results[scope].node
+	switch {
+	case match == nil:
+		return nil
+	case p.rule.Regex == "" || p.rule.Attr != "":
+		return []*html.Node{match}
+	}
+	groups := j.matcher.regex(p.rule.Regex).FindStringSubmatch(page.Text(match))
+	if groups == nil {
+		return nil
+	}
+	return j.scopes[scope].Page.Find(match, groups[min(1, len(groups)-1)])
+}
+
+// elementRead returns the element that has a proposal's value, or nil if that is not clear.
+func (j *judge) elementRead(p *proposal, scope int) *html.Node {
+	nodes := j.nodesRead(p, scope)
+	switch {
+	case len(nodes) != 1:
+		return nil
+	case nodes[0].Type == html.TextNode:
+		return nodes[0].Parent
+	}
+	return nodes[0]
+}
+
+// markupOf returns an element's tag, its classes and those of its icon.
+func markupOf(n *html.Node) string {
+	if n.Type != html.ElementNode {
+		return ""
+	}
+	return strings.Join(slices.Concat([]string{n.Data}, selector.Classes(n), selector.IconClasses(n)), " ")
+}
+
 // A part says which of several values in one place a node is.
 type part struct {
 	column   int  // from 1, or 0 if the rule's match has no cells
@@ -43,15 +108,7 @@ func (j *judge) partsRead(p *proposal, scope int) (parts []part) {
 	if match == nil || p.rule.Attr != "" {
 		return nil
 	}
-	nodes := []*html.Node{match}
-	if p.rule.Regex != "" && p.results[scope].isSplit {
-		groups := j.matcher.regex(p.rule.Regex).FindStringSubmatch(page.Text(match))
-		if groups == nil {
-			return nil
-		}
-		nodes = s.Page.Find(match, groups[min(1, len(groups)-1)])
-	}
-	for _, n := range nodes {
+	for _, n := range j.nodesRead(p, scope) {
 		var found part
 		if s.IsRow() {
 			found.column = columnIn(match, n)
@@ -89,10 +146,24 @@ func isFormer(p *page.Page, n *html.Node) bool {
 	return false
 }
 
+// aroundBothPrices returns the element that has a price and the former one before or after it, or nil.
+func aroundBothPrices(s page.Scope, price *html.Node) *html.Node {
+	const maxSize = 48
+	if isFormer(s.Page, price) {
+		return nil
+	}
+	for a := price.Parent; a != nil && s.Contains(a) && len(s.Page.Squeezed(a)) <= maxSize; a = a.Parent {
+		if slices.ContainsFunc(s.Page.Texts(a), func(t *html.Node) bool { return isFormer(s.Page, t) }) {
+			return a
+		}
+	}
+	return nil
+}
+
 var (
-	formerWords = []string{"was", "old", "former", "previous", "strike", "strikethrough"}
+	formerWords = []string{"was", "old", "former", "previous", "strike", "strikethrough", "compare", "msrp", "rrp"}
 	// A list price equals the price of an item that is not on sale.
-	listPriceWords = append([]string{"list", "orig", "original", "regular", "compare", "msrp", "rrp", "base", "full", "market"}, formerWords...)
+	listPriceWords = append([]string{"list", "orig", "original", "regular", "base", "full", "market"}, formerWords...)
 )
 
 // listPriceCost is for a JSON name such as "listPrice", unless the field has such a name too.

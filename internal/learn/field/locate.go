@@ -15,7 +15,6 @@ import (
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
-	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/internal/web/dom"
 )
 
@@ -338,6 +337,9 @@ func (l *locator) typed(want any, as string, parts *regexp.Regexp) {
 			for levels := 0; levels < 3 && !tried[n] && l.Contains(n) && len(l.found) < maxFound; levels++ {
 				tried[n] = true
 				if mayHold(l.Page.Squeezed(n)) && try(n, rule.Rule{As: as}, 0.1*float64(levels)) {
+					if both := aroundBothPrices(l.Scope, n); both != nil { // as it is in items that are not on sale
+						try(both, rule.Rule{As: as}, 0.1)
+					}
 					break
 				}
 				n = n.Parent
@@ -353,11 +355,25 @@ func (l *locator) typed(want any, as string, parts *regexp.Regexp) {
 
 var layoutAttrs = []string{"width", "height", "size", "border", "colspan", "rowspan", "cellpadding", "cellspacing", "tabindex", "maxlength", "d", "srcset", "sizes", "src", "points", "viewBox", "fill", "transform"}
 
+// typedReadings returns the ways to read a value of a type from a node, with a locale if such values need one.
 func (l *locator) typedReadings(n *html.Node, want any, base rule.Rule, parts *regexp.Regexp, cost float64) (all []reading) {
 	text := page.Text(n)
 	if base.Attr != "" {
 		text = page.Attr(n, base.Attr)
 	}
+	locales := l.dateLocales(text, want)
+	if len(locales) == 0 {
+		return l.readingsOfText(n, text, want, base, parts, cost)
+	}
+	for i, locale := range locales {
+		base.Locale = locale
+		all = append(all, l.readingsOfText(n, text, want, base, parts, cost+0.02*float64(i))...)
+	}
+	slices.SortStableFunc(all, func(a, b reading) int { return cmp.Compare(a.cost, b.cost) })
+	return all
+}
+
+func (l *locator) readingsOfText(n *html.Node, text string, want any, base rule.Rule, parts *regexp.Regexp, cost float64) (all []reading) {
 	if base.As == "int" && l.mayHaveFraction(text) {
 		base.As = "float"
 	}
@@ -403,25 +419,6 @@ func hasDigits(text, number string) (hasOne bool) {
 		}
 	}
 	return hasOne && number == ""
-}
-
-// locales returns the locales to try: none, the page's, and one for each way to write the type.
-func (l *locator) locales(as string) []string {
-	all := []string{""}
-	if l.Page.Root == nil || as == "bool" {
-		return all
-	}
-	for n := range l.Page.Root.ChildNodes() {
-		if lang := page.Attr(n, "lang"); lang != "" {
-			if _, err := values.ParseLocale(lang); err == nil {
-				all = append(all, lang)
-			}
-		}
-	}
-	if as == "date" {
-		return append(all, "en-US", "en-GB")
-	}
-	return append(all, "de", "en")
 }
 
 var separators = []string{",", "、", "，", "/", ";", "|", "·", " "}

@@ -22,6 +22,8 @@ const (
 	// maxCostGap is how much dearer than a rule that works everywhere another may be, and still be tried.
 	maxCostGap   = 3.5
 	minPlaceCost = 0.5
+	// costWholeRow is for reading all of a row's text, where any other field may have a number too.
+	costWholeRow = 1.5
 )
 
 // A proposal is a rule that reproduces at least one example.
@@ -62,6 +64,7 @@ func (l *learner) search(ctx context.Context) error {
 			return err
 		}
 	}
+	l.proposeFromEnd()
 	return nil
 }
 
@@ -77,6 +80,9 @@ func (l *learner) proposeFor(e Example, o occurrence) {
 	}
 	places := selector.Places(e.Scope, o.node, l.hints)
 	role := (&locator{Scope: e.Scope}).roleCost(o.origin, e.Value)
+	if o.node == e.Scope.Node && o.readings[0].rule.Attr == "" && hasSeveralTexts(o.node) {
+		role += costWholeRow
+	}
 	for i, how := range o.readings {
 		quota := maxKept
 		if i > 0 {
@@ -91,6 +97,10 @@ func (l *learner) proposeFor(e Example, o occurrence) {
 			r := how.rule
 			r.In, r.CSS, r.XPath = place.Rule.In, place.Rule.CSS, place.Rule.XPath
 			res := l.matcher.read(e.Scope, r)
+			if r.CSS != "" && o.node.Type == html.ElementNode && res.node != o.node && res.node != nil && isFormer(e.Scope.Page, res.node) {
+				r.CSS += positionFromEnd(o.node) // past the former price, which other items do not have
+				res, cost = l.matcher.read(e.Scope, r), cost+costFromEnd
+			}
 			if !Equal(e.Value, res.value) || !isAround(res.node, o.node) {
 				continue
 			}

@@ -46,6 +46,7 @@ func Paths(n, scope *html.Node, h Hints) []Path {
 	own := h.names(n)
 	all := slices.Clone(own)
 	all = append(all, afterNeighbour(n, h)...)
+	all = append(all, byIcon(n)...)
 	down := descent{}.above(n, own)
 	distance := 0
 	for a := n.Parent; a != scope; a = a.Parent {
