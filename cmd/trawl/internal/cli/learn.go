@@ -44,7 +44,7 @@ Exit status: 0 every field reproduces its examples; 1 a page could not be fetche
 		Example: `  trawl learn shop.example/list --example name="Green tea" --example price=31 -o shop.yaml
   trawl learn shop.example --examples items.csv -o shop.yaml
   trawl learn --examples items.jsonl --urls more.txt -o shop.yaml`,
-		Args: func(cmd *cobra.Command, args []string) error {
+		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 {
 				return fmt.Errorf("unexpected argument %q; put quotes round a value that has spaces", args[1])
 			}

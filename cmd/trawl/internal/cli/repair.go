@@ -132,7 +132,7 @@ func replaceFile(path string, old, content []byte) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(temporary.Name()) // it is gone if all went well
+	defer func() { _ = os.Remove(temporary.Name()) }() // it is gone if all went well
 	_, err = temporary.Write(content)
 	if err := errors.Join(err, temporary.Chmod(info.Mode()), temporary.Sync(), temporary.Close()); err != nil {
 		return err
