@@ -92,15 +92,18 @@ func TestRepairAfterWordPressSwitchesItsTheme(t *testing.T) {
 	posts = site.SavePosts(t, posts...)
 	sh := newShell(t)
 	sh.write("example.jsonl", fmt.Sprintf(`{"url": %q, "title": "Clay pots, note 18", "date": "2024-06-11", "category": "Brewing", `+
-		`"text": "Clay pots needs water at 88 degrees. Steep it for 120 seconds."}`+"\n"+
-		`{"url": %q, "title": "Sencha, note 22", "date": "2024-07-17", "category": "Travel", `+
-		`"text": "Sencha needs water at 92 degrees. Steep it for 140 seconds."}`, posts[18].URL, posts[22].URL))
+		`"text": "Clay pots needs water at 88 degrees. Steep it for 120 seconds."}`, posts[18].URL))
 	sh.run(0, "learn", site.URL, "--examples", "example.jsonl", "-o", "blog.yaml", "--delay", "0")
 	crawl := []string{"crawl", "blog.yaml", "-o", "posts.jsonl", "--delay", "0"}
 	sh.run(0, crawl...)
 	want := sh.dataByID("posts.jsonl")
 	if len(want) != len(posts) {
 		t.Fatalf("%d items of %d posts, with\n%s", len(want), len(posts), sh.read("blog.yaml"))
+	}
+	for _, category := range []string{"Brewing", "Travel", "Tools"} {
+		if !strings.Contains(sh.read("posts.jsonl"), fmt.Sprintf(`"category":%q`, category)) {
+			t.Fatalf("no post is in %s, with\n%s", category, sh.read("blog.yaml"))
+		}
 	}
 
 	site.SwitchTheme(t, testserver.BlockTheme)

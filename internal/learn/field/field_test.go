@@ -156,6 +156,15 @@ func TestUnlabelledPagesSettleTheRule(t *testing.T) {
 	}
 }
 
+func TestAValueThatVariesBeatsTheSitesListOfValues(t *testing.T) {
+	const list = `<div><h2>Value:</h2><ul><li>Brewing<li>Tools<li>Travel</ul></div>`
+	var samples []sample
+	for i, category := range []string{"Brewing", "Travel", "Tools", "Travel", "Tools", "Brewing"} {
+		samples = append(samples, sample{fmt.Sprintf(`<h1>Note %d</h1><p><a>%s</a></p>%s`, i, category, list), category})
+	}
+	check(t, 1, len(samples), samples)
+}
+
 func TestExamplesFromTwoLayoutsGiveAlternatives(t *testing.T) {
 	got := check(t, 2, 0, []sample{
 		{`<b class="sale">$4</b><i class="price">$5</i>`, "$4"},

@@ -68,11 +68,17 @@ func (l *learner) rank() []choice {
 	}
 	r.constantWeight = r.weighConstants()
 	j := newJudge(l)
-	var singles []choice
 	for _, p := range l.proposals {
 		p.plausible = make([]float64, len(l.scopes))
 		for _, scope := range r.unknown {
 			p.plausible[scope] = j.rate(p, scope)
+		}
+	}
+	varies := r.hasVaryingRule()
+	var singles []choice
+	for _, p := range l.proposals {
+		if varies && r.isConstant(p) && r.readsFixedPart(p) {
+			p.cost += evidenceWeight // that it matches on every page is no evidence
 		}
 		singles = append(singles, r.scored(choice{proposals: []*proposal{p}}))
 	}
