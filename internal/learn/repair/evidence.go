@@ -152,7 +152,7 @@ func (t *target) accepts(c *candidate, current *comparison, learned []int) bool 
 		return false // alternatives that are sometimes wrong have only been fitted to the examples
 	case agreed-current.count(same) < max(min(2, filled), filled/7):
 		return false
-	case t.isKey && c.count(missed, odd) > 0, t.addsOddValues(c), t.readsLeftover(c):
+	case t.isKey && c.count(missed, odd) > 0, t.addsOddValues(c), t.readsLeftover(c), t.readsOutdatedCopy(c, current):
 		return false
 	}
 	return len(distinct) > 1 || t.isConstantConfirmed(c, learned[0])
@@ -167,6 +167,21 @@ func (t *target) readsLeftover(c *candidate) bool {
 		return true
 	}
 	return c.ways.Has("regex") && !t.ways.Has("regex") && c.count(lost, missed, odd, displaced) > c.filled()/10
+}
+
+// readsOutdatedCopy reports whether a rule takes the last run's value from a hidden place,
+// while the old rule still works and reads another value that the page shows.
+func (t *target) readsOutdatedCopy(c *candidate, current *comparison) bool {
+	stillWorks := 2*current.count(same, changed, displaced) >= current.filled()
+	if !stillWorks || !slices.ContainsFunc(c.ways, isHidden) || slices.ContainsFunc(t.ways, isHidden) {
+		return false
+	}
+	for i, o := range current.outcomes {
+		if (o == changed || o == displaced) && c.outcomes[i] == same {
+			return true
+		}
+	}
+	return false
 }
 
 // addsOddValues reports whether a rule mostly gives values of another kind where the last run has nothing to compare.

@@ -9,6 +9,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -172,7 +173,8 @@ func (r *repairer) report(job Job, pages int) *Report {
 	if len(r.fixes) == 0 {
 		return report
 	}
-	report.Diff = udiff.Unified(job.Options.File, job.Options.File, r.original.Text(), r.file.Text())
+	name := cmp.Or(job.Options.File, job.Spider.Name+".yaml") // a submitted spider has no file
+	report.Diff = udiff.Unified(name, name, r.original.Text(), r.file.Text())
 	if len(r.problems) == 0 {
 		report.Repaired = r.file.Bytes()
 	}

@@ -340,6 +340,12 @@ func TestRepairLeavesWorkingRulesAlone(t *testing.T) {
 				tr.products[i].Was, tr.products[i].Price = tr.products[i].Price, tr.products[i].Price-5
 			}
 		},
+		"every price is cut, and a meta tag still has the old one": func(tr *trial) {
+			tr.design.detail += `<meta itemprop=price content="{{.Was}}.50">`
+			for i := range tr.products {
+				tr.products[i].Was, tr.products[i].Price = tr.products[i].Price, tr.products[i].Price-5
+			}
+		},
 		"values have changed":             func(tr *trial) { tr.moveOn() },
 		"the list has shrunk to one page": func(tr *trial) { tr.products = tr.products[:7] },
 		"the user has edited a rule":      func(tr *trial) { tr.text = replace(tr.text, `regex: 'SKU-(\d+)'`, `regex: 'SKU-\d+'`) },
@@ -353,6 +359,36 @@ func TestRepairLeavesWorkingRulesAlone(t *testing.T) {
 				t.Errorf("problems %+v, and\n%s", report.Problems, report.Diff)
 			}
 		})
+	}
+}
+
+func TestRepairPrefersAClassToAPosition(t *testing.T) {
+	const parsers = "parsers: {list: {follow: {css: a.name, parser: detail}}, detail: {items: {type: tea, fields: {name: h1, cost: {css: .price, as: float}}}}}"
+	for _, price := range []string{
+		`<p class=price>${{.Price}}.50</p>`,
+		`<p><span class=price>${{.Price}}.50</span></p>`,
+		`<p>$<span class=price>{{.Price}}.50</span></p>`,
+		`<p>Costs <span class=price>${{.Price}}</span></p>`,
+		`<p><span class=price>${{.Price}}</span> each</p>`,
+	} {
+		t.Run(price, func(t *testing.T) {
+			t.Parallel()
+			detail := "<h1>{{.Name}}</h1>" + price
+			tr := newTrial(t, parsers, design{list: oldList, detail: detail})
+			tr.change(func() { tr.design.detail = replace(detail, "class=price", "class=amount") })
+			report := tr.repair()
+			if len(report.Fixes) != 1 || !strings.Contains(report.Fixes[0].New, ".amount") {
+				t.Errorf("the fixes are %+v", report.Fixes)
+			}
+		})
+	}
+}
+
+func TestTheDiffOfASpiderWithoutAFileHasAName(t *testing.T) {
+	tr := newTrial(t, detailSpider, design{list: oldList, detail: oldDetail})
+	tr.change(func() { tr.design.detail = replace(oldDetail, "class=price", "class=cost") })
+	if diff := tr.repair().Diff; !strings.HasPrefix(diff, "--- teas.yaml\n+++ teas.yaml\n") {
+		t.Errorf("the diff is\n%s", diff)
 	}
 }
 
