@@ -213,6 +213,10 @@ func doubtOf(task field.Task, found []field.Candidate) *Doubt {
 	if i := slices.Index(best.Unusual, true); i >= 0 {
 		return &Doubt{fmt.Sprintf("it gives %s, which is unlike the examples", Describe(best.Others[i])) + inRow(task.Others[i]), task.Others[i].Page.URL}
 	}
+	if i := slices.Index(best.Shifted, true); i >= 0 {
+		reason := fmt.Sprintf("it gives %s by its position, in a row with other parts than the examples", Describe(best.Others[i]))
+		return &Doubt{reason + inRow(task.Others[i]), task.Others[i].Page.URL}
+	}
 	return nil
 }
 

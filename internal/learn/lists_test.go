@@ -177,3 +177,21 @@ func TestThePriceIsReadFromTheElementAroundBoth(t *testing.T) {
 		t.Errorf("the rule is %s", got)
 	}
 }
+
+func TestAPositionInAShorterRowIsUncertain(t *testing.T) {
+	content := repeat(func(n int) string {
+		return fmt.Sprintf(`<div class="card"><h3>Pot %d</h3><p>%s<span>%d</span></p></div>`, n, onEvery3rd(n, "", fmt.Sprintf("<span>%d</span> ", 100+n)), 200+n)
+	})
+	s := &site{T: t, pages: map[string]string{"/": layout("Welcome", content)}}
+	result := s.learn(learn.Request{Start: origin + "/", Examples: example("", "name", "Pot 2", "sold", "102")})
+	if doubt := result.Fields[1].Doubt; doubt == nil || !strings.Contains(doubt.Reason, "row 1") {
+		t.Errorf("doubt: %+v", doubt)
+	}
+}
+
+func TestALabelWithBothKindsOfQuote(t *testing.T) {
+	content := repeat(func(n int) string {
+		return fmt.Sprintf(`<div class="card"><h3>Pot %d</h3><dl>%s<dt>Size: 5'6" box<dd>%d</dl></div>`, n, onEvery3rd(n, "<dt>Lids<dd>900", ""), 100+n)
+	})
+	learnList(t, content, func(n int) string { return fmt.Sprintf(`{"count":%d,"name":"Pot %d"}`, 100+n, n) }, "name", "Pot 2", "count", "102")
+}

@@ -40,6 +40,8 @@ type Candidate struct {
 	Examples, Others []any
 	// Unusual says, for each of Others, whether its value or its place is unlike the examples'.
 	Unusual []bool
+	// Shifted says, for each of Others, whether the rule counts elements in a row that has more or fewer than the examples.
+	Shifted []bool
 	// Score is higher for a better rule. A difference under about 1 is weak evidence.
 	Score float64
 }
@@ -123,6 +125,7 @@ func (l *learner) verify(choices []choice) ([]Candidate, error) {
 			used := choice.first(scope)
 			c.Others = append(c.Others, values[scope][i])
 			c.Unusual = append(c.Unusual, used != nil && used.plausible[scope] < 0)
+			c.Shifted = append(c.Shifted, used != nil && l.scopes[scope].IsRow() && used.mayBeShifted(scope))
 		}
 		if useful {
 			all = append(all, c)

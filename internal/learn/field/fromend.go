@@ -67,3 +67,17 @@ func positionFromEnd(n *html.Node) string {
 	}
 	return ":nth-last-of-type(" + strconv.Itoa(position) + ")"
 }
+
+// mayBeShifted reports whether a rule takes an element by its position, among another number of siblings than in each example.
+func (p *proposal) mayBeShifted(scope int) bool {
+	n := p.results[scope].node
+	if n == nil || !lastPosition.MatchString(p.rule.CSS) {
+		return false
+	}
+	for i, right := range p.right {
+		if example := p.results[i].node; right && example != nil && positionFromEnd(example) == positionFromEnd(n) {
+			return false
+		}
+	}
+	return true
+}

@@ -199,7 +199,7 @@ func xpathPlaces(s page.Scope, n, label *html.Node, cost float64) (all []Place) 
 
 // anchorAt selects a label, or the ancestor of it that is a sibling of the value's.
 func anchorAt(p *page.Page, from, label *html.Node) (xpath string, ok bool) {
-	literal := func(n *html.Node) (string, bool) {
+	literal := func(n *html.Node) string {
 		var raw strings.Builder
 		raw.WriteString(textData(n))
 		for d := range n.Descendants() {
@@ -208,18 +208,15 @@ func anchorAt(p *page.Page, from, label *html.Node) (xpath string, ok bool) {
 		return xpathString(strings.Join(strings.Fields(raw.String()), " "))
 	}
 	if from == label {
-		text, ok := literal(label)
-		return "//text()[normalize-space()=" + text + "]", ok
+		return "//text()[normalize-space()=" + literal(label) + "]", true
 	}
 	if !identifier.MatchString(from.Data) || !identifier.MatchString(label.Parent.Data) {
 		return "", false
 	}
 	if len(p.Squeezed(from)) <= len(p.Squeezed(label))+len("：") {
-		text, ok := literal(from)
-		return "//" + from.Data + "[normalize-space()=" + text + "]", ok
+		return "//" + from.Data + "[normalize-space()=" + literal(from) + "]", true
 	}
-	text, ok := literal(label)
-	return "//text()[normalize-space()=" + text + "]" + strings.Repeat("/..", depthBelow(from, label)), ok
+	return "//text()[normalize-space()=" + literal(label) + "]" + strings.Repeat("/..", depthBelow(from, label)), true
 }
 
 var anchored = regexp.MustCompile(`^//([^\[]+\[normalize-space\(\)=("[^"]*"|'[^']*')\].*)$`)
@@ -248,12 +245,15 @@ func depthBelow(outer, n *html.Node) (depth int) {
 	return depth
 }
 
-// xpathString quotes a text, which XPath 1.0 cannot do if it has both kinds of quote.
-func xpathString(text string) (string, bool) {
-	if !strings.Contains(text, `"`) {
-		return `"` + text + `"`, true
+// xpathString quotes a text. XPath 1.0 has no escapes, so one with both kinds of quote is joined from parts.
+func xpathString(text string) string {
+	switch {
+	case !strings.Contains(text, `"`):
+		return `"` + text + `"`
+	case !strings.Contains(text, "'"):
+		return "'" + text + "'"
 	}
-	return "'" + text + "'", !strings.Contains(text, "'")
+	return `concat("` + strings.ReplaceAll(text, `"`, `",'"',"`) + `")`
 }
 
 // siblingStep goes from a node to a later sibling, which is the index-th of its kind.
