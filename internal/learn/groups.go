@@ -1,11 +1,6 @@
 package learn
 
 import (
-	"slices"
-	"strings"
-
-	"golang.org/x/net/html"
-
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
@@ -18,7 +13,7 @@ func groupHeading(task field.Task) (rule.Field, error) {
 	first := task.Examples[0]
 	var fields []rule.Field
 	for _, n := range field.Nodes(first.Scope.Page.Whole(), first.Value) {
-		if xpath := headingPath(first.Scope.Node, n); xpath != "" {
+		if xpath := selector.HeadingPath(first.Scope.Node, n); xpath != "" {
 			for _, as := range []string{"", "date", "int", "float"} {
 				fields = append(fields, rule.Field{{XPath: xpath, As: as}})
 			}
@@ -52,31 +47,4 @@ func groupHeading(task field.Task) (rule.Field, error) {
 		}
 	}
 	return nil, nil
-}
-
-// headingPath returns the XPath from a row to the nearest earlier element like the one that holds n, or "".
-func headingPath(row, n *html.Node) string {
-	if n.Type == html.TextNode {
-		n = n.Parent
-	}
-	parent := page.CommonAncestor(row, n)
-	if parent == row || parent == n {
-		return ""
-	}
-	heading := page.ChildToward(parent, n)
-	steps := []string{"."}
-	for a := row; a.Parent != parent; a = a.Parent {
-		steps = append(steps, "..")
-	}
-	sibling := "preceding-sibling::" + heading.Data
-	if name := selector.MeaningfulName(heading); slices.Contains(strings.Fields(page.Attr(heading, "class")), name) {
-		sibling += `[contains(@class,"` + name + `")]`
-	} else if heading.Data == page.ChildToward(parent, row).Data && heading != n {
-		sibling += "[.//" + n.Data + "]" // as a table's row with a <th>
-	}
-	steps = append(steps, sibling+"[1]")
-	if heading != n {
-		steps = append(steps, "/"+n.Data)
-	}
-	return strings.Join(steps, "/")
 }

@@ -71,7 +71,8 @@ func positionFromEnd(n *html.Node) string {
 // mayBeShifted reports whether a rule takes an element by its position, among another number of siblings than in each example.
 func (p *proposal) mayBeShifted(scope int) bool {
 	n := p.results[scope].node
-	if n == nil || !lastPosition.MatchString(p.rule.CSS) {
+	takesFirst := slices.ContainsFunc(p.results, func(res result) bool { return res.others > 0 })
+	if n == nil || n.Type != html.ElementNode || p.rule.CSS == "" || !takesFirst && !lastPosition.MatchString(p.rule.CSS) {
 		return false
 	}
 	for i, right := range p.right {

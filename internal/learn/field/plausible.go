@@ -111,6 +111,9 @@ func (j *judge) rate(p *proposal, scope int) float64 {
 	if hasGainedParts(p, scope) {
 		rating -= 0.3
 	}
+	if s.IsRow() && hasGainedMatches(p, scope) {
+		rating -= 0.25
+	}
 	rating += 0.1 * float64(j.confirmations(p, scope))
 	return max(rating, -1.5)
 }
@@ -145,6 +148,12 @@ func hasGainedParts(p *proposal, scope int) bool {
 		return false
 	}
 	return !slices.ContainsFunc(p.results[:len(p.right)], func(example result) bool { return example.isSplit })
+}
+
+// hasGainedMatches reports whether a rule takes the first of several values, where the examples had only one.
+func hasGainedMatches(p *proposal, scope int) bool {
+	hasSeveral := func(res result) bool { return res.others > 0 }
+	return hasSeveral(p.results[scope]) && !slices.ContainsFunc(p.results[:len(p.right)], hasSeveral)
 }
 
 // displacement is how much the surroundings of a match differ from those on the examples' pages.

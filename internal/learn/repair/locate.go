@@ -60,6 +60,9 @@ func (t *target) locate(ctx context.Context, i int) []*html.Node {
 	case len(t.ownReading()) > 0:
 		nodes = t.locateByReading(ctx, i)
 	}
+	if scope.IsRow() && slices.ContainsFunc(t.ways, leavesRow) {
+		scope = scope.Page.Whole()
+	}
 	for _, n := range field.Nodes(scope, old) {
 		if !slices.Contains(nodes, n) {
 			nodes = append(nodes, n)
@@ -84,6 +87,13 @@ func (t *target) locate(ctx context.Context, i int) []*html.Node {
 	}
 	t.located[i] = nodes
 	return nodes
+}
+
+var wayOut = regexp.MustCompile(`^(\./)?(\.\.|preceding|ancestor)`)
+
+// leavesRow reports whether a way reads outside its row, as for the heading above it.
+func leavesRow(w way) bool {
+	return wayOut.MatchString(w.Get("xpath").Text()) || strings.Contains(w.Get("in").String(), "page:")
 }
 
 func (t *target) locateMarkup(scope page.Scope, old any) (nodes []*html.Node) {

@@ -235,7 +235,11 @@ func (t *target) newSources(ctx context.Context, learned []int) (all []*candidat
 			}
 			// An element with other text may have other numbers or dates on another page.
 			excess := max(math.Log2(float64(len(scope.Page.Squeezed(n))+1)/float64(len(scope.Page.Squeezed(nodes[0]))+1)), 0)
-			places := selector.Places(scope, n, hints)
+			find := selector.Places
+			if !scope.Contains(n) {
+				find = selector.PlacesOutside
+			}
+			places := find(scope, n, hints)
 			for _, place := range places[:min(len(places), maxPlaces)] {
 				cost := place.Cost + selector.RegionCost(scope.Page, n) + excess
 				all = append(all, &candidate{ways: ways{spiderfile.WayOf(place.Rule).With(t.ownReading()...)}, cost: cost})

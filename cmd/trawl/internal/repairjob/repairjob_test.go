@@ -154,6 +154,14 @@ func TestRepairRestoresTheItems(t *testing.T) {
 			after: design{list: `<table><tr><th>Maker<th>Name<th>Price{{range .Rows}}<tr><td>{{.Maker}}<td><a href="{{.Path}}">{{.Name}}</a><td>${{.Price}}.50{{end}}</table>{{with .Next}}<a class=next href="{{.}}">Next</a>{{end}}`},
 		},
 		{
+			name: "the heading of the page", spider: replace(rowSpider, "maker: i", "shelf: {in: {page: body}, css: h1}"), fixed: "tea.shelf",
+			before: design{list: `<h1>Shelf {{.Page}}A</h1>` + oldList}, after: design{list: `<p class=shelf>Shelf {{.Page}}A</p>` + oldList},
+		},
+		{
+			name: "the heading of a group", spider: replace(rowSpider, "maker: i", "maker: './../preceding-sibling::h2[1]'"), fixed: "tea.maker",
+			before: design{list: groupedList}, after: design{list: replace(groupedList, "h2>", "h3>")},
+		},
+		{
 			name: "each also matches a menu", spider: replace(rowSpider, "ul.products > li", "li", "key: [link]", ""), fixed: "tea.each",
 			after: design{list: `<ul class=menu><li>Home<li>Help<li>Cart</ul>` + oldList},
 		},

@@ -134,6 +134,8 @@ func render(w http.ResponseWriter, text string, data any) {
 const (
 	oldList = `<ul class=products>{{range .Rows}}<li class=product><a class=name href="{{.Path}}">{{.Name}}</a>
 		<span class=price>${{.Price}}.50</span> <i>{{.Maker}}</i></li>{{end}}</ul>{{with .Next}}<a class=next href="{{.}}">Next</a>{{end}}`
+	groupedList = `{{range .Rows}}<h2>{{.Maker}}</h2><ul class=products><li><a class=name href="{{.Path}}">{{.Name}}</a>
+		<span class=price>${{.Price}}.50</span></ul>{{end}}{{with .Next}}<a class=next href="{{.}}">Next</a>{{end}}`
 	oldDetail = `<h1 class=title>{{.Name}}</h1><p class=price>${{.Price}}.50</p>
 		<table id=facts><tr><th>Maker<td>{{.Maker}}<tr><th>Stock<td>{{.Stock}} packs<tr><th>Code<td>SKU-{{.ID}}77</table>
 		<div class=note><p>{{.Note}}</p><p>Keep <b>dry</b>.</p></div><ul class=tags>{{range .Tags}}<li>{{.}}{{end}}</ul>`
