@@ -118,6 +118,7 @@ func TestOtherHostsGoOnAndTheStatusHasTheTimeLeft(t *testing.T) {
 	})
 }
 
+// The upper bounds allow for the jitter of three retries (up to 8.75 s), the delays and a last probe.
 func TestHowLongAFailureTakes(t *testing.T) {
 	gone := func() http.HandlerFunc { return downAt("/5", time.Hour, testsite.Status(503), chain(10)) }
 	brokenPage := func() http.HandlerFunc {
@@ -147,11 +148,11 @@ func TestHowLongAFailureTakes(t *testing.T) {
 		least, most time.Duration
 	}{
 		"default":       {gone(), trawl.Limits{}, "host unreachable", 10 * time.Minute, 11 * time.Minute},
-		"a limit":       {gone(), trawl.Limits{MaxOutage: new(time.Minute)}, "host unreachable", time.Minute, 70 * time.Second},
-		"no wait":       {gone(), trawl.Limits{MaxOutage: new(time.Duration(0))}, "HTTP 503", 0, 10 * time.Second},
+		"a limit":       {gone(), trawl.Limits{MaxOutage: new(time.Minute)}, "host unreachable", time.Minute, 75 * time.Second},
+		"no wait":       {gone(), trawl.Limits{MaxOutage: new(time.Duration(0))}, "HTTP 503", 0, 15 * time.Second},
 		"no retries":    {gone(), trawl.Limits{Retries: new(0)}, "HTTP 503", 0, 2 * time.Second},
 		"max time":      {gone(), trawl.Limits{MaxTime: time.Minute}, "HTTP 503", time.Minute, 65 * time.Second},
-		"a broken page": {brokenPage(), trawl.Limits{}, "HTTP 502", 0, 10 * time.Second},
+		"a broken page": {brokenPage(), trawl.Limits{}, "HTTP 502", 0, 15 * time.Second},
 		"a crash":       {crashingPage, trawl.Limits{}, "HTTP 502", 0, 5 * time.Minute},
 	} {
 		onFakeClock(t, name, func(t *testing.T) {
