@@ -48,6 +48,9 @@ func (c choice) keepUnmarked(first, end int, body *element) {
 // isMarked reports whether a name or a label says that a block is boilerplate.
 func (c choice) isMarked(i int, body *element) bool {
 	b := &c.blocks[i]
+	if withHeadline := around(b.owner, c.headline); withHeadline.depth > body.depth {
+		body = withHeadline // whatever it is named, it is content
+	}
 	if b.isIn(1<<contentsName, body) {
 		return false
 	}
