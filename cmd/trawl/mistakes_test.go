@@ -180,7 +180,8 @@ func TestDeleteRemovesTheSchedule(t *testing.T) {
 	sh.run(0, "delete", "sent")
 	server.Do(http.StatusNotFound, "GET /v1/schedules/sent", "")
 	server.Do(http.StatusOK, "GET /v1/schedules/file", "")
-	server.Do(http.StatusNoContent, "DELETE /v1/jobs/file", "")
+	server.Do(http.StatusConflict, "DELETE /v1/jobs/file", "")
+	sh.run(0, "delete", "file")
 	server.Do(http.StatusNotFound, "GET /v1/schedules/file", "")
 	server.signal(syscall.SIGTERM).exits(0)
 

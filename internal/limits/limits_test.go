@@ -60,7 +60,7 @@ func TestNoInterfaceLacksALimit(t *testing.T) {
 		"api/grpc.txt":       `trawl\.v1\.Limits\.NAME `,
 		"spider/schema.json": `"NAME":`,
 		"docs/cli.md":        "`--FLAG ",
-		"cmd/trawl/internal/server/web/static/controls.js": `\['NAME',`,
+		"cmd/trawl/internal/server/web/static/limits.js": `\['NAME',`,
 	} {
 		text, err := os.ReadFile("../../" + path)
 		if err != nil {
