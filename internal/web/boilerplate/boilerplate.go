@@ -31,10 +31,17 @@ type Selection struct {
 func Select(meter *work.Meter, document *html.Node) *Selection {
 	s := selectWith(meter, document, nil)
 	if hidden := s.hiddenContent(meter); hidden != nil {
+		s.Release()
 		return selectWith(meter, document, hidden)
 	}
 	return s
 }
+
+// Release lets later pages reuse the selection's memory. It must not be used afterwards.
+func (s *Selection) Release() { s.page.release() }
+
+// Base returns the document's first <base href>, or "".
+func (s *Selection) Base() string { return s.page.head.base }
 
 func selectWith(meter *work.Meter, document, reveal *html.Node) *Selection {
 	p := segment(meter, document, reveal)
@@ -59,6 +66,9 @@ func score(meter *work.Meter, d *describer) []float32 {
 	r := &row{}
 	for i, b := range d.blocks {
 		meter.Check()
+		if d.isMenuLink(&d.blocks[i]) {
+			continue
+		}
 		r.length = 0
 		d.describe(r, i)
 		scores[i] = trees.probability(&r.values)
@@ -69,6 +79,16 @@ func score(meter *work.Meter, d *describer) []float32 {
 		scores[i] += pathPart * (mean - scores[i])
 	}
 	return scores
+}
+
+// isMenuLink reports whether a block is a link in the page's own <nav> or <footer>.
+// Many blocks are, and they need no model.
+func (d *describer) isMenuLink(b *block) bool {
+	e := b.owner.innermost(1<<navTag | 1<<footerTag)
+	if e == nil || b.counts.prose() > 0 || e.inherited&(1<<mainTag|1<<articleTag|1<<contentsName) != 0 {
+		return false
+	}
+	return !e.holds(d.headline) && d.within(e).paragraph*2 < d.total.paragraph
 }
 
 // Text returns the selected text, with a line for each block.

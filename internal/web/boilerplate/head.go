@@ -1,6 +1,7 @@
 package boilerplate
 
 import (
+	"cmp"
 	"iter"
 	"regexp"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 // head is what a page declares about itself.
 type head struct {
+	base                    string
 	titles, description     string
 	article, forum, product bool
 	manual                  bool            // a tool for documentation made it
@@ -31,6 +33,8 @@ func readHead(document *html.Node) (h head) {
 			h.addTitle(n.FirstChild.Data)
 		case n.DataAtom == atom.Meta:
 			h.readMeta(htmltree.Attr(n, "property")+htmltree.Attr(n, "name"), htmltree.Attr(n, "content"))
+		case n.DataAtom == atom.Base:
+			h.base = cmp.Or(h.base, htmltree.Attr(n, "href"))
 		case n.DataAtom == atom.Link: // Sphinx names no generator on its indexes
 			h.manual = h.manual || strings.HasSuffix(htmltree.Attr(n, "href"), "genindex.html")
 		case n.DataAtom == atom.Script && n.FirstChild != nil && htmltree.Attr(n, "type") == "application/ld+json":

@@ -30,6 +30,7 @@ func (s *Selection) hiddenContent(meter *work.Meter) (best *html.Node) {
 		if prose := part.within(part.root).prose(); prose > most {
 			best, most = n, prose
 		}
+		part.release()
 	}
 	return best
 }

@@ -130,7 +130,7 @@ var nameOfWord = sync.OnceValue(func() map[string]names {
 	return byWord
 })
 
-// nameReader reads the names of elements. It caches what each class means, for one page.
+// nameReader reads the names of elements. It caches what each class means.
 type nameReader map[string]names
 
 func (r nameReader) read(n *html.Node) names {
@@ -220,15 +220,23 @@ func (r nameReader) classes(list string) names {
 	for class := range strings.FieldsSeq(list) {
 		found |= r.class(class)
 	}
-	r[list] = found
+	r.remember(list, found)
 	return found
+}
+
+// remember copies the key, so that the cache does not keep a whole page in memory.
+func (r nameReader) remember(key string, found names) {
+	const maxKey = 300
+	if len(key) <= maxKey {
+		r[strings.Clone(key)] = found
+	}
 }
 
 func (r nameReader) class(class string) names {
 	found, known := r[class]
 	if !known {
 		found = namesOfClass(class)
-		r[class] = found
+		r.remember(class, found)
 	}
 	return found
 }

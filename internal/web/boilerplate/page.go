@@ -92,6 +92,7 @@ func (c counts) prose() int32 { return c.size - c.linked }
 
 // A page is a document divided into blocks.
 type page struct {
+	memory   *memory
 	head     head
 	root     *element
 	elements []*element // those with blocks, each after its parent

@@ -20,7 +20,6 @@ type segmenter struct {
 	reveal *html.Node // a hidden element to read as if it were visible
 	page   *page
 	names  nameReader
-	unused []element // allocated together, for speed
 
 	// The block that is being read:
 	owner   *element
@@ -47,8 +46,9 @@ func segment(meter *work.Meter, document, reveal *html.Node) *page {
 func divide(meter *work.Meter, document, reveal *html.Node) *page {
 	root := &element{node: document}
 	root.host = root
-	p := &page{head: readHead(document), root: root, elements: []*element{root}}
-	s := &segmenter{meter: meter, reveal: reveal, page: p, names: make(nameReader, 256)}
+	m := memories.Get().(*memory)
+	p := &page{memory: m, blocks: m.blocks, head: readHead(document), root: root, elements: []*element{root}}
+	s := &segmenter{meter: meter, reveal: reveal, page: p, names: m.names}
 	s.children(root, markup{})
 	s.endBlock()
 	return p
@@ -107,11 +107,7 @@ func (s *segmenter) element(parent *element, n *html.Node, in markup) {
 }
 
 func (s *segmenter) enter(parent *element, n *html.Node, isHost bool, in markup) {
-	if len(s.unused) == 0 {
-		s.unused = make([]element, 128)
-	}
-	e := &s.unused[0]
-	s.unused = s.unused[1:]
+	e := s.page.memory.newElement()
 	*e = element{node: n, parent: parent, host: parent.host, depth: parent.depth + 1, names: s.names.read(n)}
 	if isHost {
 		e.host = e

@@ -5,7 +5,6 @@ package content
 import (
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/boilerplate"
-	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/markdown"
 	"github.com/trawl/trawl/internal/web/metadata"
 	"github.com/trawl/trawl/internal/web/weburl"
@@ -37,13 +36,14 @@ func Read(meter *work.Meter, source []byte, pageURL string, opts Options) (Page,
 	document := tree.Unwrap()
 	boilerplate.RestoreStreamed(document, source)
 	selection := boilerplate.Select(meter, document)
+	defer selection.Release()
 	text := selection.Text()
 
 	page := Page{Metadata: metadata.Read(document, pageURL, text), NeedsScripts: isScriptShell(document, text)}
 	if page.Published != "" && !opts.KeepHeadline {
 		selection.OmitHeadline(page.Headline)
 	}
-	base := documentBase(source, pageURL)
+	base := documentBase(selection.Base(), pageURL)
 	switch {
 	case opts.WholePage:
 		selection.RemoveInvisible()
@@ -56,9 +56,9 @@ func Read(meter *work.Meter, source []byte, pageURL string, opts Options) (Page,
 	return page, err
 }
 
-func documentBase(source []byte, pageURL string) weburl.URL {
+func documentBase(declared, pageURL string) weburl.URL {
 	base, _ := weburl.Parse(pageURL)
-	resolved, err := base.Resolve(dom.ScanDirectives(source).Base)
+	resolved, err := base.Resolve(declared)
 	if err != nil {
 		return base
 	}
