@@ -2,8 +2,8 @@
 
     python bench/corpus/compare.py --data ../shared/data --trawl ./trawl
 
-trawl crawls the pages from a server on loopback, so its time includes HTTP, its
-store, metadata and its output. trafilatura's is only that of extract().
+trawl crawls the pages from a server on loopback, with and without --markdown.
+The difference is its time for extraction. trafilatura's is that of extract().
 """
 
 import argparse
@@ -17,17 +17,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from statistics import median
 
 import pages
 import scores
 import trafilatura
 from pages import Page
 
+RUNS = 5  # of trawl, whose time is short and so varies more
+
 
 @dataclass
 class Result:
     texts: dict[str, str]  # by the page's name
-    cpu: float  # seconds
+    cpu: float  # seconds of extraction
+    crawl_cpu: float | None = None  # with HTTP, links and the store
 
 
 def serve(corpus: Sequence[Page]) -> ThreadingHTTPServer:
@@ -58,11 +62,11 @@ def children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def run_trawl(binary: Path, corpus: Sequence[Page]) -> Result:
+def crawl(binary: Path, corpus: Sequence[Page], *flags: str) -> Result:
     with serve(corpus) as server, tempfile.TemporaryDirectory() as folder:
         origin = f"http://127.0.0.1:{server.server_port}/"
         Path(folder, "urls.txt").write_text("".join(f"{origin}{page.name}\n" for page in corpus))
-        command = [str(binary.resolve()), "crawl", "--urls", "urls.txt", "--depth", "0", "--delay", "0", "--markdown"]
+        command = [str(binary.resolve()), "crawl", "--urls", "urls.txt", "--depth", "0", "--delay", "0", *flags]
         before = children_cpu()
         status = subprocess.run([*command, "-o", "pages.jsonl"], cwd=folder).returncode
         cpu = children_cpu() - before
@@ -71,8 +75,13 @@ def run_trawl(binary: Path, corpus: Sequence[Page]) -> Result:
             raise SystemExit(f"trawl ended with status {status}")
         with Path(folder, "pages.jsonl").open() as lines:
             items = [json.loads(line) for line in lines]
-    texts = {item["url"].removeprefix(origin): scores.plain_text(item["data"]["markdown"]) for item in items}
-    return Result(texts, cpu)
+    return Result({item["url"].removeprefix(origin): item["data"].get("markdown", "") for item in items}, cpu)
+
+
+def run_trawl(binary: Path, corpus: Sequence[Page]) -> Result:
+    pairs = [(crawl(binary, corpus, "--markdown"), crawl(binary, corpus)) for _ in range(RUNS)]
+    texts = {name: scores.plain_text(markdown) for name, markdown in pairs[0][0].texts.items()}
+    return Result(texts, median(full.cpu - bare.cpu for full, bare in pairs), median(full.cpu for full, _ in pairs))
 
 
 def run_trafilatura(corpus: Sequence[Page]) -> Result:
@@ -93,7 +102,9 @@ def report(corpus: Sequence[Page], results: dict[str, Result]) -> None:
         group = [page for page in corpus if belongs(page)]
         print(f"| {name} | {len(group)} |", " | ".join(f"{scores.group_score(group, s):.3f}" for s in scored), "|")
     times = " | ".join(f"{1000 * r.cpu / len(corpus):.1f} ms" for r in results.values())
-    print(f"| CPU for a page | {len(corpus)} | {times} |")
+    print(f"| CPU to extract a page | {len(corpus)} | {times} |")
+    times = " | ".join(f"{1000 * r.crawl_cpu / len(corpus):.1f} ms" if r.crawl_cpu else "" for r in results.values())
+    print(f"| CPU to crawl and extract it | {len(corpus)} | {times} |")
 
 
 def main() -> None:

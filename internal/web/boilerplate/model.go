@@ -23,11 +23,9 @@ const leaves = 1 << treeDepth
 
 // child returns the node to which the features lead from node n.
 func (t *tree) child(n uint, features *features) uint {
-	var right uint
-	if features[t.Features[n%leaves]] > t.Thresholds[n%leaves] {
-		right = 1
-	}
-	return 2*n + right
+	// The sign of the difference picks the child, with no branch to mispredict.
+	difference := t.Thresholds[n%leaves] - features[t.Features[n%leaves]]
+	return 2*n + uint(math.Float32bits(difference)>>31)
 }
 
 // A forest is a model of gradient-boosted trees. Their number is a multiple of four.
@@ -35,7 +33,7 @@ type forest []tree
 
 // certain is the sum, in log-odds, past which the remaining trees are skipped. Most
 // blocks are plainly boilerplate or content, so this saves most of the work.
-const certain = 4
+const certain = 3
 
 // probability returns how likely the block with these features is to be content.
 func (f forest) probability(features *features) float32 {

@@ -65,6 +65,10 @@ func decodeAttr(value []byte) []byte {
 	if onlyAmps(value) {
 		return bytes.ReplaceAll(value, []byte("&amp;"), []byte("&"))
 	}
+	done, rest := decodeCommon(bytes.Clone(value)) // enough for JSON, which makes the longest values
+	if rest == nil && bytes.IndexByte(value, 0) < 0 {
+		return done
+	}
 	tag := append([]byte(`<a b="`), bytes.ReplaceAll(value, []byte(`"`), []byte("&quot;"))...)
 	z := html.NewTokenizer(bytes.NewReader(append(tag, `">`...)))
 	z.Next()
