@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/trawl/trawl/internal/web/htmltree"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -178,7 +179,7 @@ func (p *pager) markerOf(n number) (marker *html.Node) {
 		if element == p.container {
 			break
 		}
-		if attr(element, "aria-current") == "page" || currentNames.MatchString(names(element)) {
+		if htmltree.Attr(element, "aria-current") == "page" || currentNames.MatchString(names(element)) {
 			marker = element
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/htmltree"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -116,7 +117,7 @@ func (a *analysis) score(l link, declared string) int {
 	}
 	step := compareURLs(a.page.URL, l.url)
 	// The next section of a manual has an access key, or a name in place of a number.
-	if attr(l.node, "accesskey") == "n" && (step == unrelated || step == nextNumber) {
+	if htmltree.Attr(l.node, "accesskey") == "n" && (step == unrelated || step == nextNumber) {
 		return 0
 	}
 	if step == unrelated && !strings.ContainsAny(path.Base(l.url.Target()), "?0123456789") {
@@ -189,15 +190,6 @@ func (a *analysis) links() (links []link) {
 		}
 	}
 	return links
-}
-
-func attr(n *html.Node, name string) string {
-	for _, a := range n.Attr {
-		if a.Key == name {
-			return a.Val
-		}
-	}
-	return ""
 }
 
 // ancestors returns n and the elements above it, nearest first: at most limit in all.

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/htmltree"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -138,7 +139,7 @@ func withAttr(l link, selectors []string) []string {
 }
 
 func byRel(l link) []string {
-	switch rel := attr(l.node, "rel"); {
+	switch rel := htmltree.Attr(l.node, "rel"); {
 	case rel == "next":
 		return []string{l.node.Data + "[rel=next]"}
 	case slices.Contains(strings.Fields(rel), "next"):
@@ -188,7 +189,7 @@ func byLabel(l link) (selectors []string) {
 	}
 	for _, element := range append([]*html.Node{l.node}, icons(l.node)...) {
 		for _, name := range []string{"aria-label", "title", "alt", "src", "data-testid"} {
-			value := attr(element, name)
+			value := htmltree.Attr(element, name)
 			part := withoutNumber(value[strings.LastIndexByte(value, '/')+1:])
 			if !isPlain(part) {
 				continue
@@ -211,7 +212,7 @@ var beforeLastNumber = regexp.MustCompile(`([A-Za-z_]+[=/_-]?)\d+\D*$`)
 
 // byHref describes a link by what precedes the page number in its URL.
 func byHref(l link) []string {
-	match := beforeLastNumber.FindStringSubmatch(attr(l.node, l.attr))
+	match := beforeLastNumber.FindStringSubmatch(htmltree.Attr(l.node, l.attr))
 	if match == nil {
 		return nil
 	}
@@ -224,7 +225,7 @@ func (p *pager) afterMarker() (selectors []string) {
 		return nil
 	}
 	var markers []string
-	if attr(p.marker, "aria-current") != "" {
+	if htmltree.Attr(p.marker, "aria-current") != "" {
 		markers = append(markers, "[aria-current]")
 	}
 	for _, name := range nameSelectors(p.marker) {
@@ -281,12 +282,12 @@ func isStable(name string) bool {
 
 // nameSelectors returns ".class" and "#id" for the element's stable names.
 func nameSelectors(n *html.Node) (selectors []string) {
-	for class := range strings.FieldsSeq(attr(n, "class")) {
+	for class := range strings.FieldsSeq(htmltree.Attr(n, "class")) {
 		if isStable(class) && len(selectors) < 8 {
 			selectors = append(selectors, "."+class)
 		}
 	}
-	if id := attr(n, "id"); isStable(id) {
+	if id := htmltree.Attr(n, "id"); isStable(id) {
 		selectors = append(selectors, "#"+id)
 	}
 	return selectors

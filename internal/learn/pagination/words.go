@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 // cue is what a link's text and names say about where it leads.
@@ -118,9 +120,9 @@ func labelCue(label string) cue {
 
 // labels returns the texts that a reader or a screen reader gets for a link.
 func labels(l link) []string {
-	found := []string{l.text, attr(l.node, "title"), attr(l.node, "aria-label")}
+	found := []string{l.text, htmltree.Attr(l.node, "title"), htmltree.Attr(l.node, "aria-label")}
 	for _, inner := range icons(l.node) {
-		found = append(found, attr(inner, "alt"), attr(inner, "title"), attr(inner, "aria-label"))
+		found = append(found, htmltree.Attr(inner, "alt"), htmltree.Attr(inner, "title"), htmltree.Attr(inner, "aria-label"))
 	}
 	return found
 }
@@ -139,9 +141,9 @@ func icons(n *html.Node) (found []*html.Node) {
 }
 
 func nameCue(n *html.Node) cue {
-	name := attr(n, "rel")
+	name := htmltree.Attr(n, "rel")
 	for _, element := range append(wrappers(n), icons(n)...) {
-		source := attr(element, "src")
+		source := htmltree.Attr(element, "src")
 		name += " " + names(element) + " " + splitWords(source[strings.LastIndexByte(source, '/')+1:])
 	}
 	switch {
@@ -183,7 +185,7 @@ func inPagination(n *html.Node) bool {
 
 // names returns the words in the attributes that name an element.
 func names(n *html.Node) string {
-	return splitWords(attr(n, "class") + " " + attr(n, "id") + " " + attr(n, "data-testid"))
+	return splitWords(htmltree.Attr(n, "class") + " " + htmltree.Attr(n, "id") + " " + htmltree.Attr(n, "data-testid"))
 }
 
 // splitWords turns "pagerNext btn_2" into "pager next btn 2".

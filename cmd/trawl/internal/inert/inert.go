@@ -12,6 +12,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 // maxElements is how many of a page's elements are shown.
@@ -138,9 +139,9 @@ func shownAttrs(n *html.Node) map[string]string {
 func (c *converter) target(n *html.Node) string {
 	switch n.Data {
 	case "a":
-		return resolve(c.response, attr(n, "href"))
+		return resolve(c.response, htmltree.Attr(n, "href"))
 	case "img":
-		return resolve(c.response, dom.ImageSource(func(name string) string { return attr(n, name) }))
+		return resolve(c.response, dom.ImageSource(func(name string) string { return htmltree.Attr(n, name) }))
 	}
 	return ""
 }
@@ -154,13 +155,4 @@ func resolve(base *trawl.Response, ref string) string {
 		return ""
 	}
 	return url
-}
-
-func attr(n *html.Node, name string) string {
-	for _, a := range n.Attr {
-		if a.Key == name {
-			return a.Val
-		}
-	}
-	return ""
 }

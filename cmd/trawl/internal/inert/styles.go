@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 // maxStyleSize is how much CSS a page may have, with its imports expanded.
@@ -21,13 +22,13 @@ var importRule = regexp.MustCompile(`@import\s*(?:url\(\s*)?["']?([^"'\s);]+)["'
 type style struct{ text, url, media string }
 
 func (c *converter) noteStyle(n *html.Node) {
-	found := style{media: attr(n, "media")}
-	rel := strings.Fields(strings.ToLower(attr(n, "rel")))
+	found := style{media: htmltree.Attr(n, "media")}
+	rel := strings.Fields(strings.ToLower(htmltree.Attr(n, "rel")))
 	switch {
 	case n.Data == "style" && n.FirstChild != nil:
 		found.text = n.FirstChild.Data
 	case n.Data == "link" && slices.Contains(rel, "stylesheet") && !slices.Contains(rel, "alternate"):
-		found.url = resolve(c.response, attr(n, "href"))
+		found.url = resolve(c.response, htmltree.Attr(n, "href"))
 	}
 	if (found.text != "" || found.url != "") && found.media != "print" {
 		c.page.styles = append(c.page.styles, found)
