@@ -12,7 +12,8 @@ export function ask({title, body, verb, danger, submit, extra}) {
     submit && h('button', {class: danger ? 'danger' : 'primary', type: 'submit'}, verb)));
   onSubmit(form, async (values, button) => {
     await submit(values, button);
-    closeDialog();
+    // During a slow call, the user may have closed this form and opened another.
+    if (form.isConnected) closeDialog();
   });
   dialog.ariaLabel = title;
   dialog.replaceChildren(form);
