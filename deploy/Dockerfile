@@ -5,7 +5,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETARCH
-RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -tags=nomsgpack -pgo=cmd/trawl/release.pgo -ldflags='-s -w' -o /out/trawl ./cmd/trawl
+RUN GOARCH=$TARGETARCH scripts/install /out
 
 # Alpine provides root certificates, a shell for --after and wget for health checks.
 FROM alpine:3.22
