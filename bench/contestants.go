@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/trawl/trawl/bench/internal/rig"
@@ -17,11 +19,15 @@ import (
 const (
 	connections = "32"
 	output      = "pages.jsonl"
+	// collyGC is Colly's best setting: a higher one adds much memory and almost no speed.
+	collyGC = "GOGC=400"
 )
 
 // A job is a crawl that a contestant is asked to make.
 type job struct {
-	kind string // map, scrape or wide
+	part string
+	// kind is map, scrape or wide, which follow links; or list or markdown, which do not.
+	kind string
 	site string // its URL, without a final slash
 	urls string // a file: the starts of a wide crawl, or else every page
 	cert string // a file with the site's certificate
@@ -32,13 +38,16 @@ func (j job) start() string { return j.site + "/index.html" }
 // A contestant is a program that takes part.
 type contestant struct {
 	id, name string
-	folder   string // its source, if it is built here
-	quick    bool   // it is measured several times
-	// mute says that it writes no items, so the site's log must vouch for it.
+	kinds    []string // the jobs that it can do
+	// parts limits a slow contestant to these, unless the command line names it.
+	parts  []string
+	setup  string   // what scripts/setup installs for it
+	folder string   // its source, if it is a Go program
+	env    []string // added to its environment
+	// mute says that it writes no items, so the site's log is checked instead.
 	mute bool
 	// missing is its exit status if the site has a dead link.
 	missing int
-	// command returns the command line for a job, or nil if the program cannot do it.
 	command func(b *bench, program string, j job) []string
 
 	program string
@@ -46,21 +55,27 @@ type contestant struct {
 
 // contestants returns them all, trawl first.
 func contestants() []*contestant {
+	all := []string{"map", "scrape", "list", "markdown", "wide"}
 	return []*contestant{
-		{id: "trawl", name: "trawl", folder: "cmd/trawl", quick: true, command: trawlCommand},
-		{id: "colly", name: "Colly", folder: "bench/colly", quick: true, command: func(_ *bench, program string, j job) []string {
-			return append([]string{program}, peerArgs(j)...)
-		}},
-		{id: "scrapy", name: "Scrapy", command: func(b *bench, _ string, j job) []string {
-			return append([]string{rig.Python("scrapy"), filepath.Join(b.Repo, "bench/scrapy/peer.py")}, peerArgs(j)...)
-		}},
-		{id: "wget2", name: "wget2", quick: true, mute: true, missing: 8, command: wgetCommand},
-		{id: "fetch", name: "fetch only", folder: "bench/fetchonly", quick: true, mute: true, command: func(_ *bench, program string, j job) []string {
-			if j.kind == "wide" {
-				return nil
-			}
-			return []string{program, j.urls, connections}
-		}},
+		{id: "trawl", name: "trawl", kinds: all, folder: "cmd/trawl", command: trawlCommand},
+		{id: "colly", name: "Colly", kinds: all, folder: "bench/colly", command: peerCommand},
+		{id: "colly-gc", name: "Colly, " + collyGC, kinds: all, folder: "bench/colly", env: []string{collyGC}, command: peerCommand},
+		{
+			id: "spider-rs", name: "spider-rs", kinds: []string{"map", "scrape", "list"}, setup: "extra/spider-rs",
+			program: rig.Tool("spider-rs/release/spider-rs"), command: peerCommand,
+		},
+		{
+			id: "scrapy", name: "Scrapy", kinds: []string{"map", "scrape", "list", "wide"}, parts: []string{"scrape", "real-scrape", "wide"},
+			command: func(b *bench, _ string, j job) []string {
+				return append([]string{rig.Python("scrapy")}, peerCommand(b, filepath.Join(b.Repo, "bench/scrapy/peer.py"), j)...)
+			},
+		},
+		// wget2 extracts nothing. Its delay is a thread's and not a host's, which rules out wide.
+		{id: "wget2", name: "wget2", kinds: []string{"map"}, mute: true, missing: 8, command: wgetCommand},
+		{
+			id: "fetch", name: "fetch only", kinds: []string{"map", "scrape", "list"}, folder: "bench/fetchonly", mute: true,
+			command: func(_ *bench, program string, j job) []string { return []string{program, j.urls, connections} },
+		},
 	}
 }
 
@@ -70,28 +85,46 @@ func trawlCommand(b *bench, program string, j job) []string {
 		return append(command, "--urls", j.urls, "--concurrency", strconv.Itoa(wideConcurrency))
 	}
 	command = append(command, "--delay", "0", "--per-host", connections, "--concurrency", connections)
-	if j.kind == "scrape" {
+	switch j.kind {
+	case "scrape":
 		return append(command, filepath.Join(b.Repo, "bench/scrape.yaml"), "--var", "site="+j.site)
+	case "list":
+		return append(command, filepath.Join(b.Repo, "bench/list.yaml"), "--urls", j.urls, "--depth", "0")
+	case "markdown":
+		return append(command, "--markdown", "--urls", j.urls, "--depth", "0")
 	}
 	return append(command, j.start())
 }
 
-func peerArgs(j job) []string {
-	if j.kind == "wide" {
-		return []string{j.kind, j.urls, strconv.Itoa(wideConcurrency), strconv.FormatInt(wideDelay.Milliseconds(), 10)}
+func peerCommand(_ *bench, program string, j job) []string {
+	switch j.kind {
+	case "wide":
+		return []string{program, j.kind, j.urls, strconv.Itoa(wideConcurrency), milliseconds(wideDelay), milliseconds(wideLimit)}
+	case "list", "markdown":
+		return []string{program, j.kind, j.urls, connections}
 	}
-	return []string{j.kind, j.start(), connections}
+	return []string{program, j.kind, j.start(), connections}
 }
 
-// wgetCommand does the half of map that wget2 can: it finds every page, and takes
-// nothing from any. Its delay is a thread's and not a host's, which rules out wide.
+func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
+
+// wgetCommand does the half of map that wget2 can: it finds every page.
 func wgetCommand(_ *bench, _ string, j job) []string {
-	if j.kind != "map" {
-		return nil
-	}
 	return []string{"wget2", "--no-config", "--quiet", "--recursive", "--level=0", "--delete-after", "--no-directories", "--max-threads=" + connections,
 		"--ignore-tags=link,script,img,object,form", "--no-cookies", "--no-hsts", "--no-hpkp", "--no-ocsp", "--no-tcp-fastopen", "--no-proxy",
 		"--compression=gzip", "--ca-certificate=" + j.cert, j.start()}
+}
+
+// writeList writes URLs to a file for the contestants, in place of the last list.
+func (b *bench) writeList(urls []string) (path string, err error) {
+	path = filepath.Join(b.Dir, "urls.txt")
+	return path, os.WriteFile(path, []byte(strings.Join(urls, "\n")), 0o644)
+}
+
+// environment is the same for every contestant, whatever the user has set: the shell's
+// GOGC, proxy or TRAWL_STORE would change what is measured.
+func environment(c *contestant, j job) []string {
+	return append([]string{"PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "SSL_CERT_FILE=" + j.cert}, c.env...)
 }
 
 // crawl has a contestant do a job in a new folder, and gives check the path of its output.
@@ -108,7 +141,7 @@ func (b *bench) crawl(c *contestant, j job, check func(path string) error) (usag
 	defer stdout.Close()
 	command := c.command(b, c.program, j)
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Env = dir, stdout, append(os.Environ(), "SSL_CERT_FILE="+j.cert, "NO_PROXY=*", "no_proxy=*")
+	cmd.Dir, cmd.Stdout, cmd.Env = dir, stdout, append(environment(c, j), "HOME="+dir)
 	if usage, err = b.Weigh(cmd, c.missing); err == nil {
 		err = check(stdout.Name())
 	}
@@ -122,7 +155,7 @@ func (b *bench) crawl(c *contestant, j job, check func(path string) error) (usag
 // able returns the chosen contestants that can do a job.
 func (b *bench) able(j job) (able []*contestant) {
 	for _, c := range b.contestants {
-		if c.command(b, c.program, j) != nil {
+		if slices.Contains(c.kinds, j.kind) && (c.parts == nil || slices.Contains(c.parts, j.part)) {
 			able = append(able, c)
 		}
 	}

@@ -14,19 +14,19 @@ import (
 	"github.com/trawl/trawl/bench/internal/rig"
 )
 
-// flat has trawl map a generated site, and one of ten times the size.
+// flat has trawl map a small generated site and a large one.
 func (b *bench) flat() error {
 	if !b.wants("flat") {
 		return nil
 	}
 	const small = 111_111
-	// The small site is crawled before and after, since the machine's speed drifts.
-	sizes := []int{small, 1_111_111, small}
+	large := 1_000_000
 	if b.tenMillion {
-		sizes = append(sizes, 11_111_111)
+		large = 10_000_000
 	}
 	runs, stored := map[int][]rig.Usage{}, map[int]int64{}
-	for _, pages := range append(sizes, small) {
+	// The small site is crawled before and after, since the machine's speed drifts.
+	for _, pages := range []int{small, small, large, small} {
 		log.Printf("flat, %d pages", pages)
 		usage, bytes, err := b.crawlTree(tree{pages})
 		if err != nil {
@@ -41,9 +41,7 @@ func (b *bench) flat() error {
 		t.row(grouped(float64(pages)), microseconds(cost(pages)), fmt.Sprintf("%.2f", float64(cost(pages))/float64(cost(small))),
 			seconds(usage.Wall), megabytes(usage.PeakBytes), megabytes(stored[pages]))
 	}
-	fmt.Printf("\n%s\n", t)
-	b.figures["flat"] = t.String()
-	return nil
+	return b.report("flat", t, true)
 }
 
 func (b *bench) crawlTree(t tree) (usage rig.Usage, storeBytes int64, err error) {
@@ -58,7 +56,7 @@ func (b *bench) crawlTree(t tree) (usage rig.Usage, storeBytes int64, err error)
 			return err
 		}
 		storeBytes = store.Size()
-		return t.check(path, url)
+		return t.check(path, t.pages, url)
 	})
 	return usage, storeBytes, err
 }

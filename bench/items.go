@@ -10,13 +10,27 @@ import (
 	"strings"
 )
 
-// item is a line of a crawler's output, with the fields of map and of scrape.
+// item is a line of a crawler's output, with the fields of every workload.
 type item struct {
 	URL  string
 	Data struct {
-		Title, Heading, Summary string
-		Members                 []string
+		Title, Heading, Summary, Markdown string
+		Members                           []string
 	}
+}
+
+// fields returns what map or scrape took from the page. White space is removed: trawl
+// separates blocks and cells as browsers do, and its peers skip that work. So are empty
+// members, which trawl leaves out.
+func (it item) fields() string {
+	squeeze := func(field string) string { return strings.Join(strings.Fields(field), "") }
+	fields := []string{squeeze(it.Data.Title), squeeze(it.Data.Heading), squeeze(it.Data.Summary)}
+	for _, member := range it.Data.Members {
+		if member = squeeze(member); member != "" {
+			fields = append(fields, member)
+		}
+	}
+	return strings.Join(fields, "\n")
 }
 
 // isPage tells pages from the images and archives that they link to, which
@@ -39,19 +53,14 @@ func eachPage(path string, take func(item) error) error {
 	return err
 }
 
-// records returns what was taken from each page, by its URL. White space is removed:
-// trawl separates blocks and cells as browsers do, and its peers skip that work.
+// records returns the fields of each page, by its URL.
 func records(path string) (map[string]string, error) {
 	all := map[string]string{}
 	return all, eachPage(path, func(it item) error {
 		if _, twice := all[it.URL]; twice {
 			return fmt.Errorf("%s comes twice", it.URL)
 		}
-		fields := append([]string{it.Data.Title, it.Data.Heading, it.Data.Summary}, it.Data.Members...)
-		for i, field := range fields {
-			fields[i] = strings.Join(strings.Fields(field), "")
-		}
-		all[it.URL] = strings.Join(fields, "\n")
+		all[it.URL] = it.fields()
 		return nil
 	})
 }

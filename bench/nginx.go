@@ -23,21 +23,26 @@ import (
 
 func (b *bench) accessLog() string { return filepath.Join(b.Dir, "access.log") }
 
-func (b *bench) servePlain() (j job, err error) {
-	j.site, err = b.NginxWith("http", b.root, fmt.Sprintf("access_log %s answers;", b.accessLog()))
+func (b *bench) servePlain(root string) (j job, err error) {
+	j.site, err = b.NginxWith("http", root, fmt.Sprintf("access_log %s answers;", b.accessLog()))
 	return j, err
 }
 
 // serveSecure serves pages that were compressed beforehand, so that nginx leaves
 // the cores to the crawler. A client that asks for no gzip gets no page.
-func (b *bench) serveSecure() (j job, err error) {
-	root, key := filepath.Join(b.Dir, "compressed"), filepath.Join(b.Dir, "key.pem")
-	j.cert = filepath.Join(b.Dir, "cert.pem")
-	if err := errors.Join(compress(b.root, root), certify(j.cert, key)); err != nil {
+func (b *bench) serveSecure(root string) (j job, err error) {
+	dir, err := os.MkdirTemp(b.Dir, "secure-")
+	if err != nil {
 		return j, err
 	}
-	j.site, err = b.NginxWith("https", root, fmt.Sprintf(
-		"access_log %s answers; gzip_static on; ssl_protocols TLSv1.2 TLSv1.3; ssl_certificate %s; ssl_certificate_key %s;", b.accessLog(), j.cert, key))
+	compressed, key := filepath.Join(dir, "site"), filepath.Join(dir, "key.pem")
+	j.cert = filepath.Join(dir, "cert.pem")
+	if err := errors.Join(compress(root, compressed), certify(j.cert, key)); err != nil {
+		return j, err
+	}
+	j.site, err = b.NginxWith("https", compressed, fmt.Sprintf(
+		"access_log %s answers; charset utf-8; gzip_static on; ssl_protocols TLSv1.2 TLSv1.3; ssl_certificate %s; ssl_certificate_key %s;",
+		b.accessLog(), j.cert, key))
 	return j, err
 }
 
@@ -63,7 +68,8 @@ func compress(from, to string) error {
 	})
 }
 
-// certify writes a self-signed certificate for 127.0.0.1, and its key.
+// certify writes a self-signed certificate for 127.0.0.1, and its key. It is not marked
+// as an authority's, since rustls refuses such a certificate from a server.
 func certify(certPath, keyPath string) error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -71,7 +77,7 @@ func certify(certPath, keyPath string) error {
 	}
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "bench"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 	}
 	cert, errCert := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	secret, errKey := x509.MarshalPKCS8PrivateKey(key)

@@ -42,24 +42,26 @@ func grouped(n float64) string {
 
 func seconds(d time.Duration) string      { return fmt.Sprintf("%.1f s", d.Seconds()) }
 func microseconds(d time.Duration) string { return grouped(d.Seconds()*1e6) + " µs" }
+func percent(share float64) string        { return fmt.Sprintf("%.1f%%", 100*share) }
 func megabytes(bytes int64) string        { return grouped(float64(bytes)/1e6) + " MB" }
 
-// writeDocs puts each table that was measured in full between its two marks in the manual.
-func (b *bench) writeDocs() error {
+// report prints a table. With -docs, it puts a complete table between its two marks in
+// the manual at once, so that a later failure does not lose it.
+func (b *bench) report(name string, t *table, complete bool) error {
+	fmt.Printf("\n%s\n", t)
+	if !b.docs || !complete {
+		return nil
+	}
 	path := filepath.Join(b.Repo, "docs/performance.md")
 	page, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	text := string(page)
-	for name, figures := range b.figures {
-		begin, end := "<!-- bench: "+name+" -->\n", "<!-- end -->"
-		before, rest, _ := strings.Cut(text, begin)
-		_, after, ok := strings.Cut(rest, end)
-		if !ok {
-			return fmt.Errorf("%s has no place marked for %s", path, name)
-		}
-		text = before + begin + "\n" + figures + "\n" + end + after
+	begin, end := "<!-- bench: "+name+" -->\n", "<!-- end -->"
+	before, rest, _ := strings.Cut(string(page), begin)
+	_, after, ok := strings.Cut(rest, end)
+	if !ok {
+		return fmt.Errorf("%s has no place marked for %s", path, name)
 	}
-	return os.WriteFile(path, []byte(text), 0o644)
+	return os.WriteFile(path, []byte(before+begin+"\n"+t.String()+"\n"+end+after), 0o644)
 }

@@ -3,8 +3,10 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strconv"
 	"strings"
 )
@@ -48,26 +50,44 @@ func (t tree) page(path string) []byte {
 	return append(text, "</ul></body></html>"...)
 }
 
-// check requires of a crawler's output each page of each site once, with its title.
-func (t tree) check(path string, sites ...string) error {
+// check requires at least some number of pages in a crawler's output, each once and with
+// its title. It takes a byte of memory for each page. It does not decode the lines as
+// JSON, which would take a minute for ten million; the URLs and titles need no escapes.
+func (t tree) check(path string, least int, sites ...string) error {
 	found := map[string][]bool{}
 	for _, site := range sites {
-		found[site] = make([]bool, t.pages)
+		found[strings.TrimPrefix(site, "http://")] = make([]bool, t.pages)
 	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
 	var n int
-	err := eachPage(path, func(it item) error {
-		host, path, _ := strings.Cut(strings.TrimPrefix(it.URL, "http://"), "/")
-		pages := found["http://"+host]
+	lines := bufio.NewScanner(bufio.NewReaderSize(file, 1<<20))
+	for lines.Scan() {
+		line := lines.Text()
+		host, path, _ := strings.Cut(stringAfter(line, `"url":"http://`), "/")
+		pages := found[host]
 		page, ok := t.number("/" + path)
-		if !ok || pages == nil || pages[page] || it.Data.Title != t.title(page) {
-			return fmt.Errorf("%s with the title %q is wrong, or comes twice", it.URL, it.Data.Title)
+		if !ok || pages == nil || pages[page] || stringAfter(line, `"title":"`) != t.title(page) {
+			return fmt.Errorf("this item is wrong, or comes twice: %s", line)
 		}
 		pages[page] = true
 		n++
-		return nil
-	})
-	if want := len(sites) * t.pages; err == nil && n != want {
-		return fmt.Errorf("there are %d pages, not %d", n, want)
 	}
-	return err
+	if err := lines.Err(); err != nil {
+		return err
+	}
+	if n < least {
+		return fmt.Errorf("there are %d pages, not %d", n, least)
+	}
+	return nil
+}
+
+// stringAfter returns the text from a prefix to the next quote.
+func stringAfter(line, prefix string) string {
+	_, rest, _ := strings.Cut(line, prefix)
+	value, _, _ := strings.Cut(rest, `"`)
+	return value
 }

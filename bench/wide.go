@@ -5,10 +5,7 @@ package main
 import (
 	"fmt"
 	"log"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +23,8 @@ const (
 	// wideSlack is how much later than another a request may be noticed by the site,
 	// which shares the machine with the crawler.
 	wideSlack = 100 * time.Millisecond
+	// wideLimit is when the other crawlers stop. trawl must get every page.
+	wideLimit = 20 * time.Second
 )
 
 // slowHost answers after the latency, and keeps a log.
@@ -53,7 +52,8 @@ func (h *slowHost) page(path string) []byte {
 
 // conduct is what the hosts' logs say of a crawl.
 type conduct struct {
-	rate float64 // requests a second, from the first to the last
+	requests int
+	rate     float64 // requests a second, from the first to the last
 	// share compares that with each host being asked once every delay, from the
 	// first moment on.
 	share float64
@@ -65,7 +65,6 @@ type conduct struct {
 
 func judge(hosts []*slowHost) (c conduct) {
 	var firsts, lasts []time.Time
-	var requests int
 	for _, h := range hosts {
 		h.mu.Lock()
 		var due time.Time
@@ -75,13 +74,18 @@ func judge(hosts []*slowHost) (c conduct) {
 			}
 			c.early, due = max(c.early, due.Sub(came)), due.Add(wideDelay)
 		}
-		n := len(h.arrivals)
-		firsts, lasts = append(firsts, h.arrivals[0]), append(lasts, h.arrivals[n-1])
-		requests, c.most = requests+n, max(c.most, h.most)
+		if n := len(h.arrivals); n > 0 {
+			firsts, lasts = append(firsts, h.arrivals[0]), append(lasts, h.arrivals[n-1])
+			c.requests += n
+		}
+		c.most = max(c.most, h.most)
 		h.mu.Unlock()
 	}
+	if c.requests == 0 {
+		return c
+	}
 	span := slices.MaxFunc(lasts, time.Time.Compare).Sub(slices.MinFunc(firsts, time.Time.Compare)) + wideDelay
-	c.rate = float64(requests) / span.Seconds()
+	c.rate = float64(c.requests) / span.Seconds()
 	c.share = c.rate / (float64(len(hosts)) / wideDelay.Seconds())
 	return c
 }
@@ -91,27 +95,24 @@ func (b *bench) wide() error {
 		return nil
 	}
 	log.Print("wide")
-	t := newTable("Crawler", "Requests a second:", "Of the allowed rate:", "Most at once to a host:", "Earliest request:", "CPU a page:", "Peak memory:")
-	for _, c := range b.able(job{kind: "wide"}) {
+	t := newTable("Crawler", "Requests a second:", "Of the allowed rate:", "Most at once to a host:", "Earliest request:", "CPU a request:", "Peak memory:")
+	for _, c := range b.able(job{part: "wide", kind: "wide"}) {
 		usage, did, err := b.crawlWide(c)
 		if err != nil {
 			return err
 		}
-		t.row(c.name, grouped(did.rate), fmt.Sprintf("%.1f%%", 100*did.share), fmt.Sprint(did.most), fmt.Sprintf("%d ms early", did.early.Milliseconds()),
-			microseconds(usage.CPU/time.Duration(wideHosts*b.widePages)), megabytes(usage.PeakBytes))
+		t.row(c.name, grouped(did.rate), percent(did.share), fmt.Sprint(did.most), fmt.Sprintf("%d ms early", did.early.Milliseconds()),
+			microseconds(usage.CPU/time.Duration(did.requests)), megabytes(usage.PeakBytes))
 		if c == b.contestants[0] && (did.most > widePerHost || did.early > wideSlack) {
 			return fmt.Errorf("trawl overstepped the limits:\n%s", t)
 		}
 	}
-	fmt.Printf("\n%s\n", t)
-	b.figures["wide"] = t.String()
-	return nil
+	return b.report("wide", t, true)
 }
 
 func (b *bench) crawlWide(c *contestant) (rig.Usage, conduct, error) {
 	var hosts []*slowHost
-	var sites []string
-	var starts strings.Builder
+	var sites, starts []string
 	for range wideHosts {
 		h := &slowHost{tree: tree{b.widePages}}
 		url, stop, err := serve(h)
@@ -120,15 +121,20 @@ func (b *bench) crawlWide(c *contestant) (rig.Usage, conduct, error) {
 		}
 		defer stop()
 		hosts, sites = append(hosts, h), append(sites, url)
-		starts.WriteString(url + "/index.html\n")
+		starts = append(starts, url+"/index.html")
 	}
-	j := job{kind: "wide", urls: filepath.Join(b.Dir, "starts.txt")}
-	if err := os.WriteFile(j.urls, []byte(starts.String()), 0o644); err != nil {
+	list, err := b.writeList(starts)
+	if err != nil {
 		return rig.Usage{}, conduct{}, err
 	}
-	usage, err := b.crawl(c, j, func(path string) error { return tree{b.widePages}.check(path, sites...) })
-	if err != nil {
-		return usage, conduct{}, err
-	}
-	return usage, judge(hosts), nil
+	var did conduct
+	usage, err := b.crawl(c, job{kind: "wide", urls: list}, func(path string) error {
+		did = judge(hosts)
+		least := wideHosts * b.widePages
+		if c != b.contestants[0] { // it may have stopped with a page of each host in progress
+			least = max(1, did.requests-wideHosts*widePerHost)
+		}
+		return tree{b.widePages}.check(path, least, sites...)
+	})
+	return usage, did, err
 }

@@ -50,23 +50,26 @@ func (r *Rig) Close() error {
 	return os.RemoveAll(r.Dir)
 }
 
-// Python returns the interpreter of an environment that scripts/setup has made.
-func Python(env string) string {
-	return filepath.Join(cmp.Or(os.Getenv("TEST_TOOLS"), "/var/tmp/trawl-test-tools"), env, "bin", "python")
+// Tool returns the path of a file that scripts/setup has installed.
+func Tool(name string) string {
+	return filepath.Join(cmp.Or(os.Getenv("TEST_TOOLS"), "/var/tmp/trawl-test-tools"), name)
 }
+
+// Python returns the interpreter of an environment that scripts/setup has made.
+func Python(env string) string { return Tool(env + "/bin/python") }
 
 // Setup installs the named parts with scripts/setup.
 func (r *Rig) Setup(names ...string) error {
 	return run(exec.Command(filepath.Join(r.Repo, "scripts", "setup"), names...))
 }
 
-// Build builds the program in a folder of the checkout, and returns its path. trawl
-// gets the flags that scripts/release gives it, unless the caller's override them.
+// Build builds the program in a folder of the checkout, and returns its path. trawl is
+// built by scripts/install, as users build it, unless the caller's flags override its own.
 func (r *Rig) Build(folder string, flags ...string) (string, error) {
-	if folder == "cmd/trawl" {
-		flags = append([]string{"-trimpath", "-tags=nomsgpack", "-pgo=release.pgo"}, flags...)
-	}
 	program := filepath.Join(r.Dir, filepath.Base(folder))
+	if folder == "cmd/trawl" {
+		return program, run(exec.Command(filepath.Join(r.Repo, "scripts", "install"), append([]string{r.Dir}, flags...)...))
+	}
 	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", program}, flags, []string{"."})...)
 	cmd.Dir, cmd.Env = filepath.Join(r.Repo, folder), append(os.Environ(), "CGO_ENABLED=0")
 	return program, run(cmd)
