@@ -7,10 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/limits/budget"
+	"github.com/trawl/trawl/internal/limits/hostdelay"
+	"github.com/trawl/trawl/internal/web/action"
+	"github.com/trawl/trawl/internal/web/weburl"
 	"github.com/trawl/trawl/remote/internal/dispatch"
 	"github.com/trawl/trawl/remote/internal/wire"
 )
@@ -66,7 +70,13 @@ func (f *fetcher) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Respons
 	if parse != nil && !apart {
 		call.Task.Parse, call.Needs = parse, append(call.Needs, parser)
 	}
+	reservation, err := reserveHost(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	call.Task.Request.DelayMS = max(call.Task.Request.DelayMS, reservation.Delay.Milliseconds())
 	reply, failure := f.client.Fetch(ctx, call, req.Delay)
+	reservation.Release()
 	if failure != nil && failure.Reason == wire.ReasonUnknownLabel && req.Purpose == trawl.ForRobots {
 		// One page's misspelt label must not cost the whole host its robots.txt.
 		anywhere := *req
@@ -89,6 +99,19 @@ func (f *fetcher) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Respons
 		resp.Parser = parsed{reply}
 	}
 	return resp, nil
+}
+
+// reserveHost keeps all other requests from a host while a worker repeats a page's actions.
+// The worker cannot ask the store before each request that they cause.
+func reserveHost(ctx context.Context, req *trawl.Request) (hostdelay.Reservation, error) {
+	if !slices.ContainsFunc(req.Actions, action.Repeats) {
+		return hostdelay.Unreserved(), nil
+	}
+	u, err := weburl.Parse(req.URL)
+	if err != nil {
+		return hostdelay.Unreserved(), &trawl.Error{Reason: "bad request", Err: err}
+	}
+	return hostdelay.Reserve(ctx, u.HostPort())
 }
 
 // parsing returns how workers parse a request's page, or nil if they do not.

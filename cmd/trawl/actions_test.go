@@ -5,8 +5,10 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/trawl/trawl/internal/testing/testserver"
 	"github.com/trawl/trawl/internal/testing/testsite"
@@ -66,4 +68,44 @@ func TestRoutesArePagesOnlyWhenRendered(t *testing.T) {
 	if got := titles(t, sh.run(0, "crawl", app+"#/1", "--delay", "0").stdout.String()); len(got) != 1 {
 		t.Errorf("without --render: got %q", got)
 	}
+}
+
+func TestActionsKeepTheDelayOfAJobInAnotherProcess(t *testing.T) {
+	const delay, requests = 400 * time.Millisecond, 6
+	onBothStores(t, func(t *testing.T, store string) {
+		t.Parallel()
+		sh, _ := browserShell(t)
+		site := testsite.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/list" {
+				testsite.Page("endless", r.URL.Path+"x")(w, r)
+				return
+			}
+			// The answer to the first request causes all the others at once.
+			fmt.Fprintf(w, `<!doctype html><button onclick="load()">more</button><script>
+				const load = async () => { await fetch("/first"); for (let i = 0; i < %d; i++) fetch("/more") }</script>`, requests)
+		}))
+		sh.start("crawl", site.URL+"/x", "--job", "slow", "--store", store, "--delay", delay.String())
+		testsite.Eventually(t, "the slow job to crawl", func() bool { return site.Count("/xx") > 0 })
+
+		sh.write("s.yaml", fmt.Sprintf(`
+start: {url: %s/list, actions: {click: button, times: 1}}
+limits: {delay: 0, timeout: 2m}
+parsers: {p: {items: {type: t, fields: {text: button}}}}`, site.URL))
+		worker := testserver.FreeAddr(t)
+		sh.stageWorker("--listen", worker)
+		for job, fetcher := range map[string][]string{"local": nil, "remote": {"--workers", "http://" + worker}} {
+			before := len(site.Hits())
+			sh.run(0, append([]string{"crawl", "s.yaml", "--job", job, "--store", store}, fetcher...)...)
+			hits := site.Hits()[before:]
+			hits = hits[slices.IndexFunc(hits, func(h testsite.Hit) bool { return h.Target == "/first" }):]
+			for hits[len(hits)-1].Target != "/more" {
+				hits = hits[:len(hits)-1]
+			}
+			// One page of the slow job may have begun before the first request came.
+			gaps := len(hits) - 3
+			if took := hits[len(hits)-1].At.Sub(hits[0].At); len(hits) <= requests || took < time.Duration(gaps)*delay {
+				t.Errorf("%s: %d requests came in %v", job, len(hits), took)
+			}
+		}
+	})
 }

@@ -12,12 +12,8 @@ import (
 	"github.com/trawl/trawl/internal/web/action"
 )
 
-const (
-	// maxScreens is how many screens of scrolling count as one repeat, if nothing loads.
-	maxScreens = 20
-	// pacedPerStep is how many delays one step may take, beyond the timeout.
-	pacedPerStep = 30
-)
+// maxScreens is how many screens of scrolling count as one repeat, if nothing loads.
+const maxScreens = 20
 
 // A performer does a visit's actions.
 type performer struct {
@@ -119,7 +115,7 @@ func (p *performer) do(a trawl.Action) error {
 
 // allowStep gives the page the time for one step of an action.
 func (p *performer) allowStep() {
-	allowed := p.timeout() + timerTime + pacedPerStep*p.visit.req.Delay
+	allowed := p.timeout() + timerTime
 	p.visit.allow(allowed, actionError(p.current, fmt.Errorf("the page was still loading after %v", allowed), true))
 }
 
@@ -271,7 +267,7 @@ func (p *performer) finish() error {
 	if len(req.Actions) == 0 && req.Capture == "" {
 		return nil
 	}
-	p.visit.allow(p.timeout()+timerTime+pacedPerStep*req.Delay, nil)
+	p.visit.allow(p.timeout()+timerTime, nil)
 	// After anything else, the page has been waited for already.
 	mayFollow := req.WaitFor == "" && p.current.Wait == "" && !action.Repeats(p.current)
 	_, err := p.poll(endTime, func() (bool, error) {

@@ -1,13 +1,11 @@
 package browser
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/trawl/trawl"
@@ -164,36 +162,6 @@ func TestActions(t *testing.T) {
 		resp = mustRender(t, f, acting(s.serve("/post", `<form method=post action=/deep/answer><input name=q></form>`), search...), "body", "teaclicked")
 		if links := resp.Links(); len(links) != 1 || links[0] != s.URL+"/deep/more" {
 			t.Errorf("after a POST the links are %q", links)
-		}
-	})
-}
-
-func TestPacerKeepsTheDelay(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const delay = time.Second
-		var p pacer
-		began := time.Now()
-		release := p.hold("a:80", delay)
-		sent := make(chan time.Duration)
-		for _, host := range []string{"a:80", "a:80", "b:80", "a:80"} {
-			go func() {
-				_ = p.wait(context.Background(), host, delay)
-				sent <- time.Since(began)
-			}()
-		}
-		for i := range time.Duration(4) {
-			if at := <-sent; at != i*delay {
-				t.Errorf("request %d was sent after %v", i, at)
-			}
-		}
-		release()
-		if p.idle() {
-			t.Error("the next page could follow the last request at once")
-		}
-		time.Sleep(delay)
-		synctest.Wait()
-		if !p.idle() {
-			t.Error("the host is still held")
 		}
 	})
 }

@@ -21,7 +21,6 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/limits/budget"
 	"github.com/trawl/trawl/internal/web/action"
-	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 const (
@@ -47,10 +46,9 @@ type Config struct {
 
 // Fetcher is a [trawl.Fetcher] that renders the requests that ask for it.
 type Fetcher struct {
-	next  trawl.Fetcher
-	pool  *pool
-	pacer pacer
-	log   *slog.Logger
+	next trawl.Fetcher
+	pool *pool
+	log  *slog.Logger
 
 	warnedOfRefusal atomic.Bool
 }
@@ -83,9 +81,6 @@ func (f *Fetcher) Close() error { return f.pool.close() }
 // is once its scripts and req.Actions have run, or by the JSON that req.Capture
 // asks for. It sets the cookies that the scripts have set.
 func (f *Fetcher) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
-	if err := f.awaitDelay(ctx, req); err != nil {
-		return nil, err
-	}
 	if !action.Renders(req) || req.Sitemap {
 		return f.next.Fetch(ctx, req)
 	}
@@ -122,21 +117,8 @@ func (f *Fetcher) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Respons
 	return nil, &trawl.Error{Reason: "browser crash", Err: fmt.Errorf("%d times on this page: %w", maxCrashes, err)}
 }
 
-// awaitDelay keeps a request away from those that repeated actions make to its host.
-func (f *Fetcher) awaitDelay(ctx context.Context, req *trawl.Request) error {
-	if f.pacer.idle() {
-		return nil
-	}
-	u, err := weburl.Parse(req.URL)
-	if err != nil {
-		return nil // the next fetcher reports it
-	}
-	defer budget.From(ctx).Pause()()
-	return f.pacer.wait(ctx, u.HostPort(), req.Delay)
-}
-
 func (f *Fetcher) render(ctx context.Context, req *trawl.Request, document *trawl.Response, allowed time.Duration, alone bool) (*trawl.Response, error) {
-	v, err := newVisit(f.subresourceFetcher(req, document), &f.pacer, req, document)
+	v, err := newVisit(f.subresourceFetcher(req, document), req, document)
 	if err != nil {
 		return nil, err
 	}

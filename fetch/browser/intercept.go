@@ -171,8 +171,16 @@ func (v *visit) get(req *trawl.Request, static bool, pacedHost string) (resp *tr
 	case <-v.ctx.Done():
 		return nil, v.ctx.Err()
 	}
-	if err := v.pacer.wait(v.ctx, pacedHost, v.req.Delay); err != nil {
-		return nil, err
+	ctx := v.ctx
+	if pacedHost != "" {
+		resume := v.clock.pause()
+		sending, done, err := v.pacer.wait(ctx, pacedHost)
+		resume()
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+		ctx = sending
 	}
 	defer func() { // the engine does as much for the fetches on its own goroutines
 		if p := recover(); p != nil {
@@ -180,7 +188,7 @@ func (v *visit) get(req *trawl.Request, static bool, pacedHost string) (resp *tr
 			v.end(err)
 		}
 	}()
-	if resp, err = v.next.Fetch(v.ctx, req); err != nil {
+	if resp, err = v.next.Fetch(ctx, req); err != nil {
 		return nil, err
 	}
 	if static {

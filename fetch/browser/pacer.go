@@ -2,76 +2,50 @@ package browser
 
 import (
 	"context"
+	"net/http/httptrace"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/trawl/trawl/internal/lib/backoff"
+	"github.com/trawl/trawl/internal/limits/hostdelay"
 )
 
-// pacer keeps a host's delay between the requests of repeated actions, and between those
-// and the pages that the engine sends meanwhile. The store cannot do that, because the
-// page with the actions may hold the host's only slot.
+// pacer keeps the delay between the requests that one page's actions cause. In a crawl it
+// also reserves each start in the store, which keeps the delay against all other requests.
 type pacer struct {
-	active atomic.Int64 // the number of hosts, so that other crawls take no lock
-
-	mu    sync.Mutex
-	hosts map[string]*pacedHost
-}
-
-type pacedHost struct {
-	users int           // guarded by the pacer's mutex
-	turn  chan struct{} // held by the request that is next
+	delay time.Duration
+	turn  chan struct{} // held by the request that is next, until it has been sent
 	last  time.Time     // guarded by turn
 }
 
-// hold makes a host's requests wait for each other, until the delay has passed after release.
-func (p *pacer) hold(host string, delay time.Duration) (release func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	h := p.hosts[host]
-	if h == nil {
-		h = &pacedHost{turn: make(chan struct{}, 1), last: time.Now()} // a page may just have been sent
-		if p.hosts == nil {
-			p.hosts = map[string]*pacedHost{}
-		}
-		p.hosts[host] = h
-		p.active.Add(1)
-	}
-	h.users++
-	return func() { time.AfterFunc(delay, func() { p.drop(host, h) }) }
+func newPacer(delay time.Duration) *pacer {
+	return &pacer{delay: delay, turn: make(chan struct{}, 1), last: time.Now()} // the document has just come
 }
 
-func (p *pacer) drop(host string, h *pacedHost) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	h.users--
-	if h.users == 0 {
-		delete(p.hosts, host)
-		p.active.Add(-1)
-	}
-}
-
-// idle reports whether no host is held.
-func (p *pacer) idle() bool { return p.active.Load() == 0 }
-
-// wait returns when a request may be sent, which is at once if the host is not held.
-func (p *pacer) wait(ctx context.Context, host string, delay time.Duration) error {
-	p.mu.Lock()
-	h := p.hosts[host]
-	p.mu.Unlock()
-	if h == nil {
-		return nil
-	}
+// wait returns when a request may be sent to a host, with the context for it. done must be
+// called when the request has ended, since not every fetcher reports that it has been sent.
+func (p *pacer) wait(ctx context.Context, host string) (sending context.Context, done func(), err error) {
 	select {
-	case h.turn <- struct{}{}:
-		defer func() { <-h.turn }()
+	case p.turn <- struct{}{}:
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return nil, nil, context.Cause(ctx)
 	}
-	if err := backoff.Sleep(ctx, time.Until(h.last.Add(delay))); err != nil {
-		return err
+	var reservation hostdelay.Reservation
+	err = backoff.Sleep(ctx, time.Until(p.last.Add(p.delay)))
+	if err == nil {
+		reservation, err = hostdelay.Reserve(ctx, host)
 	}
-	h.last = time.Now()
-	return nil
+	if err != nil {
+		<-p.turn
+		return nil, nil, err
+	}
+	sent := sync.OnceFunc(func() {
+		reservation.Release()
+		p.last = time.Now()
+		<-p.turn
+	})
+	if p.delay == 0 && reservation.Delay == 0 {
+		sent()
+	}
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: sent}), sent, nil
 }

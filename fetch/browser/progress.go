@@ -17,18 +17,14 @@ import (
 // decides what becomes of the page's requests.
 type progress struct {
 	done      int
-	repeating *trawl.Action     // the action under way, if it repeats
-	posted    bool              // a form has been sent in the tab
-	held      map[string]func() // releases each host that is paced
+	repeating *trawl.Action // the action under way, if it repeats
+	posted    bool          // a form has been sent in the tab
 }
 
 func (v *visit) setProgress(done int, repeating *trawl.Action) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.progress.done, v.progress.repeating = done, repeating
-	if repeating != nil {
-		v.holdHost(v.url.HostPort())
-	}
 }
 
 func (v *visit) actionsDone() int {
@@ -51,19 +47,11 @@ func (v *visit) beginStep() {
 	v.traffic.earlier = v.traffic.requests
 }
 
-// holdHost is called with v.mu held.
-func (v *visit) holdHost(host string) {
-	if v.req.Delay > 0 && v.progress.held[host] == nil {
-		v.progress.held[host] = v.pacer.hold(host, v.req.Delay)
-	}
-}
-
 // pacedHost returns the host whose delay a request must keep, or "". It is called with v.mu held.
 func (v *visit) pacedHost(r *dataRequest) string {
 	if r == nil || !r.required || v.progress.repeating == nil {
 		return ""
 	}
-	v.holdHost(r.url.HostPort())
 	return r.url.HostPort()
 }
 
@@ -120,7 +108,6 @@ func (v *visit) postForm(paused *fetch.EventRequestPaused, u weburl.URL) {
 	v.progress.posted = true
 	v.traffic.requests++
 	v.traffic.data.pending++
-	v.holdHost(u.HostPort())
 	v.answering.Go(func() {
 		resp, err := v.get(req, false, u.HostPort())
 		if err == nil && resp.Status >= http.StatusBadRequest {

@@ -47,9 +47,9 @@ type visit struct {
 	ctx       context.Context
 	end       context.CancelCauseFunc
 	page      *frame
-	timer     *time.Timer // ends ctx
-	timeUp    error       // if set, why the page fails when it does
-	unmatched bool        // the document is there, and what is waited for is not
+	clock     *clock // ends ctx
+	timeUp    error  // if set, why the page fails when it does
+	unmatched bool   // the document is there, and what is waited for is not
 
 	answering sync.WaitGroup
 	turns     chan struct{} // bounds the subresources being fetched
@@ -67,15 +67,14 @@ type navigation struct {
 	actionsDone int
 }
 
-func newVisit(next trawl.Fetcher, pacer *pacer, req *trawl.Request, document *trawl.Response) (*visit, error) {
+func newVisit(next trawl.Fetcher, req *trawl.Request, document *trawl.Response) (*visit, error) {
 	u, err := weburl.Parse(req.URL)
 	if err != nil {
 		return nil, &trawl.Error{Reason: "bad request", Err: err}
 	}
 	return &visit{
-		next: next, pacer: pacer, req: req, document: document, url: u.WithRoute(req.URL), maxBody: cmp.Or(req.MaxBody, defaultMaxBody),
+		next: next, pacer: newPacer(req.Delay), req: req, document: document, url: u.WithRoute(req.URL), maxBody: cmp.Or(req.MaxBody, defaultMaxBody),
 		turns: make(chan struct{}, maxParallel), traffic: traffic{parts: newParts(u), data: newDataLog(req)},
-		progress: progress{held: map[string]func(){}},
 	}, nil
 }
 
@@ -83,8 +82,8 @@ func (v *visit) run(ctx context.Context, t *tab, allowed time.Duration) (*trawl.
 	v.tab = t
 	v.ctx, v.end = context.WithCancelCause(ctx)
 	defer context.AfterFunc(t.ctx, func() { v.end(errCrashed) })()
-	v.timer = time.AfterFunc(allowed, func() { v.end(errTimeUp) })
-	defer v.timer.Stop()
+	v.clock = newClock(allowed, func() { v.end(errTimeUp) })
+	defer v.clock.stop()
 	v.page = &frame{ctx: v.ctx, tab: t, replaced: v.hasPosted}
 
 	var read content
@@ -98,9 +97,6 @@ func (v *visit) run(ctx context.Context, t *tab, allowed time.Duration) (*trawl.
 	v.end(err)
 	v.mu.Unlock()
 	v.answering.Wait()
-	for _, release := range v.progress.held {
-		release()
-	}
 	if err == nil || v.navigation != nil { // otherwise the tab is closed
 		v.page.close()
 	}
@@ -131,7 +127,7 @@ func (v *visit) run(ctx context.Context, t *tab, allowed time.Duration) (*trawl.
 // allow replaces the time that the visit has left, and returns its new deadline. failure
 // may be nil, for a plain timeout.
 func (v *visit) allow(d time.Duration, failure error) time.Time {
-	v.timer.Reset(d)
+	v.clock.reset(d)
 	v.timeUp, v.unmatched = failure, false
 	return time.Now().Add(d)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/trawl/trawl/internal/limits/hostdelay"
 )
 
 // ErrDrained reports that a run has no more work: nothing is leased or waiting
@@ -50,6 +52,8 @@ type Queue interface {
 	// AcquireSlot waits for a slot at a host, ahead of any lease. It is for a request
 	// that is not a page, such as a login.
 	AcquireSlot(ctx context.Context, host string) (Slot, error)
+	// Reserver is for the further requests of a page that has a slot.
+	hostdelay.Reserver
 	// Release frees a slot as soon as its request is over. A Slot with no token
 	// only passes on the feedback. Release does not block; if it cannot reach the
 	// store, the slot expires.

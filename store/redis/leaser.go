@@ -195,8 +195,7 @@ func (l *leaser) trySlot(ctx context.Context, host string) (frontier.Slot, time.
 	if err != nil { // Redis may have granted it anyway
 		l.table.queueLocked(p, pendingOp{flags: flagUnused, token: slot.Token, host: host})
 	} else if wait == 0 {
-		l.table.held[slot.Token] = &holding{host: host, slotPart: p, slotToken: slot.Token, began: time.Now(), confirmed: time.Now()}
-		p.slots++
+		l.table.addSlotLocked(p, slot)
 	}
 	return slot, wait, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/limits/hostdelay"
 )
 
 const (
@@ -136,6 +137,10 @@ func (q *queue) Lease(ctx context.Context, limit int) ([]frontier.Lease, error) 
 
 func (q *queue) AcquireSlot(ctx context.Context, host string) (frontier.Slot, error) {
 	return q.leaser.acquireSlot(ctx, host)
+}
+
+func (q *queue) Reserve(ctx context.Context, host string) (hostdelay.Reservation, error) {
+	return q.leaser.reserve(ctx, host)
 }
 
 func (q *queue) Release(slot frontier.Slot, feedback frontier.Feedback) {

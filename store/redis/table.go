@@ -92,6 +92,12 @@ func (t *leaseTable) acceptLocked(p *partition, r report, began time.Time) ([]fr
 	return leases, nil
 }
 
+// addSlotLocked records a slot that has no lease.
+func (t *leaseTable) addSlotLocked(p *partition, slot frontier.Slot) {
+	t.held[slot.Token] = &holding{host: slot.Host, slotPart: p, slotToken: slot.Token, began: time.Now(), confirmed: time.Now()}
+	p.slots++
+}
+
 // withLateDelay adds what is left of the delay after a late request, as a hold. One for the
 // run's own delay only moves the host's last start, so it must not replace a real hold.
 func withLateDelay(feedback frontier.Feedback, delay time.Duration) frontier.Feedback {

@@ -33,6 +33,8 @@ type hostUser struct {
 	Delay   time.Duration
 	Active  int  // its requests in flight
 	Waiting bool // it wants to start one
+	// Reserving says that it waits for a reservation, and Reserved that it has one.
+	Reserving, Reserved bool
 }
 
 // hostShare is what other processes add to the state of a host. It is zero while
@@ -43,6 +45,7 @@ type hostShare struct {
 	perHost    int       // the strictest of their limits, or 0
 	delay      time.Duration
 	active     int
+	reserved   bool
 }
 
 // membership is one process's view of all, at one time.
@@ -120,7 +123,7 @@ func (r *hostRecord) updateUser(h *host, m membership) {
 		}
 		return
 	}
-	user := hostUser{ID: m.self, Active: h.active, Waiting: h.wanted(m.now)}
+	user := hostUser{ID: m.self, Active: h.active, Waiting: h.wanted(m.now), Reserving: h.reservers > 0, Reserved: h.reservation != 0}
 	user.PerHost, user.Delay = h.ownLimits()
 	if i := r.index(m.self); i >= 0 {
 		r.Users[i] = user
@@ -135,11 +138,14 @@ func (r *hostRecord) rotateOwner(h *host, now time.Time) {
 	if h.share.blocked { // it has only just become the owner
 		h.share.sliceStart = now
 	}
-	if r.Users[owner].Waiting && !h.sliceOver(now) {
+	mayKeep := r.Users[owner].Waiting && !h.sliceOver(now)
+	// An owner that waits for a slot must not keep the host from the page that has the slot.
+	_, free := h.nextStart()
+	if mayKeep && (free || h.reservers > 0) {
 		return
 	}
 	for step := 1; step < len(r.Users); step++ {
-		if next := r.Users[(owner+step)%len(r.Users)]; next.Waiting {
+		if next := r.Users[(owner+step)%len(r.Users)]; next.Reserving || next.Waiting && !mayKeep {
 			r.Owner = next.ID
 			return
 		}
@@ -160,7 +166,7 @@ func (h *host) sliceOver(now time.Time) bool {
 }
 
 func (s *hostShare) takeLimits(users []hostUser, self string) {
-	s.perHost, s.delay, s.active = 0, 0, 0
+	s.perHost, s.delay, s.active, s.reserved = 0, 0, 0, false
 	for _, u := range users {
 		if u.ID == self {
 			continue
@@ -170,6 +176,7 @@ func (s *hostShare) takeLimits(users []hostUser, self string) {
 		}
 		s.delay = max(s.delay, u.Delay)
 		s.active += u.Active
+		s.reserved = s.reserved || u.Reserved
 	}
 }
 

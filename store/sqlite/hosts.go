@@ -32,12 +32,14 @@ type hold struct {
 }
 
 type host struct {
-	name     string
-	lanes    []*lane // one for each run that has work here
-	active   int     // slots in use
-	visitors int     // goroutines waiting in Visit
-	hold     hold
-	share    hostShare
+	name        string
+	lanes       []*lane // one for each run that has work here
+	active      int     // slots in use
+	visitors    int     // goroutines waiting in AcquireSlot or Reserve
+	hold        hold
+	share       hostShare
+	reservers   int    // those of the visitors that are in Reserve
+	reservation uint64 // the token of the slot that is one, or 0
 	// keepUntil is when the delay after the last request ends. Until then lastStart matters.
 	keepUntil time.Time
 	// The last slot and the start before it, to undo a slot that goes unused.
@@ -108,8 +110,16 @@ func (h *host) nextStart() (at time.Time, ok bool) {
 	if at = h.lastStart.Add(delay); h.hold.until.After(at) {
 		at = h.hold.until
 	}
-	return at, h.active+h.share.active < perHost
+	return at, h.active+h.share.active < perHost && !h.reserved()
 }
+
+// opensForReservation is opens for a request that needs no free slot.
+func (h *host) opensForReservation() (at time.Time, ok bool) {
+	at, _ = h.nextStart()
+	return at, !h.reserved() && !h.share.blocked
+}
+
+func (h *host) reserved() bool { return h.reservation != 0 || h.share.reserved }
 
 func (hs *hosts) startSlot(h *host, now time.Time) frontier.Slot {
 	hs.lastToken++
@@ -120,7 +130,9 @@ func (hs *hosts) startSlot(h *host, now time.Time) frontier.Slot {
 
 func (h *host) endSlot(token uint64, feedback frontier.Feedback) {
 	h.active--
-	if feedback.Unused && h.lastToken == token {
+	if token == h.reservation {
+		h.reservation, h.lastStart = 0, time.Now()
+	} else if feedback.Unused && h.lastToken == token {
 		h.lastStart = h.prevStart
 	} else if feedback.Late(h.lastStart) {
 		h.lastStart = feedback.Sent

@@ -184,35 +184,6 @@ func (q *queue) findHosts() error {
 	}
 }
 
-func (q *queue) AcquireSlot(ctx context.Context, name string) (frontier.Slot, error) {
-	q.hosts.mu.Lock()
-	defer q.hosts.mu.Unlock()
-	l := q.lane(name, time.Now())
-	l.users++
-	l.host.visitors++
-	l.host.reschedule()
-	defer func() {
-		l.host.visitors--
-		q.settle(l, time.Now())
-	}()
-	for ctx.Err() == nil && q.hosts.failure == nil {
-		at, open := l.host.opens()
-		if now := time.Now(); open && !at.After(now) {
-			t := q.hosts.startSlot(l.host, now)
-			q.slots[t.Token] = slot{lane: l, standalone: true}
-			return t, nil
-		} else if !open {
-			at = time.Time{}
-		}
-		changed := q.changed.Next()
-		q.hosts.mu.Unlock()
-		frontier.Sleep(ctx, changed, at)
-		q.hosts.mu.Lock()
-	}
-	l.users--
-	return frontier.Slot{}, cmp.Or(ctx.Err(), q.hosts.failure)
-}
-
 func (q *queue) Release(t frontier.Slot, feedback frontier.Feedback) {
 	q.hosts.mu.Lock()
 	defer q.hosts.mu.Unlock()

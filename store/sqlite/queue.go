@@ -61,7 +61,7 @@ type queue struct {
 // slot is a frontier.Slot that is in use.
 type slot struct {
 	lane       *lane
-	standalone bool // it came from AcquireSlot, with no lease
+	standalone bool // it came from AcquireSlot or Reserve, with no lease
 }
 
 func (r *run) Queue(_ context.Context, policy frontier.Policy) (frontier.Queue, error) {

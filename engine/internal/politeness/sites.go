@@ -13,6 +13,7 @@ import (
 	"github.com/trawl/trawl/engine/internal/task"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/lib/cache"
+	"github.com/trawl/trawl/internal/limits/hostdelay"
 	"github.com/trawl/trawl/internal/web/robots"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
@@ -101,6 +102,9 @@ func (t *siteTable) setRules(s *site, file []byte, until time.Time) {
 func (t *siteTable) send(ctx context.Context, r *task.Route) task.Attempt {
 	s := t.get(r.URL)
 	s.waitForDelay(ctx, t.Plan.Limits.Delay)
+	if len(r.Request.Actions) > 0 {
+		ctx = hostdelay.With(ctx, t.Queue)
+	}
 	traced, sentAt := s.traceSend(ctx)
 	a := t.Client.Send(traced, r, max(t.Plan.Limits.Delay, s.currentPace().Delay))
 	a.Sent = sentAt()

@@ -129,6 +129,47 @@ var politenessTests = map[string]func(*fixture){
 		f.notBefore(began, 2*pause)
 	},
 
+	"a reservation needs no slot, and keeps the longest delay against every job": func(f *fixture) {
+		acting := f.start("acting", frontier.Policy{PerHost: 1, MaxDepth: -1}, "h/1")
+		other := f.start("other", frontier.Policy{PerHost: 2, Delay: pause, MaxDepth: -1}, "h/1", "h/2")
+		began := time.Now()
+		other.done(other.lease("h/1"))
+		page := acting.lease("h/1")
+		reservation, err := acting.queue.Reserve(f.ctx, "h")
+		f.ok(err)
+		f.notBefore(began, 2*pause)
+		f.equal("the delay", reservation.Delay, pause)
+
+		acting.queue.Release(page.Slot, frontier.Feedback{})
+		brief, cancel := context.WithTimeout(f.ctx, pause+quiet)
+		defer cancel()
+		if _, err := other.queue.Reserve(brief, "h"); !errors.Is(err, context.DeadlineExceeded) {
+			f.Fatalf("a second reservation: %v", err)
+		}
+		other.waits()
+		released := time.Now()
+		reservation.Release()
+		reservation.Release()
+		other.lease("h/2")
+		f.notBefore(released, pause)
+	},
+
+	"a host without a delay is not reserved": func(f *fixture) {
+		c := f.start("job", unlimited, "h/1")
+		reservation, err := c.queue.Reserve(f.ctx, "h")
+		f.ok(err)
+		f.equal("the delay", reservation.Delay, time.Duration(0))
+		c.lease("h/1")
+	},
+
+	"a reservation ends with its queue": func(f *fixture) {
+		c := f.start("job", frontier.Policy{PerHost: 2, Delay: time.Millisecond, MaxDepth: -1}, "h/1")
+		_, err := c.queue.Reserve(f.ctx, "h")
+		f.ok(err)
+		c.restart()
+		c.lease("h/1")
+	},
+
 	"AcquireSlot waits for a slot, and takes one": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 1, MaxDepth: -1}, "h/1", "h/2")
 		l := c.lease("h/1")

@@ -50,6 +50,7 @@ while argAt < #ARGV do
   elseif kind == RELEASE then
     if h then
       if lane.turns[token] and bit.band(flags, UNUSED) > 0 and h.last == token then h.start = h.before end
+      if h.reserved == token then h.reserved, h.start = nil, now end
       local ends = bit.band(flags, CUT_OFF) > 0 and lane.turns[token]
       lane.turns[token], released[name] = ends and min(ends, now + CUT_OFF_TIME) or nil, h
       if bit.band(flags, PACED) > 0 then

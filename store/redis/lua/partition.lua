@@ -29,7 +29,8 @@
 --   last, before   that slot's token and the previous start, to undo an unused slot
 --   hold, why      no slot is given before this time, and the reason
 --   rest, restFor  when the delay of a run that has left the host ends, and that run
---   visit          until this time the next slot is reserved for slot.lua
+--   visit          until this time the next slot is kept for slot.lua or reserve.lua
+--   reserved       the token of the slot that is a reservation; no other starts while it lasts
 --   spared         some node may have prefetched leases for it
 -- A lane, which is one run's use of a host:
 --   n              pages queued
@@ -163,12 +164,13 @@ end
 -- limits returns, by the strictest of the runs on a host, how many slots are free,
 -- the delay between requests, and when the first slot expires.
 local function limits(h)
-  local free, gap, inUse, expiry = NEVER, 0, 0, NEVER
+  local free, gap, inUse, expiry, reserved = NEVER, 0, 0, NEVER, nil
   for id, lane in pairs(h.lanes) do
     for token, ends in pairs(lane.turns) do
       if ends <= now then
         lane.turns[token] = nil
       else
+        if token == h.reserved then reserved = token end
         inUse = inUse + 1
         if ends < expiry then expiry = ends end
       end
@@ -182,7 +184,8 @@ local function limits(h)
     local _, least = limitsOf(h.restFor)
     gap = max(gap, least or 0)
   end
-  return free - inUse, gap, expiry
+  h.reserved = reserved
+  return reserved and 0 or free - inUse, gap, expiry
 end
 
 local function startSlot(h, lane, token)
