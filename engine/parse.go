@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/flow"
@@ -27,11 +26,11 @@ import (
 // noFollowCounter counts the pages whose links were dropped because the page says nofollow.
 const noFollowCounter = "trawl:nofollow"
 
-// maxKeptOutput is the most items or requests whose memory a goroutine keeps for its next page.
+// maxKeptOutput is the most items or requests whose memory is kept for the next page.
 const maxKeptOutput = 4096
 
-// parseStage runs the parsers, on one goroutine for each core. If a parser does not stop,
-// its goroutine is abandoned and another takes its place.
+// parseStage runs the parsers, one at a time for each core. A page is parsed on the goroutine
+// that fetched it, while its body is still in the processor's cache.
 type parseStage struct {
 	plan     *plan.Plan
 	queue    frontier.Queue
@@ -42,44 +41,40 @@ type parseStage struct {
 	share    *flow.Share
 	results  *results
 
-	pages   chan *task.Task
-	workers sync.WaitGroup
+	// abandon is called when a parser does not stop, and its goroutine is given up.
+	abandon func()
+
+	idle chan *parseState // one for each core that is not parsing
 }
 
-// parseState is what one parsing goroutine reuses from page to page.
+// parseState is what parsing reuses from page to page.
 type parseState struct {
 	out   trawl.Output
 	links *plan.Linker
 	fills fill.Meter
 }
 
-func (p *parseStage) start(ctx context.Context) {
-	cores := runtime.GOMAXPROCS(0)
-	p.pages = make(chan *task.Task, 2*cores)
-	p.workers.Add(cores)
-	for range cores {
-		go p.work(ctx)
+func (p *parseStage) start() {
+	p.idle = make(chan *parseState, runtime.GOMAXPROCS(0))
+	for range cap(p.idle) {
+		p.addState()
 	}
 }
 
-// close waits for the pages that have been sent. No more may follow.
-func (p *parseStage) close() {
-	close(p.pages)
-	p.workers.Wait()
-}
+func (p *parseStage) addState() { p.idle <- &parseState{links: plan.NewLinker(p.plan)} }
 
-func (p *parseStage) work(ctx context.Context) {
-	state := &parseState{links: plan.NewLinker(p.plan)}
-	for t := range p.pages {
-		abandoned := p.parse(ctx, t, state)
-		if abandoned {
-			return
-		}
+// run waits for a core, calls started, and parses a page.
+func (p *parseStage) run(ctx context.Context, t *task.Task, started func()) (abandoned bool) {
+	state := <-p.idle
+	started()
+	abandoned = p.parse(ctx, t, state)
+	if !abandoned {
+		p.idle <- state
 	}
-	p.workers.Done()
+	return abandoned
 }
 
-// parse deals with one page. If it was abandoned, another goroutine has taken over.
+// parse deals with one page. If it was abandoned, another goroutine has given it its result.
 func (p *parseStage) parse(ctx context.Context, t *task.Task, state *parseState) (abandoned bool) {
 	end, failed := beginParse(ctx, p.queue, t)
 	if failed {
@@ -108,7 +103,8 @@ func (p *parseStage) parse(ctx context.Context, t *task.Task, state *parseState)
 	err := parsing.Run(reading, remote, run, func(reason error) {
 		t.Account.Disown()
 		finish(p.fail(ctx, t, reason))
-		p.work(ctx)
+		p.addState()
+		p.abandon()
 	})
 	if errors.Is(err, work.ErrAbandoned) {
 		return true

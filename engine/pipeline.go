@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 
 	"github.com/trawl/trawl/engine/internal/flow"
@@ -18,7 +19,7 @@ import (
 //
 //	store ──> lease ──> fetch ──> parse ──> commit ──> store ──> deliver ──> sinks
 //	          1         up to     1 for     1                    1 for each
-//	          goroutine the limit each core goroutine            sink
+//	          at a time the limit each core at a time            sink
 //
 // A page that needs no parser (a redirect, a retry, a failure) goes from fetch to commit.
 //
@@ -87,9 +88,10 @@ func (p *pipeline) run(caller context.Context, stopRetrying func()) error {
 	var watchers, committer, deliverers sync.WaitGroup
 	watchers.Go(func() { p.halt(p.pause.watchState(running)) })
 	watchers.Go(func() { p.cluster.watchOutputs(running, p.outputs, p.halt) })
-	p.parse.start(working)
-	fetchers := flow.NewWorkers(p.limits.Concurrency, min(p.limits.Concurrency, defaultConcurrency),
-		func(lease frontier.Lease) { p.fetchPage(requesting, lease) })
+	p.parse.start()
+	workers := flow.NewWorkers(p.limits.Concurrency+runtime.GOMAXPROCS(0), min(p.limits.Concurrency, defaultConcurrency),
+		func(lease frontier.Lease) bool { return p.processPage(requesting, working, lease) })
+	p.parse.abandon = workers.Abandon
 	committer.Go(func() { p.commit.run(context.WithoutCancel(running)) })
 	crawled := make(chan struct{})
 	for _, feed := range p.outputs.Streaming() {
@@ -98,14 +100,13 @@ func (p *pipeline) run(caller context.Context, stopRetrying func()) error {
 
 	end := p.leaseAll(leasing, func(lease frontier.Lease) {
 		p.slots.Take()
-		fetchers.Submit(lease)
+		workers.Submit(lease)
 	})
 	if !reachedEnd(end) {
 		p.halt(end)
 	}
 
-	fetchers.Close()
-	p.parse.close()
+	workers.Close()
 	p.commit.results.close()
 	committer.Wait()
 	close(crawled)
@@ -160,21 +161,22 @@ func (p *pipeline) lease(ctx context.Context, start func(frontier.Lease)) error 
 	return context.Cause(ctx)
 }
 
-// fetchPage fetches a page and passes it to the next stage. A page keeps its share of the
-// pool until it is parsed, so the pool limits bodies too.
-func (p *pipeline) fetchPage(ctx context.Context, lease frontier.Lease) {
-	t := p.fetch.run(ctx, lease)
+// processPage fetches and parses a page. It keeps its share of the pool until it is parsed,
+// so the pool limits bodies too.
+func (p *pipeline) processPage(requesting, working context.Context, lease frontier.Lease) (abandoned bool) {
+	t := p.fetch.run(requesting, lease)
 	switch {
 	case t == nil: // it was put back
 		p.share.Release()
 		p.slots.Settled(1)
 	case t.Response != nil:
-		p.parse.pages <- t
+		return p.parse.run(working, t, p.slots.Fetched)
 	default:
 		p.commit.results.add(t.Result)
 		p.share.Release()
 	}
 	p.slots.Fetched()
+	return false
 }
 
 func (p *pipeline) deliver(running context.Context, feed *outputs.Feed, crawled <-chan struct{}) {

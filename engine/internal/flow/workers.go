@@ -5,14 +5,14 @@ import (
 	"time"
 )
 
-// idleTimeout is how long a goroutine waits for its next task. To start one for each
+// idleTimeout is how long a goroutine waits at least for its next task. To start one for each
 // task would cost a busy crawl a new stack and new buffers for every page.
 const idleTimeout = time.Second
 
 // Workers is a bounded set of goroutines, which exist only while there is work.
 type Workers[T any] struct {
 	limit  int
-	handle func(T)
+	handle func(T) (abandoned bool)
 	tasks  chan T
 	done   sync.WaitGroup
 
@@ -22,7 +22,8 @@ type Workers[T any] struct {
 }
 
 // NewWorkers returns up to limit goroutines that call handle. queue more tasks may wait.
-func NewWorkers[T any](limit, queue int, handle func(T)) *Workers[T] {
+// handle reports whether Abandon was called for its task.
+func NewWorkers[T any](limit, queue int, handle func(T) (abandoned bool)) *Workers[T] {
 	return &Workers[T]{limit: limit, handle: handle, tasks: make(chan T, queue)}
 }
 
@@ -30,12 +31,32 @@ func NewWorkers[T any](limit, queue int, handle func(T)) *Workers[T] {
 func (w *Workers[T]) Submit(task T) {
 	w.mu.Lock()
 	w.unfinished++
-	if w.running < min(w.unfinished, w.limit) {
-		w.running++
-		w.done.Go(w.work)
-	}
+	w.startIfNeeded()
 	w.mu.Unlock()
 	w.tasks <- task
+}
+
+// Abandon stops waiting for one task whose handler does not return, and for its goroutine.
+func (w *Workers[T]) Abandon() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.unfinished--
+	w.running--
+	w.startIfNeeded()
+	w.done.Done()
+}
+
+func (w *Workers[T]) startIfNeeded() {
+	if w.running < min(w.unfinished, w.limit) {
+		w.running++
+		w.done.Add(1)
+		go func() {
+			abandoned := w.work()
+			if !abandoned {
+				w.done.Done()
+			}
+		}()
+	}
 }
 
 // Close waits for all tasks. No Submit may run or follow.
@@ -44,26 +65,30 @@ func (w *Workers[T]) Close() {
 	w.done.Wait()
 }
 
-func (w *Workers[T]) work() {
+func (w *Workers[T]) work() (abandoned bool) {
 	idle := time.NewTimer(idleTimeout)
 	defer idle.Stop()
+	var busy bool // since the timer was set
 	for {
 		select {
 		case task, open := <-w.tasks:
 			if !open {
-				return
+				return false
 			}
-			w.handle(task)
+			if abandoned := w.handle(task); abandoned {
+				return true
+			}
+			busy = true
 			w.mu.Lock()
 			w.unfinished--
 			w.mu.Unlock()
 		case <-idle.C:
-			exit := w.exitIfIdle()
-			if exit {
-				return
+			if !busy && w.exitIfIdle() {
+				return false
 			}
+			busy = false
+			idle.Reset(idleTimeout)
 		}
-		idle.Reset(idleTimeout)
 	}
 }
 
