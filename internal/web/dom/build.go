@@ -16,10 +16,10 @@ import (
 // buildtoken.go reads the page. The other build files hold the rules for each part
 // of it; their names for things are those of the HTML standard.
 type builder struct {
-	page     []byte
-	at       int
-	nextAmp  int // the first "&" that is not before the last text read
-	declined string
+	page      []byte
+	at        int
+	ampersand rareByte
+	declined  string
 	// spare is how much more may be spent on what does not grow with the page alone:
 	// copying text, copying elements and comparing attributes.
 	spare int
@@ -79,7 +79,7 @@ func build(text []byte) (_ Node, declined string) {
 		return Node{}, "a NUL"
 	}
 	b := builders.Get().(*builder)
-	b.page, b.nextAmp, b.spare, b.tree = withUnixLines(text), -1, 4*len(text)+1<<16, newSlabTree()
+	b.page, b.spare, b.tree = withUnixLines(text), 4*len(text)+1<<16, newSlabTree()
 	root := Node{n: b.node(html.DocumentNode, ""), tree: b.tree}
 	b.open = append(b.open, opened{node: root.n, element: unknownElement})
 

@@ -64,6 +64,9 @@ func (b *builder) read() {
 			if b.readStartTag(i + 1) {
 				b.start(&b.tag)
 			}
+		case b.endsCurrent(i):
+			b.at = i + len(b.current().name) + len("</>")
+			b.endCurrent()
 		case page[i+1] == '/' && i+2 < len(page) && isLetter(page[i+2]):
 			if b.readEndTag(i + 2) {
 				b.end(&b.tag)
@@ -92,16 +95,7 @@ func markupFrom(page []byte, i int) int {
 }
 
 // hasAmp reports whether there is a "&" between two offsets. Calls go forward.
-func (b *builder) hasAmp(from, to int) bool {
-	if b.nextAmp < from {
-		if b.nextAmp = len(b.page); from < len(b.page) {
-			if n := bytes.IndexByte(b.page[from:], '&'); n >= 0 {
-				b.nextAmp = from + n
-			}
-		}
-	}
-	return b.nextAmp < to
-}
+func (b *builder) hasAmp(from, to int) bool { return b.ampersand.within(b.page, '&', from, to) }
 
 func (b *builder) decoded(from, to int) string {
 	if !b.hasAmp(from, to) {
@@ -149,6 +143,29 @@ func (b *builder) advance(end int) bool {
 		b.at = len(b.page)
 	}
 	return end >= 0
+}
+
+// endsCurrent reports whether the tag at i is the current node's end tag, and does no more
+// than close it. Most end tags are.
+func (b *builder) endsCurrent(i int) bool {
+	current := b.current()
+	if current.endTag == 0 || current.mode != inBody && current.mode != inCell || i+9 > len(b.page) {
+		return false
+	}
+	unused := uint(64 - 8*len("/>") - 8*len(current.name))
+	if binary.LittleEndian.Uint64(b.page[i+1:])<<(unused&63) != current.endTag {
+		return false
+	}
+	last := len(b.formatting) - 1
+	return current.kind != formatting || last >= 0 && b.formatting[last].node == current.node
+}
+
+func (b *builder) endCurrent() {
+	if b.current().kind == formatting {
+		b.formatting = b.formatting[:len(b.formatting)-1]
+	}
+	b.epilogue = nil
+	b.pop()
 }
 
 func (b *builder) readEndTag(i int) bool {

@@ -8,8 +8,11 @@ import (
 
 // An element is what HTML's tree construction says of the tags of one name.
 type element struct {
-	name   string
-	key    uint64
+	name string
+	key  uint64
+	// endTag is "/name>" in the high bytes of a word, if that fits and the tag just closes a
+	// current node of its name.
+	endTag uint64
 	atom   atom.Atom
 	kind   kind
 	traits trait
@@ -56,7 +59,11 @@ var elementTable = func() (table [elementSlots]*element) {
 			for table[slot] != nil {
 				slot = (slot + 1) % elementSlots
 			}
-			table[slot] = &element{name, keyOf(name), atom.Lookup([]byte(name)), k, traits}
+			e := &element{name: name, key: keyOf(name), atom: atom.Lookup([]byte(name)), kind: k, traits: traits}
+			if end := "/" + name + ">"; k <= formatting && len(end) <= 8 {
+				e.endTag = keyOf(end) << (64 - 8*len(end))
+			}
+			table[slot] = e
 		}
 	}
 	add(inline, notSVG, "span sub sup var ruby")

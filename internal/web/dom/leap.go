@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"strings"
 )
 
 // Nine tags in ten mean nothing to the scanner. This file lets it leap over them:
@@ -13,66 +14,140 @@ import (
 // pair tells apart most of what may follow a "<". It takes no account of ASCII case.
 func pair(first, second byte) int { return int(first&31)<<5 | int(second&31) }
 
-// suspect holds the pairs that a comment or a notable tag may start with.
-var suspect = func() (table [32 * 32]bool) {
-	table[pair('!', '-')] = true
-	for _, name := range notableNames {
+// A pairSet holds the pairs that some tags may start with.
+type pairSet struct {
+	has    [32 * 32]bool
+	filter pairFilter
+}
+
+// A pairFilter is a coarser form of a set, for vector lookups in tables of 16 bytes. Each
+// entry is a set of groups, and a pair passes if its two bytes share one.
+type pairFilter struct {
+	first  [32]byte
+	second [16]byte
+}
+
+var (
+	// suspects are the starts of comments and notable tags.
+	suspects   = newPairSet(append([]string{"!-"}, notableNames...)...)
+	directives = newPairSet("base", "meta")
+)
+
+func newPairSet(names ...string) *pairSet {
+	s := &pairSet{}
+	for _, name := range names {
+		// The commonest first letters have a group each. "!" counts as "a".
+		group := byte(1) << (strings.IndexByte("abimnst", name[0]&31|0x60) + 1)
+		s.filter.first[name[0]&31] = group
 		for next := range byte(0x80) {
 			if len(name) > 1 && next == name[1] || len(name) == 1 && class[next]&endsName != 0 {
-				table[pair(name[0], next)] = true
+				s.has[pair(name[0], next)] = true
+				s.filter.second[next&15] |= group
 			}
 		}
 	}
-	return table
-}()
+	return s
+}
 
-// nextSuspect returns the offset of the next "<" that may start a comment or a
-// notable tag, or len(b).
-func nextSuspect(b []byte, i int) int {
-	for ; i+66 <= len(b); i += 64 {
-		block := (*[66]byte)(b[i:])
-		found := angles(block[0:]) | angles(block[8:])<<8 | angles(block[16:])<<16 | angles(block[24:])<<24 |
-			angles(block[32:])<<32 | angles(block[40:])<<40 | angles(block[48:])<<48 | angles(block[56:])<<56
+// next returns the offset of the next "<" that may start one of the set's tags, or len(b).
+func (s *pairSet) next(b []byte, i int) int {
+	for ; ; i += 64 {
+		var found uint64
+		if i, found = s.nextBlock(b, i); found == 0 {
+			break
+		}
 		for ; found != 0; found &= found - 1 {
-			if at := bits.TrailingZeros64(found) & 63; suspect[pair(block[at+1], block[at+2])] {
-				return i + at
+			if at := i + bits.TrailingZeros64(found); s.has[pair(b[at+1], b[at+2])] {
+				return at
 			}
 		}
 	}
 	for ; i+2 < len(b); i++ {
-		if b[i] == '<' && suspect[pair(b[i+1], b[i+2])] {
+		if b[i] == '<' && s.has[pair(b[i+1], b[i+2])] {
 			return i
 		}
 	}
 	return len(b)
 }
 
-// angles returns a bit for each "<" among the first eight bytes of b.
-func angles(b []byte) uint64 {
-	const each = 0x0101010101010101
-	differs := binary.LittleEndian.Uint64(b) ^ '<'*each
-	same := ^((differs&(0x7f*each) + 0x7f*each) | differs) & (0x80 * each)
-	return same * 0x0002040810204081 >> 56
+// nextBlockPortable goes from i in steps of 64 bytes to the first block that may have such a
+// tag, and returns a bit for each "<" there that may start one. If it finds none, block is
+// where under 66 bytes are left.
+func (s *pairSet) nextBlockPortable(b []byte, i int) (block int, found uint64) {
+	for ; i+66 <= len(b); i += 64 {
+		block := (*[66]byte)(b[i:])
+		found = angles(block[0:]) | angles(block[8:])<<8 | angles(block[16:])<<16 | angles(block[24:])<<24 |
+			angles(block[32:])<<32 | angles(block[40:])<<40 | angles(block[48:])<<48 | angles(block[56:])<<56
+		for ; found != 0; found &= found - 1 {
+			if at := bits.TrailingZeros64(found) & 63; s.has[pair(block[at+1], block[at+2])] {
+				return i, found
+			}
+		}
+	}
+	return i, 0
 }
 
-// endsInText reports whether b, which starts in text and holds no comment and no raw
-// text, is sure to end in text. It is if its last tag has a ">" that no quotes hide.
-func endsInText(b []byte) bool {
-	end := len(b) - 1
-	for end >= 0 && b[end] != '>' && b[end] != '<' {
-		end--
+// angles returns a bit for each "<" among the first eight bytes of b.
+func angles(b []byte) uint64 { return equalBytes(b, '<') * 0x0002040810204081 >> 56 }
+
+// equalBytes returns a word whose bytes have their top bit where b's first eight equal c.
+func equalBytes(b []byte, c byte) uint64 {
+	const each = 0x0101010101010101
+	differs := binary.LittleEndian.Uint64(b) ^ uint64(c)*each
+	return ^((differs&(0x7f*each) + 0x7f*each) | differs) & (0x80 * each)
+}
+
+// lastOf is [bytes.LastIndexByte] for either of two bytes, eight at a time.
+func lastOf(b []byte, one, other byte) int {
+	i := len(b)
+	for ; i >= 8; i -= 8 {
+		if found := equalBytes(b[i-8:], one) | equalBytes(b[i-8:], other); found != 0 {
+			return i - 1 - bits.LeadingZeros64(found)/8
+		}
 	}
-	return end < 0 || b[end] == '>' && !mayBeQuoted(b[:end], '"') && !mayBeQuoted(b[:end], '\'')
+	for i--; i >= 0 && b[i] != one && b[i] != other; {
+		i--
+	}
+	return i
+}
+
+// endsInText reports whether b[from:to], which starts in text and holds no comment and no raw
+// text, is sure to end in text. It is if its last tag has a ">" that no quotes hide.
+func (s *scanner) endsInText(b []byte, from, to int) bool {
+	part := b[from:to]
+	end := lastOf(part, '>', '<')
+	if end < 0 {
+		return true
+	}
+	if part[end] == '<' || mayBeQuoted(part[:end], '"') {
+		return false
+	}
+	return !s.apostrophe.within(b, '\'', from, from+end) || !mayBeQuoted(part[:end], '\'')
 }
 
 // mayBeQuoted reports whether the last such quote in b may open a value.
 func mayBeQuoted(b []byte, quote byte) bool {
-	if bytes.IndexByte(b, quote) < 0 { // far faster than LastIndexByte
-		return false
-	}
-	i := bytes.LastIndexByte(b, quote) - 1
+	i := lastOf(b, quote, quote) - 1
 	for i >= 0 && class[b[i]]&space != 0 {
 		i--
 	}
 	return i >= 0 && b[i] == '='
+}
+
+// A rareByte remembers where a byte comes next, so that a page is searched for it only once.
+type rareByte struct{ after int } // the offset after it
+
+// within reports whether there is a c in b[from:to]. Calls must go forward.
+func (r *rareByte) within(b []byte, c byte, from, to int) bool {
+	if r.after <= from {
+		r.find(b, c, from)
+	}
+	return r.after <= to
+}
+
+func (r *rareByte) find(b []byte, c byte, from int) {
+	r.after = len(b) + 1
+	if n := bytes.IndexByte(b[from:], c); n >= 0 {
+		r.after = from + n + 1
+	}
 }

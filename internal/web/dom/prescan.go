@@ -18,6 +18,7 @@ func MetaCharsets(page []byte) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		b := page[:min(len(page), maxHeadLen)]
 		var inBody bool
+		attrs := make([]rawAttr, 0, 4)
 		for i := 0; i >= 0; {
 			if i = skipPast(b, i, '<'); i+1 >= len(b) || inBody && i > prescanLen {
 				return
@@ -35,7 +36,7 @@ func MetaCharsets(page []byte) iter.Seq[string] {
 					}
 					continue
 				}
-				var attrs []rawAttr
+				attrs = attrs[:0]
 				if i, _ = readAttrs(b, nameEnd, &attrs); i >= 0 {
 					if label := metaCharset(attrs); len(label) > 0 && !yield(string(label)) {
 						return

@@ -2,7 +2,6 @@ package dom
 
 import (
 	"bytes"
-	"encoding/binary"
 	"strings"
 	"unicode/utf8"
 
@@ -43,33 +42,13 @@ func ScanDirectives(text []byte) Outline {
 }
 
 // lastDirective returns an offset that no <base> or <meta> starts after.
-func lastDirective(b []byte) int {
-	const each = 0x0101010101010101
-	at := len(b) - 16
-	if at < 0 || hasDirective(b[at+8:]) {
-		return len(b)
-	}
-	// Both names have a or e for their second and fourth letters, as few others do. That
-	// is looked for at eight places at once.
-	for ; at >= 0; at -= 8 {
-		near := b[at : at+13]
-		differs := binary.LittleEndian.Uint64(near) ^ '<'*each
-		differs |= (binary.LittleEndian.Uint64(near[2:]) | 0x24*each) ^ 'e'*each
-		differs |= (binary.LittleEndian.Uint64(near[4:]) | 0x24*each) ^ 'e'*each
-		if (differs-each)&^differs&(0x80*each) != 0 && hasDirective(near) {
-			break
+func lastDirective(b []byte) (end int) {
+	for i := directives.next(b, 0); i < len(b); i = directives.next(b, i+1) {
+		if namedAt(b, i+1, "base") || namedAt(b, i+1, "meta") {
+			end = i + 1
 		}
 	}
-	return at + 8
-}
-
-func hasDirective(b []byte) bool {
-	for i := 1; i+len("base") <= len(b); i++ {
-		if name := b[i : i+len("base")]; b[i-1] == '<' && (equalFold(name, "base") || equalFold(name, "meta")) {
-			return true
-		}
-	}
-	return false
+	return end
 }
 
 type scanner struct {
@@ -79,13 +58,15 @@ type scanner struct {
 	hasTitle, hasBase bool
 	stop              int // no tag is read that starts later
 	svg, template     int // how many of each are open
+
+	apostrophe, ampersand, nul rareByte
 }
 
 func (s *scanner) run(b []byte) {
 	for i, doubted := 0, 0; i >= 0 && i < s.stop && !s.out.TooMany; {
 		// Every tag is read up to a suspect that is in doubt, and while end tags matter.
 		if i >= doubted && s.svg == 0 && s.template == 0 {
-			if doubted = nextSuspect(b, i); doubted == len(b) || endsInText(b[i:doubted]) {
+			if doubted = suspects.next(b, i); doubted == len(b) || s.endsInText(b, i, doubted) {
 				i = doubted
 			}
 		}
@@ -141,6 +122,9 @@ func (s *scanner) endTag(b []byte, i int) int {
 }
 
 func (s *scanner) startTag(b []byte, i int) int {
+	if end := s.plainLink(b, i); end != 0 {
+		return end
+	}
 	nameEnd := skipTo(b, i, endsName)
 	name := notable(b[i:nameEnd])
 	if name == "" {
@@ -175,6 +159,25 @@ func (s *scanner) startTag(b []byte, i int) int {
 		return textEnd
 	case "iframe", "noembed", "noframes", "style", "textarea", "xmp":
 		return skipRawText(b, end, name)
+	}
+	return end
+}
+
+// plainLink reads a tag that starts as most links do, and returns its end. For any other it
+// returns 0.
+func (s *scanner) plainLink(b []byte, i int) int {
+	const opening = `a href="`
+	from := i + len(opening)
+	if from > len(b) || string(b[i:from]) != opening {
+		return 0
+	}
+	to := skipPast(b, from, '"') - 1
+	if s.ampersand.within(b, '&', from, to) || s.nul.within(b, 0, from, to) {
+		return 0
+	}
+	end := skipAttrs(b, to+1)
+	if end >= 0 && s.template == 0 {
+		s.link(b[from:to])
 	}
 	return end
 }
