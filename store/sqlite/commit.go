@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"container/heap"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/trawl/trawl/internal/frontier"
@@ -14,8 +15,22 @@ import (
 // database and the ledger; once that has been committed, apply changes memory.
 type batch struct {
 	*queue
-	fresh []*page
-	ended []ending
+	fresh    []*page
+	ended    []ending
+	newItems []frontier.Item
+	outcomes []pageOutcome // that are not yet written
+}
+
+var (
+	pageInsertion = newInsertion("pages (id, run, key, state, host, priority, depth, parent, aux, reason, url, request)", 12)
+	itemInsertion = newInsertion("items", 6)
+)
+
+// writeWaiting writes the rows that wait to share a statement.
+func (b *batch) writeWaiting() error {
+	err := errors.Join(writeOutcomes(b.w, b.outcomes), b.pageRows.flush(), b.itemRows.flush())
+	b.outcomes = b.outcomes[:0]
+	return err
 }
 
 type ending struct {
@@ -33,19 +48,22 @@ func (q *queue) Add(_ context.Context, entries []frontier.Entry) error {
 func (q *queue) Commit(_ context.Context, results []frontier.Result) error {
 	q.w.mu.Lock()
 	defer q.w.mu.Unlock()
-	ending := make(map[uint64]*page, len(results))
+	pages := make(map[uint64]*page, len(results))
 	current := make([]*frontier.Result, 0, len(results))
 	q.hosts.mu.Lock()
 	for i := range results {
 		r := &results[i]
-		if p := q.leased[r.Token]; p != nil && p.Key == r.Key && ending[r.Token] == nil {
-			ending[r.Token], current = p, append(current, r)
+		if p := q.leased[r.Token]; p != nil && p.Key == r.Key && pages[r.Token] == nil {
+			pages[r.Token], current = p, append(current, r)
 		}
 	}
 	q.hosts.mu.Unlock()
-	return q.change(ending, func(b *batch) error {
+	return q.change(pages, func(b *batch) error {
+		b.ended = make([]ending, 0, len(current))
+		b.outcomes = make([]pageOutcome, 0, len(current))
+		b.newItems = make([]frontier.Item, 0, len(current))
 		for _, r := range current {
-			if err := b.writeResult(ending[r.Token], r); err != nil {
+			if err := b.writeResult(pages[r.Token], r); err != nil {
 				return err
 			}
 		}
@@ -56,11 +74,9 @@ func (q *queue) Commit(_ context.Context, results []frontier.Result) error {
 func (b *batch) writeResult(p *page, r *frontier.Result) error {
 	end := ending{p, r, time.Now().Add(r.After)}
 	b.ended = append(b.ended, end)
-	_, err := b.w.exec("UPDATE pages SET state = ?, reason = ?, detail = ?, status = ?, final = ?, attempts = ? WHERE id = ?",
-		rowStateOf(r.State), r.Reason, r.Detail, int64(r.Status), r.Final, int64(r.Attempts), p.id)
-	if err != nil {
-		return err
-	}
+	b.outcomes = append(b.outcomes, pageOutcome{p.id, outcome{
+		state: rowStateOf(r.State), reason: r.Reason, detail: r.Detail, final: r.Final, status: r.Status, attempts: r.Attempts,
+	}})
 	if !p.underway && !p.Aux {
 		b.ledger.Tried++
 	}
@@ -143,11 +159,15 @@ func (b *batch) writeItem(item *frontier.Item) error {
 		b.ledger.Items[item.Type]++
 		id = low + b.ledger.LastItem
 		b.items.add(item.ID, id)
-		_, err := b.w.exec("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?)", id, item.ID[:], item.Type, item.URL, item.FetchedAt.Unix(), item.Data)
-		return err
+		fetched := item.FetchedAt.Unix()
+		b.newItems = append(b.newItems, frontier.Item{ID: item.ID, Type: item.Type, URL: item.URL, FetchedAt: time.Unix(fetched, 0).UTC(), Data: item.Data})
+		return b.itemRows.add(id, item.ID[:], item.Type, item.URL, fetched, item.Data)
 	}
 	if item.KeepFirst {
 		return nil
+	}
+	if err := b.itemRows.flush(); err != nil {
+		return err
 	}
 	var first frontier.Item
 	err = b.w.each(into(&first.URL, &first.Data), "SELECT url, data FROM items WHERE id = ?", id)
@@ -159,6 +179,8 @@ func (b *batch) writeItem(item *frontier.Item) error {
 
 // apply brings memory up to date. The caller holds hosts.mu.
 func (b *batch) apply(now time.Time) {
+	low, _ := b.ids()
+	b.tail.add(b.newItems, low+b.ledger.LastItem)
 	touched := map[*lane]struct{}{}
 	for _, p := range b.fresh {
 		if b.lanes[p.Host] == nil && len(b.lanes) >= maxLanes {

@@ -28,6 +28,13 @@ func scanItem(rows *sql.Rows, id *int64) (item frontier.Item, err error) {
 }
 
 func (r *run) Items(ctx context.Context, after string, limit int) ([]frontier.Item, string, error) {
+	id, err := r.position(after)
+	if err != nil {
+		return nil, "", err
+	}
+	if items := r.tail.take(id, limit); items != nil {
+		return items, formatPosition(id + int64(len(items))), nil
+	}
 	return r.readItems(ctx, "items", after, limit)
 }
 

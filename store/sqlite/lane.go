@@ -13,7 +13,7 @@ import (
 const (
 	maxLanes     = 20_000 // hosts being worked on; more wait in the database
 	maxReadAhead = 32_768 // fresh pages of all hosts together ...
-	maxLaneAhead = 1024   // ... and of one
+	maxLaneRead  = 1024   // ... and of one read from the database
 )
 
 // page is a queued or leased page in memory.
@@ -61,9 +61,9 @@ func (l *lane) offer(p *page) {
 		return // unread pages may come before it
 	}
 	l.fresh = slices.Insert(l.fresh, i, p)
-	if last := len(l.fresh) - 1; last >= l.queue.readAhead() {
-		l.fresh[last] = nil
-		l.fresh, l.more = l.fresh[:last], true
+	if limit := l.queue.readAhead(); len(l.fresh) > limit {
+		clear(l.fresh[limit:])
+		l.fresh, l.more = l.fresh[:limit], true
 	}
 }
 
@@ -146,7 +146,7 @@ func (q *queue) dropLane(l *lane, now time.Time) {
 }
 
 func (q *queue) readAhead() int {
-	return max(2, min(maxLaneAhead, maxReadAhead/(len(q.lanes)+1)))
+	return max(2, maxReadAhead/(len(q.lanes)+1))
 }
 
 // laneHeap has the lane whose host opens first on top.

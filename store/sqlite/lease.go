@@ -124,7 +124,7 @@ func (q *queue) read(l *lane) error {
 	q.w.mu.Lock()
 	defer q.w.mu.Unlock()
 	q.hosts.mu.Lock()
-	want := q.readAhead() + l.users // leased pages are still fresh in the database
+	want := min(q.readAhead(), maxLaneRead) + l.users // leased pages are still fresh in the database
 	q.hosts.mu.Unlock()
 
 	var pages []*page

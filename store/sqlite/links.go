@@ -73,9 +73,7 @@ func (b *batch) writePage(o offer, e *frontier.Entry) error {
 	}
 	low, _ := b.ids()
 	id := low + b.ledger.LastPage + 1
-	_, err := b.w.exec(`INSERT INTO pages (id, run, key, state, host, priority, depth, parent, aux, reason, url, request)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		id, b.id, e.Key[:], state, e.Host, int64(e.Priority), int64(o.depth), o.parent, e.Aux, reason, e.URL, e.Request)
+	err := b.pageRows.add(id, b.id, e.Key[:], state, e.Host, int64(e.Priority), int64(o.depth), o.parent, e.Aux, reason, e.URL, e.Request)
 	if err != nil {
 		return err
 	}
@@ -98,6 +96,9 @@ func newPage(id int64, depth int, e *frontier.Entry, parent string) *page {
 // lower gives a known page a depth, if that is less than it has. A page that
 // was too deep may then be queued; one that is done offers its links again.
 func (b *batch) lower(id int64, e *frontier.Entry, depth int, offers []offer) ([]offer, error) {
+	if err := b.writeWaiting(); err != nil {
+		return offers, err
+	}
 	first := *e // the request that came first still wins
 	var was int
 	var state rowState

@@ -35,6 +35,8 @@ type queue struct {
 	ledger       ledger
 	seen         frontier.Seen
 	pages, items *keySet
+	pageRows     inserter
+	itemRows     inserter
 	lastActive   string
 	broken       error // a transaction failed, so the fields above are ahead of the truth
 
@@ -69,6 +71,7 @@ func (r *run) Queue(_ context.Context, policy frontier.Policy) (frontier.Queue, 
 		run: r, policy: policy, w: r.store.w, hosts: r.store.hosts,
 		lanes: map[string]*lane{}, leased: map[uint64]*page{}, slots: map[uint64]slot{},
 		values: cache.New[[]byte](16 << 20), unsaved: map[string][]byte{},
+		pageRows: inserter{insertion: pageInsertion, w: r.store.w}, itemRows: inserter{insertion: itemInsertion, w: r.store.w},
 		overflow: true,
 	}
 	// First, so that each hold of another process is either loaded or sent to this one.
@@ -209,7 +212,7 @@ func (q *queue) change(ending map[uint64]*page, write func(*batch) error) error 
 		if err := write(b); err != nil {
 			return err
 		}
-		if err := errors.Join(q.pages.step(), q.items.step()); err != nil {
+		if err := errors.Join(b.writeWaiting(), q.pages.step(), q.items.step()); err != nil {
 			return err
 		}
 		for key, value := range values {
@@ -293,6 +296,7 @@ func (q *queue) Update(ctx context.Context, key string, change func([]byte) ([]b
 func (q *queue) Close() error {
 	q.stop()
 	defer q.leave()
+	q.tail.clear()
 	q.hosts.mu.Lock()
 	q.forget(time.Now())
 	q.hosts.mu.Unlock()

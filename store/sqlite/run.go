@@ -19,6 +19,7 @@ type run struct {
 	store *store
 	id    int64
 	job   string
+	tail  tail // while it has a queue
 }
 
 // ids returns the range of the run's pages and items, both ends excluded.

@@ -221,12 +221,12 @@ func TestKeysAreFoundWhereverTheyAre(t *testing.T) {
 func TestRestartReadsOnlyTheHeadOfTheQueue(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "trawl.db")
 	_, q := newQueue(t, path)
-	ok(t, q.Add(t.Context(), pagesOn(1, 3*maxLaneAhead, "")))
+	ok(t, q.Add(t.Context(), pagesOn(1, 3*maxLaneRead, "")))
 	ok(t, q.Close())
 	_, q = newQueue(t, path)
 	_, err := q.Lease(t.Context(), 1)
 	ok(t, err)
-	if held := len(q.lanes["host0"].fresh); held >= maxLaneAhead {
+	if held := len(q.lanes["host0"].fresh); held >= maxLaneRead {
 		t.Errorf("%d pages were read", held)
 	}
 }
