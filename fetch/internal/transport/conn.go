@@ -70,11 +70,13 @@ func (c *conn) exchange(req *http.Request) (_ *http.Response, again bool, _ erro
 }
 
 func (c *conn) write(req *http.Request) error {
-	write := req.Write
+	var err error
 	if c.to == (endpoint{}) {
-		write = req.WriteProxy
+		err = req.WriteProxy(c.w)
+	} else {
+		err = http1.WriteRequest(c.w, req)
 	}
-	if err := write(c.w); err != nil {
+	if err != nil {
 		// The server may have nothing to answer, so don't wait long for it.
 		_ = c.socket.SetReadDeadline(time.Now().Add(time.Second))
 		return err

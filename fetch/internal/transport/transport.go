@@ -1,6 +1,6 @@
 // Package transport sends requests over HTTP/1.1 or HTTP/2, directly or through one proxy.
 //
-// net/http writes the requests and speaks HTTP/2. HTTP/1 responses are read by package
+// net/http speaks HTTP/2, and writes all but the plainest requests. HTTP/1 responses are read by package
 // http1 instead, for two reasons. net/http's reader cannot be made to accept what
 // browsers accept, and a filter in front of it would have to parse each response in
 // full, above TLS and any tunnel, only for net/http to parse it again. And net/http
