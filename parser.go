@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/trawl/trawl/internal/lib/compact"
+	"github.com/trawl/trawl/internal/web/dom"
 )
 
 // A Parser reads a page that answered 2xx. If it returns an error or panics,
@@ -134,6 +136,7 @@ func (o *Output) FollowRequest(req Request) {
 
 // FollowAll requests each URL for the current parser, with its current args.
 func (o *Output) FollowAll(urls []string) {
+	o.Requests = slices.Grow(o.Requests, min(len(urls), dom.MaxLinks))
 	for _, url := range urls {
 		o.FollowRequest(Request{URL: url})
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -25,6 +26,7 @@ const (
 type results struct {
 	ch    chan frontier.Result
 	bytes *semaphore.Weighted
+	spare sync.Pool // of *[]frontier.Entry, from results that have been committed
 }
 
 func newResults() *results {
@@ -43,6 +45,23 @@ func weight(r *frontier.Result) int64 {
 func (rs *results) add(r frontier.Result) {
 	_ = rs.bytes.Acquire(context.Background(), weight(&r)) // the committer drains until close
 	rs.ch <- r
+}
+
+// done frees the memory of a result that has been committed.
+func (rs *results) done(r *frontier.Result) {
+	rs.bytes.Release(weight(r))
+	if entries := r.Children; entries != nil && cap(entries) <= maxKeptOutput {
+		clear(entries)
+		rs.spare.Put(&entries)
+	}
+}
+
+// spareEntries returns an empty list with room for n entries.
+func (rs *results) spareEntries(n int) []frontier.Entry {
+	if entries, ok := rs.spare.Get().(*[]frontier.Entry); ok {
+		return slices.Grow((*entries)[:0], n)
+	}
+	return make([]frontier.Entry, 0, n)
 }
 
 func (rs *results) close() { close(rs.ch) }
@@ -73,7 +92,7 @@ func (c *commitStage) run(ctx context.Context) {
 		var items int
 		for i := range group {
 			items += len(group[i].Items)
-			c.results.bytes.Release(weight(&group[i]))
+			c.results.done(&group[i])
 		}
 		if items > 0 {
 			c.committed(items)

@@ -159,7 +159,7 @@ func (p *parseStage) collectChildren(t *task.Task, out *trawl.Output, links *pla
 		dropNoFollow(out, t.Request.Parser)
 		t.Result.Counters = out.Counters
 	}
-	t.Result.Children = slices.Grow(t.Result.Children, len(out.Requests))
+	t.Result.Children = append(p.results.spareEntries(len(out.Requests)), t.Result.Children...)
 	for i := range out.Requests {
 		req := &out.Requests[i]
 		if req.Parser == "" {

@@ -35,6 +35,16 @@ func appendJSON(out []byte, value any) []byte {
 		}
 		return append(out, '}')
 	}
+	if list, ok := value.([]any); ok && list != nil {
+		out = append(out, '[')
+		for i, element := range list {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = appendJSON(out, element)
+		}
+		return append(out, ']')
+	}
 	if text, ok := value.(string); ok && !strings.ContainsFunc(text, mayNeedEscape) {
 		out = append(out, '"')
 		out = append(out, text...)

@@ -59,7 +59,8 @@ type Queue interface {
 	// store, the slot expires.
 	Release(slot Slot, feedback Feedback)
 	// Commit stores each result atomically, and ends its lease. A result
-	// whose lease is not current is ignored, so a commit can be repeated.
+	// whose lease is not current is ignored, so a commit can be repeated. The caller
+	// may reuse each list of children afterwards.
 	Commit(ctx context.Context, results []Result) error
 	// Requeue queues the failed pages that match again, as if never tried, and returns
 	// how many there were. match may be called concurrently, gets no Parent, and must

@@ -11,6 +11,9 @@ const (
 	inHost = 1 << iota
 	inPath
 	inQuery
+	// A dot segment starts with a byte of the second class, after one of the first.
+	slash
+	dotOrEscape
 )
 
 var plain = func() (table [256]uint8) {
@@ -24,6 +27,9 @@ var plain = func() (table [256]uint8) {
 	for _, c := range "?|{}^" {
 		table[c] = inQuery
 	}
+	table['/'] |= slash
+	table['.'] |= dotOrEscape
+	table['%'] |= dotOrEscape
 	return table
 }()
 
@@ -69,18 +75,18 @@ func (u URL) resolveCommon(ref string) (URL, bool) {
 // climb applies the leading "./" and "../" of ref to u's folder. It returns
 // where the resulting folder ends in u, and the rest of ref.
 func (u URL) climb(ref string) (int, string) {
-	slash := strings.LastIndexByte(u.s[:u.query], '/')
+	folderEnd := strings.LastIndexByte(u.s[:u.query], '/')
 	for {
 		switch {
 		case strings.HasPrefix(ref, "./"):
 			ref = ref[len("./"):]
 		case strings.HasPrefix(ref, "../"):
 			ref = ref[len("../"):]
-			if slash > u.path {
-				slash = strings.LastIndexByte(u.s[:slash], '/')
+			if folderEnd > u.path {
+				folderEnd = strings.LastIndexByte(u.s[:folderEnd], '/')
 			}
 		default:
-			return slash + 1, ref
+			return folderEnd + 1, ref
 		}
 	}
 }
@@ -132,6 +138,17 @@ func plainHost(host string) bool {
 // plainTarget reports whether a path and query are canonical as they stand,
 // and how long the path is.
 func plainTarget(s string) (pathLen int, ok bool) {
+	// Most have no query and nothing like a dot segment, which a loop without branches shows.
+	all, dots, previous := uint8(inPath), uint8(0), uint8(slash)
+	for _, c := range []byte(s) {
+		class := plain[c]
+		all &= class
+		dots |= previous << 1 & class
+		previous = class
+	}
+	if all != 0 && dots&dotOrEscape == 0 {
+		return len(s), true
+	}
 	i := 0
 	for ; i < len(s) && plain[s[i]]&inPath != 0; i++ {
 		if c := s[i]; (c == '.' || c == '%') && (i == 0 || s[i-1] == '/') && mayBeDots(s[i:]) {

@@ -16,9 +16,11 @@ var (
 	single     = regexp.MustCompile(`^(real|float)\b`)
 	// notAmount matches the currency sign and separators that the type money skips.
 	notAmount = regexp.MustCompile(`[^-+.\deE]`)
-	// numeral bounds the digits, so that no cell is costly to work out.
-	numeral = regexp.MustCompile(`^[-+]?\d{0,1000}\.?\d{0,1000}([eE][-+]?\d{1,3})?$`)
+	numeral   = regexp.MustCompile(`^[-+]?\d*\.?\d*([eE][-+]?\d{1,3})?$`)
 )
+
+// maxNumeral bounds a number's length, so that no cell is costly to work out.
+const maxNumeral = 2008
 
 // checkRounding refuses a number that a column of the user's would round, which
 // servers do without a word, even in their strict modes.
@@ -36,7 +38,7 @@ func checkRounding(rows Rows, g Grammar) error {
 			if column.Type == "money" {
 				text = notAmount.ReplaceAllString(text, "")
 			}
-			if !numeral.MatchString(text) {
+			if len(text) > maxNumeral || !numeral.MatchString(text) {
 				continue // the server judges it
 			}
 			if n, ok := new(big.Rat).SetString(text); ok && !holds(n) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,7 @@ type app struct {
 
 // Main runs a command line and returns the exit status.
 func Main(args []string) int {
+	runtime.MemProfileRate = 0 // nothing reads the profile
 	tuneGC()
 	a := &app{stdout: os.Stdout, screen: newScreen(os.Stderr)}
 	ctx, stop := a.catchSignals()
