@@ -13,7 +13,7 @@ import "github.com/trawl/trawl/internal/frontier"
 
 // Version is trawl's version, which its User-Agent header carries. Its value
 // changes with each release.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 // Store holds jobs: their queues, page outcomes and items. A package under
 // store/ opens one, and package engine uses it. Any number of jobs may share it.
