@@ -19,8 +19,8 @@ import (
 const (
 	connections = "32"
 	output      = "pages.jsonl"
-	// collyGC is Colly's best setting: a higher one adds much memory and almost no speed.
-	collyGC = "GOGC=400"
+	// collyGC is the best setting on map: 400 doubles the memory for no gain, and 800 is slower.
+	collyGC = "GOGC=200"
 )
 
 // A job is a crawl that a contestant is asked to make.

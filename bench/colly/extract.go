@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/url"
 	"strings"
 
 	readability "codeberg.org/readeck/go-readability/v2"
@@ -8,11 +9,14 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
-	"github.com/PuerkitoBio/goquery"
 	"github.com/andybalholm/cascadia"
-	"github.com/gocolly/colly/v2"
 	"golang.org/x/net/html"
 )
+
+type page struct {
+	url  *url.URL
+	root *html.Node
+}
 
 type item struct {
 	URL  string `json:"url"`
@@ -28,10 +32,10 @@ type fields struct {
 }
 
 var (
-	title       = goquery.Single("title")
-	heading     = goquery.Single("h1")
-	summary     = goquery.Single("div.block")
-	paragraph   = goquery.Single("p")
+	title       = cascadia.MustCompile("title")
+	heading     = cascadia.MustCompile("h1")
+	summary     = cascadia.MustCompile("div.block")
+	paragraph   = cascadia.MustCompile("p")
 	members     = cascadia.MustCompile("section.detail h3")
 	subheadings = cascadia.MustCompile("h2, h3")
 	links       = cascadia.MustCompile("a[href]")
@@ -39,39 +43,52 @@ var (
 	toMarkdown = converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin()))
 )
 
-var extractors = map[string]func(*colly.HTMLElement) fields{
+var extractors = map[string]func(page) fields{
 	"map":  titleOnly,
 	"wide": titleOnly,
-	"scrape": func(e *colly.HTMLElement) fields {
-		return fields{Heading: first(e, heading), Summary: first(e, summary), Members: all(e, members)}
+	"scrape": func(p page) fields {
+		return fields{Heading: p.first(heading), Summary: p.first(summary), Members: p.all(members)}
 	},
-	"list": func(e *colly.HTMLElement) fields {
-		return fields{Title: first(e, title), Heading: first(e, heading), Summary: first(e, paragraph), Members: all(e, subheadings)}
+	"list": func(p page) fields {
+		return fields{Title: p.first(title), Heading: p.first(heading), Summary: p.first(paragraph), Members: p.all(subheadings)}
 	},
 	"markdown": mainContent,
 }
 
-func titleOnly(e *colly.HTMLElement) fields { return fields{Title: first(e, title)} }
+func titleOnly(p page) fields { return fields{Title: p.first(title)} }
 
-// mainContent passes one tree from Colly to both libraries, so the page is parsed once.
-func mainContent(e *colly.HTMLElement) fields {
+// mainContent passes one tree to both libraries, so the page is parsed once.
+func mainContent(p page) fields {
 	parser := readability.NewParser()
-	article, err := parser.ParseAndMutate(e.DOM.Get(0).Parent, e.Request.URL)
+	article, err := parser.ParseAndMutate(p.root, p.url)
 	if err != nil || article.Node == nil {
 		return fields{} // the benchmark counts the pages without text
 	}
 	return fields{Title: article.Title(), Markdown: string(must(toMarkdown.ConvertNode(article.Node)))}
 }
 
-func first(e *colly.HTMLElement, selector goquery.Matcher) string {
-	return strings.Join(all(e, selector), "")
+func (p page) first(selector cascadia.Selector) string {
+	match := selector.MatchFirst(p.root)
+	if match == nil {
+		return ""
+	}
+	return text(match)
 }
 
-func all(e *colly.HTMLElement, selector goquery.Matcher) (texts []string) {
-	for _, match := range selector.MatchAll(e.DOM.Get(0)) {
+func (p page) all(selector cascadia.Selector) (texts []string) {
+	for _, match := range selector.MatchAll(p.root) {
 		texts = append(texts, text(match))
 	}
 	return texts
+}
+
+func attribute(element *html.Node, name string) string {
+	for _, a := range element.Attr {
+		if a.Key == name {
+			return a.Val
+		}
+	}
+	return ""
 }
 
 // text reads an element as trawl does: a <br> is white space, which is collapsed.

@@ -9,6 +9,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"log"
 	"net/http"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/gocolly/colly/v2"
 	"github.com/klauspost/compress/gzhttp"
+	"golang.org/x/net/html"
 )
 
 func must[T any](v T, err error) T {
@@ -57,10 +59,17 @@ func main() {
 
 	extract := extractors[workload]
 	follows := workload != "list" && workload != "markdown"
-	c.OnHTML("html", func(e *colly.HTMLElement) {
-		c.write(item{URL: e.Request.URL.String(), Data: extract(e)})
+	// OnHTML would also search each tree twice, and collect the text of the whole page.
+	c.OnResponse(func(r *colly.Response) {
+		if !strings.HasPrefix(r.Headers.Get("Content-Type"), "text/html") {
+			return
+		}
+		// Selectors read the content of <noscript>, as trawl's do. go-readability expects it as text.
+		root, err := html.ParseWithOptions(bytes.NewReader(r.Body), html.ParseOptionEnableScripting(workload == "markdown"))
+		p := page{r.Request.URL, must(root, err)}
+		c.write(item{URL: p.url.String(), Data: extract(p)})
 		if follows {
-			c.follow(e)
+			c.follow(p)
 		}
 	})
 	for _, start := range starts {
@@ -89,17 +98,17 @@ func (c *crawler) visit(link string) {
 }
 
 // follow visits the page's links to its own host.
-func (c *crawler) follow(e *colly.HTMLElement) {
-	home := e.Request.URL.Scheme + "://" + e.Request.URL.Host + "/"
+func (c *crawler) follow(p page) {
+	home := p.url.Scheme + "://" + p.url.Host + "/"
 	onPage := map[string]bool{"": true}
-	for _, a := range e.DOM.FindMatcher(links).EachIter() {
-		href, _, _ := strings.Cut(a.AttrOr("href", ""), "#")
+	for _, a := range links.MatchAll(p.root) {
+		href, _, _ := strings.Cut(attribute(a, "href"), "#")
 		if onPage[href] {
 			continue
 		}
 		onPage[href] = true
 		// Colly's AbsoluteURL is much slower than net/url.
-		target, err := e.Request.URL.Parse(strings.TrimSpace(href))
+		target, err := p.url.Parse(strings.TrimSpace(href))
 		if err != nil {
 			continue
 		}
@@ -109,8 +118,8 @@ func (c *crawler) follow(e *colly.HTMLElement) {
 	}
 }
 
-func (c *crawler) write(page item) {
-	line := append(must(json.Marshal(page)), '\n')
+func (c *crawler) write(it item) {
+	line := append(must(json.Marshal(it)), '\n')
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	must(c.out.Write(line))

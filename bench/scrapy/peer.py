@@ -6,6 +6,7 @@ peer.py wide FILE_OF_URLS CONNECTIONS DELAY_MS LIMIT_MS
 """
 
 import asyncio
+import gc
 import json
 import os
 import sys
@@ -82,7 +83,7 @@ class Peer(scrapy.Spider):
         return scrapy.Request(url, dont_filter=True, priority=-self.requests_by_host[host], meta={"download_slot": host})
 
     def parse(self, response: Response) -> Iterator[scrapy.Request]:
-        if not isinstance(response, HtmlResponse):
+        if response.status != 200 or not isinstance(response, HtmlResponse):
             return
         root = response.selector.root
         print(json.dumps({"url": response.url, "data": extract(self.workload, root)}, separators=(",", ":")))
@@ -105,18 +106,20 @@ def crawl(workload: str, start: str, connections: str, delay_ms: str = "0", limi
             # The default queue, which is meant for broad crawls, looks at every host for each request.
             "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
             "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
-            "COOKIES_ENABLED": False,
-            "TELNETCONSOLE_ENABLED": False,
-            "REFERER_ENABLED": False,
-            "HTTPPROXY_ENABLED": False,
-            # A redirect may lead outside the site.
-            "METAREFRESH_ENABLED": False,
-            "REDIRECT_ENABLED": False,
+            # The default starts 100 tasks for every response.
+            "CONCURRENT_ITEMS": 1,
+            # Only gzip is needed. Without the middleware for redirects, no page can lead outside the site.
+            "DOWNLOADER_MIDDLEWARES_BASE": {"scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": 1},
+            "SPIDER_MIDDLEWARES_BASE": {},
+            "EXTENSIONS_BASE": {},
+            "STATS_CLASS": "scrapy.statscollectors.DummyStatsCollector",
             "LOG_LEVEL": "ERROR",
         }
     )
     starts = Path(start).read_text().split() if workload in ("list", "wide") else [start]
     process.crawl(Peer, workload=workload, starts=starts, limit_ms=int(limit_ms), seen=set(), requests_by_host=Counter())
+    gc.freeze()
+    gc.set_threshold(5_000)
     process.start()
 
 
