@@ -22,7 +22,7 @@ type batch struct {
 }
 
 var (
-	pageInsertion = newInsertion("pages (id, run, key, state, host, priority, depth, parent, aux, reason, url, request)", 12)
+	pageInsertion = newInsertion("pages (id, run, key, state, host, priority, depth, parent, aux, reason, url, request, status)", 13)
 	itemInsertion = newInsertion("items", 6)
 )
 

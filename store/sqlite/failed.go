@@ -27,7 +27,7 @@ func (q *queue) Requeue(_ context.Context, match func(frontier.Page) bool) (requ
 				matches = append(matches, p)
 			}
 			return err
-		}, `SELECT id, aux, url, depth, status, final, reason, detail, attempts FROM pages
+		}, `SELECT id, aux, url, depth, max(status, 0), final, reason, detail, attempts FROM pages
 			WHERE id > ? AND id < ? AND state = ? ORDER BY id LIMIT ?`, after, high, rowFailed, int64(requeueStep))
 		if err != nil {
 			return requeued, failure("reading", q.store.path, err)

@@ -73,7 +73,7 @@ func (b *batch) writePage(o offer, e *frontier.Entry) error {
 	}
 	low, _ := b.ids()
 	id := low + b.ledger.LastPage + 1
-	err := b.pageRows.add(id, b.id, e.Key[:], state, e.Host, int64(e.Priority), int64(o.depth), o.parent, e.Aux, reason, e.URL, e.Request)
+	err := b.pageRows.add(id, b.id, e.Key[:], state, e.Host, int64(e.Priority), int64(o.depth), o.parent, e.Aux, reason, e.URL, e.Request, noStatus)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,10 @@ const (
 	rowSkipped
 )
 
+// noStatus is the status of a new page. It takes the three bytes that a state and a real status
+// will, so SQLite can overwrite the row. A row that grew would split its page of the file.
+const noStatus int64 = -1 << 16
+
 var pageStates = [...]frontier.PageState{
 	frontier.PageQueued, frontier.PageQueued, frontier.PageDone, frontier.PageMissing, frontier.PageFailed, frontier.PageSkipped,
 }
@@ -56,7 +60,7 @@ func (r *run) pagesWhere(ctx context.Context, condition string, args ...any) (pa
 		return err
 	}, `SELECT p.id, p.parent, p.state,
 			? AND p.id IN (SELECT value FROM json_each((SELECT active FROM runs WHERE id = ?))) AS active,
-			p.url, p.depth, coalesce((SELECT url FROM pages WHERE id = p.parent), ''), p.status, p.final, p.reason, p.detail, p.attempts
+			p.url, p.depth, coalesce((SELECT url FROM pages WHERE id = p.parent), ''), max(p.status, 0), p.final, p.reason, p.detail, p.attempts
 		FROM pages p WHERE `+condition, append([]any{live, r.id}, args...)...)
 	return pages, err
 }

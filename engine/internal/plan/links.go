@@ -12,10 +12,12 @@ import (
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
-// A Linker caches this many links, each up to this long: under 3 MB.
+// A Linker caches this many links, each up to this long. It starts again when it has copied
+// knownText bytes of URLs. So it takes under 4 MB.
 const (
 	knownLinks   = 1 << 13
 	maxKnownLink = 200
+	knownText    = 1 << 20
 )
 
 // Linker turns a parser's requests into entries, for one goroutine. Most links
@@ -26,6 +28,7 @@ type Linker struct {
 	EntryMaker
 	seed  maphash.Seed
 	known *[knownLinks]knownLink
+	text  strings.Builder // has the cached URLs side by side, where they are quicker to reach
 }
 
 // knownLink is the cached entry of a plain request for a canonical URL.
@@ -55,10 +58,21 @@ func (l *Linker) Child(page *trawl.Response, req *trawl.Request) (frontier.Entry
 		return entry, &trawl.Error{Reason: "bad request", Err: fmt.Errorf("for %s: %w", u, err)}
 	}
 	if entry.URL == req.URL && u.Route() == "" && len(req.URL) <= maxKnownLink && isPlain(req) {
-		entry.URL = strings.Clone(entry.URL) // it may be part of something large
+		entry.URL = l.keep(entry.URL) // it may be part of something large
 		*known = knownLink{url: entry.URL, parser: req.Parser, host: entry.Host, skip: entry.Skip, key: entry.Key}
 	}
 	return entry, nil
+}
+
+// keep returns a copy of a URL for the cache.
+func (l *Linker) keep(url string) string {
+	if l.text.Len()+len(url) > knownText {
+		clear(l.known[:])
+		l.text.Reset()
+	}
+	l.text.Grow(len(url)) // it doubles, where WriteString would leave many more old copies
+	l.text.WriteString(url)
+	return l.text.String()[l.text.Len()-len(url):]
 }
 
 // Resolve reads a request's URL, with its route. A password in a link is neither sent nor stored.
