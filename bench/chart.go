@@ -57,7 +57,7 @@ text { font: 13px system-ui, sans-serif; fill: #1f2328 }
 }
 </style>
 <rect class="paper" width="100%%" height="100%%" rx="6"/>
-<text class="note" x="16" y="24">Pages per CPU-second; more is better. Each panel has its own scale.</text>
+<text class="note" x="16" y="24">Pages per CPU-second; more is better. Each panel has its own scale. In grey: how many times as fast trawl is.</text>
 %[3]s</svg>
 `, 2*panelWidth+16, top, &panels)
 }
