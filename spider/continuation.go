@@ -45,7 +45,7 @@ func (l *linkedWay) chain(p *page, first *pagePart, optional bool) iter.Seq[*pag
 			if l.from == nil {
 				p.others.noteContinued(part.Next.URL)
 			}
-			next, result := l.fetch(p, linked.Link{Request: *part.Next, FromPrivate: part.private, Optional: optional})
+			next, result := l.fetch(p, linked.Link{Request: *part.Next, FromPrivate: part.private, Optional: optional, Guessed: optional})
 			if result.State == linked.Failed && !optional {
 				p.fail("next page failed", "%s: %s", part.Next.URL, result.Reason)
 			}
@@ -143,7 +143,8 @@ func (r *itemRule) isLaterPage(p *page) bool {
 		return false
 	}
 	if !p.markedContinued {
-		return slices.ContainsFunc(r.continuing, func(l *linkedWay) bool { return l.findPrevious(p) })
+		isGet := p.Request.Method == "" || p.Request.Method == http.MethodGet
+		return isGet && slices.ContainsFunc(r.continuing, func(l *linkedWay) bool { return l.findPrevious(p) || l.findUnnumbered(p) })
 	}
 	for _, l := range r.continuing {
 		own := &pagePart{private: p.Private}
@@ -153,27 +154,67 @@ func (r *itemRule) isLaterPage(p *page) bool {
 	return true
 }
 
-// findPrevious reports whether a page whose URL has a page number is the next page of the one
-// before, or may be. If it is, it requests that one, so that the item is given even if only
-// this page is linked to.
+// findPrevious reports whether a page is the next page of another, or may be. If it is, it
+// requests that one, so that the item is given even if only this page is linked to.
 func (l *linkedWay) findPrevious(p *page) bool {
-	if p.Request.Method != "" && p.Request.Method != http.MethodGet {
+	candidates := pagenumber.Previous(p.URL, p.linksTo)
+	if candidates == nil {
+		candidates = p.backLinks()
+	}
+	return slices.ContainsFunc(candidates, func(url string) bool {
+		return l.followIf(p, linked.Link{Request: trawl.Request{URL: url}}, func(other *pagePart) bool {
+			return other.Next != nil && other.Next.URL == p.URL
+		})
+	})
+}
+
+// findUnnumbered is like findPrevious for a page such as "?page=1", which a pager links to
+// although the first page has a URL without a number. A start page keeps its item.
+func (l *linkedWay) findUnnumbered(p *page) bool {
+	url := pagenumber.Unnumbered(p.URL)
+	if url == "" || p.Request.Depth == 0 {
 		return false
 	}
-	for _, url := range pagenumber.Previous(p.URL, p.linksTo) {
-		req := *p.Request
-		req.URL, req.Depth, req.Priority = url, 0, 0
-		part, result := l.fetch(p, linked.Link{Request: req, FromPrivate: p.Private, Optional: true})
-		if result.State == linked.Pending {
-			return true
-		}
-		if part != nil && part.Next != nil && part.Next.URL == p.URL {
-			req.Priority = p.Request.Priority
-			p.out.FollowRequest(req)
-			return true
-		}
+	return l.followIf(p, linked.Link{Request: trawl.Request{URL: url}, ToFollow: true}, func(other *pagePart) bool {
+		p.heldNotes = []fieldNote{} // this reading is for no item
+		own := l.ownPart(p, match{whole: true})
+		p.heldNotes = nil
+		isOwnPage := slices.Contains(other.names, identity(&trawl.Request{URL: p.URL})) // by a redirect
+		return !isOwnPage && len(own.found) > 0 && bytes.Equal(own.Values, other.Values)
+	})
+}
+
+// followIf reads the page at a link's URL as p was requested, and follows the link if that page
+// fits. It also reports true while the page has yet to be fetched.
+func (l *linkedWay) followIf(p *page, link linked.Link, fits func(*pagePart) bool) bool {
+	req := *p.Request
+	req.URL, req.Depth, req.Priority = link.Request.URL, 0, 0
+	link.Request, link.FromPrivate, link.Optional, link.Guessed = req, p.Private, true, true
+	part, result := l.fetch(p, link)
+	if part == nil || !fits(part) {
+		return result.State == linked.Pending
 	}
-	return false
+	req.Priority = p.Request.Priority
+	p.out.FollowRequest(req)
+	return true
+}
+
+// backLinks returns the links that seem to lead to the page before this one.
+func (p *page) backLinks() (urls []string) {
+	if !p.IsHTML() {
+		return nil
+	}
+	root, ok := p.tree(match{whole: true})
+	if !ok {
+		return nil
+	}
+	return pagenumber.BackLinks(root, func(ref string) string {
+		url, err := p.Resolve(ref)
+		if err != nil || url == p.URL {
+			return ""
+		}
+		return url
+	})
 }
 
 func (p *page) linksTo(url string) bool {

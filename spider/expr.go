@@ -145,28 +145,17 @@ func (c *compiler) where(n *node, fields []*field) *expression.Program {
 	return c.fieldExpression(n)
 }
 
-// readItem reads the fields of an item, and reports whether its rule's where keeps it. The
-// fields of an item that is not kept do not count in the fill rates.
-func (r *itemRule) readItem(p *page, at match) (data record, kept bool) {
+// keeps reports whether the rule's where, if it has one, keeps an item.
+func (r *itemRule) keeps(p *page, at match, data record) bool {
 	if r.where == nil {
-		return recordOf(r.fields, p, at), true
+		return true
 	}
-	p.heldNotes = []fieldNote{}
-	data = recordOf(r.fields, p, at)
-	notes := p.heldNotes
-	p.heldNotes = nil
-
 	var value any
 	if r.where.Reads("value") {
 		value, _ = (&way{source: &source{}}).convert(p, at) // without a type it cannot fail
 	}
 	p.above = slices.Clone(data)
-	kept = expression.IsTrue(p.evaluate(r.where, value, r.itemType+".where"))
+	kept := expression.IsTrue(p.evaluate(r.where, value, r.itemType+".where"))
 	p.above = nil
-	if kept {
-		for _, n := range notes {
-			n.meter.note(p, n.hit, n.unreadable)
-		}
-	}
-	return data, kept
+	return kept
 }

@@ -168,7 +168,7 @@ func (f *field) get(p *page, at match) any {
 		return value
 	}
 	p.noteField(f.meter, false, unreadable != nil)
-	if f.required {
+	if f.required && !p.defersItem() {
 		p.fail("missing "+f.path, "the field is required, and %w", cmp.Or(unreadable, fmt.Errorf("nothing matches %s", f.label())))
 	}
 	return f.fallback

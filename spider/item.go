@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/linked"
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/spider/internal/expression"
 	"github.com/trawl/trawl/spider/internal/yamltree"
@@ -23,7 +24,8 @@ type itemRule struct {
 	fields   []*field
 	meter    *meter
 
-	continuing []*linkedWay // of the fields, if the item is that of a whole page
+	continuing  []*linkedWay // of the fields, if the item is that of a whole page
+	readsOthers bool         // some field has from or next
 
 	keepFirst bool // different items may share a key
 
@@ -43,7 +45,9 @@ func (c *compiler) itemRule(n *node) *itemRule {
 	if at := c.need(n, "type", where); at != nil && at.Kind == yamltree.String && at.Text == "" {
 		c.fail(at, "an item's type cannot be empty")
 	}
+	linkedWays := len(c.current.linkedWays)
 	r.fields = c.fields(c.need(n, "fields", where), r.itemType, true)
+	r.readsOthers = len(c.current.linkedWays) > linkedWays
 	r.counters = coverage.ForItems(r.itemType)
 	var names []string
 	for _, f := range r.fields {
@@ -104,13 +108,38 @@ func (r *itemRule) apply(p *page) {
 			continue
 		}
 		p.matched = false
-		if data, kept := r.readItem(p, m); kept {
-			r.emit(p, data)
-			r.count(p)
-			emitted = true
-		}
+		emitted = r.give(p, m) || emitted
 	}
 	r.meter.note(p, emitted, false)
+}
+
+// give reads the item at a match and emits it. It reports false if where drops the item.
+// Only the fields of an item that is given count in the fill rates.
+func (r *itemRule) give(p *page, at match) bool {
+	if r.where != nil || r.readsOthers {
+		p.heldNotes = []fieldNote{}
+	}
+	data := recordOf(r.fields, p, at)
+	notes := p.heldNotes
+	p.heldNotes = nil
+
+	switch verdict := p.others.endItem(); {
+	case verdict == linked.Defer:
+		if r.key == nil {
+			p.out.Emit(r.itemType, json.RawMessage(linked.Placeholder))
+		}
+	case !r.keeps(p, at, data):
+		return false
+	case verdict == linked.Repeat:
+		r.emit(p, data, true)
+	default:
+		for _, n := range notes {
+			n.meter.note(p, n.hit, n.unreadable)
+		}
+		r.emit(p, data, r.keepFirst)
+		r.count(p)
+	}
+	return true
 }
 
 // count records whether the last item is empty: no field read from the page matched.
@@ -123,7 +152,7 @@ func (r *itemRule) count(p *page) {
 }
 
 // emit adds an item even to a page that fails, so that a trial can show it.
-func (r *itemRule) emit(p *page, data record) {
+func (r *itemRule) emit(p *page, data record, keepFirst bool) {
 	key := r.key
 	for i, e := range data {
 		if e.value == nil && slices.Contains(r.key, e.name) {
@@ -132,7 +161,7 @@ func (r *itemRule) emit(p *page, data record) {
 		}
 	}
 	emit := p.out.Emit
-	if r.keepFirst {
+	if keepFirst {
 		emit = p.out.EmitFirst
 	}
 	emit(r.itemType, json.RawMessage(appendJSON(nil, p.masked(data))), key...)

@@ -21,6 +21,7 @@ type linkedWay struct {
 	reader     string // its name among those of its parser
 	path       string // of its field
 	from, next *followRule
+	optional   bool              // the item does without the page from "from"
 	readsArgs  bool              // a page from "from" then gets the first page's args
 	meters     map[string]*meter // the spider's
 }
@@ -33,9 +34,10 @@ func (c *compiler) linkedWay(n *node, path string, metered bool) *way {
 		return c.way(n, path, metered)
 	}
 	l := &linkedWay{reader: strconv.Itoa(len(c.current.linkedWays)), path: path, meters: c.meters}
-	l.from = c.linkRule(n.Get("from"), path+".from")
+	l.from = c.linkRule(n.Get("from"), path+".from", linkKeys()+" optional")
+	l.optional = c.flag(n.Get("from").Get("optional"))
 	uses := len(c.argUses)
-	l.next = c.linkRule(n.Get("next"), path+".next")
+	l.next = c.linkRule(n.Get("next"), path+".next", linkKeys())
 
 	c.inLinked = true
 	l.way = c.way(n, path, metered)
@@ -66,11 +68,11 @@ func (c *compiler) nestedFields(n *node, path string, metered bool) []*field {
 	return c.fields(n.Get("fields"), path, metered)
 }
 
-func (c *compiler) linkRule(n *node, path string) *followRule {
+func (c *compiler) linkRule(n *node, path, keys string) *followRule {
 	if n == nil {
 		return nil
 	}
-	n, ok := c.selection(n, path, linkKeys())
+	n, ok := c.selection(n, path, keys)
 	if !ok {
 		return nil
 	}
@@ -129,11 +131,11 @@ func (l *linkedWay) read(p *page, at match, f *field) (all reading) {
 		if l.readsArgs {
 			req.Args = mergeArgs(p.args, req.Args)
 		}
-		first, result := l.fetch(p, linked.Link{Request: req, FromPrivate: p.Private})
+		first, result := l.fetch(p, linked.Link{Request: req, FromPrivate: p.Private, Optional: l.optional})
 		if first != nil {
 			r := l.join(p, first)
 			all.found, all.unreadable = append(all.found, r.found...), cmp.Or(r.unreadable, all.unreadable)
-		} else if f.required && len(f.ways) == 1 && result.State != linked.Pending {
+		} else if f.required && len(f.ways) == 1 && result.State != linked.Pending && !p.defersItem() {
 			p.fail("missing "+l.path, "the field is required, and %s is %s (%s)", req.URL, result.State, result.Reason)
 		}
 	}
@@ -168,9 +170,10 @@ func (l *linkedWay) fetch(p *page, link linked.Link) (*pagePart, linked.Result) 
 
 // otherPages is a page's access to the pages that it links to.
 type otherPages struct {
-	source    linked.Source
-	checked   bool            // for secrets
-	continued map[string]bool // the URLs of the pages on which the page's own item continues
+	source     linked.Source
+	checked    bool            // for secrets
+	itemFailed bool            // a page that the item at hand needs has failed
+	continued  map[string]bool // the URLs of the pages on which the page's own item continues
 }
 
 func (o *otherPages) get(p *page, link linked.Link) linked.Result {
@@ -184,5 +187,19 @@ func (o *otherPages) get(p *page, link linked.Link) linked.Result {
 			o.source.NoStore()
 		}
 	}
-	return o.source.Get(link)
+	result := o.source.Get(link)
+	o.itemFailed = o.itemFailed || result.State == linked.Failed && !link.Optional
+	return result
 }
+
+// endItem returns what to do with the item that has just been read.
+func (o *otherPages) endItem() linked.Verdict {
+	if o.source == nil {
+		return linked.Give
+	}
+	o.itemFailed = false
+	return o.source.EndItem()
+}
+
+// defersItem reports whether the item at hand is left for a retry. A trial shows it anyway.
+func (p *page) defersItem() bool { return p.others.itemFailed && p.reasons == nil }

@@ -63,6 +63,9 @@ parsers:
         twice: {expr: item.stars * 2}`, site.URL, engine.Config{})
 	want := `{"n":"p00","s":{"z":"Bo","a":null},"stars":0,"twice":0}`
 	for i := 1; i < len(links); i++ {
+		if links[i] == "/refused" {
+			continue
+		}
 		if i < 8 {
 			want += fmt.Sprintf(` {"n":"p%02d","s":null,"stars":0,"twice":0}`, i)
 		} else {
@@ -76,12 +79,29 @@ parsers:
 		t.Errorf("the requests were %q", site.Targets())
 	}
 	counters := status.Yield.Counters
-	if got := fmt.Sprint(status.Skips); got != "map[linked page: HTTP 403:1 linked page: HTTP 404:1 linked page: out of scope:2 linked page: robots.txt:1]" ||
-		!status.Incomplete() || status.Counts.Done != 28 || counters[coverage.LinkedSkipped] != 3 || coverage.Example(counters, coverage.LinkedFailed) != site.URL+"/refused: HTTP 403" {
+	if got := fmt.Sprint(status.Skips); got != "map[linked page: HTTP 404:1 linked page: out of scope:2 linked page: robots.txt:1]" ||
+		!status.Incomplete() || status.Counts.Done != 27 || counters[coverage.LinkedSkipped] != 3 || status.Failures["linked page failed"] != 1 {
 		t.Errorf("%+v", status)
 	}
 	if rate := coverage.ForField("t.s.a").In(counters); rate.Hits != 20 || rate.Tries != 21 {
 		t.Errorf("the fill rate is %+v", rate)
+	}
+}
+
+func TestOnlyAMissingOrOptionalPageLeavesTheRunComplete(t *testing.T) {
+	t.Parallel()
+	site := testsite.Serve(t, pages{
+		"/robots.txt": "User-agent: *\nDisallow: /secret", "/refused": 403,
+		"/": "<h1>t</h1><a id=gone href=/gone></a><a id=secret href=/secret></a><a id=other href=/other></a><a id=refused href=/refused></a>",
+	})
+	for from, complete := range map[string]bool{
+		"a#gone": true, "a#secret": false, "a#other": false,
+		"{css: a#secret, optional: true}": true, "{css: a#refused, optional: true}": true,
+	} {
+		items, status, err := crawl(t, `{start: SITE/, scope: {exclude: other}, parsers: {p: {items: {type: t, fields: {t: h1, s: {from: `+from+`, css: h1}}}}}}`, site.URL, engine.Config{})
+		if got := dataOf(items); err != nil || got != `{"t":"t","s":null}` || status.Incomplete() == complete {
+			t.Errorf("from %s: got %s, incomplete: %t (%v)", from, got, status.Incomplete(), err)
+		}
 	}
 }
 
@@ -126,7 +146,7 @@ parsers:
         all: {from: a, css: p, all: true, next: "a[rel=next]"}
         api: {from: {xpath: "@id", url: "/api?n=${value}"}, fields: {v: $.v, city: {arg: city}}}
     follow: a.more`, site.URL, engine.Config{})
-	want := `{"id":"1","all":["a1","a2","b"],"api":{"v":10,"city":"x"}} {"id":"2","all":[],"api":null} {"id":"3","all":["b"],"api":{"v":30,"city":"x"}}`
+	want := `{"id":"1","all":["a1","a2","b"],"api":{"v":10,"city":"x"}} {"id":"3","all":["b"],"api":{"v":30,"city":"x"}}`
 	if got := dataOf(items); err != nil || got != want || !status.Incomplete() {
 		t.Errorf("got %s (%v)", got, err)
 	}
@@ -155,6 +175,14 @@ func TestAnArticleIsOneItem(t *testing.T) {
 		"a loop by an alias":   {"/a": article("1", "/b"), "/b": two("/c"), "/c": article("3", "/b?again"), "/b?again": two("/c")},
 		"the last page repeats": {
 			"/a": article("1", "/b"), "/b": two("/c"), "/c": article("3", "/d"), "/d": article("3", "/e"), "/e": article("3", "/f"), "/f": 400,
+		},
+		"a list links to pages that have no number": {
+			"/a": `<a href=/z></a><a href=/y></a><a href=/x></a>`, "/x": article("1", "/y"), "/y": two("/z") + "<a href=/x>上一页</a>",
+			"/z": article("3", "") + "<a href=/x>1</a><a href=/y>2</a><b>3</b>",
+		},
+		"a pager gives the first page a number": {
+			"/a": article("1", "?page=2"), "/a?page=1": article("1", "?page=2"),
+			"/a?page=2": two("?page=3") + `<a href="?page=1">1</a>`, "/a?page=3": article("3", ""),
 		},
 		"a list links to later pages only": {
 			"/a": `<a href="/n?page=3"></a><a href="/n?page=2"></a>`, "/n": article("1", "?page=2"), "/n?page=2": two("?page=3"), "/n?page=3": article("3", ""),
@@ -227,7 +255,7 @@ func TestIncrementalRunsSeeChangesOnLinkedPages(t *testing.T) {
 		for range 3 {
 			night.Add(1)
 			items, _, err := crawl(t, fmt.Sprintf(`{incremental: true, ignore_robots: true, start: SITE/,
-  parsers: {p: {once: %t, items: {type: t, fields: {t: h1, s: {from: a, css: title}}}}}}`, once), site.URL, cfg)
+  parsers: {p: {once: %t, items: {type: t, fields: {t: h1, s: {from: {css: a, optional: true}, css: title}}}}}}`, once), site.URL, cfg)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -53,7 +53,7 @@ func TestSchemaAndManualHaveTheKeysThatAreRead(t *testing.T) {
 	for name, keys := range map[string]string{
 		"spider": spiderKeys, "scope": scopeKeys, "limits": limitKeys, "schedule": scheduleKeys, "expect": expectKeys,
 		"login": loginKeys, "condition": conditionKeys, "parser": parserKeys, "item": itemKeys, "in": inKeys,
-		"each": eachKeys, "way": fieldKeys, "action": actionKeys, "start": requestKeys, "follow": followKeys,
+		"each": eachKeys, "way": fieldKeys, "action": actionKeys, "start": requestKeys, "follow": followKeys + " optional",
 	} {
 		same(slices.Collect(maps.Keys(defs[name].Properties)), keys)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -140,7 +141,7 @@ func TestLaterPagesAndSkippedPagesAreExplained(t *testing.T) {
 	site, sh := testsite.Serve(t, demosite.Handler()).URL, newShell(t)
 	path, _ := filepath.Abs("../../examples/spiders/article.yaml")
 	sh.run(0, "try", path, site+"/story/1?page=3", "--parser", "story").prints("continues an earlier one", "/story/1?page=2")
-	sh.run(0, "crawl", path, "--var", "site="+site, "--exclude", "shop/2", "--delay", "0").
+	sh.run(3, "crawl", path, "--var", "site="+site, "--exclude", "shop/2", "--delay", "0").
 		says("items of 1 page lack the values of a linked page that was skipped", "/shop/2: out of scope")
 }
 
@@ -156,5 +157,55 @@ func TestTryCachesLinkedPages(t *testing.T) {
 	sh.run(0, "try", "s.yaml", "saved.html").prints(`{"s":null}`, "/s skipped: not fetched for a file")
 	if len(site.Targets()) != before {
 		t.Errorf("the requests were %q", site.Targets())
+	}
+}
+
+// The list is at the depth limit. Its rows have no key, so their IDs come from their positions.
+func TestRetryGivesTheItemsWhoseLinkedPagesFailed(t *testing.T) {
+	t.Parallel()
+	for _, store := range []string{"sqlite", "redis"} {
+		t.Run(store, func(t *testing.T) {
+			t.Parallel()
+			var broken atomic.Value
+			site := testsite.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				switch seller := r.URL.Path[1:]; {
+				case seller == "":
+					testsite.Body("text/html", "<li><a href=/a>1</a><li><a href=/b>2</a><li><a href=/c>3</a><li><a href=/d>4</a>")(w, r)
+				case strings.Contains(broken.Load().(string), seller):
+					w.WriteHeader(http.StatusForbidden)
+				default:
+					testsite.Page(seller)(w, r)
+				}
+			}))
+			sh := newShell(t)
+			sh.write("s.yaml", "start: "+site.URL+`
+limits: {delay: 0, depth: 0, max_pages: 1}
+parsers: {p: {items: {type: t, each: li, fields: {n: a, s: {from: a, css: title, required: true}}}}}`)
+			var flags []string
+			if store == "redis" {
+				flags = []string{"--store", testserver.Redis(t).URL()}
+			}
+			run := func(down string, exit int, args ...string) (rows []string) {
+				broken.Store(down)
+				p := sh.run(exit, append(append(args, "-o", "items.jsonl"), flags...)...)
+				if exit == 3 {
+					p.says("1 linked page failed", "HTTP 403")
+				}
+				for _, item := range decodeLines[trawl.Item](t, sh.read("items.jsonl")) {
+					rows = append(rows, fmt.Sprintf("%s %s", item.Data, item.ID))
+				}
+				return slices.Sorted(slices.Values(rows))
+			}
+			want := run("", 0, "crawl", "s.yaml")
+			check := func(got []string, rows ...int) {
+				t.Helper()
+				if !slices.EqualFunc(got, rows, func(row string, i int) bool { return row == want[i] }) {
+					t.Fatalf("got %q, want rows %d of %q", got, rows, want)
+				}
+			}
+			check(run("bc", 3, "crawl", "s.yaml", "--max-drop", "100%"), 0, 3)
+			check(run("b", 3, "retry", "s"), 0, 2, 3)
+			check(run("", 0, "retry", "s"), 0, 1, 2, 3)
+		})
 	}
 }

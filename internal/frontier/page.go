@@ -75,6 +75,16 @@ type Entry struct {
 	// have its own depth, it uses none of Policy.MaxPages, and it is tallied only
 	// if it fails.
 	Aux bool
+	// SameDepth gives the child of a page that is not Aux the depth of that page.
+	SameDepth bool
+}
+
+// DepthAmong returns the entry's depth, given that of its parent's other children.
+func (e *Entry) DepthAmong(siblings int) int {
+	if e.SameDepth {
+		return siblings - 1
+	}
+	return siblings
 }
 
 // Page is the record of a page.

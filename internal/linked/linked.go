@@ -19,8 +19,12 @@ type Link struct {
 	Reader  string        // the parser's name for what to read there
 	// FromPrivate says that the link was found on a page from a private address.
 	FromPrivate bool
-	// Optional says that no value is lost if the page cannot be read, so that is not reported.
+	// Optional says that the item does without the page, so it is not reported if that cannot be read.
 	Optional bool
+	// Guessed says that the parser reads the page only to learn how its own page fits in.
+	Guessed bool
+	// ToFollow says that the parser wants the page only if it could also follow the link.
+	ToFollow bool
 }
 
 // State is what became of a link.
@@ -51,7 +55,28 @@ type Source interface {
 	Get(link Link) Result
 	// NoStore says that the page holds a secret, so it must not be stored while it waits.
 	NoStore()
+	// EndItem says that the links since the last call were for one item, and returns what
+	// the parser must do with it.
+	EndItem() Verdict
 }
+
+// Verdict is what a parser must do with an item that it has read.
+type Verdict int
+
+// The verdicts.
+const (
+	// Give is for an ordinary item.
+	Give Verdict = iota
+	// Defer is for an item that needs a page that failed. A later parse gives it. If it has no
+	// key, the parser emits a Placeholder, so that the later items keep their positions.
+	Defer
+	// Repeat is for an item that an earlier parse has probably given and counted. The parser
+	// emits it with KeepFirst.
+	Repeat
+)
+
+// Placeholder is the data of an item that takes a position, but is not stored.
+const Placeholder = `{"trawl:deferred":true}`
 
 type (
 	sourceKey  struct{}

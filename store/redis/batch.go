@@ -46,10 +46,11 @@ func (b *commitBatch) reserve(p, bytes int) *commitCall {
 }
 
 // addPages adds the entries that Redis is not known to have at this depth.
-func (b *commitBatch) addPages(parent ref, depth int, entries []frontier.Entry) {
+func (b *commitBatch) addPages(parent ref, childDepth int, entries []frontier.Entry) {
 	limited := b.maxDepth >= 0
 	for i := range entries {
 		e := &entries[i]
+		depth := e.DepthAmong(childDepth)
 		if known, ok := b.seen.Depth(e.Key); ok && (known <= depth || !limited) {
 			continue
 		}

@@ -30,7 +30,8 @@ func (b *batch) writeLinks(first offer) error {
 			}
 		}
 		for i := range o.entries {
-			e := &o.entries[i]
+			e, o := &o.entries[i], o
+			o.depth = e.DepthAmong(o.depth)
 			if known, ok := b.seen.Depth(e.Key); ok && (known <= o.depth || b.policy.MaxDepth < 0) {
 				continue
 			}

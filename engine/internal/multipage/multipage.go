@@ -4,6 +4,7 @@
 // and is queued as a redirect hop is: under its own host, with the page's progress. So it
 // passes every check of an ordinary request, counts towards neither the depth nor the page
 // limit, and survives a kill. The page's items are committed once, when all steps are done.
+// Those that need a page that failed are left for a retry; see deferral.
 package multipage
 
 import (
@@ -139,7 +140,8 @@ func (h *Handler) Read(ctx context.Context, t *task.Task) (context.Context, bool
 	if isLinked(t) {
 		return linked.WithReaders(ctx, p.Wanted[0].Readers), false
 	}
-	return h.Pages.Read(linked.WithSource(ctx, &source{plan: h.Plan, cache: h.cache, page: t.Response, progress: p}), t)
+	s := &source{plan: h.Plan, cache: h.cache, page: t.Response, progress: p, deferral: deferralOf(t)}
+	return h.Pages.Read(linked.WithSource(ctx, s), t)
 }
 
 // Parsed queues the task's next step, if it has one.
@@ -157,13 +159,18 @@ func (h *Handler) Parsed(ctx context.Context, t *task.Task, out *trawl.Output, e
 		h.suspend(t, s)
 		return true
 	}
-	if s.incomplete {
+	if s.incomplete || s.deferral.isRetry() {
 		h.Memos.Forget(t)
 	}
-	if err == nil {
-		h.report(t, out, s.unread)
+	if err != nil {
+		return h.Pages.Parsed(ctx, t, out, err)
 	}
-	return h.Pages.Parsed(ctx, t, out, err)
+	if failure := s.deferral.finish(t, out); failure != nil {
+		t.Fail(failure, 0)
+		return true
+	}
+	h.report(t, out, s.deferral.toReport(s.unread))
+	return h.Pages.Parsed(ctx, t, out, nil)
 }
 
 // AfterParse implements task.Handler.

@@ -18,6 +18,7 @@ type source struct {
 	cache    *resultCache
 	page     *trawl.Response
 	progress *progress // nil until a link is asked for
+	deferral deferral
 
 	asked      map[string]bool // by the key of a want
 	unread     []unreadLink
@@ -34,6 +35,9 @@ type unreadLink struct {
 // NoStore implements linked.Source.
 func (s *source) NoStore() { s.noStore = true }
 
+// EndItem implements linked.Source.
+func (s *source) EndItem() linked.Verdict { return s.deferral.endItem() }
+
 // Get implements linked.Source.
 func (s *source) Get(link linked.Link) linked.Result {
 	if s.progress == nil {
@@ -42,6 +46,9 @@ func (s *source) Get(link linked.Link) linked.Result {
 	result := s.lookUp(&link)
 	if result.Partial != "" && !link.Optional { // so the items are partial too
 		s.page.Partial = cmp.Or(s.page.Partial, link.Request.URL+": "+result.Partial)
+	}
+	if !link.Optional {
+		s.deferral.note(link.Request.URL, result)
 	}
 	if result.State == linked.Done || result.State == linked.Pending {
 		return result
@@ -54,6 +61,9 @@ func (s *source) Get(link linked.Link) linked.Result {
 }
 
 func (s *source) lookUp(link *linked.Link) linked.Result {
+	if link.ToFollow && !s.mayFollow() {
+		return linked.Result{State: linked.Skipped}
+	}
 	req := &link.Request
 	u, err := plan.Resolve(s.page, req.URL)
 	if err != nil {
@@ -79,6 +89,12 @@ func (s *source) lookUp(link *linked.Link) linked.Result {
 	}
 	s.want(w)
 	return linked.Result{}
+}
+
+// mayFollow reports whether the page's links would be fetched.
+func (s *source) mayFollow() bool {
+	limit := s.plan.Identity.Depth
+	return (limit < 0 || s.page.Request.Depth < limit) && (s.plan.Spider.IgnoreRobots || !s.page.NoFollow())
 }
 
 // admit counts a request, and reports whether it is within the page's limit.

@@ -11,6 +11,7 @@ import (
 	"github.com/trawl/trawl/engine/internal/task"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/lib/compact"
+	"github.com/trawl/trawl/internal/linked"
 )
 
 // CollectItems gives each item its ID. One that is not valid is rejected alone.
@@ -28,6 +29,9 @@ func (p *Plan) CollectItems(t *task.Task, out *trawl.Output) {
 		if item.Key == "" {
 			id = frontier.NewKey(p.Name, item.Type, page, strconv.Itoa(positions[item.Type]))
 			positions[item.Type]++
+		}
+		if string(item.Data) == linked.Placeholder {
+			continue
 		}
 		data := compacted(item.Data)
 		if item.Type == "" || len(data) == 0 || data[0] != '{' || !utf8.Valid(data) {

@@ -177,6 +177,15 @@ var queueTests = map[string]func(*fixture){
 		f.equal("page", c.pages(frontier.PageFailed)["a/retry"], frontier.Page{URL: "a/retry", State: frontier.PageFailed, Reason: "timeout", Detail: "d", Attempts: 1})
 	},
 
+	"a child may have its parent's depth": func(f *fixture) {
+		c := f.start("job", frontier.Policy{PerHost: 10, MaxDepth: 0}, "h/0")
+		children := entries("h/same", "h/deeper")
+		children[0].SameDepth = true
+		c.commit(c.lease("h/0"), frontier.Result{State: frontier.PageDone, Children: children})
+		f.equal("rest", c.drain(noLinks), []string{"h/same"})
+		f.equal("depths", []int{c.pages("")["h/same"].Depth, c.pages("")["h/deeper"].Depth}, []int{0, 1})
+	},
+
 	"a shorter path lowers a page and offers its links again": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 10, MaxDepth: 3}, "slow/0")
 		slow := c.lease("slow/0")

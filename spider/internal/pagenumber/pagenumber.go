@@ -1,4 +1,4 @@
-// Package pagenumber guesses the URL of the page before one that has a page number.
+// Package pagenumber guesses the URL of the page before another, from its page number or its links.
 package pagenumber
 
 import (
@@ -14,6 +14,8 @@ var (
 	// A number after another, or after one of these words, can hardly be an id.
 	surelyPaged = regexp.MustCompile(`(?i)(\d|index)[/_-]$|page`)
 	pageParam   = regexp.MustCompile(`(?i)page|^p[gn]$`)
+	// The groups are what stands before and after the number of a first page.
+	firstInPath = regexp.MustCompile(`(?i)^(.*?//.*?/.*?)(?:[/_-]page[/_-]?|_)1(/|\.[a-z]+)?$`)
 )
 
 // Previous returns the URLs that the page before this one may have, the likeliest first. A
@@ -65,4 +67,23 @@ func Previous(url string, linksTo func(url string) bool) (candidates []string) {
 	}
 	add(sure, before+marker+strconv.Itoa(n-1)+rest)
 	return candidates
+}
+
+// Unnumbered returns the URL without its page number if that is 1, or else "".
+func Unnumbered(url string) string {
+	path, query, hasQuery := strings.Cut(url, "?")
+	params := strings.Split(query, "&")
+	for i, param := range params {
+		if name, value, _ := strings.Cut(param, "="); value == "1" && pageParam.MatchString(name) {
+			return strings.TrimSuffix(path+"?"+strings.Join(slices.Delete(params, i, i+1), "&"), "?")
+		}
+	}
+	groups := firstInPath.FindStringSubmatch(path)
+	if groups == nil {
+		return ""
+	}
+	if hasQuery {
+		return groups[1] + groups[2] + "?" + query
+	}
+	return groups[1] + groups[2]
 }

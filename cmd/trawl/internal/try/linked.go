@@ -38,6 +38,9 @@ func (a *linkAnswers) NoStore() {
 	}
 }
 
+// EndItem keeps every item, so that a trial shows it.
+func (a *linkAnswers) EndItem() linked.Verdict { return linked.Give }
+
 func (a *linkAnswers) Get(link linked.Link) linked.Result {
 	a.asked = true
 	key := fmt.Sprintf("%q", []any{link.Reader, link.Request.URL, link.Request.Body, link.Request.Args})
@@ -49,7 +52,7 @@ func (a *linkAnswers) Get(link linked.Link) linked.Result {
 		result = linked.Result{State: linked.Skipped, Reason: "not fetched for a file"}
 	}
 	page := LinkedPage{link.Request.URL, string(result.State), result.Reason}
-	if !link.Optional && !slices.Contains(a.pages, page) {
+	if !link.Guessed && !slices.Contains(a.pages, page) {
 		a.pages = append(a.pages, page)
 	}
 	return result
