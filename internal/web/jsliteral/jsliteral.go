@@ -26,6 +26,7 @@ var (
 )
 
 // Parse reads the literal at the start of a text, or in its first assignment or JSONP call.
+// It may also be what a function returns that is called at once; see call.
 // Statements may follow. Inside an object or an array, a value that only running the code
 // would give, such as a function or a variable, is nil. meter may be nil.
 func Parse(text string, meter *work.Meter) (any, error) {
@@ -35,11 +36,15 @@ func Parse(text string, meter *work.Meter) (any, error) {
 		text = text[len(name[1]):]
 	}
 	p := &parser{tokens: newTokens(text, meter)}
-	value, err := p.value()
+	read := p.value
+	if calledFunction.MatchString(text) {
+		read = func() (any, error) { return p.call(text) }
+	}
+	value, err := read()
 	switch {
 	case err != nil:
 		return nil, err
-	case p.endsValue(), p.kind == js.SemicolonToken, p.onNewLine && js.IsIdentifierName(p.kind):
+	case p.endsValue(), p.onNewLine && js.IsIdentifierName(p.kind):
 		return value, nil
 	}
 	return nil, errCode
@@ -47,11 +52,13 @@ func Parse(text string, meter *work.Meter) (any, error) {
 
 type parser struct {
 	*tokens
-	depth int
+	depth     int
+	variables map[string]any // in a function's body, its parameters
+	slots     int            // that Array(n) may still make
 }
 
 func (p *parser) endsValue() bool {
-	return p.kind == js.CommaToken || isCloser(p.kind) || p.kind == js.ErrorToken
+	return isSeparator(p.kind) || isCloser(p.kind) || p.kind == js.ErrorToken
 }
 
 // value reads a literal. If the text is code, it returns errCode, having read no unclosed bracket.
@@ -78,13 +85,21 @@ func (p *parser) value() (any, error) {
 	case !js.IsIdentifierName(p.kind):
 		return nil, errCode
 	}
-	switch name := p.take(); name {
+	name := p.take()
+	if value, ok := p.variables[name]; ok {
+		return value, nil
+	}
+	switch name {
 	case "true", "false":
 		return name == "true", nil
 	case "null", "undefined", "NaN", "Infinity":
 		return nil, nil
 	case "JSON":
 		return p.jsonParse()
+	case "Array":
+		return p.emptyArray()
+	case "Object":
+		return p.emptyObject()
 	}
 	return nil, errCode
 }

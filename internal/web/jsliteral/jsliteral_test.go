@@ -20,6 +20,11 @@ func TestParse(t *testing.T) {
 		`jsonp_1({"a": 1});`:                                                  `{"a":1}`,
 		`({a: 1})`:                                                            `{"a":1}`,
 
+		// Nuxt's state.
+		`window.__NUXT__=(function(a,b,c){return {n:a,l:[b,-a,c,d,b+"y"]}}(1,"x"));`:                                               `{"l":["x",-1,null,null,null],"n":1}`,
+		`(function(a,b,c,d){b.x=a;b["y"]=new Date(1);c[0]=b;c[1]={};c[1].z=d;return {c:c};})("茶",{},Array(2),Object.create(null))`: `{"c":[{"x":"茶","y":null},{"z":{}}]}`,
+		`(function(a){return a.self=a,a.n=1,{a:a}}({}))`:                                                                           `{"a":{"n":1,"self":null}}`,
+
 		// What only running the code would give is null, and never a part of the value.
 		`{a: 60 * 60, b: "x" + y, c: [1].concat(z), d: new Date(1, 2), e: (1, 2), f: -x, g: 1}`:      `{"a":null,"b":null,"c":null,"d":null,"e":null,"f":null,"g":1}`,
 		`{f: function (a, b) { return /[}"]/.test(a) / 2 }, g() {}, ...h, [i]: 1, j: () => 1, k: 1}`: `{"f":null,"j":null,"k":1}`,
@@ -35,7 +40,10 @@ func TestParse(t *testing.T) {
 
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]error{
-		`load()`: errCode, `merge({a: 1}, b)`: errCode, `1 + 2`: errCode, `{a: 1}.a`: errCode, `decodeURIComponent("a")`: errCode, `(function () { return 1 })()`: errCode,
+		`load()`: errCode, `merge({a: 1}, b)`: errCode, `1 + 2`: errCode, `{a: 1}.a`: errCode, `decodeURIComponent("a")`: errCode,
+		`(function(a){a.x++;return a}({x:1}))`: errCode, `(function(a){f(a);return a}({}))`: errCode, `(function(a){a=2;return a}(1))`: errCode,
+		`(function(a){return a}(1)).x`: errCode, `(function(a){a[0]=1;return a}(Array(99999999)))`: errCode, `(function(a){return {a:a`: errIncomplete,
+		`(function(a){a.x="` + strings.Repeat("x", 1<<16) + `";return [` + strings.Repeat("a,", 2000) + `]}({}))`: errTooLarge,
 		``: errIncomplete, `{a: [1`: errIncomplete, `{a: "b`: errIncomplete, `[1}`: errIncomplete,
 		strings.Repeat("[", 5000): errTooDeep, strings.Repeat("!", 5000): errTooDeep,
 	} {
@@ -47,6 +55,7 @@ func TestParseRefuses(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add("x = {a: [!0, -.5e3, 0x1f, '\\u0041\\1', `b${c}`, /d/], e: JSON.parse('1'), f() {}}")
+	f.Add("(function(a,b){a.x=b;b[0]=a;return {a:a}}({},Array(1)))")
 	f.Fuzz(func(t *testing.T, text string) {
 		value, _ := Parse(text, nil)
 		if _, err := json.Marshal(value); err != nil {

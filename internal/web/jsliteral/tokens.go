@@ -14,12 +14,14 @@ type tokens struct {
 	text      string
 	onNewLine bool
 
+	input *parse.Input
 	lexer *js.Lexer
 	meter *work.Meter
 }
 
 func newTokens(text string, meter *work.Meter) *tokens {
-	t := &tokens{lexer: js.NewLexer(parse.NewInputString(text)), meter: meter}
+	input := parse.NewInputString(text)
+	t := &tokens{input: input, lexer: js.NewLexer(input), meter: meter}
 	t.next()
 	return t
 }
@@ -51,6 +53,8 @@ func endsOperand(kind js.TokenType) bool {
 	return js.IsNumeric(kind) || js.IsIdentifier(kind) || isCloser(kind) || kind == js.StringToken || kind == js.IncrToken || kind == js.DecrToken
 }
 
+func isSeparator(kind js.TokenType) bool { return kind == js.CommaToken || kind == js.SemicolonToken }
+
 func isCloser(kind js.TokenType) bool {
 	return kind == js.CloseBraceToken || kind == js.CloseBracketToken || kind == js.CloseParenToken
 }
@@ -71,9 +75,9 @@ func (t *tokens) accept(kind js.TokenType) bool {
 	return true
 }
 
-// skipCode moves to the next comma or closing bracket that is not inside other brackets.
+// skipCode moves to the next comma, semicolon or closing bracket that is not inside other brackets.
 func (t *tokens) skipCode() error {
-	for depth := 0; depth > 0 || t.kind != js.CommaToken && !isCloser(t.kind); t.next() {
+	for depth := 0; depth > 0 || !isSeparator(t.kind) && !isCloser(t.kind); t.next() {
 		switch t.kind {
 		case js.ErrorToken:
 			return errIncomplete
