@@ -98,6 +98,9 @@ func (r *reader) labelBefore(before extent, earlier []label) (label, bool) {
 	case known >= 0 && isCJK(firstRune(r.text[known:])): // "性别：男年龄：28"
 		return found(known)
 	}
+	if start, ok := r.afterWholeValue(before, earlier[len(earlier)-1]); ok {
+		return found(start)
+	}
 	if start, ok := r.commonSuffix(before, earlier[len(earlier)-1]); ok {
 		return found(start)
 	}

@@ -20,6 +20,7 @@ func (r *reader) readValues() {
 	// Where some siblings hold a label together with its value, a sibling like them that
 	// holds only a label has an empty value.
 	selfContained := map[siblingKind]bool{}
+	forms := rowForms{}
 	var open []int
 	for i, l := range r.labels {
 		r.meter.Check()
@@ -32,10 +33,13 @@ func (r *reader) readValues() {
 		}
 		if value := r.trim(l.value.extent); !value.empty() {
 			holder := r.around(extent{l.start, value.end})
+			forms.addWhole(holder)
 			selfContained[siblingKind{holder, "line"}] = true
 			selfContained[siblingKind{holder.parent, "line"}] = selfContained[siblingKind{holder.parent, "line"}] || holder.isText()
 			holder = outermost(holder)
 			selfContained[siblingKind{holder.parent, holder.kind()}] = true
+		} else {
+			forms.addSplit(r.hostOf(l))
 		}
 	}
 	for _, i := range open {
@@ -50,7 +54,7 @@ func (r *reader) readValues() {
 			l.value = contentOf(host.next())
 		case !host.isText() && selfContained[siblingKind{host.parent, host.kind()}] && !r.isBeforeText(host), r.hasEmptySlot(host):
 			l.value = r.emptyValue(host)
-		case !r.trim(l.value.extent).empty():
+		case !r.trim(l.value.extent).empty(), forms.speakAgainst(host):
 		case host.next().is(atom.Br):
 			if !selfContained[siblingKind{host.parent, "line"}] {
 				l.value = r.followingLines(host, r.nextStart(i))
