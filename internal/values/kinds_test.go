@@ -26,10 +26,11 @@ func TestMarksAndCurrencies(t *testing.T) {
 		"15.000đ": "15000", "Rp 235.000": "235000", "₩1.299": "1299", "R$ 1.299": "1299", "1.299 TL": "1299", "15.000 €": "15000",
 		",45 €": "0.45", "$.75": "0.75", "Free!": "0", "Free shipping": none, "1.250 KWD": "1.25", "$1,299": "1299", "CHF 1,299": "1299", "1 299円": "1299",
 		"35€ 99": "35.99", "35€99": "35.99", "$119. 95": "119.95", "$19⁹⁹": "19.99", "$19.99 $19.99": "19.99",
+		"15.990": ambiguous, "1.990": ambiguous, "$15.990": ambiguous, "15.995": "15.995",
 		"129.900": ambiguous, "R$ 5,799": ambiguous, "1,250 KWD": ambiguous, "1.250 kg": "1.25",
 		"$5 $6": refused, "5 5": refused, "4.5 120": refused, "12 3456": refused, "10 100.000,5": refused, "$5-$10": refused, "1/2": refused,
 	})
-	check(t, Int, "", map[string]string{"1.299 €": "1299", "1.250 KWD": refused})
+	check(t, Int, "", map[string]string{"15.990": "15990", "512B": refused, "1.299 €": "1299", "1.250 KWD": refused})
 }
 
 func TestMultipliers(t *testing.T) {
@@ -42,6 +43,7 @@ func TestMultipliers(t *testing.T) {
 		"3 (in millions)": refused, "3多万": refused, "价格(万元): 12": refused, "1万五": refused, "3万半": refused, "3 миллионами": refused,
 		"milioni 3": refused, "3+ million": refused, "2 dozen": refused, "99¢": refused, "8折": refused, "1万千": refused, "B2B": refused, "5 billions": refused,
 		"1,234 млн": ambiguous, "1.234 Mio. €": ambiguous, "$1,234 million": "1234000000", "1,234万": "12340000", "12 万円": "120000", "12 万人": "120000",
+		"512B": refused, "512 B": refused, "1.2B": "1200000000", "$5B": "5000000000",
 		"3 千葉": refused, "12 만화": refused, "5кк": refused, "1.2W": refused, "50p": refused,
 	})
 	check(t, Float, "es", map[string]string{"3 mil": "3000", "3 mil millones": "3000000000", "1,2 M": "1200000"})

@@ -178,6 +178,9 @@ func (a amount) read(locale Locale, whole bool) (string, error) {
 		return "", errOpenMultiplier(after)
 	}
 	money := currencyBeside(a.before, after)
+	if multipliers == "B" && money == nil && locale.language == "" && isWholeAmount(digits) { // bytes, as often as billions
+		return "", errOpenMultiplier(multipliers)
+	}
 	if err := checkSurroundings(a, after, money != nil); err != nil {
 		return "", err
 	}
@@ -303,10 +306,16 @@ func guessDecimalMark(digits string, money *currency, whole, multiplied bool) (r
 		return other, nil
 	case money != nil && last > 1 && strings.HasSuffix(digits, "000"):
 		return other, nil
-	case money == nil && (mark == ',' || last == 1 || !strings.HasSuffix(digits, "00")):
+	case money == nil && (mark == ',' || !looksRounded(digits)):
 		return '.', nil
 	}
 	return 0, errOpenMark(digits)
+}
+
+// looksRounded reports whether digits with one mark end as a price in thousands does, such
+// as "15.990" and "1.990". A fraction is seldom printed with a last zero, except as in "1.500".
+func looksRounded(digits string) bool {
+	return strings.HasSuffix(digits, "90") || strings.HasSuffix(digits, "0") && len(digits) > len("1.500")
 }
 
 func errOpenMark(digits string) error {
