@@ -147,9 +147,7 @@ func (r *itemRule) isLaterPage(p *page) bool {
 		return isGet && slices.ContainsFunc(r.continuing, func(l *linkedWay) bool { return l.findPrevious(p) || l.findUnnumbered(p) })
 	}
 	for _, l := range r.continuing {
-		own := &pagePart{private: p.Private}
-		l.findNext(p, whole, own)
-		l.chain(p, own, true)(func(*pagePart) bool { return true }) // it notes the pages after this one
+		l.laterParts(p)
 	}
 	return true
 }
@@ -158,14 +156,30 @@ func (r *itemRule) isLaterPage(p *page) bool {
 // requests that one, so that the item is given even if only this page is linked to.
 func (l *linkedWay) findPrevious(p *page) bool {
 	candidates := pagenumber.Previous(p.URL, p.linksTo)
-	if candidates == nil {
+	numbered := candidates != nil
+	if !numbered {
 		candidates = p.backLinks()
 	}
 	return slices.ContainsFunc(candidates, func(url string) bool {
 		return l.followIf(p, linked.Link{Request: trawl.Request{URL: url}}, func(other *pagePart) bool {
-			return other.Next != nil && other.Next.URL == p.URL
+			return other.Next != nil && other.Next.URL == p.URL && (numbered || !l.leadsTo(p, other))
 		})
 	})
+}
+
+// leadsTo reports whether a part comes after the page. In a ring of pages, as a gallery may
+// have, each has one before it, so that does not make it a later page.
+func (l *linkedWay) leadsTo(p *page, other *pagePart) bool {
+	return slices.ContainsFunc(l.laterParts(p), func(part *pagePart) bool {
+		return slices.ContainsFunc(part.names, func(name string) bool { return slices.Contains(other.names, name) })
+	})
+}
+
+// laterParts returns the parts from the page on, and notes their pages as continued.
+func (l *linkedWay) laterParts(p *page) []*pagePart {
+	own := &pagePart{private: p.Private}
+	l.findNext(p, match{whole: true}, own)
+	return slices.Collect(l.chain(p, own, true))
 }
 
 // findUnnumbered is like findPrevious for a page such as "?page=1", which a pager links to

@@ -180,6 +180,9 @@ func TestAnArticleIsOneItem(t *testing.T) {
 			"/a": `<a href=/z></a><a href=/y></a><a href=/x></a>`, "/x": article("1", "/y"), "/y": two("/z") + "<a href=/x>上一页</a>",
 			"/z": article("3", "") + "<a href=/x>1</a><a href=/y>2</a><b>3</b>",
 		},
+		"a ring with links back": {
+			"/a": article("1", "/b") + "<a href=/c>Previous</a>", "/b": two("/c") + "<a href=/a>Previous</a>", "/c": article("3", "/a") + "<a href=/b>Previous</a>",
+		},
 		"a pager gives the first page a number": {
 			"/a": article("1", "?page=2"), "/a?page=1": article("1", "?page=2"),
 			"/a?page=2": two("?page=3") + `<a href="?page=1">1</a>`, "/a?page=3": article("3", ""),

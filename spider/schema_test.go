@@ -112,6 +112,7 @@ func TestSchemaAndLoaderAgree(t *testing.T) {
 	}
 	for field, valid := range map[string]bool{
 		"[a, {in: b, json: $.c, default: [1]}]": true, "{fields: {g: {all: true}}}": true,
+		"{from: {css: a, optional: true}}": true, "{next: {css: a, optional: true}}": false,
 		"{as: number}": false, "{selector: a}": false, "null": false, "1": false, "{all: [a]}": false,
 	} {
 		check(strings.Replace(item, "%", field, 1), valid)
