@@ -43,21 +43,34 @@ const maxRecent = 4
 
 var plainRun = regexp.MustCompile(`[A-Za-z0-9]+`)
 
-func (e *echoes) add(name, value string) { e.insert(name, value, math.MaxInt) }
+// namedValue is a secret's value, with the name of its placeholder.
+type namedValue struct{ name, value string }
 
-// addRecent is add for a value that replaces earlier ones.
-func (e *echoes) addRecent(name, value string) { e.insert(name, value, maxRecent) }
+func (e *echoes) add(name, value string) { e.insert([]namedValue{{name, value}}, math.MaxInt) }
 
-// insert adds a value, unless it is known, and keeps so many of the latest.
-func (e *echoes) insert(name, value string, keep int) {
+// addRecent is add for the forms of a value that replaces earlier ones.
+func (e *echoes) addRecent(forms []namedValue) { e.insert(forms, maxRecent) }
+
+func (e *echoes) has(value string) bool { return e.current().has(value) }
+
+func (s echoSet) has(value string) bool {
+	return slices.ContainsFunc(s.secrets, func(s echo) bool { return s.value == value })
+}
+
+// insert adds the forms of a value, unless it is known, and keeps so many of the latest values.
+func (e *echoes) insert(forms []namedValue, keep int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	old := e.current()
-	if slices.ContainsFunc(old.secrets, func(s echo) bool { return s.value == value }) {
+	if old.has(forms[0].value) {
 		return
 	}
-	set := &echoSet{added: old.added + 1}
-	set.secrets = append(slices.Clone(old.secrets), newEcho(name, value, set.added))
+	set := &echoSet{secrets: slices.Clone(old.secrets), added: old.added + 1}
+	for i, form := range forms {
+		if i == 0 || form.value != forms[i-1].value { // both alphabets of base64 may give the same
+			set.secrets = append(set.secrets, newEcho(form.name, form.value, set.added))
+		}
+	}
 	set.secrets = slices.DeleteFunc(set.secrets, func(s echo) bool { return set.added-s.number >= keep })
 	slices.SortStableFunc(set.secrets, func(a, b echo) int { return cmp.Compare(len(b.value), len(a.value)) })
 	var groups []string

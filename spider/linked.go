@@ -183,7 +183,7 @@ func (o *otherPages) get(p *page, link linked.Link) linked.Result {
 	if !o.checked && !p.vault.empty() {
 		o.checked = true
 		_, names := p.vault.mask(fmt.Sprint(p.Header) + p.Text())
-		if slices.ContainsFunc(names, func(name string) bool { return name != tokenName }) { // the page has only its alias
+		if slices.ContainsFunc(names, func(name string) bool { return !p.vault.needsToken(name) }) { // the page has only its alias
 			o.source.NoStore()
 		}
 	}

@@ -64,7 +64,7 @@ func newPage(resp *trawl.Response, charset string, v *vault, out *trawl.Output) 
 	if resp.Charset == "" {
 		resp.Charset = charset
 	}
-	v.learnAlias(resp.Header)
+	v.learnAliases(resp.Header)
 	p := &page{Response: resp, vault: v, out: out, limits: work.LimitsFor(len(resp.Body))}
 	if resp.Request != nil && len(resp.Request.Args) > 0 {
 		args, _ := decodeStrictly(string(resp.Request.Args))

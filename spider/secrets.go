@@ -2,7 +2,6 @@ package spider
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,8 +26,9 @@ type vault struct {
 	echoes     echoes
 	hosts      ownHosts
 
-	tokens echoes // of the latest logins
-	alias  string // see aliasHeader
+	tokens  echoes                  // of the latest logins
+	aliases map[string]string       // by name; see aliasHeader
+	encoded map[string][]*signature // for each secret, its forms in base64
 }
 
 // sealedHeader is a header of the spider's own that holds secrets. The engine adds
@@ -49,18 +49,17 @@ func (v *vault) add(name string) {
 		return
 	}
 	v.names = append(v.names, name)
+	v.addAlias(name)
 	var value string
 	switch s := v.signatures[name]; {
-	case name == tokenName:
-		v.alias = "TOKEN" + rand.Text()
-		value = v.alias
 	case s == nil:
 		value, _ = v.getenv(name)
+		v.addEncodedForms(name)
 	case s.isConstant(): // such as a password in base64
 		result, _ := s.evaluate(nil, nil, v.get) // its request reports the error
 		value = textOf(result)
 	}
-	if value = strings.TrimSpace(value); len(value) >= shortestMasked {
+	if value = strings.TrimSpace(value); len(value) >= shortestMasked && name != tokenName {
 		v.echoes.add(name, value)
 	}
 }
@@ -263,8 +262,9 @@ func (v *vault) wrap(next trawl.Fetcher) trawl.Fetcher {
 		if location := resp.Header.Get("Location"); location != "" {
 			resp.Header.Set("Location", v.maskLocation(o.reseal(v.disarmURL(location), req), sealed.URL))
 		}
+		resp.Header.Del(aliasHeader) // a site must not name aliases
 		if v.usesToken() && sealed.Purpose != trawl.ForLogin {
-			v.hideToken(resp)
+			v.hide(resp, &v.tokens)
 		}
 		return resp, nil
 	})

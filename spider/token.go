@@ -1,7 +1,6 @@
 package spider
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,15 +14,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/web/logintoken"
 )
-
-// A token outlives neither its run nor its process, so a later reader of a response could
-// not recognize it. Each response therefore has the token replaced by an alias as soon as
-// it arrives, and names the alias in aliasHeader. A parser, also in a replay, masks the
-// alias like a secret. It is random, so that no page can write it.
-const aliasHeader = "Trawl-Masked"
 
 const maxToken = 16 << 10
 
@@ -90,7 +82,7 @@ func describeMembers(p *page) string {
 	return "; its members are " + clip(strings.Join(slices.Sorted(maps.Keys(members)), ", "))
 }
 
-func (v *vault) usesToken() bool { return v.alias != "" }
+func (v *vault) usesToken() bool { return v.aliases[tokenName] != "" }
 
 func (v *vault) reportToken(ctx context.Context, token logintoken.Token) error {
 	token.Value = strings.TrimSpace(token.Value)
@@ -104,44 +96,7 @@ func (v *vault) reportToken(ctx context.Context, token logintoken.Token) error {
 
 // learnToken notes a token, which another node's login may have given.
 func (v *vault) learnToken(value string) {
-	if len(value) >= shortestMasked {
-		v.tokens.addRecent(tokenName, value)
+	if len(value) >= shortestMasked && !v.tokens.has(value) {
+		v.tokens.addRecent(v.tokenForms(value))
 	}
-}
-
-// learnAlias notes the alias in a response, which may be from an archive.
-func (v *vault) learnAlias(header http.Header) {
-	if !v.usesToken() {
-		return
-	}
-	if alias := header.Get(aliasHeader); len(alias) == len(v.alias) {
-		v.echoes.add(tokenName, alias)
-	}
-}
-
-// hideToken replaces the token in a response with its alias.
-func (v *vault) hideToken(resp *trawl.Response) {
-	resp.Header.Del(aliasHeader)
-	var hidden bool
-	hide := func(text string) string {
-		replaced, names := v.tokens.replace(text, func(string) string { return v.alias })
-		hidden = hidden || names != nil
-		return replaced
-	}
-	if v.tokens.mayOccur(func(core string) bool { return bytes.Contains(resp.Body, []byte(core)) }) {
-		resp.Body = []byte(hide(string(resp.Body)))
-		resp.Header.Del("Content-Length")
-	}
-	for name, values := range resp.Header {
-		for i := 0; i < len(values) && name != "Set-Cookie"; i++ {
-			values[i] = hide(values[i])
-		}
-	}
-	if !hidden {
-		return
-	}
-	if resp.Header == nil {
-		resp.Header = http.Header{}
-	}
-	resp.Header.Set(aliasHeader, v.alias)
 }

@@ -105,7 +105,7 @@ type maskingParser struct {
 }
 
 func (p maskingParser) Parse(ctx context.Context, page *trawl.Response, out *trawl.Output) error {
-	p.vault.learnAlias(page.Header)
+	p.vault.learnAliases(page.Header)
 	err := p.Parser.Parse(ctx, page, out)
 	mask := func(text []byte) []byte {
 		if masked, names := p.vault.mask(string(text)); names != nil {

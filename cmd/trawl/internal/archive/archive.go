@@ -29,6 +29,9 @@ import (
 
 // Writer adds to an archive.
 type Writer struct {
+	// Mask, if set, returns what to store in place of a response.
+	Mask func(*trawl.Response) *trawl.Response
+
 	index *index
 	files *rotation
 	// folder is held open so that a new folder cannot get its identity.
@@ -88,7 +91,11 @@ func (w *Writer) Wrap(next trawl.Fetcher) trawl.Fetcher {
 		if err := w.Verify(); err != nil {
 			return failed(err)
 		}
-		if err := w.add(storing, key, req, resp, last); err != nil {
+		stored := resp
+		if w.Mask != nil {
+			stored = w.Mask(resp)
+		}
+		if err := w.add(storing, key, req, stored, last); err != nil {
 			return failed(err)
 		}
 		return resp, nil

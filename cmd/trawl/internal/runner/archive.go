@@ -10,6 +10,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/connect"
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/spider"
 )
 
 func openReplay(ctx context.Context, dir string, opened *connect.Closers) (trawl.Fetcher, error) {
@@ -22,9 +23,10 @@ func openReplay(ctx context.Context, dir string, opened *connect.Closers) (trawl
 }
 
 // openArchive makes the spider archive its pages in dir, unless that is "". The
-// archive wraps the spider's own middleware, so it never sees a secret.
+// archive wraps the spider's own middleware, so it never sees a request's secrets.
+// def, which may be nil, masks those that a response repeats.
 // verify reports whether the archive is still in its place.
-func openArchive(ctx context.Context, dir string, s *trawl.Spider, opts jobspec.Options, opened *connect.Closers) (verify func() error, err error) {
+func openArchive(ctx context.Context, dir string, s *trawl.Spider, def *spider.Definition, opts jobspec.Options, opened *connect.Closers) (verify func() error, err error) {
 	if dir == "" {
 		return nil, nil
 	}
@@ -37,6 +39,9 @@ func openArchive(ctx context.Context, dir string, s *trawl.Spider, opts jobspec.
 			opts.Log().Warn("the archive's last file is left for the next run to complete", slog.Any("error", err))
 		}
 	}))
+	if def != nil {
+		w.Mask = def.MaskResponse
+	}
 	inner := s.Wrap
 	s.Wrap = func(next trawl.Fetcher) trawl.Fetcher {
 		if inner != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/lib/setting"
+	"github.com/trawl/trawl/spider"
 )
 
 // Work makes the process a node for the store's jobs, until ctx ends. It makes
@@ -44,17 +45,20 @@ func (r *Runner) Work(ctx context.Context, concurrency int, opts jobspec.Options
 				<-ctx.Done()
 				opened.CloseAll()
 			})
-			spec, spider, err := loadSpec(ctx, stored, opts, cfg, &opened)
-			if err == nil && spec.Archive != "" {
-				_, err = openArchive(ctx, filepath.Join(*opts.Archive, job), spider, opts, &opened)
+			spec, def, err := loadSpec(ctx, stored, opts, cfg, &opened)
+			if err != nil {
+				return nil, err
 			}
-			return spider, err
+			if spec.Archive != "" {
+				_, err = openArchive(ctx, filepath.Join(*opts.Archive, job), def.Spider, def, opts, &opened)
+			}
+			return def.Spider, err
 		},
 	})
 }
 
 // loadSpec makes the spider and the fetcher for a run that another process started.
-func loadSpec(ctx context.Context, stored []byte, opts jobspec.Options, cfg *engine.Config, opened *connect.Closers) (spec jobspec.Spec, spider *trawl.Spider, err error) {
+func loadSpec(ctx context.Context, stored []byte, opts jobspec.Options, cfg *engine.Config, opened *connect.Closers) (spec jobspec.Spec, def *spider.Definition, err error) {
 	if len(stored) == 0 {
 		return spec, nil, errors.New("its parsers are in a Go program")
 	}
@@ -65,7 +69,7 @@ func loadSpec(ctx context.Context, stored []byte, opts jobspec.Options, cfg *eng
 		return spec, nil, err
 	}
 	opts = spec.Confine(opts)
-	def, err := spec.NewDefinition(opts)
+	def, err = spec.NewDefinition(opts)
 	if err == nil && len(def.Programs) > 0 {
 		err = findPrograms(&spec, opts.ProgramFiles)
 	}
@@ -75,15 +79,14 @@ func loadSpec(ctx context.Context, stored []byte, opts jobspec.Options, cfg *eng
 	if err != nil {
 		return spec, nil, err
 	}
-	spider = def.Spider
-	cfg.Fetcher, err = openJobFetcher(ctx, &spec, spider, opts, opened)
+	cfg.Fetcher, err = openJobFetcher(ctx, &spec, def.Spider, opts, opened)
 	if err != nil {
 		return spec, nil, err
 	}
 	if spec.Remote && opts.Remote == nil {
 		cfg.Fetcher = unlabelled{cfg.Fetcher}
 	}
-	return spec, spider, nil
+	return spec, def, nil
 }
 
 // checkCanJoin returns why this node cannot work on a run that another process started.

@@ -105,7 +105,7 @@ func (r *Runner) open(ctx context.Context, job *jobspec.Resolved, opened *connec
 	if err != nil {
 		return cfg, err
 	}
-	cfg.BeforePublish, err = openArchive(ctx, job.Spec.Archive, job.Spider, job.Options, opened)
+	cfg.BeforePublish, err = openArchive(ctx, job.Spec.Archive, job.Spider, job.Definition, job.Options, opened)
 	return cfg, err
 }
 
