@@ -28,8 +28,11 @@ type actionForm struct {
 	value template
 }
 
+// actionCompiler compiles the browser actions of a request.
+type actionCompiler struct{ *nodeReader }
+
 // actions reads a request's actions. The result is nil only if n is.
-func (c *compiler) actions(n *node, in scope) []actionForm {
+func (c *actionCompiler) actions(n *node, in scope) []actionForm {
 	if n == nil {
 		return nil
 	}
@@ -43,7 +46,7 @@ func (c *compiler) actions(n *node, in scope) []actionForm {
 	return all
 }
 
-func (c *compiler) action(n *node, in scope) (a actionForm) {
+func (c *actionCompiler) action(n *node, in scope) (a actionForm) {
 	if n.Kind != yamltree.Map {
 		c.mismatch(n, "an action such as {scroll: end} or {click: button.more}")
 		return a
@@ -76,8 +79,8 @@ func (c *compiler) action(n *node, in scope) (a actionForm) {
 	return a
 }
 
-func (c *compiler) repeatCount(n *node) int {
-	count, _ := read(c, n, func(text string) (int, error) {
+func (c *actionCompiler) repeatCount(n *node) int {
+	count, _ := read(c.nodeReader, n, func(text string) (int, error) {
 		count, err := strconv.Atoi(text)
 		if err != nil || count < 1 || count > action.MaxRepeats {
 			return 0, fmt.Errorf("give a whole number from 1 to %d", action.MaxRepeats)
@@ -137,9 +140,9 @@ func (r *requestForm) inheritBrowser(req, page *trawl.Request) {
 }
 
 // rendering returns the value of Definition.Rendering.
-func (c *compiler) rendering() map[string]trawl.Request {
+func (set *parserSet) rendering() map[string]trawl.Request {
 	byParser := map[string]trawl.Request{}
-	for _, p := range slices.Backward(c.parsers) {
+	for _, p := range slices.Backward(set.all) {
 		for _, rule := range slices.Backward(p.follows) {
 			fixed := rule.form.fixed
 			if _, constant := rule.form.actionValues().fixedStart(); constant && fixed.Render {

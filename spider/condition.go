@@ -25,7 +25,7 @@ type condition struct {
 // conditions holds if any of them does.
 type conditions []condition
 
-func (c *compiler) conditions(n *node, where string) (all conditions) {
+func (c *sourceCompiler) conditions(n *node, where string) (all conditions) {
 	for _, n := range list(n) {
 		if n.Kind == yamltree.Number {
 			n = &node{Kind: yamltree.Map, Pairs: []yamltree.Pair{{Key: &node{Text: "status"}, Value: n}}}
@@ -42,7 +42,7 @@ func (c *compiler) conditions(n *node, where string) (all conditions) {
 	return all
 }
 
-func (c *compiler) condition(n *node) condition {
+func (c *sourceCompiler) condition(n *node) condition {
 	cond := condition{regex: c.regex(n.Get("regex")), url: c.regex(n.Get("url"))}
 	selectors := &node{}
 	var labels []string
@@ -58,7 +58,7 @@ func (c *compiler) condition(n *node) condition {
 		cond.selector = &field{ways: []*way{{source: c.source(selectors)}}}
 	}
 	for _, n := range list(n.Get("status")) {
-		status, _ := read(c, n, func(text string) (int, error) {
+		status, _ := read(c.nodeReader, n, func(text string) (int, error) {
 			if status, err := strconv.Atoi(text); err == nil && status >= 200 && status < 600 {
 				return status, nil
 			}
@@ -92,7 +92,7 @@ func (all conditions) check(p *page) error {
 func (c *compiler) middleware() func(trawl.Fetcher) trawl.Fetcher {
 	watched := map[string]*parser{}
 	var downloads []func(trawl.Fetcher) trawl.Fetcher
-	for _, p := range c.parsers {
+	for _, p := range c.parsers.all {
 		if p.folder != "" {
 			downloads = append(downloads, download.Wrap(p.folder, p.name))
 		}

@@ -18,7 +18,7 @@ func (c *compiler) cookies(n *node) []*http.Cookie {
 	if !c.local(n, "a cookies file") {
 		return nil
 	}
-	cookies, _ := read(c, n, func(path string) ([]*http.Cookie, error) {
+	cookies, _ := read(c.nodeReader, n, func(path string) ([]*http.Cookie, error) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(filepath.Dir(c.File), path)
 		}

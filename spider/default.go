@@ -11,7 +11,7 @@ import (
 )
 
 // defaultValue reads a field's default as the field's type.
-func (c *compiler) defaultValue(n *node, w *way) any {
+func (c *fieldCompiler) defaultValue(n *node, w *way) any {
 	if n.Kind == yamltree.Null || w.as == "" || isDataType(w.as) || w.fields != nil || w.expr != nil || w.as == "range" && n.Kind == yamltree.Map {
 		return c.constant(n)
 	}
@@ -22,7 +22,7 @@ func (c *compiler) defaultValue(n *node, w *way) any {
 		}
 		return all
 	}
-	value, _ := read(c, n, func(text string) (any, error) {
+	value, _ := read(c.nodeReader, n, func(text string) (any, error) {
 		value, err := w.readConstant(text)
 		if errors.Is(err, values.ErrNone) {
 			return nil, fmt.Errorf("the default %q is not of the type %s; give one that is, or leave it out for null", clip(text), w.as)

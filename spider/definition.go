@@ -6,13 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/lib/timetable"
@@ -40,26 +37,26 @@ func (c *compiler) definition() *Definition {
 		return nil
 	}
 	c.readVars(root.Get("vars"))
-	c.locale, _ = read(c, root.Get("locale"), values.ParseLocale)
-	c.zone, _ = read(c, root.Get("timezone"), values.ParseZone)
-	c.readCharset(root.Get("charset"))
-	c.blocks = c.conditions(root.Get("retry_if"), "retry_if")
+	c.fields.locale, _ = read(c.nodeReader, root.Get("locale"), values.ParseLocale)
+	c.fields.zone, _ = read(c.nodeReader, root.Get("timezone"), values.ParseZone)
+	c.requests.readCharset(root.Get("charset"))
+	c.rules.blocks = c.sources.conditions(root.Get("retry_if"), "retry_if")
 
 	s := &trawl.Spider{
 		Sitemaps: c.flag(root.Get("sitemaps")), Scope: c.scope(root.Get("scope")), Limits: c.limits(root.Get("limits")),
 		UserAgent: c.text(root.Get("user_agent")), IgnoreRobots: c.flag(root.Get("ignore_robots")),
-		Incremental: c.flag(root.Get("incremental")), Cookies: c.cookies(root.Get("cookies")), Header: c.spiderHeader(root.Get("headers")),
+		Incremental: c.flag(root.Get("incremental")), Cookies: c.cookies(root.Get("cookies")), Header: c.requests.spiderHeader(root.Get("headers")),
 		Dedupe: c.flag(root.Get("dedupe")), Accumulate: c.flag(root.Get("accumulate")),
 	}
 	def := &Definition{Spider: s, Schedule: c.schedule(root.Get("schedule")), vault: c.vault}
-	c.readParsers(c.need(root, "parsers", "a spider"), def)
-	c.readPDF(root.Get("pdf"))
-	c.readStarts(c.need(root, "start", "a spider"), s)
+	c.rules.readParsers(c.need(root, "parsers", "a spider"), def)
+	c.rules.readPDF(root.Get("pdf"))
+	c.requests.readStarts(c.need(root, "start", "a spider"), s)
 	c.bindCredentials(s)
 	c.checkArgs()
-	def.Rendering = c.rendering()
-	s.KeyArgs = c.keyArgs()
-	for _, p := range c.parsers {
+	def.Rendering = c.parsers.rendering()
+	s.KeyArgs = c.rules.keyArgs()
+	for _, p := range c.parsers.all {
 		if p.folder != "" {
 			def.folders = append(def.folders, p.folder)
 		}
@@ -67,9 +64,9 @@ func (c *compiler) definition() *Definition {
 			def.ItemTypes = append(def.ItemTypes, rule.itemType)
 		}
 	}
-	s.Login, s.Wrap = c.login(root.Get("login")), c.middleware()
-	def.LocalOnly = !c.vault.empty() || len(def.Programs) > 0 || slices.ContainsFunc(c.parsers, func(p *parser) bool { return p.linkedWays != nil })
-	s.Check, s.Gate = c.expectations(root.Get("expect"))
+	s.Login, s.Wrap = c.logins.login(root.Get("login")), c.middleware()
+	def.LocalOnly = !c.vault.empty() || len(def.Programs) > 0 || slices.ContainsFunc(c.parsers.all, func(p *parser) bool { return p.linkedWays != nil })
+	s.Check, s.Gate = c.expect.expectations(root.Get("expect"))
 	if after := root.Get("after"); c.local(after, "after") && c.scalar(after) {
 		def.After = after.Text // ${NAME} in it is the shell's
 	}
@@ -110,7 +107,7 @@ func size(n *node) int {
 
 func (c *compiler) name(n *node) string {
 	if n != nil {
-		name, _ := read(c, n, func(name string) (string, error) {
+		name, _ := read(c.nodeReader, n, func(name string) (string, error) {
 			if !jobName.MatchString(name) {
 				return "", errors.New(`a name is up to 60 ASCII letters, digits, ".", "_" and "-", and begins with a letter or digit`)
 			}
@@ -215,15 +212,6 @@ func (c *compiler) makePortable(def *Definition, name string) {
 	}
 }
 
-func (c *compiler) readCharset(n *node) {
-	c.charset, _ = read(c, n, func(label string) (_ string, err error) {
-		if c.encoding, err = htmlindex.Get(label); err != nil {
-			return "", fmt.Errorf("unknown charset %q; give one such as utf-8, gbk, big5, shift_jis or euc-jp", clip(label))
-		}
-		return label, nil
-	})
-}
-
 func (c *compiler) scope(n *node) (s trawl.Scope) {
 	mode := n
 	if n != nil && n.Kind == yamltree.Map {
@@ -247,27 +235,9 @@ func (c *compiler) scope(n *node) (s trawl.Scope) {
 func (c *compiler) limits(n *node) (l trawl.Limits) {
 	c.object(n, "limits", limitKeys)
 	for _, limit := range limits.All() {
-		read(c, n.Get(limit.Name), func(text string) (struct{}, error) { return struct{}{}, limit.Set(&l, text) })
+		read(c.nodeReader, n.Get(limit.Name), func(text string) (struct{}, error) { return struct{}{}, limit.Set(&l, text) })
 	}
 	return l
-}
-
-func (c *compiler) spiderHeader(n *node) http.Header {
-	headers := c.headers(n, scope{secrets: true})
-	if len(headers) == 0 {
-		return nil
-	}
-	header := http.Header{}
-	for _, h := range headers {
-		d := draft{vault: c.vault}
-		if header.Set(h.name, d.text(h.value, verbatim)); len(d.secrets) > 0 {
-			c.vault.headers = append(c.vault.headers, sealedHeader{h.name, header.Get(h.name), d.secrets})
-		}
-		if d.err != nil {
-			c.fail(n, "%v", d.err)
-		}
-	}
-	return header
 }
 
 func (c *compiler) schedule(n *node) *Schedule {
@@ -279,11 +249,11 @@ func (c *compiler) schedule(n *node) *Schedule {
 		c.object(n, "schedule", scheduleKeys)
 		spec = c.need(n, "cron", "a schedule")
 	}
-	s.Timezone, _ = read(c, n.Get("timezone"), func(zone string) (string, error) {
+	s.Timezone, _ = read(c.nodeReader, n.Get("timezone"), func(zone string) (string, error) {
 		_, err := timetable.Parse("@daily", zone)
 		return zone, err
 	})
-	s.Cron, _ = read(c, spec, func(expression string) (string, error) {
+	s.Cron, _ = read(c.nodeReader, spec, func(expression string) (string, error) {
 		_, err := timetable.Parse(expression, "UTC")
 		return expression, err
 	})

@@ -8,7 +8,7 @@ import (
 
 // downloadItems reads a parser's download key, and returns its items with the
 // fields of the saved file added. The parser gets those as a page of JSON.
-func (c *compiler) downloadItems(p *parser, n *node, items []*node) (all []*node) {
+func (c *parserCompiler) downloadItems(p *parser, n *node, items []*node) (all []*node) {
 	at := n.Get("download")
 	text := func(text string) *node {
 		return &node{Kind: yamltree.String, Text: text, Line: at.Line, Column: at.Column}

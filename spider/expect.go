@@ -31,10 +31,16 @@ type fillRate struct {
 	least float64
 }
 
+// expectCompiler compiles a spider's rules for the quality gate.
+type expectCompiler struct {
+	*nodeReader
+	meters meterSet
+}
+
 // expectations returns the spider's Check, and the rules of the default gate that it replaces.
-func (c *compiler) expectations(n *node) (func(trawl.Yield, *trawl.Yield) error, trawl.Gate) {
+func (c *expectCompiler) expectations(n *node) (func(trawl.Yield, *trawl.Yield) error, trawl.Gate) {
 	rules := map[string][]*meter{}
-	for _, p := range c.parsers {
+	for _, p := range c.parsers.all {
 		for _, rule := range p.items {
 			rules[rule.itemType] = append(rules[rule.itemType], rule.meter)
 		}
@@ -42,7 +48,7 @@ func (c *compiler) expectations(n *node) (func(trawl.Yield, *trawl.Yield) error,
 	types := slices.Sorted(maps.Keys(rules))
 	var all []expectation
 	for _, p := range c.pairs(n) {
-		if !c.hasForeignCode() && c.choice(p.Key, "item type", types) == "" {
+		if !c.parsers.hasForeignCode() && c.choice(p.Key, "item type", types) == "" {
 			continue
 		}
 		all = append(all, c.expectation(p.Key.Text, p.Value, rules[p.Key.Text]))
@@ -67,14 +73,14 @@ func (c *compiler) expectations(n *node) (func(trawl.Yield, *trawl.Yield) error,
 	}, c.gate(all)
 }
 
-func (c *compiler) gate(expectations []expectation) trawl.Gate {
+func (c *expectCompiler) gate(expectations []expectation) trawl.Gate {
 	gate := trawl.Gate{Selectors: map[string]string{}}
 	for _, m := range c.meters {
 		if m.labels != nil {
 			gate.Selectors[m.In(nil).Name] = m.label()
 		}
 	}
-	for _, p := range c.parsers {
+	for _, p := range c.parsers.all {
 		for _, rule := range p.items {
 			for _, f := range rule.fields {
 				if !f.readsPage() {
@@ -117,10 +123,10 @@ func (e expectation) hostFaults(run trawl.Yield, lastGood *trawl.Yield) (faults 
 	return faults
 }
 
-func (c *compiler) expectation(itemType string, n *node, rules []*meter) expectation {
+func (c *expectCompiler) expectation(itemType string, n *node, rules []*meter) expectation {
 	c.object(n, "expect for "+strconv.Quote(itemType), expectKeys)
-	e := expectation{itemType: itemType, rules: rules, maxDrop: optional(c, n.Get("max_drop"), quantity.Share)}
-	e.least, _ = read(c, n.Get("min"), quantity.AtLeast(0))
+	e := expectation{itemType: itemType, rules: rules, maxDrop: optional(c.nodeReader, n.Get("max_drop"), quantity.Share)}
+	e.least, _ = read(c.nodeReader, n.Get("min"), quantity.AtLeast(0))
 	e.eachHost = c.flag(n.Get("each_host"))
 	prefix := coverage.ForField(itemType + ".").Hit
 	var fields []string
@@ -130,7 +136,7 @@ func (c *compiler) expectation(itemType string, n *node, rules []*meter) expecta
 		}
 	}
 	for _, p := range c.pairs(n.Get("filled")) {
-		least, _ := read(c, p.Value, quantity.Share)
+		least, _ := read(c.nodeReader, p.Value, quantity.Share)
 		if fields != nil || rules == nil { // else the item's own mistake is the cause
 			e.filled = append(e.filled, fillRate{c.meters[prefix+c.choice(p.Key, "field", fields)], least})
 		}

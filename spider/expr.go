@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl/spider/internal/expression"
-	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // exprPageFacts are the members of the variable page.
@@ -16,8 +15,8 @@ const exprPageFacts = "url status"
 
 // expression compiles the expression in a node, which may read the given variables. It
 // returns nil if there is no node or a mistake.
-func (c *compiler) expression(n *node, variables ...string) *expression.Program {
-	source, ok := read(c, n, func(source string) (string, error) { return source, nil })
+func (c *fieldCompiler) expression(n *node, variables ...string) *expression.Program {
+	source, ok := read(c.nodeReader, n, func(source string) (string, error) { return source, nil })
 	if !ok {
 		return nil
 	}
@@ -32,19 +31,8 @@ func (c *compiler) expression(n *node, variables ...string) *expression.Program 
 	return program
 }
 
-// placeIn returns the place of a character in a scalar. After a var, which changes the
-// text's length, it returns the scalar's own.
-func (c *compiler) placeIn(n *node, offset int) *node {
-	text := []rune(n.Text)
-	if offset > len(text) || strings.Contains(string(text[:offset]), "${") {
-		return n
-	}
-	line, column := yamltree.Locate(c.file, n, offset)
-	return &node{Line: line, Column: column}
-}
-
 // fieldExpression compiles an expr or a where, and checks the names that it reads.
-func (c *compiler) fieldExpression(n *node) *expression.Program {
+func (c *fieldCompiler) fieldExpression(n *node) *expression.Program {
 	program := c.expression(n, "value", "item", "args", "page")
 	if program == nil {
 		return nil
@@ -56,7 +44,7 @@ func (c *compiler) fieldExpression(n *node) *expression.Program {
 			c.useField(at, ref.Member)
 		case ref.Member == "":
 		case ref.Variable == "args":
-			c.argUses = append(c.argUses, argUse{at: at, parser: c.current, name: ref.Member})
+			c.parsers.argUses = append(c.parsers.argUses, argUse{at: at, parser: c.parsers.current, name: ref.Member})
 		case ref.Variable == "page" && !slices.Contains(facts, ref.Member):
 			c.fail(at, "page has no %q%s", clip(ref.Member), suggest(ref.Member, facts))
 		}
@@ -66,12 +54,12 @@ func (c *compiler) fieldExpression(n *node) *expression.Program {
 
 // useField notes that an expression reads a field above it, or all of them if name is empty.
 // It then depends on that field's args too, which matters if it is part of a key.
-func (c *compiler) useField(at *node, name string) {
+func (c *fieldCompiler) useField(at *node, name string) {
 	c.fieldReads++
 	var names []string
 	for _, f := range c.above {
 		if name == "" || f == c.fieldAbove(name) {
-			c.argUses = append(c.argUses, f.argUses...)
+			c.parsers.argUses = append(c.parsers.argUses, f.argUses...)
 		}
 		names = append(names, f.name)
 	}
@@ -81,7 +69,7 @@ func (c *compiler) useField(at *node, name string) {
 }
 
 // fieldAbove returns the nearest field with a name among those above, or nil.
-func (c *compiler) fieldAbove(name string) *field {
+func (c *fieldCompiler) fieldAbove(name string) *field {
 	for _, f := range slices.Backward(c.above) {
 		if f.name == name {
 			return f
@@ -91,7 +79,7 @@ func (c *compiler) fieldAbove(name string) *field {
 }
 
 // readExpr reads a way's expr. A way that has no source and does not read value only computes.
-func (c *compiler) readExpr(n *node, w *way) {
+func (c *fieldCompiler) readExpr(n *node, w *way) {
 	if w.expr = c.fieldExpression(n.Get("expr")); w.expr == nil {
 		return
 	}
@@ -138,7 +126,7 @@ func (p *page) fieldsFor(program *expression.Program) map[string]any {
 }
 
 // where compiles an item rule's where, which sees all of the rule's fields.
-func (c *compiler) where(n *node, fields []*field) *expression.Program {
+func (c *fieldCompiler) where(n *node, fields []*field) *expression.Program {
 	outer := c.above
 	c.above = fields
 	defer func() { c.above = outer }()

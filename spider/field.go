@@ -49,8 +49,23 @@ type way struct {
 	pages *linkedWay // if it reads other pages
 }
 
+// fieldCompiler compiles fields, with their expressions and their links to other pages.
+type fieldCompiler struct {
+	*nodeReader
+	sources  *sourceCompiler
+	requests *requestCompiler
+	meters   meterSet
+
+	locale values.Locale
+	zone   *time.Location
+
+	above      []*field // the fields that an expression may read here
+	fieldReads int      // how often expressions have read one
+	inLinked   bool     // a way with from or next is being read
+}
+
 // fields reads a map of fields. Their paths begin with owner.
-func (c *compiler) fields(n *node, owner string, metered bool) (all []*field) {
+func (c *fieldCompiler) fields(n *node, owner string, metered bool) (all []*field) {
 	outer := c.above
 	defer func() { c.above = outer }()
 	for _, p := range c.pairs(n) {
@@ -61,14 +76,14 @@ func (c *compiler) fields(n *node, owner string, metered bool) (all []*field) {
 	return all
 }
 
-func (c *compiler) field(n *node, path string, metered bool) *field {
+func (c *fieldCompiler) field(n *node, path string, metered bool) *field {
 	f := &field{path: path}
-	uses := len(c.argUses)
+	uses := len(c.parsers.argUses)
 	if len(list(n)) == 0 {
 		c.fail(n, "the list for %s is empty", path)
 	}
 	for _, n := range list(n) {
-		n, ok := c.selection(n, "field "+strconv.Quote(path), fieldKeys)
+		n, ok := c.sources.selection(n, "field "+strconv.Quote(path), fieldKeys)
 		if !ok {
 			continue
 		}
@@ -87,27 +102,27 @@ func (c *compiler) field(n *node, path string, metered bool) *field {
 			c.fail(n.Get("default"), "a required field never takes its default; keep one of the two")
 		}
 	}
-	f.args, f.argUses = c.argsUsedSince(uses), slices.Clone(c.argUses[uses:])
+	f.args, f.argUses = c.parsers.argsUsedSince(uses), slices.Clone(c.parsers.argUses[uses:])
 	if metered {
-		f.meter = c.fieldMeter(path, f.label())
+		f.meter = c.meters.fieldMeter(path, f.label())
 	}
 	return f
 }
 
-func (c *compiler) way(n *node, path string, metered bool) *way {
+func (c *fieldCompiler) way(n *node, path string, metered bool) *way {
 	fieldReads := c.fieldReads
 	w := &way{
-		source: c.source(n), as: c.choice(n.Get("as"), "type", strings.Fields(fieldTypes)),
+		source: c.sources.source(n), as: c.choice(n.Get("as"), "type", strings.Fields(fieldTypes)),
 		all: c.flag(n.Get("all")), fields: c.nestedFields(n, path, metered), locale: c.locale,
-		zone: c.zone, labels: c.knownLabels(),
+		zone: c.zone, labels: c.parsers.knownLabels(),
 	}
 	w.readsItem = c.fieldReads > fieldReads
 	c.readExpr(n, w)
-	if locale, ok := read(c, n.Get("locale"), values.ParseLocale); ok {
+	if locale, ok := read(c.nodeReader, n.Get("locale"), values.ParseLocale); ok {
 		w.locale = locale
 	}
-	w.format, _ = read(c, n.Get("format"), values.ParseFormat)
-	w.add, _ = read(c, n.Get("add"), func(text string) (*big.Int, error) {
+	w.format, _ = read(c.nodeReader, n.Get("format"), values.ParseFormat)
+	w.add, _ = read(c.nodeReader, n.Get("add"), func(text string) (*big.Int, error) {
 		if add, ok := new(big.Int).SetString(text, 10); ok {
 			return add, nil
 		}

@@ -42,22 +42,22 @@ type followRule struct {
 	keyArgs    []string        // of the parser that it leads to
 }
 
-func (c *compiler) followRule(n *node, index int) *followRule {
-	n, ok := c.selection(n, "a follow rule of parser "+strconv.Quote(c.current.name), followKeys)
+func (c *parserCompiler) followRule(n *node, index int) *followRule {
+	n, ok := c.sources.selection(n, "a follow rule of parser "+strconv.Quote(c.parsers.current.name), followKeys)
 	if !ok {
 		return nil
 	}
-	r := c.requestRule(n, fmt.Sprintf("%s.follow[%d]", c.current.name, index+1))
-	r.meter = c.ruleMeter(c.current.name + ": follow " + r.description)
+	r := c.fields.requestRule(n, fmt.Sprintf("%s.follow[%d]", c.parsers.current.name, index+1))
+	r.meter = c.meters.ruleMeter(c.parsers.current.name + ": follow " + r.description)
 	return r
 }
 
 // requestRule reads the keys of a follow rule, or of a field's from or next.
-func (c *compiler) requestRule(n *node, path string) *followRule {
+func (c *fieldCompiler) requestRule(n *node, path string) *followRule {
 	before := len(c.problems)
-	uses := len(c.argUses)
-	r := &followRule{source: c.source(n), pattern: c.regex(n.Get("pattern")), from: c.current, copied: map[string]bool{}}
-	r.sourceArgs = c.argsUsedSince(uses)
+	uses := len(c.parsers.argUses)
+	r := &followRule{source: c.sources.source(n), pattern: c.regex(n.Get("pattern")), from: c.parsers.current, copied: map[string]bool{}}
+	r.sourceArgs = c.parsers.argsUsedSince(uses)
 	r.args = c.fields(n.Get("args"), path, false)
 	labels := []string{r.label}
 	in := scope{secrets: true, page: true}
@@ -65,16 +65,16 @@ func (c *compiler) requestRule(n *node, path string) *followRule {
 		in.own = append(in.own, arg.name)
 		r.copied[arg.name] = copiesArg(n.Get("args").Get(arg.name))
 	}
-	target := c.current
+	target := c.parsers.current
 	if name := n.Get("parser"); name != nil {
 		target = c.parserNamed(name)
 	}
-	c.handDown(target, in.own)
-	r.to, r.again = target, target == c.current
-	distinct := c.distinct(n.Get("distinct"), in.own, r.again)
+	c.parsers.handDown(target, in.own)
+	r.to, r.again = target, target == c.parsers.current
+	distinct := c.requests.distinct(n.Get("distinct"), in.own, r.again)
 
 	in.own = append(in.own, ownValue)
-	r.form = c.requestForm(n, in)
+	r.form = c.requests.requestForm(n, in)
 	if r.form.fixed.Distinct = distinct; target != nil {
 		r.form.fixed.Parser = target.name
 	}
@@ -86,7 +86,7 @@ func (c *compiler) requestRule(n *node, path string) *followRule {
 		}
 		labels = append(labels, "url "+r.urlField.label())
 	case url != nil:
-		r.urlTemplate = c.urlTemplate(url, in)
+		r.urlTemplate = c.requests.urlTemplate(url, in)
 		labels = append(labels, "url "+url.Text)
 	case r.search != nil, r.in != nil, r.regex != nil:
 	case r.pattern != nil:
@@ -109,20 +109,6 @@ func (c *compiler) requestRule(n *node, path string) *followRule {
 	r.usesValue = parts.readsArg(ownValue)
 	r.description = strings.TrimPrefix(strings.Join(labels, ", "), ", ")
 	return r
-}
-
-// handDown notes the args that a request gives a parser. If that is unknown, any
-// parser may have been meant.
-func (c *compiler) handDown(to *parser, args []string) {
-	targets := c.parsers
-	if to != nil {
-		targets = []*parser{to}
-	}
-	for _, p := range targets {
-		for _, name := range args {
-			p.args[name] = true
-		}
-	}
 }
 
 func (r *followRule) apply(p *page) {

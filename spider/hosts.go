@@ -199,7 +199,7 @@ func (c *compiler) bindCredentials(s *trawl.Spider) {
 	own := &c.vault.hosts
 	named := c.root.Get("secret_hosts")
 	for _, n := range list(named) {
-		if u, ok := read(c, n, parseSecretHost); ok {
+		if u, ok := read(c.nodeReader, n, parseSecretHost); ok {
 			own.add(u)
 		}
 	}

@@ -33,7 +33,7 @@ type itemRule struct {
 	readsPage bool              // some field does
 }
 
-func (c *compiler) itemRule(n *node) *itemRule {
+func (c *parserCompiler) itemRule(n *node) *itemRule {
 	r := &itemRule{itemType: c.text(n.Get("type"))}
 	where := "an item"
 	if r.itemType != "" {
@@ -45,9 +45,9 @@ func (c *compiler) itemRule(n *node) *itemRule {
 	if at := c.need(n, "type", where); at != nil && at.Kind == yamltree.String && at.Text == "" {
 		c.fail(at, "an item's type cannot be empty")
 	}
-	linkedWays := len(c.current.linkedWays)
-	r.fields = c.fields(c.need(n, "fields", where), r.itemType, true)
-	r.readsOthers = len(c.current.linkedWays) > linkedWays
+	linkedWays := len(c.parsers.current.linkedWays)
+	r.fields = c.fields.fields(c.need(n, "fields", where), r.itemType, true)
+	r.readsOthers = len(c.parsers.current.linkedWays) > linkedWays
 	r.counters = coverage.ForItems(r.itemType)
 	var names []string
 	for _, f := range r.fields {
@@ -68,29 +68,29 @@ func (c *compiler) itemRule(n *node) *itemRule {
 	if n.Get("each") == nil {
 		r.continuing = continuing(r.fields)
 	}
-	label := c.current.name + ": item " + r.itemType
+	label := c.parsers.current.name + ": item " + r.itemType
 	if each := n.Get("each"); each != nil {
-		uses := len(c.argUses)
+		uses := len(c.parsers.argUses)
 		r.each = c.each(each, r.itemType+".each")
-		r.each.args = c.argsUsedSince(uses)
+		r.each.args = c.parsers.argsUsedSince(uses)
 		label += ", each " + r.each.label()
 	}
 	if when := n.Get("if"); when != nil {
-		r.when = c.field(when, r.itemType+".if", false)
+		r.when = c.fields.field(when, r.itemType+".if", false)
 		label += ", if " + r.when.label()
 	}
-	if r.where = c.where(n.Get("where"), r.fields); r.where != nil {
+	if r.where = c.fields.where(n.Get("where"), r.fields); r.where != nil {
 		label += ", where " + clip(collapse(n.Get("where").Text))
 	}
-	r.meter = c.ruleMeter(label)
+	r.meter = c.meters.ruleMeter(label)
 	return r
 }
 
-func (c *compiler) each(n *node, path string) *field {
+func (c *parserCompiler) each(n *node, path string) *field {
 	f := &field{path: path}
 	for _, n := range list(n) {
-		if n, ok := c.selection(n, "each", eachKeys); ok {
-			f.ways = append(f.ways, &way{source: c.source(n), as: c.choice(n.Get("as"), "type for each", strings.Fields(eachTypes))})
+		if n, ok := c.sources.selection(n, "each", eachKeys); ok {
+			f.ways = append(f.ways, &way{source: c.sources.source(n), as: c.choice(n.Get("as"), "type for each", strings.Fields(eachTypes))})
 		}
 	}
 	return f

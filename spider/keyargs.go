@@ -22,14 +22,6 @@ type argOrigin struct {
 	copied bool // the value is handed on as it is
 }
 
-// argsUsedSince returns the args that were read after c.argUses had the length n.
-func (c *compiler) argsUsedSince(n int) (names []string) {
-	for _, use := range c.argUses[n:] {
-		names = append(names, use.name)
-	}
-	return names
-}
-
 // copiesArg reports whether a field's node gives an arg's value, or a part of it.
 func copiesArg(n *node) bool {
 	for _, way := range list(n) {
@@ -103,13 +95,13 @@ func (r *itemRule) keyArgs() (names []string) {
 }
 
 // keyArgs returns the key args of each parser that has any, and tells the follow rules.
-func (c *compiler) keyArgs() map[string][]string {
+func (c *parserCompiler) keyArgs() map[string][]string {
 	if len(c.problems) > 0 {
 		return nil
 	}
 	graph := argGraph{}
 	var queue []argRef
-	for _, p := range c.parsers {
+	for _, p := range c.parsers.all {
 		for _, rule := range p.follows {
 			graph[rule.to] = append(graph[rule.to], rule)
 		}

@@ -16,20 +16,20 @@ import (
 const maxLabelledNodes = 16
 
 // knownLabels returns the labels of the current parser. The set is complete once the spider is read.
-func (c *compiler) knownLabels() labels.Known {
-	if c.current == nil {
+func (set *parserSet) knownLabels() labels.Known {
+	if set.current == nil {
 		return labels.Known{}
 	}
-	if c.current.labels == nil {
-		c.current.labels = labels.Known{}
+	if set.current.labels == nil {
+		set.current.labels = labels.Known{}
 	}
-	return c.current.labels
+	return set.current.labels
 }
 
 // labelSearch reads a label. In a row of a table, it names a column.
-func (c *compiler) labelSearch(n *node) search {
-	known := c.knownLabels()
-	label, _ := read(c, n, func(label string) (string, error) {
+func (c *sourceCompiler) labelSearch(n *node) search {
+	known := c.parsers.knownLabels()
+	label, _ := read(c.nodeReader, n, func(label string) (string, error) {
 		if !known.Add(label) {
 			return "", fmt.Errorf("the label %q has no words; give the text that the page prints beside the value", label)
 		}

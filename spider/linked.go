@@ -21,22 +21,22 @@ type linkedWay struct {
 	reader     string // its name among those of its parser
 	path       string // of its field
 	from, next *followRule
-	optional   bool              // the item does without the page from "from"
-	readsArgs  bool              // a page from "from" then gets the first page's args
-	meters     map[string]*meter // the spider's
+	optional   bool     // the item does without the page from "from"
+	readsArgs  bool     // a page from "from" then gets the first page's args
+	meters     meterSet // the spider's
 }
 
 // linkedWay compiles a way that has "from" or "next".
-func (c *compiler) linkedWay(n *node, path string, metered bool) *way {
+func (c *fieldCompiler) linkedWay(n *node, path string, metered bool) *way {
 	at := cmp.Or(n.Get("from"), n.Get("next"))
 	if !metered || c.inLinked {
 		c.fail(at, "from and next are allowed only in an item's fields, and not inside another from or next; to go further, use follow and args")
 		return c.way(n, path, metered)
 	}
-	l := &linkedWay{reader: strconv.Itoa(len(c.current.linkedWays)), path: path, meters: c.meters}
+	l := &linkedWay{reader: strconv.Itoa(len(c.parsers.current.linkedWays)), path: path, meters: c.meters}
 	l.from = c.linkRule(n.Get("from"), path+".from", linkKeys()+" optional")
 	l.optional = c.flag(n.Get("from").Get("optional"))
-	uses := len(c.argUses)
+	uses := len(c.parsers.argUses)
 	l.next = c.linkRule(n.Get("next"), path+".next", linkKeys())
 
 	c.inLinked = true
@@ -48,18 +48,18 @@ func (c *compiler) linkedWay(n *node, path string, metered bool) *way {
 	case l.next != nil && l.fields != nil && !l.all:
 		c.fail(n.Get("next"), "next cannot join objects; put it on each field that continues, or add all: true for an object from each page")
 	}
-	l.readsArgs = len(c.argUses) > uses
+	l.readsArgs = len(c.parsers.argUses) > uses
 	if l.from != nil {
 		l.from.again = false // the other page may be of another kind, which needs no browser
 		l.label = strings.TrimSpace(l.label + " from " + l.from.description)
 	}
 	l.pages = l
-	c.current.linkedWays = append(c.current.linkedWays, l)
+	c.parsers.current.linkedWays = append(c.parsers.current.linkedWays, l)
 	return l.way
 }
 
 // nestedFields compiles the fields inside a way. On another page they cannot see the item's.
-func (c *compiler) nestedFields(n *node, path string, metered bool) []*field {
+func (c *fieldCompiler) nestedFields(n *node, path string, metered bool) []*field {
 	outer := c.above
 	defer func() { c.above = outer }()
 	if n.Get("from") != nil || n.Get("next") != nil {
@@ -68,11 +68,11 @@ func (c *compiler) nestedFields(n *node, path string, metered bool) []*field {
 	return c.fields(n.Get("fields"), path, metered)
 }
 
-func (c *compiler) linkRule(n *node, path, keys string) *followRule {
+func (c *fieldCompiler) linkRule(n *node, path, keys string) *followRule {
 	if n == nil {
 		return nil
 	}
-	n, ok := c.selection(n, path, keys)
+	n, ok := c.sources.selection(n, path, keys)
 	if !ok {
 		return nil
 	}

@@ -33,7 +33,16 @@ var (
 	allForms     = dom.MustCSS("form")
 )
 
-func (c *compiler) login(n *node) func(context.Context, trawl.Fetcher) error {
+// loginCompiler compiles a spider's login.
+type loginCompiler struct {
+	*nodeReader
+	sources  *sourceCompiler
+	requests *requestCompiler
+	fields   *fieldCompiler
+	rules    *parserCompiler
+}
+
+func (c *loginCompiler) login(n *node) func(context.Context, trawl.Fetcher) error {
 	if !c.object(n, "login", loginKeys) {
 		return nil
 	}
@@ -41,19 +50,19 @@ func (c *compiler) login(n *node) func(context.Context, trawl.Fetcher) error {
 	c.inLogin = true
 	defer func() { c.inLogin = false }()
 	in, before := scope{secrets: true}, len(c.problems)
-	l := &login{link: c.loginURL(c.need(n, "url", "login"), in), token: token, blocks: c.blocks, charset: c.charset}
+	l := &login{link: c.loginURL(c.need(n, "url", "login"), in), token: token, blocks: c.rules.blocks, charset: c.requests.charset}
 	if _, err := weburl.Typed((&draft{vault: c.vault}).link(l.link)); err != nil && n.Get("url") != nil && len(c.problems) == before {
 		c.fail(n.Get("url"), "login URL: %v", err)
 	}
-	l.request, l.success = c.requestForm(n, in), c.conditions(n.Get("success"), "success")
+	l.request, l.success = c.requests.requestForm(n, in), c.sources.conditions(n.Get("success"), "success")
 	if n.Get("body") == nil && n.Get("method") == nil {
-		l.fields = append([]formField{}, c.form(c.need(n, "form", "login"), in)...)
+		l.fields = append([]formField{}, c.requests.form(c.need(n, "form", "login"), in)...)
 	}
 	if at := n.Get("select"); at != nil && n.Get("method") != nil {
 		c.fail(at, "with a method, the login is one request, and no page's form is selected")
 	}
 	c.vault.hosts.addLogin(l)
-	if l.forms, _ = read(c, n.Get("select"), dom.CSS); l.forms == nil {
+	if l.forms, _ = read(c.nodeReader, n.Get("select"), dom.CSS); l.forms == nil {
 		l.forms = allForms
 	}
 	return func(ctx context.Context, session trawl.Fetcher) error {
@@ -62,8 +71,8 @@ func (c *compiler) login(n *node) func(context.Context, trawl.Fetcher) error {
 }
 
 // loginURL reads the url of a login. A path, such as /api/token, is on the spider's first host.
-func (c *compiler) loginURL(n *node, in scope) template {
-	link := c.urlTemplate(n, in)
+func (c *loginCompiler) loginURL(n *node, in scope) template {
+	link := c.requests.urlTemplate(n, in)
 	text, _ := link.fixedStart()
 	if origins := c.vault.hosts.origins; len(origins) > 0 && strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//") {
 		return append(template{{kind: literal, text: origins[0]}}, link...)

@@ -19,17 +19,20 @@ type meter struct {
 	sampled atomic.Int64 // when, in Unix seconds
 }
 
-func (c *compiler) meter(counters coverage.Counters) *meter {
-	if c.meters[counters.Hit] == nil {
-		c.meters[counters.Hit] = &meter{Counters: counters}
+// meterSet is a spider's meters, by the counter of their hits.
+type meterSet map[string]*meter
+
+func (set meterSet) meter(counters coverage.Counters) *meter {
+	if set[counters.Hit] == nil {
+		set[counters.Hit] = &meter{Counters: counters}
 	}
-	return c.meters[counters.Hit]
+	return set[counters.Hit]
 }
 
-func (c *compiler) ruleMeter(label string) *meter { return c.meter(coverage.ForRule(label)) }
+func (set meterSet) ruleMeter(label string) *meter { return set.meter(coverage.ForRule(label)) }
 
-func (c *compiler) fieldMeter(path, label string) *meter {
-	m := c.meter(coverage.ForField(path))
+func (set meterSet) fieldMeter(path, label string) *meter {
+	m := set.meter(coverage.ForField(path))
 	if !slices.Contains(m.labels, label) {
 		m.labels = append(m.labels, label)
 	}

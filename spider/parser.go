@@ -50,31 +50,42 @@ func (pr *parser) matchColumns(args map[string]any) {
 	}
 }
 
-func (c *compiler) readParsers(n *node, def *Definition) {
+// parserCompiler compiles the parsers and their rules.
+type parserCompiler struct {
+	*nodeReader
+	sources  *sourceCompiler
+	requests *requestCompiler
+	fields   *fieldCompiler
+	meters   meterSet
+
+	blocks conditions // the spider's own retry_if
+}
+
+func (c *parserCompiler) readParsers(n *node, def *Definition) {
 	pairs := c.pairs(n)
 	if n != nil && n.Kind == yamltree.Map && len(pairs) == 0 {
 		c.fail(n, "a spider needs at least one parser")
 	}
 	def.Spider.Parsers = map[string]trawl.Parser{}
 	for _, pair := range pairs {
-		p := &parser{name: pair.Key.Text, charset: c.charset, vault: c.vault, args: map[string]bool{}}
-		if c.parsers, def.Spider.Parsers[p.name] = append(c.parsers, p), p; p.name == "" {
+		p := &parser{name: pair.Key.Text, charset: c.requests.charset, vault: c.vault, args: map[string]bool{}}
+		if c.parsers.all, def.Spider.Parsers[p.name] = append(c.parsers.all, p), p; p.name == "" {
 			c.fail(pair.Key, "a parser needs a name")
 		}
 	}
 	for i, pair := range pairs {
-		c.current = c.parsers[i]
-		c.readParser(c.current, pair.Value, def)
+		c.parsers.current = c.parsers.all[i]
+		c.readParser(c.parsers.current, pair.Value, def)
 	}
 	if len(pairs) > 0 {
-		def.Spider.StartParser = c.parsers[0].name
-		def.Columns = c.parsers[0].columns
+		def.Spider.StartParser = c.parsers.all[0].name
+		def.Columns = c.parsers.all[0].columns
 	}
 }
 
-func (c *compiler) readParser(p *parser, n *node, def *Definition) {
+func (c *parserCompiler) readParser(p *parser, n *node, def *Definition) {
 	c.object(n, "parser "+strconv.Quote(p.name), parserKeys)
-	p.blocks = slices.Concat(c.blocks, c.conditions(n.Get("retry_if"), "retry_if"))
+	p.blocks = slices.Concat(c.blocks, c.sources.conditions(n.Get("retry_if"), "retry_if"))
 	if c.flag(n.Get("once")) {
 		def.Spider.Once = append(def.Spider.Once, p.name)
 	}
@@ -85,7 +96,7 @@ func (c *compiler) readParser(p *parser, n *node, def *Definition) {
 	}
 	c.readProgram(p, n.Get("program"), def)
 	p.columns = c.texts(n.Get("args"))
-	c.handDown(p, p.columns)
+	c.parsers.handDown(p, p.columns)
 	items := list(n.Get("items"))
 	if folder := n.Get("download"); c.local(folder, "download") {
 		items = c.downloadItems(p, n, items)
@@ -104,27 +115,10 @@ func (c *compiler) readParser(p *parser, n *node, def *Definition) {
 	}
 }
 
-// parserNamed returns the parser that a node names, or nil.
-func (c *compiler) parserNamed(n *node) *parser {
-	names := make([]string, len(c.parsers))
-	for i, p := range c.parsers {
-		names[i] = p.name
-	}
-	if i := slices.Index(names, c.choice(n, "parser", names)); i >= 0 {
-		return c.parsers[i]
-	}
-	return nil
-}
-
-// hasForeignCode reports whether a worker or a program does some of the parsing.
-func (c *compiler) hasForeignCode() bool {
-	return slices.ContainsFunc(c.parsers, func(p *parser) bool { return p.remote || p.program != nil })
-}
-
 // checkArgs notes each arg that is read but never handed down.
-func (c *compiler) checkArgs() {
-	unknown := c.hasForeignCode() // it may hand down anything
-	for _, use := range c.argUses {
+func (c *templateReader) checkArgs() {
+	unknown := c.parsers.hasForeignCode() // it may hand down anything
+	for _, use := range c.parsers.argUses {
 		if use.parser.args[use.name] || unknown || len(c.problems) > maxMistakes {
 			continue
 		}

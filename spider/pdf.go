@@ -9,9 +9,9 @@ import (
 	"github.com/trawl/trawl/pdf"
 )
 
-func (c *compiler) readPDF(n *node) {
+func (c *parserCompiler) readPDF(n *node) {
 	reads := c.flag(n) || c.PDF
-	for _, p := range c.parsers {
+	for _, p := range c.parsers.all {
 		p.pdf = reads && p.folder == ""
 	}
 }

@@ -29,7 +29,7 @@ type programStep struct {
 }
 
 // readProgram reads a parser's command. It takes no vars, since a run's vars are stored.
-func (c *compiler) readProgram(p *parser, n *node, def *Definition) {
+func (c *parserCompiler) readProgram(p *parser, n *node, def *Definition) {
 	if !c.local(n, "program") {
 		return
 	}
@@ -56,7 +56,7 @@ func (c *compiler) readProgram(p *parser, n *node, def *Definition) {
 	def.Programs[p.name], def.programSteps[p.name] = command, p.program
 }
 
-func (c *compiler) splitCommand(n *node) (args []string) {
+func (c *parserCompiler) splitCommand(n *node) (args []string) {
 	for _, word := range commandWord.FindAllStringSubmatch(n.Text, -1) {
 		if bare := word[3]; bare != "" && (strings.ContainsAny(bare, `|&;<>"'`) || args == nil && strings.Contains(bare, "=")) {
 			c.fail(n, "no shell reads this command, so %q cannot work; write a list, as in [sh, -c, 'COMMAND']", clip(bare))

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/web/dom"
@@ -36,27 +37,36 @@ type header struct {
 	value template
 }
 
+// requestCompiler compiles the parts of requests, and the start requests.
+type requestCompiler struct {
+	*nodeReader
+	browser *actionCompiler
+
+	charset  string
+	encoding encoding.Encoding // of charset, or nil
+}
+
 // requestForm reads the requestKeys of a map, but for url, parser and args.
-func (c *compiler) requestForm(n *node, in scope) *requestForm {
+func (c *requestCompiler) requestForm(n *node, in scope) *requestForm {
 	r := &requestForm{headers: c.headers(n.Get("headers"), in), vault: c.vault, encoding: c.encoding}
-	r.fixed.Method, _ = read(c, n.Get("method"), func(method string) (string, error) {
+	r.fixed.Method, _ = read(c.nodeReader, n.Get("method"), func(method string) (string, error) {
 		if !httpguts.ValidHeaderFieldName(method) {
 			return "", fmt.Errorf("%q is not an HTTP method", clip(method))
 		}
 		return strings.ToUpper(method), nil
 	})
-	r.fixed.Priority, _ = read(c, n.Get("priority"), func(text string) (int, error) {
+	r.fixed.Priority, _ = read(c.nodeReader, n.Get("priority"), func(text string) (int, error) {
 		priority, err := strconv.ParseInt(text, 10, 32)
 		if err != nil {
 			err = errors.New("give a whole number; higher goes first")
 		}
 		return int(priority), err
 	})
-	r.fixed.WaitFor, _ = read(c, n.Get("wait_for"), func(css string) (string, error) {
+	r.fixed.WaitFor, _ = read(c.nodeReader, n.Get("wait_for"), func(css string) (string, error) {
 		_, err := dom.CSS(css)
 		return css, err
 	})
-	r.actions = c.actions(n.Get("actions"), in)
+	r.actions = c.browser.actions(n.Get("actions"), in)
 	if capture := c.regex(n.Get("capture")); capture != nil {
 		r.fixed.Capture = capture.String()
 	}
@@ -84,7 +94,7 @@ func (c *compiler) requestForm(n *node, in scope) *requestForm {
 	return r
 }
 
-func (c *compiler) headers(n *node, in scope) (all []header) {
+func (c *requestCompiler) headers(n *node, in scope) (all []header) {
 	for _, p := range c.pairs(n) {
 		h := header{http.CanonicalHeaderKey(p.Key.Text), c.template(p.Value, in)}
 		if !httpguts.ValidHeaderFieldName(h.name) {
@@ -106,7 +116,7 @@ type formField struct {
 	value template
 }
 
-func (c *compiler) form(n *node, in scope) (all []formField) {
+func (c *requestCompiler) form(n *node, in scope) (all []formField) {
 	for _, p := range c.pairs(n) {
 		for _, value := range list(p.Value) {
 			all = append(all, formField{p.Key.Text, c.template(value, in).escaped()})
@@ -127,7 +137,7 @@ func joinForm(fields []formField) (t template) {
 
 // jsonBody adds a value to a template of JSON. A string that is one arg or one
 // expression, and no more, keeps that value's type.
-func (c *compiler) jsonBody(t template, n *node, in scope) template {
+func (c *requestCompiler) jsonBody(t template, n *node, in scope) template {
 	switch n.Kind {
 	case yamltree.String:
 		text := c.template(n, in).escaped()
@@ -155,7 +165,7 @@ func (c *compiler) jsonBody(t template, n *node, in scope) template {
 }
 
 // asJSON returns an expression's part for the place of a whole JSON value.
-func (c *compiler) asJSON(n *node, p part) part {
+func (c *requestCompiler) asJSON(n *node, p part) part {
 	if p.kind == computed {
 		p.kind = computedJSON
 		return p
@@ -168,7 +178,7 @@ func (c *compiler) asJSON(n *node, p part) part {
 }
 
 // urlTemplate reads a URL, in whose host no secret may stand.
-func (c *compiler) urlTemplate(n *node, in scope) template {
+func (c *requestCompiler) urlTemplate(n *node, in scope) template {
 	t := c.template(n, in)
 	var before string
 	for _, p := range t {
@@ -182,7 +192,7 @@ func (c *compiler) urlTemplate(n *node, in scope) template {
 }
 
 // distinct reads the names of the args that make a request a page of its own.
-func (c *compiler) distinct(n *node, args []string, inherited bool) (names []string) {
+func (c *requestCompiler) distinct(n *node, args []string, inherited bool) (names []string) {
 	for _, name := range list(n) {
 		if inherited {
 			names = append(names, c.text(name))
@@ -241,4 +251,31 @@ func (r *requestForm) fill(d *draft) trawl.Request {
 		req.Body = d.body(r.body, req.Header.Get("Content-Type"))
 	}
 	return req
+}
+
+func (c *requestCompiler) readCharset(n *node) {
+	c.charset, _ = read(c.nodeReader, n, func(label string) (_ string, err error) {
+		if c.encoding, err = htmlindex.Get(label); err != nil {
+			return "", fmt.Errorf("unknown charset %q; give one such as utf-8, gbk, big5, shift_jis or euc-jp", clip(label))
+		}
+		return label, nil
+	})
+}
+
+func (c *requestCompiler) spiderHeader(n *node) http.Header {
+	headers := c.headers(n, scope{secrets: true})
+	if len(headers) == 0 {
+		return nil
+	}
+	header := http.Header{}
+	for _, h := range headers {
+		d := draft{vault: c.vault}
+		if header.Set(h.name, d.text(h.value, verbatim)); len(d.secrets) > 0 {
+			c.vault.headers = append(c.vault.headers, sealedHeader{h.name, header.Get(h.name), d.secrets})
+		}
+		if d.err != nil {
+			c.fail(n, "%v", d.err)
+		}
+	}
+	return header
 }

@@ -7,10 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/trawl/trawl/spider/internal/expression"
-	"github.com/trawl/trawl/spider/internal/yamltree"
 )
 
 // An expression in a request is written ${expr:SOURCE}. One that reads only args, value and
@@ -63,7 +61,7 @@ func expressionEnd(text string) (end int, closed bool) {
 }
 
 // requestExpression compiles the ${expr:...} at the start of text, which is in the node n.
-func (c *compiler) requestExpression(n *node, text string, in scope, use func(*variable)) template {
+func (c *templateReader) requestExpression(n *node, text string, in scope, use func(*variable)) template {
 	end, closed := expressionEnd(text)
 	if !closed {
 		c.fail(n, `a "${expr:" is never closed; check its quotes and braces`)
@@ -104,20 +102,8 @@ func suggestName(mistake *expression.Mistake) string {
 	return suggest(mistake.Name, mistake.Known)
 }
 
-// failIn notes a mistake at an offset in an expression, which is somewhere in a node's text.
-func (c *compiler) failIn(n *node, source string, offset int, message string) {
-	before, _, _ := strings.Cut(n.Text, exprPrefix+source)
-	if before == n.Text { // white space stands between them
-		before, _, _ = strings.Cut(n.Text, source)
-	} else {
-		before += exprPrefix
-	}
-	line, column := yamltree.Locate(c.file, n, utf8.RuneCountInString(before)+offset)
-	c.fail(&node{Line: line, Column: column}, "%s", message)
-}
-
 // bindReference notes what an expression reads, and returns what is wrong with that, or "".
-func (c *compiler) bindReference(n *node, s *signature, ref expression.Reference, use func(*variable)) string {
+func (c *templateReader) bindReference(n *node, s *signature, ref expression.Reference, use func(*variable)) string {
 	name := ref.Member
 	if name == "" && slices.Contains([]string{"env", "login", "vars", "args", "now"}, ref.Variable) {
 		return fmt.Sprintf("name one member of %s, as in %[1]s.NAME", ref.Variable)
@@ -143,7 +129,7 @@ func (c *compiler) bindReference(n *node, s *signature, ref expression.Reference
 	return ""
 }
 
-func (c *compiler) bindVar(n *node, s *signature, name string, use func(*variable)) string {
+func (c *templateReader) bindVar(n *node, s *signature, name string, use func(*variable)) string {
 	v := c.vars[name]
 	if v == nil {
 		return fmt.Sprintf("undefined var %q%s", clip(name), suggest(name, slices.Sorted(maps.Keys(c.vars))))
@@ -164,7 +150,7 @@ func (c *compiler) bindVar(n *node, s *signature, name string, use func(*variabl
 
 // checkArgReference returns what is wrong with a use of args or value, or "". A signature
 // is evaluated long after the page is gone, so it has only its request's own args.
-func (c *compiler) checkArgReference(n *node, ref expression.Reference, in scope, isSignature bool) string {
+func (c *templateReader) checkArgReference(n *node, ref expression.Reference, in scope, isSignature bool) string {
 	switch {
 	case ref.Variable == ownValue && isSignature:
 		return "an expression that is evaluated when the request is sent has no value; pass it in args, or read it from request.params"
@@ -172,7 +158,7 @@ func (c *compiler) checkArgReference(n *node, ref expression.Reference, in scope
 		return "only a follow rule has a value"
 	case ref.Variable != "args" || ref.Member == "" || slices.Contains(in.own, ref.Member):
 	case in.page && !isSignature:
-		c.argUses = append(c.argUses, argUse{at: n, parser: c.current, name: ref.Member})
+		c.parsers.argUses = append(c.parsers.argUses, argUse{at: n, parser: c.parsers.current, name: ref.Member})
 	default:
 		return fmt.Sprintf("%q is not among the args of this request; add it there, or read it from request.params", clip(ref.Member))
 	}

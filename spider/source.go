@@ -47,8 +47,11 @@ func longhand(n *node) *node {
 	return &node{Kind: yamltree.Map, Line: n.Line, Column: n.Column, Pairs: []yamltree.Pair{{Key: &node{Text: key}, Value: n}}}
 }
 
+// sourceCompiler compiles selectors, and the conditions that are made of them.
+type sourceCompiler struct{ *nodeReader }
+
 // selection is object for a map that a selector may stand for.
-func (c *compiler) selection(n *node, where, keys string) (*node, bool) {
+func (c *sourceCompiler) selection(n *node, where, keys string) (*node, bool) {
 	if n = longhand(n); n.Kind != yamltree.Map {
 		c.mismatch(n, "a selector or a map for "+where)
 		return n, false
@@ -57,7 +60,7 @@ func (c *compiler) selection(n *node, where, keys string) (*node, bool) {
 }
 
 // source reads the matchKeys of a map.
-func (c *compiler) source(n *node) *source {
+func (c *sourceCompiler) source(n *node) *source {
 	s := &source{attr: c.text(n.Get("attr")), regex: c.regex(n.Get("regex"))}
 	var first string
 	for _, p := range n.Pairs {
@@ -72,7 +75,7 @@ func (c *compiler) source(n *node) *source {
 	}
 	if in := n.Get("in"); in != nil {
 		in, _ = c.selection(in, "in", inKeys)
-		s.in = &place{c.source(in), c.choice(in.Get("as"), "type for in", strings.Fields(inTypes)), c.knownLabels()}
+		s.in = &place{c.source(in), c.choice(in.Get("as"), "type for in", strings.Fields(inTypes)), c.parsers.knownLabels()}
 		s.external = s.external || s.in.external
 		s.depends = s.in.depends
 		s.label = strings.TrimSpace(s.label + " in " + s.in.label)
@@ -87,7 +90,7 @@ func (c *compiler) source(n *node) *source {
 	return s
 }
 
-func (c *compiler) readSearch(s *source, key string, n *node) {
+func (c *sourceCompiler) readSearch(s *source, key string, n *node) {
 	one := func(get func(*page) any) {
 		s.single, s.search = true, func(p *page, _ match, yield func(match) bool) {
 			slices.Values(matchesOf([]any{get(p)}))(yield)
@@ -100,24 +103,24 @@ func (c *compiler) readSearch(s *source, key string, n *node) {
 	}
 	switch key {
 	case "css":
-		selector, _ := read(c, n, dom.CSS)
+		selector, _ := read(c.nodeReader, n, dom.CSS)
 		s.label, s.search = n.Text, inMarkup(selector)
 	case "xpath":
-		selector, _ := read(c, n, dom.XPath)
+		selector, _ := read(c.nodeReader, n, dom.XPath)
 		if dom.IsAbsoluteXPath(n.Text) {
 			s.depends = onTree
 		}
 		s.label, s.search = n.Text, inMarkup(selector)
 	case "json":
-		if path, ok := read(c, n, parseJSONPath); ok {
+		if path, ok := read(c.nodeReader, n, parseJSONPath); ok {
 			s.label, s.search, s.single = n.Text, inValues(path), path.singular
 		}
 	case "label":
 		s.search = c.labelSearch(n)
 	case "arg":
-		name, ok := read(c, n, func(name string) (string, error) { return name, nil })
+		name, ok := read(c.nodeReader, n, func(name string) (string, error) { return name, nil })
 		if one(func(p *page) any { return p.args[name] }); ok {
-			c.argUses = append(c.argUses, argUse{at: n, parser: c.current, name: name})
+			c.parsers.argUses = append(c.parsers.argUses, argUse{at: n, parser: c.parsers.current, name: name})
 		}
 	case "header":
 		name := c.text(n)
@@ -154,7 +157,7 @@ func (c *compiler) readSearch(s *source, key string, n *node) {
 }
 
 // value reads a constant, or text with the page's args in it.
-func (c *compiler) value(n *node) func(*page) any {
+func (c *sourceCompiler) value(n *node) func(*page) any {
 	if n.Kind != yamltree.String {
 		constant := c.constant(n)
 		return func(*page) any { return constant }

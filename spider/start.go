@@ -38,7 +38,7 @@ type start struct {
 	link    string
 }
 
-func (c *compiler) readStarts(n *node, s *trawl.Spider) {
+func (c *requestCompiler) readStarts(n *node, s *trawl.Spider) {
 	room := float64(maxStarts)
 	if c.Confined {
 		room = maxConfinedStarts
@@ -78,7 +78,7 @@ func (c *compiler) readStarts(n *node, s *trawl.Spider) {
 	}
 }
 
-func (c *compiler) start(n *node) *start {
+func (c *requestCompiler) start(n *node) *start {
 	before, url := len(c.problems), n
 	if n.Kind == yamltree.Map {
 		c.object(n, "a start request", requestKeys)
@@ -94,10 +94,10 @@ func (c *compiler) start(n *node) *start {
 	var target *parser
 	if name := n.Get("parser"); name != nil {
 		target = c.parserNamed(name)
-	} else if len(c.parsers) > 0 {
-		target = c.parsers[0]
+	} else if len(c.parsers.all) > 0 {
+		target = c.parsers.all[0]
 	}
-	c.handDown(target, names)
+	c.parsers.handDown(target, names)
 	form.fixed.Distinct = c.distinct(n.Get("distinct"), names, false)
 	if len(c.problems) > before || url == nil {
 		return nil

@@ -70,7 +70,30 @@ var (
 	varName   = regexp.MustCompile(`^[\pL_][\pL\d_-]*$`)
 )
 
-func (c *compiler) readVars(n *node) {
+// templateReader reads the ${...} in a spider's text: vars, args, secrets and expressions.
+type templateReader struct {
+	diagnostics
+	Options
+	root    *node
+	vault   *vault
+	parsers *parserSet
+
+	vars       map[string]*variable
+	expanded   int  // bytes that vars have added
+	references int  // that have been read
+	inOutput   bool // the outputs are being read
+	inLogin    bool
+}
+
+// local reports whether a node is there and may use this machine.
+func (c *templateReader) local(n *node, what string) bool {
+	if n != nil && c.Confined {
+		c.fail(n, "%s is not allowed here: this spider has no access to files, the environment or a shell", what)
+	}
+	return n != nil && !c.Confined
+}
+
+func (c *templateReader) readVars(n *node) {
 	for _, p := range c.pairs(n) {
 		name, v, value := p.Key.Text, &variable{}, p.Value
 		if !varName.MatchString(name) {
@@ -96,7 +119,7 @@ func (c *compiler) readVars(n *node) {
 	}
 }
 
-func (c *compiler) template(n *node, in scope) template {
+func (c *templateReader) template(n *node, in scope) template {
 	t := c.expand(n, in, c.use)
 	for _, p := range t {
 		switch {
@@ -112,7 +135,7 @@ func (c *compiler) template(n *node, in scope) template {
 	return t
 }
 
-func (c *compiler) usePlaceholder(n *node, name string) {
+func (c *templateReader) usePlaceholder(n *node, name string) {
 	secrets := c.vault.secretsBehind(name)
 	if slices.Contains(secrets, tokenName) {
 		c.checkTokenUse(n)
@@ -126,7 +149,7 @@ func (c *compiler) usePlaceholder(n *node, name string) {
 	c.vault.add(name)
 }
 
-func (c *compiler) use(v *variable) {
+func (c *templateReader) use(v *variable) {
 	used := &v.forCrawl
 	if c.inOutput {
 		used = &v.forOutput
@@ -139,7 +162,7 @@ func (c *compiler) use(v *variable) {
 	}
 }
 
-func (c *compiler) expand(n *node, in scope, use func(*variable)) (t template) {
+func (c *templateReader) expand(n *node, in scope, use func(*variable)) (t template) {
 	if !c.scalar(n) {
 		return nil
 	}
@@ -183,7 +206,7 @@ func (c *compiler) expand(n *node, in scope, use func(*variable)) (t template) {
 			t = append(t, c.valueOf(n, v)...)
 		default:
 			if t = t.plus(argument, name); in.page {
-				c.argUses = append(c.argUses, argUse{n, c.current, name, true, in.own})
+				c.parsers.argUses = append(c.parsers.argUses, argUse{n, c.parsers.current, name, true, in.own})
 			} else {
 				c.undefined(n, name, in.own)
 			}
@@ -198,7 +221,7 @@ func (c *compiler) expand(n *node, in scope, use func(*variable)) (t template) {
 
 // valueOf returns what a var puts in a template, within a bound: vars that double
 // one another would fill all memory.
-func (c *compiler) valueOf(at *node, v *variable) template {
+func (c *templateReader) valueOf(at *node, v *variable) template {
 	const most = 4 * yamltree.MaxSize
 	if c.expanded > most {
 		return nil
@@ -215,7 +238,7 @@ func (c *compiler) valueOf(at *node, v *variable) template {
 	return t
 }
 
-func (c *compiler) undefined(at *node, name string, args []string) {
+func (c *templateReader) undefined(at *node, name string, args []string) {
 	if len(c.problems) > maxMistakes {
 		return
 	}

@@ -20,7 +20,7 @@ import (
 const maxToken = 16 << 10
 
 // checkTokenUse notes what is wrong with a use of the login's token at a node.
-func (c *compiler) checkTokenUse(n *node) {
+func (c *templateReader) checkTokenUse(n *node) {
 	switch {
 	case c.inOutput:
 		c.fail(n, "${login:token} is allowed only in a request's url, headers, form or body")
@@ -32,14 +32,14 @@ func (c *compiler) checkTokenUse(n *node) {
 }
 
 // tokenField reads a login's token key. All other requests must have been read.
-func (c *compiler) tokenField(n *node) *field {
+func (c *loginCompiler) tokenField(n *node) *field {
 	if n == nil {
 		return nil
 	}
 	if !c.vault.usesToken() {
 		c.fail(n, `no request sends the token; add a header such as headers: {Authorization: "Bearer ${login:token}"}`)
 	}
-	return c.field(n, "login.token", false)
+	return c.fields.field(n, "login.token", false)
 }
 
 // readToken hands the engine the token in the login's last response.
