@@ -16,8 +16,11 @@ const separators = "|｜丨;；,，、/／·•・。"
 // "张三/年龄" and "5 size".
 var joinedValue = regexp.MustCompile(`^(?:(\d[\d.,~-]*(?:[A-Za-z]+|万?元|[岁歳米斤人次]))\p{Han}{2,5}|(.+[/／、])\p{Han}{2,5}|(\S*\d )[a-z]+)$`)
 
+// A colonReader finds the labels in running text.
+type colonReader struct{ *reader }
+
 // readColons finds the labels that end in a colon.
-func (r *reader) readColons() {
+func (r colonReader) readColons() {
 	var start int
 	for line := range strings.Lines(r.text) {
 		r.readLine(extent{start, start + len(line)})
@@ -25,7 +28,7 @@ func (r *reader) readColons() {
 	}
 }
 
-func (r *reader) readLine(line extent) {
+func (r colonReader) readLine(line extent) {
 	var earlier []label
 	from := line.start
 	for i, c := range r.at(line) {
@@ -55,14 +58,14 @@ func (r *reader) readLine(line extent) {
 }
 
 // isInsideWord reports whether a colon is part of a time, a ratio, a URL or a name like a::b.
-func (r *reader) isInsideWord(colon extent) bool {
+func (r colonReader) isInsideWord(colon extent) bool {
 	before, after := lastRune(r.text[:colon.start]), r.text[colon.end:]
 	return unicode.IsDigit(before) && unicode.IsDigit(firstRune(after)) && r.endsInNumber(colon.start) ||
 		strings.HasPrefix(after, "//") || strings.HasPrefix(after, ":") || before == ':'
 }
 
 // endsInNumber tells the 12 of "12:30" from the 13 of "ISBN-13:978" and the 1 of "电话1:139".
-func (r *reader) endsInNumber(at int) bool {
+func (r colonReader) endsInNumber(at int) bool {
 	text := r.text[max(0, at-16):at]
 	if r.knownSuffix(extent{at - len(text), at}) >= 0 {
 		return false
@@ -72,7 +75,7 @@ func (r *reader) endsInNumber(at int) bool {
 
 // labelBefore finds the label at the end of the text before a colon. earlier has the
 // labels before it on its line. If there are any, the text begins with the last one's value.
-func (r *reader) labelBefore(before extent, earlier []label) (label, bool) {
+func (r colonReader) labelBefore(before extent, earlier []label) (label, bool) {
 	inValue, afterNumber := len(earlier) > 0, unicode.IsDigit(firstRune(r.at(before)))
 	found := func(start int) (label, bool) {
 		e := r.trim(extent{start, before.end})
@@ -114,7 +117,7 @@ func (r *reader) labelBefore(before extent, earlier []label) (label, bool) {
 }
 
 // markedStart returns the start of an element that ends at the colon, as in <b>Age:</b> and <b>Age</b>:.
-func (r *reader) markedStart(before extent, inValue bool) (start int, ok bool) {
+func (r colonReader) markedStart(before extent, inValue bool) (start int, ok bool) {
 	for b := r.textAt(before.end - 1).parent; b != nil && b.ink.start >= before.start; b = b.parent {
 		rest := r.trim(extent{before.end, min(b.ink.end, before.end+maxLabelBytes)})
 		if !rest.empty() && utf8.RuneCountInString(r.at(rest)) > 1 {
@@ -132,7 +135,7 @@ func (r *reader) markedStart(before extent, inValue bool) (start int, ok bool) {
 }
 
 // knownSuffix returns the start of the longest known label at the end of an extent, or -1.
-func (r *reader) knownSuffix(e extent) int {
+func (r colonReader) knownSuffix(e extent) int {
 	found := -1
 	for at, left := e.end, r.longestKnown; at > e.start && left > 0; {
 		c, size := utf8.DecodeLastRuneInString(r.text[:at])
@@ -151,7 +154,7 @@ func (r *reader) knownSuffix(e extent) int {
 
 // startsLabel reports whether a label may begin at a place, or is only the end of a longer
 // one, as "price" is in "List price" and "年龄" in "实际年龄".
-func (r *reader) startsLabel(before extent, at int, inValue bool) bool {
+func (r colonReader) startsLabel(before extent, at int, inValue bool) bool {
 	head := r.text[before.start:at]
 	word := strings.TrimRightFunc(head, isSpace)
 	first := firstRune(r.text[at:])
@@ -176,7 +179,7 @@ const (
 )
 
 // lastBoundary returns the last place in an extent where a label may begin, or else its start.
-func (r *reader) lastBoundary(e extent, inValue bool) (int, boundary) {
+func (r colonReader) lastBoundary(e extent, inValue bool) (int, boundary) {
 	node := r.textAt(e.end - 1).ink.start
 	for at := e.end; at > e.start; {
 		c, size := utf8.DecodeLastRuneInString(r.text[:at])
@@ -232,7 +235,7 @@ func isPadded(word, head string, inValue bool) bool {
 // lastWord splits text in which only single spaces stand between a value and the next label.
 // It splits "red Size:", "28 Height:" and a lone "Email:", but not the title "Star Wars:", unless
 // the line is a list of pairs.
-func (r *reader) lastWord(e extent, isList bool) (int, bool) {
+func (r colonReader) lastWord(e extent, isList bool) (int, bool) {
 	text := r.at(e)
 	at := strings.LastIndexFunc(text, unicode.IsUpper)
 	for at > 0 && unicode.IsLetter(lastRune(text[:at])) {

@@ -36,7 +36,7 @@ func isCommonLabel(text string) bool {
 
 // afterWholeValue finds a label of several words after a value that cannot go on, as in
 // "Phone: 555 Home Town: Reno". In "Address: 12 Main Street Landmark: Mall" the value can.
-func (r *reader) afterWholeValue(e extent, earlier label) (start int, ok bool) {
+func (r colonReader) afterWholeValue(e extent, earlier label) (start int, ok bool) {
 	at := wholeValue.FindStringSubmatchIndex(r.at(e))
 	if at == nil {
 		return 0, false
@@ -47,7 +47,7 @@ func (r *reader) afterWholeValue(e extent, earlier label) (start int, ok bool) {
 
 // commonSuffix finds a usual label at the end of another label's value, as in
 // "Name: John Smith Age: 28". The two labels must begin in the same letter case.
-func (r *reader) commonSuffix(e extent, earlier label) (start int, ok bool) {
+func (r colonReader) commonSuffix(e extent, earlier label) (start int, ok bool) {
 	text, outer := r.at(e), r.at(earlier.extent)
 	at := commonLabel.FindStringSubmatchIndex(text)
 	if at == nil && !titleLabel.MatchString(outer) {
@@ -60,6 +60,6 @@ func (r *reader) commonSuffix(e extent, earlier label) (start int, ok bool) {
 }
 
 // isBeforeNumber reports whether a number follows the colon after a place.
-func (r *reader) isBeforeNumber(at int) bool {
+func (r colonReader) isBeforeNumber(at int) bool {
 	return unicode.IsDigit(firstRune(strings.TrimLeftFunc(r.text[at:], isDecoration)))
 }

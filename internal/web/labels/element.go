@@ -9,8 +9,11 @@ import (
 
 var labelClass = regexp.MustCompile(`(?i)label|(?:^|[^a-z])(?:key|term|dt|th|k)(?:$|[^a-z])`)
 
+// An elementReader finds the labels that only their markup shows.
+type elementReader struct{ *reader }
+
 // readElements finds the labels that have no colon and are in no table.
-func (r *reader) readElements() {
+func (r elementReader) readElements() {
 	inLabel := make([]bool, len(r.boxes)) // text nodes that hold a part of a label
 	for _, l := range r.labels {
 		for _, b := range r.boxes[r.textAt(l.start).index : r.textAt(l.end-1).index+1] {
@@ -30,10 +33,12 @@ func (r *reader) readElements() {
 	}
 }
 
-func (r *reader) holdsLabel(e extent, inLabel []bool) bool { return inLabel[r.textAt(e.end-1).index] }
+func (r elementReader) holdsLabel(e extent, inLabel []bool) bool {
+	return inLabel[r.textAt(e.end-1).index]
+}
 
 // labelFrom returns the label that begins with a text node, if there is one.
-func (r *reader) labelFrom(text *box) (extent, bool) {
+func (r elementReader) labelFrom(text *box) (extent, bool) {
 	for b := text; b != nil && b.ink.start == text.ink.start && b.ink.end-b.ink.start <= maxLabelBytes; b = b.parent {
 		if b.is(atom.A, atom.Button, atom.Option, atom.Dd, atom.Td, atom.Th) {
 			break
@@ -49,7 +54,7 @@ func (r *reader) labelFrom(text *box) (extent, bool) {
 }
 
 // knownPrefix finds a known label at the start of "年龄 28岁" or "【年龄】28岁".
-func (r *reader) knownPrefix(text *box) (extent, bool) {
+func (r elementReader) knownPrefix(text *box) (extent, bool) {
 	line := r.at(text.ink)
 	i := strings.IndexFunc(line, func(c rune) bool { return isSpace(c) || c == '】' })
 	if i <= 0 || !isCJK(lastRune(line[:i])) || text.parent.is(atom.A) {
@@ -64,7 +69,7 @@ func (r *reader) knownPrefix(text *box) (extent, bool) {
 
 // isStyledAsLabel reports whether an element is a label by its tag or its class, or by being
 // the first of two parts in each of several rows.
-func (r *reader) isStyledAsLabel(b *box) bool {
+func (r elementReader) isStyledAsLabel(b *box) bool {
 	if b.isText() || !looksLikeLabel(r.at(b.ink)) {
 		return false
 	}

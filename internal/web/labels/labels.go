@@ -65,12 +65,12 @@ func Read(root dom.Node, known Known, meter *work.Meter) Pairs {
 	for key := range known {
 		r.longestKnown = max(r.longestKnown, utf8.RuneCountInString(norm.NFD.String(key)))
 	}
-	r.readCells()
-	r.readColons()
-	r.readElements()
-	r.readLookAlikes()
+	cellReader{r}.readCells()
+	colonReader{r}.readColons()
+	elementReader{r}.readElements()
+	lookAlikeReader{r}.readLookAlikes()
 	slices.SortFunc(r.labels, func(a, b *label) int { return cmp.Compare(a.start, b.start) })
-	r.readValues()
+	valueReader{r}.readValues()
 	var pairs Pairs
 	for i, l := range r.labels {
 		if name := nameOf(r.text[l.start:l.end]); name != "" && !r.isFormLabel(l) && !r.isPartOfValue(i) {
@@ -111,7 +111,7 @@ type label struct {
 	value   content
 }
 
-// A reader finds the labels of one layout.
+// A reader has a layout and the labels that are found in it. Each step has a type that extends it.
 type reader struct {
 	*layout
 	known   Known
@@ -129,6 +129,26 @@ func (r *reader) add(l label) {
 
 func (r *reader) isKnown(e extent) bool {
 	return len(r.known) > 0 && e.end-e.start <= 2*maxLabelBytes && r.known[Key(r.text[e.start:e.end])]
+}
+
+// nextStart returns where the label after a label starts, or else the end of the text.
+func (r *reader) nextStart(i int) int {
+	if i+1 < len(r.labels) {
+		return r.labels[i+1].start
+	}
+	return len(r.text)
+}
+
+// hostOf returns the largest element or text node that holds a label and nothing else, or nil.
+func (r *reader) hostOf(l *label) *box {
+	b := r.around(l.extent)
+	if b.ink == l.extent {
+		return outermost(b)
+	}
+	if last := r.textAt(l.end - 1); last.ink.end == l.end && last.ink.start > l.start { // "<b>Age</b>:"
+		return last
+	}
+	return nil
 }
 
 // isFormLabel reports whether a label belongs to a form's control, and not to a value.

@@ -7,9 +7,12 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
+// A lookAlikeReader finds labels by comparing siblings.
+type lookAlikeReader struct{ *reader }
+
 // readLookAlikes finds the labels that are styled like a sibling that is one. Otherwise the
 // label before them would take them as its value.
-func (r *reader) readLookAlikes() {
+func (r lookAlikeReader) readLookAlikes() {
 	holdsLabel := map[*box]bool{}
 	var hosts []*box
 	for _, l := range r.labels {
@@ -38,7 +41,7 @@ func (r *reader) readLookAlikes() {
 // styledAsLabels returns the siblings of a kind, if that kind is for labels alone: two of them
 // stand before values of one other kind, or one does and both kinds have a class. If not, it
 // returns those that are usual labels with a value, as "Age" is in "Phone", "Age", "28".
-func (r *reader) styledAsLabels(siblings siblingKind) []*box {
+func (r lookAlikeReader) styledAsLabels(siblings siblingKind) []*box {
 	var alike, usual []*box
 	var forLabels bool
 	values := map[string]int{}
@@ -71,7 +74,7 @@ func (r *reader) styledAsLabels(siblings siblingKind) []*box {
 	return alike
 }
 
-func (r *reader) hasWord(b *box) bool {
+func (r lookAlikeReader) hasWord(b *box) bool {
 	return strings.ContainsFunc(r.at(b.ink), func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) })
 }
 

@@ -8,8 +8,11 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
+// A cellReader reads tables and description lists.
+type cellReader struct{ *reader }
+
 // readCells finds the labels in tables and description lists, with their values.
-func (r *reader) readCells() {
+func (r cellReader) readCells() {
 	taken := map[*box]bool{} // rows that hold the values of the row above
 	for _, b := range r.boxes {
 		r.meter.Check()
@@ -23,7 +26,7 @@ func (r *reader) readCells() {
 }
 
 // readTerm gives a <dt> all the <dd> that follow it.
-func (r *reader) readTerm(term *box) {
+func (r cellReader) readTerm(term *box) {
 	if !r.mayBeLabel(term) {
 		return
 	}
@@ -44,12 +47,12 @@ func (r *reader) readTerm(term *box) {
 	}
 }
 
-func (r *reader) addCell(cell *box, value content) {
+func (r cellReader) addCell(cell *box, value content) {
 	r.add(label{extent: cell.ink, marked: true, settled: true, value: value})
 }
 
 // mayBeLabel reports whether a cell is short, and does not hold a pair of its own.
-func (r *reader) mayBeLabel(cell *box) bool {
+func (r cellReader) mayBeLabel(cell *box) bool {
 	if cell.ink.empty() || cell.ink.end-cell.ink.start > 4*maxLabelBytes || r.labelAt[cell.ink.start] != nil {
 		return false
 	}
@@ -57,7 +60,7 @@ func (r *reader) mayBeLabel(cell *box) bool {
 }
 
 // hasTable reports whether a cell's text begins in a table or a list inside it.
-func (r *reader) hasTable(cell *box) bool {
+func (r cellReader) hasTable(cell *box) bool {
 	for b := r.textAt(cell.ink.start); b != cell; b = b.parent {
 		if b.is(atom.Table, atom.Dl) {
 			return true
@@ -66,12 +69,12 @@ func (r *reader) hasTable(cell *box) bool {
 	return false
 }
 
-func (r *reader) endsInColon(b *box) bool {
+func (r cellReader) endsInColon(b *box) bool {
 	return !b.ink.empty() && isColon(lastRune(r.at(b.ink))) && looksLikeLabel(r.at(b.ink))
 }
 
 // cellsOf returns a row's cells, but for those that only hold a colon, a gap or a photo beside the rows.
-func (r *reader) cellsOf(row *box) (cells []*box) {
+func (r cellReader) cellsOf(row *box) (cells []*box) {
 	for _, cell := range row.children {
 		text := r.at(cell.ink)
 		width := attr(cell.node, "width")
@@ -86,7 +89,7 @@ func (r *reader) cellsOf(row *box) (cells []*box) {
 }
 
 // readRow reads a row. If its values are in the next row, it returns that row.
-func (r *reader) readRow(row *box) *box {
+func (r cellReader) readRow(row *box) *box {
 	cells := r.cellsOf(row)
 	if below := nextRow(row); below != nil && r.isHeader(row, cells, r.cellsOf(below)) {
 		return r.readHeader(cells, below)
@@ -114,7 +117,7 @@ func (r *reader) readRow(row *box) *box {
 
 // readHeader gives each header the cell below it, and returns that row. If the rows below
 // are pairs themselves, as under "Feature | Value", it returns nil.
-func (r *reader) readHeader(cells []*box, below *box) *box {
+func (r cellReader) readHeader(cells []*box, below *box) *box {
 	values := r.cellsOf(below)
 	if len(values) != len(cells) {
 		return nil
@@ -132,19 +135,19 @@ func (r *reader) readHeader(cells []*box, below *box) *box {
 	return below
 }
 
-func (r *reader) isBold(cell *box) bool {
+func (r cellReader) isBold(cell *box) bool {
 	return cell.is(atom.Th) || cell.ink.empty() || r.textAt(cell.ink.start).parent.is(atom.B, atom.Strong)
 }
 
 // holdsPair reports whether a cell begins with a label and a colon.
-func (r *reader) holdsPair(cell *box) bool {
+func (r cellReader) holdsPair(cell *box) bool {
 	text := r.at(extent{cell.ink.start, min(cell.ink.end, cell.ink.start+maxLabelBytes)})
 	i := strings.IndexFunc(text, isColon)
 	return i > 0 && looksLikeLabel(text[:i]) && !unicode.IsDigit(lastRune(text[:i])) && !strings.HasPrefix(text[i:], "://")
 }
 
 // isHeader reports whether a row's cells are labels for the cells below them.
-func (r *reader) isHeader(row *box, cells, below []*box) bool {
+func (r cellReader) isHeader(row *box, cells, below []*box) bool {
 	if len(cells) == 0 || len(below) == 0 {
 		return false
 	}

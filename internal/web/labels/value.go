@@ -15,8 +15,11 @@ type siblingKind struct {
 	kind   string
 }
 
+// A valueReader decides what belongs to each label.
+type valueReader struct{ *reader }
+
 // readValues gives a value to each label that has none from a table. The labels are in page order.
-func (r *reader) readValues() {
+func (r valueReader) readValues() {
 	// Where some siblings hold a label together with its value, a sibling like them that
 	// holds only a label has an empty value.
 	selfContained := map[siblingKind]bool{}
@@ -67,28 +70,8 @@ func (r *reader) readValues() {
 	}
 }
 
-// nextStart returns where the label after a label starts, or else the end of the text.
-func (r *reader) nextStart(i int) int {
-	if i+1 < len(r.labels) {
-		return r.labels[i+1].start
-	}
-	return len(r.text)
-}
-
-// hostOf returns the largest element or text node that holds a label and nothing else, or nil.
-func (r *reader) hostOf(l *label) *box {
-	b := r.around(l.extent)
-	if b.ink == l.extent {
-		return outermost(b)
-	}
-	if last := r.textAt(l.end - 1); last.ink.end == l.end && last.ink.start > l.start { // "<b>Age</b>:"
-		return last
-	}
-	return nil
-}
-
 // restOfLine returns what follows a label on its line, in the element that the two share.
-func (r *reader) restOfLine(l *label, limit int) content {
+func (r valueReader) restOfLine(l *label, limit int) content {
 	rest := extent{l.end, max(l.end, limit)}
 	if i := strings.IndexByte(r.at(rest), '\n'); i >= 0 {
 		rest.end = rest.start + i
@@ -112,16 +95,16 @@ func isSeparator(c rune) bool {
 }
 
 // followsItsValue reports whether a label is in a row of counts, as in "578 Followers 12 Posts".
-func (r *reader) followsItsValue(host *box) bool {
+func (r valueReader) followsItsValue(host *box) bool {
 	siblings := host.parent.children
 	isCount := func(b *box) bool { return unicode.IsDigit(firstRune(r.at(b.ink))) && r.labelAt[b.ink.start] == nil }
 	return host.place%2 == 1 && len(siblings)%2 == 0 && isCount(siblings[0]) && isCount(siblings[host.place-1])
 }
 
-func (r *reader) isBeforeText(host *box) bool { return host.next() != nil && host.next().isText() }
+func (r valueReader) isBeforeText(host *box) bool { return host.next() != nil && host.next().isText() }
 
 // hasEmptySlot reports whether the element for a label's value is there, but has no text.
-func (r *reader) hasEmptySlot(host *box) bool {
+func (r valueReader) hasEmptySlot(host *box) bool {
 	if n := len(host.children); n > 1 && isSlot(host.children[n-1]) && !r.isBeforeText(host) {
 		return true
 	}
@@ -136,7 +119,7 @@ func isSlot(b *box) bool {
 }
 
 // emptyValue returns the empty element after a label, which may hold an image or a control.
-func (r *reader) emptyValue(host *box) content {
+func (r valueReader) emptyValue(host *box) content {
 	if slot := host.next(); slot != nil && isSlot(slot) {
 		return contentOf(slot)
 	}
@@ -144,7 +127,7 @@ func (r *reader) emptyValue(host *box) content {
 }
 
 // followingLines returns the lines after a label and a <br>, up to an empty line, a block or a label.
-func (r *reader) followingLines(host *box, limit int) content {
+func (r valueReader) followingLines(host *box, limit int) content {
 	first := host.next().next()
 	if first == nil {
 		return content{}
@@ -160,7 +143,7 @@ func (r *reader) followingLines(host *box, limit int) content {
 }
 
 // followingBlock returns the sibling that holds the value of a label that ends its line, or nil.
-func (r *reader) followingBlock(host *box) *box {
+func (r valueReader) followingBlock(host *box) *box {
 	next := host.next()
 	for next != nil && next.ink.empty() && !next.is(atom.Hr) {
 		next = next.next()
