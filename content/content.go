@@ -7,6 +7,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/lib/plaintext"
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/content"
 	"github.com/trawl/trawl/internal/web/markdown"
@@ -41,11 +42,11 @@ func Read(ctx context.Context, page *trawl.Response, opts Options) (Document, er
 	})
 	return Document{
 		Markdown:     read.Markdown,
-		Headline:     orNil(read.Headline),
-		Author:       orNil(read.Author),
-		Published:    orNil(read.Published),
-		Language:     orNil(read.Language),
-		Canonical:    orNil(read.Canonical),
+		Headline:     plaintext.OrNil(read.Headline),
+		Author:       plaintext.OrNil(read.Author),
+		Published:    plaintext.OrNil(read.Published),
+		Language:     plaintext.OrNil(read.Language),
+		Canonical:    plaintext.OrNil(read.Canonical),
 		needsScripts: read.NeedsScripts,
 	}, err
 }
@@ -79,11 +80,4 @@ func metered(ctx context.Context, read func(*work.Meter) error) error {
 		return &trawl.Error{Reason: "unreadable HTML", Err: err}
 	}
 	return nil
-}
-
-func orNil(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/trawl/trawl/internal/lib/plaintext"
 	"github.com/trawl/trawl/spider/internal/expression"
 )
 
@@ -91,7 +92,7 @@ func (c *fieldCompiler) readExpr(n *node, w *way) {
 			}
 		}
 	}
-	w.label = strings.TrimSpace(w.label + " expr " + clip(collapse(n.Get("expr").Text)))
+	w.label = strings.TrimSpace(w.label + " expr " + clip(plaintext.Collapse(n.Get("expr").Text)))
 }
 
 // evaluate runs an expression. An error fails the page, and gives nil.

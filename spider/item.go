@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/lib/plaintext"
 	"github.com/trawl/trawl/internal/linked"
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/spider/internal/expression"
@@ -80,7 +81,7 @@ func (c *parserCompiler) itemRule(n *node) *itemRule {
 		label += ", if " + r.when.label()
 	}
 	if r.where = c.fields.where(n.Get("where"), r.fields); r.where != nil {
-		label += ", where " + clip(collapse(n.Get("where").Text))
+		label += ", where " + clip(plaintext.Collapse(n.Get("where").Text))
 	}
 	r.meter = c.meters.ruleMeter(label)
 	return r

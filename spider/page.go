@@ -3,12 +3,12 @@ package spider
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage"
+	"github.com/trawl/trawl/internal/lib/plaintext"
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/content"
 	"github.com/trawl/trawl/internal/web/dom"
@@ -197,12 +197,10 @@ func (p *page) textAs(m match, as string) string {
 	}
 	m.value = p.complete(m.value)
 	if as == "text" {
-		return collapse(textOf(m.value))
+		return plaintext.Collapse(textOf(m.value))
 	}
 	return textOf(m.value)
 }
-
-func collapse(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // masked returns a value without the secrets that the page gave back.
 func (p *page) masked(value any) any {

@@ -1,10 +1,11 @@
 package values
 
 import (
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 const (
@@ -14,9 +15,9 @@ const (
 
 var (
 	// raisedCents is "19⁹⁹", "19.⁹⁹" or "19€⁹⁹".
-	raisedCents = regexp.MustCompile(`(\d(?:[\d.,']*\d)?)( ?\p{Sc})? ?([.,]?) ?([` + superscripts + `]+|[` + subscripts + `]+)`)
+	raisedCents = lazy.Regexp(`(\d(?:[\d.,']*\d)?)( ?\p{Sc})? ?([.,]?) ?([` + superscripts + `]+|[` + subscripts + `]+)`)
 	// spacedCents is "119. 95" or "35€ 99", before the end or a currency.
-	spacedCents = regexp.MustCompile(`^(\D*)(\d(?:[\d.,' ]*\d)?)(?:( ?[.,] | [.,])|(\p{Sc}) ?)(\d\d)( ?\p{Sc})?$`)
+	spacedCents = lazy.Regexp(`^(\D*)(\d(?:[\d.,' ]*\d)?)(?:( ?[.,] | [.,])|(\p{Sc}) ?)(\d\d)( ?\p{Sc})?$`)
 )
 
 // joinRaisedCents writes cents in small digits as decimals. They are cents if a
@@ -27,7 +28,7 @@ func joinRaisedCents(text string, locale Locale) string {
 	}
 	var out strings.Builder
 	var done int
-	for _, at := range raisedCents.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range raisedCents().FindAllStringSubmatchIndex(text, -1) {
 		whole, mark := text[at[2]:at[3]], text[at[6]:at[7]]
 		cents := norm.NFKC.String(text[at[8]:at[9]])
 		var symbol string
@@ -52,7 +53,7 @@ func joinRaisedCents(text string, locale Locale) string {
 
 // joinSpacedCents removes what stands between an amount and its cents.
 func joinSpacedCents(text string, locale Locale) string {
-	p := spacedCents.FindStringSubmatch(text)
+	p := spacedCents().FindStringSubmatch(text)
 	if p == nil {
 		return text
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 // clock is a time of day. Its hour is 24 for the midnight that ends the day.
@@ -18,45 +20,45 @@ type clock struct {
 
 // A clockForm is a way to write a time. Its pattern gives the hour, minute, second and fraction.
 type clockForm struct {
-	pattern   *regexp.Regexp
+	pattern   func() *regexp.Regexp
 	needsDate bool // away from the date, it may be a duration or a count
 	needsWord bool // without a word such as "pm" or "Uhr", it is only a number
 }
 
 var clockForms = []clockForm{
-	{pattern: regexp.MustCompile(`(\d{1,2}) ?: ?(\d\d)(?::(\d\d)(?:[.,](\d+))?)?`)},
-	{pattern: regexp.MustCompile(`(\d{1,2}) ?[时時点點시](?: ?(?:(\d{1,2})(?: ?[分분])?|[半반]|[一三]刻))?(?: ?(\d{1,2}) ?[秒초])?()`), needsDate: true},
-	{pattern: regexp.MustCompile(`(\d{1,2})(?:h| h | Uhr |u| giờ )(\d\d)()()`), needsDate: true},
-	{pattern: regexp.MustCompile(`(\d{1,2})\.(\d\d)(?:\.(\d\d))?()`), needsDate: true, needsWord: true},
-	{pattern: regexp.MustCompile(`(\d{1,2})()()()`), needsDate: true, needsWord: true},
+	{pattern: lazy.Regexp(`(\d{1,2}) ?: ?(\d\d)(?::(\d\d)(?:[.,](\d+))?)?`)},
+	{pattern: lazy.Regexp(`(\d{1,2}) ?[时時点點시](?: ?(?:(\d{1,2})(?: ?[分분])?|[半반]|[一三]刻))?(?: ?(\d{1,2}) ?[秒초])?()`), needsDate: true},
+	{pattern: lazy.Regexp(`(\d{1,2})(?:h| h | Uhr |u| giờ )(\d\d)()()`), needsDate: true},
+	{pattern: lazy.Regexp(`(\d{1,2})\.(\d\d)(?:\.(\d\d))?()`), needsDate: true, needsWord: true},
+	{pattern: lazy.Regexp(`(\d{1,2})()()()`), needsDate: true, needsWord: true},
 }
 
 var (
 	// notClock follows a duration or a count, as in "2h ago" and "5点赞".
-	notClock = regexp.MustCompile(`^(?:[間间간前赞讚击擊评評]|min| (?:ago|назад|atrás|fa|geleden|left)(?:$|\PL))`)
+	notClock = lazy.Regexp(`^(?:[間间간前赞讚击擊评評]|min| (?:ago|назад|atrás|fa|geleden|left)(?:$|\PL))`)
 	// clockWord follows a time, and clockLead precedes one.
-	clockWord = regexp.MustCompile(`^ ?(?:(?i:uhr|uur|h|hs|hrs?|horas|heures|o'clock)\b\.?|[頃整钟鐘]|ごろ|น\.|ч\.|час(?:ов|а)?|giờ)`)
-	clockLead = regexp.MustCompile(`(?i)(?:^|\P{L})(?:kl\.?|klo|ore|um|om|at|pukul|godz\.?|saat) $`)
+	clockWord = lazy.Regexp(`^ ?(?:(?i:uhr|uur|h|hs|hrs?|horas|heures|o'clock)\b\.?|[頃整钟鐘]|ごろ|น\.|ч\.|час(?:ов|а)?|giờ)`)
+	clockLead = lazy.Regexp(`(?i)(?:^|\P{L})(?:kl\.?|klo|ore|um|om|at|pukul|godz\.?|saat) $`)
 	// germanAm is "12:30 am 4. März", where "am" means "on".
-	germanAm = regexp.MustCompile(`^ (?:Uhr )?am ` + dateMark)
+	germanAm = lazy.Regexp(`^ (?:Uhr )?am ` + dateMark)
 )
 
 // cutClock returns the time of day in a text, or nil, and the text with timeMark in its place.
 func cutClock(text string, locale Locale) (*clock, string, error) {
 	for _, form := range clockForms {
-		for _, at := range form.pattern.FindAllStringSubmatchIndex(text, 16) {
+		for _, at := range form.pattern().FindAllStringSubmatchIndex(text, 16) {
 			before, after := text[:at[0]], text[at[1]:]
-			if isDigit(lastRune(before)) || isDigit(firstRune(after)) || offsetLead.MatchString(before) {
+			if isDigit(lastRune(before)) || isDigit(firstRune(after)) || offsetLead().MatchString(before) {
 				continue
 			}
-			word := clockWord.FindString(after)
+			word := clockWord().FindString(after)
 			period := periodBeside(before, after[len(word):], locale)
 			hasPeriod := period.name != "" && !period.doubtful
-			hasLead := at[4] < at[5] && clockLead.MatchString(before)
+			hasLead := at[4] < at[5] && clockLead().MatchString(before)
 			if form.needsWord && word == "" && !hasPeriod && !hasLead {
 				continue
 			}
-			if form.needsDate && !hasPeriod && (notClock.MatchString(after[len(word):]) || !hasLead && !isBesideDate(before, after[len(word):])) {
+			if form.needsDate && !hasPeriod && (notClock().MatchString(after[len(word):]) || !hasLead && !isBesideDate(before, after[len(word):])) {
 				continue
 			}
 			c, err := clockAt(text, at)
@@ -64,7 +66,7 @@ func cutClock(text string, locale Locale) (*clock, string, error) {
 				return nil, "", err
 			}
 			c.isTechnical = at[6] < at[7] || strings.HasSuffix(strings.ToUpper(before), dateMark+"T")
-			if c.hour == 12 && germanAm.MatchString(after) {
+			if c.hour == 12 && germanAm().MatchString(after) {
 				return nil, "", errOpenPeriod("am")
 			}
 			if c.hour == 12 && form.needsDate && period.name == "上午" { // noon in speech, midnight on a clock

@@ -2,16 +2,17 @@ package values
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 var (
 	// compound is a number with multipliers inside it, as in "1万2千" and "1億2,000万".
-	compound     = regexp.MustCompile(`\d[\d,.]*(?:[亿億万萬千百]+零?\d[\d,.]*)+[亿億万萬千百]*`)
-	compoundPart = regexp.MustCompile(`(零?)(\d[\d,.]*)([千百]?)([亿億万萬]?)`)
-	partDigits   = regexp.MustCompile(`^(?:\d{1,4}|\d,\d{3})$`)
+	compound     = lazy.Regexp(`\d[\d,.]*(?:[亿億万萬千百]+零?\d[\d,.]*)+[亿億万萬千百]*`)
+	compoundPart = lazy.Regexp(`(零?)(\d[\d,.]*)([千百]?)([亿億万萬]?)`)
+	partDigits   = lazy.Regexp(`^(?:\d{1,4}|\d,\d{3})$`)
 
 	errCompound = errors.New("its multipliers do not make one number")
 )
@@ -23,7 +24,7 @@ func expandCompounds(text string, locale Locale) (string, error) {
 	}
 	var out strings.Builder
 	var end int
-	for _, at := range compound.FindAllStringIndex(text, -1) {
+	for _, at := range compound().FindAllStringIndex(text, -1) {
 		written := strings.TrimRight(text[at[0]:at[1]], ",.")
 		digits, err := readCompound(written, text[at[0]+len(written):], locale)
 		if err != nil {
@@ -42,9 +43,9 @@ func readCompound(written, after string, locale Locale) (string, error) {
 	var total, group int64
 	var last int64                                    // the multiplier before this part
 	groupLimit, totalLimit := int64(1e4), int64(1e12) // what follows a multiplier is less than it
-	for _, p := range compoundPart.FindAllStringSubmatch(written, -1) {
+	for _, p := range compoundPart().FindAllStringSubmatch(written, -1) {
 		written = strings.TrimPrefix(written, p[0])
-		if !partDigits.MatchString(p[2]) {
+		if !partDigits().MatchString(p[2]) {
 			return "", errCompound
 		}
 		n, small, large := int64(number(strings.Replace(p[2], ",", "", 1))), scales[p[3]], scales[p[4]]

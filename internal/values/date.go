@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 const localTime = "2006-01-02T15:04:05.999999999"
@@ -24,18 +26,18 @@ const (
 )
 
 var (
-	cjkDate     = regexp.MustCompile(`(?:(令和|平成|昭和|大正|明治|民國|民国) ?(\d{1,3}|元)|(\d{4})) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2})(?: ?[日号號일])?`)
-	digitDate   = regexp.MustCompile(`(?:^|[^\d:]|\D:)(\d{4}|\d{1,2})([-/]|\. ?)(\d{1,2})([-/]|\. ?)(\d{4}|\d{1,2})(?:[^\d:]|:\D|:?$)`)
-	compactDate = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:T(\d\d)(\d\d)(\d\d)(Z|[-+]\d{4})?)?$`)
-	namedDates  = []*regexp.Regexp{
-		regexp.MustCompile(`\b` + dayPattern + `[ /-]*(?i:of |de |d')?` + monthPattern + `[ ,/-]*(?i:del? |พ\.ศ\. ?)?` + yearPattern),
-		regexp.MustCompile(monthPattern + `[ /-]*` + dayPattern + `[ ,/-]+` + yearPattern),
-		regexp.MustCompile(`\b` + yearPattern + `(?:\.| m\.|\. gada)?[ ,/-]+` + monthPattern + `[ /-]+` + dayPattern),
-		regexp.MustCompile(`\b` + dayPattern + `,? (?i:tháng|thg) (?P<month>\d{1,2}),? (?:năm )?` + yearPattern),
+	cjkDate     = lazy.Regexp(`(?:(令和|平成|昭和|大正|明治|民國|民国) ?(\d{1,3}|元)|(\d{4})) ?[年년] ?(\d{1,2}) ?[月월] ?(\d{1,2})(?: ?[日号號일])?`)
+	digitDate   = lazy.Regexp(`(?:^|[^\d:]|\D:)(\d{4}|\d{1,2})([-/]|\. ?)(\d{1,2})([-/]|\. ?)(\d{4}|\d{1,2})(?:[^\d:]|:\D|:?$)`)
+	compactDate = lazy.Regexp(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:T(\d\d)(\d\d)(\d\d)(Z|[-+]\d{4})?)?$`)
+	namedDates  = []func() *regexp.Regexp{
+		lazy.Regexp(`\b` + dayPattern + `[ /-]*(?i:of |de |d')?` + monthPattern + `[ ,/-]*(?i:del? |พ\.ศ\. ?)?` + yearPattern),
+		lazy.Regexp(monthPattern + `[ /-]*` + dayPattern + `[ ,/-]+` + yearPattern),
+		lazy.Regexp(`\b` + yearPattern + `(?:\.| m\.|\. gada)?[ ,/-]+` + monthPattern + `[ /-]+` + dayPattern),
+		lazy.Regexp(`\b` + dayPattern + `,? (?i:tháng|thg) (?P<month>\d{1,2}),? (?:năm )?` + yearPattern),
 	}
 	dateSigns     = strings.NewReplacer(dateMark, " ", timeMark, " ", "−", "-")
 	kanaPeriods   = strings.NewReplacer("ごぜん", "午前", "ごご", "午後", "あさ", "朝", "ひる", "昼", "による", "による", "よる", "夜")
-	otherCalendar = regexp.MustCompile(`\bB\.?C\.?E?\b|\bA\.?H\b|公元前|紀元前|[农農阴陰旧舊][历曆暦]|음력|[vav]\. ?(?:Chr|J\.-C|C)\.|до н\. ?э`)
+	otherCalendar = lazy.Regexp(`\bB\.?C\.?E?\b|\bA\.?H\b|公元前|紀元前|[农農阴陰旧舊][历曆暦]|음력|[vav]\. ?(?:Chr|J\.-C|C)\.|до н\. ?э`)
 	eras          = map[string]int{"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "明治": 1867, "民國": 1911, "民国": 1911}
 )
 
@@ -51,7 +53,7 @@ func Date(text string, locale Locale) (string, error) {
 		}
 	}
 	text = kanaPeriods.Replace(dateSigns.Replace(fold(text)))
-	if p := compactDate.FindStringSubmatch(text); p != nil {
+	if p := compactDate().FindStringSubmatch(text); p != nil {
 		text = p[1] + "-" + p[2] + "-" + p[3]
 		if p[4] != "" {
 			text += "T" + p[4] + ":" + p[5] + ":" + p[6] + p[7]
@@ -64,7 +66,7 @@ func Date(text string, locale Locale) (string, error) {
 	if _, _, err := cutDay(rest, locale); !errors.Is(err, ErrNone) {
 		return "", errors.New("it holds more than one date; pick one with a regex")
 	}
-	if otherCalendar.MatchString(rest) {
+	if otherCalendar().MatchString(rest) {
 		return "", errOtherCalendar
 	}
 	at, rest, err := cutClock(rest, locale)
@@ -102,7 +104,7 @@ var errOtherCalendar = errors.New("its year is not of the Gregorian calendar")
 
 // cutDay returns the first date in a text, and the text with dateMark in its place.
 func cutDay(text string, locale Locale) (day time.Time, rest string, err error) {
-	if p := cjkDate.FindStringSubmatch(text); p != nil {
+	if p := cjkDate().FindStringSubmatch(text); p != nil {
 		year := number(p[3])
 		if p[1] != "" {
 			year = eras[p[1]] + max(1, number(p[2]))
@@ -110,7 +112,8 @@ func cutDay(text string, locale Locale) (day time.Time, rest string, err error) 
 		day, err = dayOf(year, number(p[4]), number(p[5]))
 		return day, strings.Replace(text, p[0], dateMark, 1), err
 	}
-	for _, pattern := range namedDates {
+	for _, compiled := range namedDates {
+		pattern := compiled()
 		for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			part := func(name string) string {
 				i := 2 * pattern.SubexpIndex(name)
@@ -131,7 +134,7 @@ func cutDay(text string, locale Locale) (day time.Time, rest string, err error) 
 			return day, text[:at[0]] + dateMark + text[at[1]:], err
 		}
 	}
-	for _, at := range digitDate.FindAllStringSubmatchIndex(text, -1) {
+	for _, at := range digitDate().FindAllStringSubmatchIndex(text, -1) {
 		if text[at[4]] == text[at[8]] { // "10.30-11" is no date
 			day, err = digitDay(text[at[2]:at[3]], text[at[6]:at[7]], text[at[10]:at[11]], locale)
 			return day, text[:at[2]] + dateMark + text[at[11]:], err
@@ -238,31 +241,31 @@ func monthOf(name string, locale Locale) (int, error) {
 }
 
 var (
-	digitRun = regexp.MustCompile(`\d+`)
+	digitRun = lazy.Regexp(`\d+`)
 	// unreadTime is a time of day in a form that cutClock does not know, or a second one.
-	unreadTime = regexp.MustCompile(`\d ?[:hH] ?\d|\d ?(?:[时時点點시]|(?i:h|uhr|[ap]\.?m)\b)|[零一二两三四五六七八九十][时時点點]|` +
+	unreadTime = lazy.Regexp(`\d ?[:hH] ?\d|\d ?(?:[时時点點시]|(?i:h|uhr|[ap]\.?m)\b)|[零一二两三四五六七八九十][时時点點]|` +
 		`(?i:\b(?:o'clock|half past|quarter (?:past|to)|(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve) [ap]\.?m)\b)`)
 	// countAfter and countBefore show that a number counts something else.
-	countAfter  = regexp.MustCompile(`^ ?(?:(?i:comments?|views?|likes?|repl(?:y|ies)|reviews?|shares?|votes?|min(?:ute)?s? read|(?:minute|hour|day|week|month|year)s? ago)\b|[条次人件楼樓期版]|(?:分钟|小时|天)前|评论|阅读|浏览)`)
-	countBefore = regexp.MustCompile(`(?:\pL ?: ?|\pL{3}|评论|阅读|浏览|点击|回复|[#№])[ (]?$`)
+	countAfter  = lazy.Regexp(`^ ?(?:(?i:comments?|views?|likes?|repl(?:y|ies)|reviews?|shares?|votes?|min(?:ute)?s? read|(?:minute|hour|day|week|month|year)s? ago)\b|[条次人件楼樓期版]|(?:分钟|小时|天)前|评论|阅读|浏览)`)
+	countBefore = lazy.Regexp(`(?:\pL ?: ?|\pL{3}|评论|阅读|浏览|点击|回复|[#№])[ (]?$`)
 )
 
 // checkUnread refuses a text whose other numbers may belong to its date: the other
 // end of a range, or a time. A count, as in "2026-03-04 | 12 comments", does no harm.
 func checkUnread(rest string) error {
-	if found := unreadTime.FindString(rest); found != "" {
+	if found := unreadTime().FindString(rest); found != "" {
 		return fmt.Errorf("it holds a time that cannot be read, or more than one, at %q; pick one with a regex or set a format", found)
 	}
-	for _, at := range digitRun.FindAllStringIndex(rest, -1) {
+	for _, at := range digitRun().FindAllStringIndex(rest, -1) {
 		before, digits, after := rest[:at[0]], rest[at[0]:at[1]], rest[at[1]:]
 		near := strings.LastIndexAny(before, dateMark+timeMark)
 		gap := before[near+1:]
 		if near < 0 {
 			gap = after[:strings.IndexAny(after, dateMark+timeMark)]
 		}
-		labelled := countBefore.MatchString(before)
+		labelled := countBefore().MatchString(before)
 		switch {
-		case countAfter.MatchString(after):
+		case countAfter().MatchString(after):
 		case labelled && (!isASCII(before[len(before)-1:]) || isLetter(lastRune(before))): // "user1"
 		case labelled && near >= 0 && (strings.Contains(gap, ":") || strings.ContainsFunc(gap, isUnspaced)) && !strings.HasPrefix(after, "."):
 		case number(digits) > 59 && len(digits) != 4 && strings.ContainsFunc(gap, isLetter):

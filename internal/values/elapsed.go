@@ -3,11 +3,12 @@ package values
 import (
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 const (
@@ -20,27 +21,27 @@ const (
 )
 
 var (
-	justNow = regexp.MustCompile(`[刚剛][刚剛才]|たった今|今さっき|[数數几幾]秒前|(?i:\b(?:just now|(?:a moment|moments|a few seconds|less than a minute) ago)\b|^(?:now|seconds ago)$)`)
+	justNow = lazy.Regexp(`[刚剛][刚剛才]|たった今|今さっき|[数數几幾]秒前|(?i:\b(?:just now|(?:a moment|moments|a few seconds|less than a minute) ago)\b|^(?:now|seconds ago)$)`)
 
-	englishPast   = regexp.MustCompile(`(?i)\b` + englishSpan + `\.? ago\b`)
-	englishFuture = regexp.MustCompile(`(?i)\bin ` + englishSpan + `\b|\b` + englishSpan + ` from now\b`)
-	englishParts  = regexp.MustCompile(`(?i)\b(` + englishCount + `)()(` + englishUnit + `)()\b`)
-	cjkElapsed    = regexp.MustCompile(`(?:` + cjkPart + ` ?)+[之以]?([前后後])`)
-	cjkParts      = regexp.MustCompile(cjkPart)
+	englishPast   = lazy.Regexp(`(?i)\b` + englishSpan + `\.? ago\b`)
+	englishFuture = lazy.Regexp(`(?i)\bin ` + englishSpan + `\b|\b` + englishSpan + ` from now\b`)
+	englishParts  = lazy.Regexp(`(?i)\b(` + englishCount + `)()(` + englishUnit + `)()\b`)
+	cjkElapsed    = lazy.Regexp(`(?:` + cjkPart + ` ?)+[之以]?([前后後])`)
+	cjkParts      = lazy.Regexp(cjkPart)
 )
 
 // findElapsed finds a length of time before or after now, such as "2 hours ago".
 func (r Reference) findElapsed(text string, locale Locale) (*phrase, error) {
 	now := r.localNow(text, locale).Truncate(time.Second)
-	if at := justNow.FindStringIndex(text); at != nil {
+	if at := justNow().FindStringIndex(text); at != nil {
 		return &phrase{before: text[:at[0]], after: text[at[1]:], time: now, isMoment: true}, nil
 	}
-	at, parts, sign := englishPast.FindStringIndex(text), englishParts, -1.0
+	at, parts, sign := englishPast().FindStringIndex(text), englishParts, -1.0
 	if at == nil {
-		at, sign = englishFuture.FindStringIndex(text), 1
+		at, sign = englishFuture().FindStringIndex(text), 1
 	}
 	if at == nil {
-		if at, parts = cjkElapsed.FindStringIndex(text), cjkParts; at == nil {
+		if at, parts = cjkElapsed().FindStringIndex(text), cjkParts; at == nil {
 			return nil, nil
 		}
 		if strings.HasSuffix(text[:at[1]], "前") {
@@ -48,7 +49,7 @@ func (r Reference) findElapsed(text string, locale Locale) (*phrase, error) {
 		}
 	}
 	var total span
-	for _, part := range parts.FindAllStringSubmatch(text[at[0]:at[1]], -1) {
+	for _, part := range parts().FindAllStringSubmatch(text[at[0]:at[1]], -1) {
 		count := countOf(strings.ToLower(strings.TrimSpace(part[1])))
 		if part[2]+part[4] != "" { // "1个半小时" and "1年半"
 			count += 0.5

@@ -3,17 +3,18 @@ package values
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/ncruces/go-strftime"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 var (
-	clockDirective = regexp.MustCompile(`%-?[HIMSTRXcr]`)
-	yearDirective  = regexp.MustCompile(`%[YyFDcx]`)
+	clockDirective = lazy.Regexp(`%-?[HIMSTRXcr]`)
+	yearDirective  = lazy.Regexp(`%[YyFDcx]`)
 )
 
 // Format is a stated way to write dates: strftime directives, "unix" or "unix_ms".
@@ -24,7 +25,7 @@ func ParseFormat(source string) (Format, error) {
 	if source == "unix" || source == "unix_ms" {
 		return Format(source), nil
 	}
-	if !yearDirective.MatchString(source) {
+	if !yearDirective().MatchString(source) {
 		return "", fmt.Errorf("the format %q has no year; write it as strftime does, such as '%%d/%%m/%%Y', or give unix or unix_ms", source)
 	}
 	source = fold(source)
@@ -57,7 +58,7 @@ func (f Format) Date(text string) (string, error) {
 		return t.Format(time.RFC3339Nano), nil
 	case strings.Contains(string(f), "%Z"):
 		return inNamedZone(t)
-	case clockDirective.MatchString(string(f)):
+	case clockDirective().MatchString(string(f)):
 		return t.Format(localTime), nil
 	}
 	return t.Format(time.DateOnly), nil

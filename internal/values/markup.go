@@ -1,7 +1,6 @@
 package values
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -9,17 +8,18 @@ import (
 	"golang.org/x/net/html/atom"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/web/dom"
 )
 
 var (
-	centsClass    = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:cents?|fraction|decimals?)(?:$|[^a-z])`)
-	unitPower     = regexp.MustCompile(`[A-Za-z][` + superscripts + subscripts + `]`)
-	obsoleteStyle = regexp.MustCompile(`(?i)line-through|display\s*:\s*none`)
+	centsClass    = lazy.Regexp(`(?i)(?:^|[^a-z])(?:cents?|fraction|decimals?)(?:$|[^a-z])`)
+	unitPower     = lazy.Regexp(`[A-Za-z][` + superscripts + subscripts + `]`)
+	obsoleteStyle = lazy.Regexp(`(?i)line-through|display\s*:\s*none`)
 	// obsoleteClass is a class that crosses a number out, or that names a former price.
-	obsoleteClass = regexp.MustCompile(`(?i)(?:^|\s)(?:(?:text-decoration-)?line-through|strike(?:through)?|was|(?:old|was)[-_]*price|price[-_]*(?:old|was))(?:\s|$)`)
+	obsoleteClass = lazy.Regexp(`(?i)(?:^|\s)(?:(?:text-decoration-)?line-through|strike(?:through)?|was|(?:old|was)[-_]*price|price[-_]*(?:old|was))(?:\s|$)`)
 	// discount marks an amount that is taken off a struck price, and does not replace it.
-	discount = regexp.MustCompile(`[%％省减減降引]|优惠\PL|優惠\PL|할인\PL|^[-−–] ?\p{Sc}?\d|(?i:\b(?:sav(?:e|ings?)|off|discount|spar(?:en?|st)?|ersparnis|rabatt|` +
+	discount = lazy.Regexp(`[%％省减減降引]|优惠\PL|優惠\PL|할인\PL|^[-−–] ?\p{Sc}?\d|(?i:\b(?:sav(?:e|ings?)|off|discount|spar(?:en?|st)?|ersparnis|rabatt|` +
 		`remise|ahorr\pL+|descuento|desconto|risparmi\pL*|sconto|bespaar|korting|hemat)\b|[eé]conomi[sz]?e|скидка|экономия|выгода)`)
 )
 
@@ -44,7 +44,7 @@ func NumberText(n dom.Node) string {
 		replaced = replaced || strings.ContainsFunc(r.text, unicode.IsLetter) // as by "Free"
 	}
 	text := joinRuns(current, " | ")
-	if (hasNumber || replaced) && !discount.MatchString(text) {
+	if (hasNumber || replaced) && !discount().MatchString(text) {
 		return text
 	}
 	return joinRuns(all, " | ")
@@ -55,7 +55,7 @@ func NumberText(n dom.Node) string {
 func SearchText(n dom.Node) string {
 	text := joinRuns(runsOf(n.Unwrap(), run{}, nil), " ")
 	if plain := n.Text(); !strings.ContainsAny(plain, superscripts+subscripts) {
-		text = unitPower.ReplaceAllStringFunc(text, norm.NFKC.String) // a regex has "m2" for m<sup>2</sup>
+		text = unitPower().ReplaceAllStringFunc(text, norm.NFKC.String) // a regex has "m2" for m<sup>2</sup>
 	}
 	return joinRaisedCents(text, Locale{})
 }
@@ -101,9 +101,9 @@ func styleOf(n *html.Node, style run) run {
 	}
 	for _, a := range n.Attr {
 		switch {
-		case a.Key == "hidden", a.Key == "style" && obsoleteStyle.MatchString(a.Val), a.Key == "class" && obsoleteClass.MatchString(a.Val):
+		case a.Key == "hidden", a.Key == "style" && obsoleteStyle().MatchString(a.Val), a.Key == "class" && obsoleteClass().MatchString(a.Val):
 			style.obsolete = true
-		case a.Key == "class" && centsClass.MatchString(a.Val) && holdsTwoDigits(n):
+		case a.Key == "class" && centsClass().MatchString(a.Val) && holdsTwoDigits(n):
 			style.small = superscripts
 		}
 	}

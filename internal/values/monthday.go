@@ -6,24 +6,27 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 const englishMonth = `(?P<month>(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?))`
 
 var (
-	monthDays = []*regexp.Regexp{
-		regexp.MustCompile(`(?:(?P<year>[前去昨今明来])年の? ?)?(?P<month>\d{1,2}) ?月 ?(?P<day>\d{1,2}) ?[日号號]`),
-		regexp.MustCompile(`\b` + englishMonth + `\.? (?P<day>\d{1,2})(?:st|nd|rd|th)?\b`),
-		regexp.MustCompile(`\b(?P<day>\d{1,2})(?:st|nd|rd|th)? (?:of )?` + englishMonth + `\b`),
+	monthDays = []func() *regexp.Regexp{
+		lazy.Regexp(`(?:(?P<year>[前去昨今明来])年の? ?)?(?P<month>\d{1,2}) ?月 ?(?P<day>\d{1,2}) ?[日号號]`),
+		lazy.Regexp(`\b` + englishMonth + `\.? (?P<day>\d{1,2})(?:st|nd|rd|th)?\b`),
+		lazy.Regexp(`\b(?P<day>\d{1,2})(?:st|nd|rd|th)? (?:of )?` + englishMonth + `\b`),
 	}
 	// digitMonthDay is "12-05" or "12/5". It stands alone or before a time, so that it is no score or range.
-	digitMonthDay = regexp.MustCompile(`^(?:\D*[ :\p{Han}])?((\d\d)-(\d\d)|(\d\d?)/(\d\d?))(?:$| ?\(\p{Han}\)| \d\d?:\d\d)`)
-	weekday       = regexp.MustCompile(`(?:星期|[周週]|礼拜)([日天一二三四五六])|\(([日月火水木金土])\)|([日月火水木金土])曜|(?i:\b(sun|mon|tue|wed|thu|fri|sat)(?:s|rs?|[a-z]{0,3}day)?\b)`)
+	digitMonthDay = lazy.Regexp(`^(?:\D*[ :\p{Han}])?((\d\d)-(\d\d)|(\d\d?)/(\d\d?))(?:$| ?\(\p{Han}\)| \d\d?:\d\d)`)
+	weekday       = lazy.Regexp(`(?:星期|[周週]|礼拜)([日天一二三四五六])|\(([日月火水木金土])\)|([日月火水木金土])曜|(?i:\b(sun|mon|tue|wed|thu|fri|sat)(?:s|rs?|[a-z]{0,3}day)?\b)`)
 )
 
 // findMonthDay finds a date without a year.
 func (r Reference) findMonthDay(text string, locale Locale) (*phrase, error) {
-	for _, pattern := range monthDays {
+	for _, compiled := range monthDays {
+		pattern := compiled()
 		at := pattern.FindStringSubmatchIndex(text)
 		if at == nil {
 			continue
@@ -43,7 +46,7 @@ func (r Reference) findMonthDay(text string, locale Locale) (*phrase, error) {
 		}
 		return r.inYear(&phrase{before: text[:at[0]], after: text[at[1]:]}, part("year"), month, number(part("day")), locale)
 	}
-	p := digitMonthDay.FindStringSubmatch(text)
+	p := digitMonthDay().FindStringSubmatch(text)
 	if p == nil {
 		return nil, nil
 	}
@@ -93,7 +96,7 @@ func (r Reference) inYear(p *phrase, yearWord string, month, day int, locale Loc
 }
 
 func weekdayIn(text string) (time.Weekday, bool) {
-	p := weekday.FindStringSubmatch(text)
+	p := weekday().FindStringSubmatch(text)
 	if p == nil {
 		return 0, false
 	}

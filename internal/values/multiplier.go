@@ -2,22 +2,23 @@ package values
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 var (
 	// kiloUnit is where 千 is the "kilo" of a unit, or 百 its "hecto".
-	kiloUnit = regexp.MustCompile(`^(?:千[克米瓦卡焦帕伏赫字]|百帕)`)
+	kiloUnit = lazy.Regexp(`^(?:千[克米瓦卡焦帕伏赫字]|百帕)`)
 	// openMultiplier has two meanings: "w" is 万 or watts, and 兆 is 10¹² in Japan but 10⁶ in China.
-	openMultiplier = regexp.MustCompile(`^(?: ?w(?:\+|$|\p{Han})|W(?:\+|\p{Han})| ?[兆京])`)
+	openMultiplier = lazy.Regexp(`^(?: ?w(?:\+|$|\p{Han})|W(?:\+|\p{Han})| ?[兆京])`)
 	// scaledCurrency is a currency with a multiplier joined to it, as in "TEUR" or "mkr".
-	scaledCurrency = regexp.MustCompile(`^(?i:mio|mrd|md|mn|bn|[kmbt])([A-Z]{3}|kr)\b`)
+	scaledCurrency = lazy.Regexp(`^(?i:mio|mrd|md|mn|bn|[kmbt])([A-Z]{3}|kr)\b`)
 	// looseMultiplier is a multiplier in a label, as in "价格(万元)", or after "more than", as in "3多万".
-	looseMultiplier = regexp.MustCompile(`[万萬亿億千만억천](?:[元円圆人件台吨辆股户次원명]|[美港日欧歐]元|\P{L}|$)|^ ?[多余餘来几+] ?[百千万萬亿億]`)
+	looseMultiplier = lazy.Regexp(`[万萬亿億千만억천](?:[元円圆人件台吨辆股户次원명]|[美港日欧歐]元|\P{L}|$)|^ ?[多余餘来几+] ?[百千万萬亿億]`)
 )
 
 // Some multipliers are spelled as a unit or an ordinary word is.
@@ -37,16 +38,16 @@ func isMultiplier(name string) bool { return cldr().Multipliers[nameKey(name)] !
 // or "3千万", and returns how many zeros they add. hasMoney says that a currency
 // precedes the number.
 func cutMultipliers(after string, hasMoney bool, locale Locale) (zeros int, rest string, err error) {
-	if sign := openMultiplier.FindString(after); sign != "" {
+	if sign := openMultiplier().FindString(after); sign != "" {
 		return 0, "", errOpenMultiplier(strings.TrimSpace(sign))
 	}
 	for previous := 0; ; {
 		text := strings.TrimPrefix(after, " ")
 		name := leadingName(text, isMultiplier)
-		if found := scaledCurrency.FindStringSubmatch(text); found != nil && isCurrency(found[1]) && !isCurrency(found[0]) {
+		if found := scaledCurrency().FindStringSubmatch(text); found != nil && isCurrency(found[1]) && !isCurrency(found[0]) {
 			return 0, "", errOpenMultiplier(found[0])
 		}
-		if name == "" || kiloUnit.MatchString(text) || startsCurrency(text, name) {
+		if name == "" || kiloUnit().MatchString(text) || startsCurrency(text, name) {
 			return zeros, after, nil
 		}
 		tail := text[len(name):]
@@ -56,7 +57,7 @@ func cutMultipliers(after string, hasMoney bool, locale Locale) (zeros int, rest
 		if err != nil || n == 0 {
 			return zeros, after, err
 		}
-		if n < previous || openMultiplier.MatchString(tail) { // "1万千" is a sum
+		if n < previous || openMultiplier().MatchString(tail) { // "1万千" is a sum
 			return 0, "", errOpenMultiplier(name)
 		}
 		zeros, previous, after = zeros+n, n, tail
@@ -144,7 +145,7 @@ func strayMultiplier(text string) string {
 	if len(text) < 3 {
 		return ""
 	}
-	if found := looseMultiplier.FindString(text); found != "" {
+	if found := looseMultiplier().FindString(text); found != "" {
 		return found
 	}
 	for _, word := range words(strings.ToLower(text)) {

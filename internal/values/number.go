@@ -3,12 +3,13 @@ package values
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 // maxDigits bounds what an exponent can make of a few characters.
@@ -19,16 +20,16 @@ var (
 	errTwoNumbers = errors.New("it holds more than one number; pick one with a regex")
 
 	// A space or an apostrophe belongs to a number only before a group of three.
-	numeral = regexp.MustCompile(`\d+(?:[.,]\d+|[ ']\d{3})*(?:[eE][-+−]?\d+)?`)
+	numeral = lazy.Regexp(`\d+(?:[.,]\d+|[ ']\d{3})*(?:[eE][-+−]?\d+)?`)
 	// machineNumber is a number as JSON, XML Schema and HTML write it.
-	machineNumber = regexp.MustCompile(`^([-+]?)(\d*)(?:\.(\d+))?(?:[eE]([-+]?\d{1,4}))?$`)
-	grouped       = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:_\d{3})+|(?:_\d{2})+_\d{3})$`)
+	machineNumber = lazy.Regexp(`^([-+]?)(\d*)(?:\.(\d+))?(?:[eE]([-+]?\d{1,4}))?$`)
+	grouped       = lazy.Regexp(`^[1-9]\d{0,2}(?:(?:_\d{3})+|(?:_\d{2})+_\d{3})$`)
 	// twoWays has one mark, which may separate thousands or decimals.
-	twoWays = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+	twoWays = lazy.Regexp(`^[1-9]\d{0,2}[.,]\d{3}$`)
 	// noCents follows a whole amount, as in "12,-".
-	noCents        = regexp.MustCompile(`^([.,:/]) ?(?:[-−]{1,2}|=)`)
-	free           = regexp.MustCompile(`(?i)^(?:free|gr[aá]tis|gratuit[eo]?|kostenlos|бесплатно|免费|免費|無料|무료)[!.]?$`)
-	vulgarFraction = regexp.MustCompile(`(?:(\d+)[ -]?)?([¼-¾⅐-⅞])`)
+	noCents        = lazy.Regexp(`^([.,:/]) ?(?:[-−]{1,2}|=)`)
+	free           = lazy.Regexp(`(?i)^(?:free|gr[aá]tis|gratuit[eo]?|kostenlos|бесплатно|免费|免費|無料|무료)[!.]?$`)
+	vulgarFraction = lazy.Regexp(`(?:(\d+)[ -]?)?([¼-¾⅐-⅞])`)
 
 	ungroup = strings.NewReplacer(".", "_", ",", "_", " ", "_", "'", "_")
 	unspace = strings.NewReplacer(" ", "", "'", "")
@@ -52,7 +53,7 @@ func Float(text string, locale Locale) (string, error) { return readNumber(text,
 // Machine reads a number as machine formats write it, with no locale. It returns
 // ErrNone for any other text, such as "1.299,00 €".
 func Machine(text string) (string, error) {
-	p := machineNumber.FindStringSubmatch(strings.TrimSpace(text))
+	p := machineNumber().FindStringSubmatch(strings.TrimSpace(text))
 	if p == nil || p[2]+p[3] == "" {
 		return "", ErrNone
 	}
@@ -81,13 +82,13 @@ func readNumber(text string, locale Locale, whole bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if len(numeral.FindAllStringIndex(text, 2)) == 2 {
+	if len(numeral().FindAllStringIndex(text, 2)) == 2 {
 		text = joinSpacedCents(text, locale)
 	}
-	found := numeral.FindAllStringIndex(text, 3)
+	found := numeral().FindAllStringIndex(text, 3)
 	switch len(found) {
 	case 0:
-		if !whole && free.MatchString(text) {
+		if !whole && free().MatchString(text) {
 			return "0", nil
 		}
 		return "", ErrNone
@@ -119,7 +120,7 @@ func expandFraction(text string, locale Locale) (string, error) {
 	if isASCII(text) {
 		return text, nil
 	}
-	at := vulgarFraction.FindStringSubmatchIndex(text)
+	at := vulgarFraction().FindStringSubmatchIndex(text)
 	if at == nil {
 		return text, nil
 	}
@@ -161,7 +162,7 @@ func (a amount) read(locale Locale, whole bool) (string, error) {
 
 	after := a.after
 	var decimal rune
-	if p := noCents.FindStringSubmatch(after); p != nil {
+	if p := noCents().FindStringSubmatch(after); p != nil {
 		after = after[len(p[0]):]
 		decimal = firstRune(markAfter(digits, Locale{}))
 		if !isWholeAmount(digits) {
@@ -199,7 +200,7 @@ func (a amount) read(locale Locale, whole bool) (string, error) {
 	if decimal == 0 {
 		decimal = locale.decimal
 	}
-	if decimal == 0 && twoWays.MatchString(digits) && !isPointLanguage(multipliers) { // "1,234 Mio."
+	if decimal == 0 && twoWays().MatchString(digits) && !isPointLanguage(multipliers) { // "1,234 Mio."
 		return "", errOpenMark(digits)
 	}
 	if decimal == 0 {
@@ -210,7 +211,7 @@ func (a amount) read(locale Locale, whole bool) (string, error) {
 	integer, fraction, _ := strings.Cut(digits, string(decimal))
 	groups := ungroup.Replace(integer)
 	mixed := strings.ContainsAny(integer, " '") && strings.ContainsAny(integer, ".,")
-	if mixed || strings.Contains(groups, "_") && !grouped.MatchString(groups) || strings.ContainsAny(fraction, ".,") {
+	if mixed || strings.Contains(groups, "_") && !grouped().MatchString(groups) || strings.ContainsAny(fraction, ".,") {
 		return "", fmt.Errorf("it is not a number with %q as its decimal mark", string(decimal))
 	}
 	if gap := strings.IndexAny(fraction, " '"); gap >= 0 && (gap != 3 || money != nil) { // "4.5 120"
@@ -226,8 +227,8 @@ func (a amount) read(locale Locale, whole bool) (string, error) {
 var (
 	// changesBefore and changesAfter are the signs and words beside a number that make
 	// it part of another value.
-	changesBefore = regexp.MustCompile(`(?:[<>≤≥≦≧√∛^⁄π]|#DIV/|分之|[一二两三四五六七八九十][百千万萬亿億]|(?:^|\P{L})[一二两三四五六七八九十]+|(?i:\bErr:|\bhalf of)) ?$`)
-	changesAfter  = regexp.MustCompile(`^ ?(?:[\^⁄π¢‰‱角]|p\b|[个個点块元岁歲年]?半|[点块]?[一二两三四五六七八九](?:$|[\P{L}百千万元])|分之|[割成折](?:$|[\P{L}引])|` +
+	changesBefore = lazy.Regexp(`(?:[<>≤≥≦≧√∛^⁄π]|#DIV/|分之|[一二两三四五六七八九十][百千万萬亿億]|(?:^|\P{L})[一二两三四五六七八九十]+|(?i:\bErr:|\bhalf of)) ?$`)
+	changesAfter  = lazy.Regexp(`^ ?(?:[\^⁄π¢‰‱角]|p\b|[个個点块元岁歲年]?半|[点块]?[一二两三四五六七八九](?:$|[\P{L}百千万元])|分之|[割成折](?:$|[\P{L}引])|` +
 		`(?i:(?:dozens?|grand|trn|tln|trill?|cents?|ct|pence|half|and (?:a|one|three) (?:half|third|quarters?))\b|% ?(?:off\b|オフ|引)))`)
 )
 
@@ -237,7 +238,7 @@ func checkSurroundings(a amount, after string, hasMoney bool) error {
 	head, _ := cutCurrencyBefore(a.before)
 	tail, _ := cutCurrencyAfter(after)
 	for _, found := range []string{
-		changesBefore.FindString(head), changesAfter.FindString(after), changesAfter.FindString(tail),
+		changesBefore().FindString(head), changesAfter().FindString(after), changesAfter().FindString(tail),
 		strayMultiplier(a.before), strayMultiplier(after), otherNumeral(a.before), otherNumeral(after),
 	} {
 		if found != "" {
@@ -286,7 +287,7 @@ func guessDecimalMark(digits string, money *currency, whole, multiplied bool) (r
 	if strings.Count(digits, string(mark)) > 1 {
 		return other, nil
 	}
-	if !twoWays.MatchString(digits) {
+	if !twoWays().MatchString(digits) {
 		return mark, nil
 	}
 	usual := money != nil && strings.ContainsRune(money.Marks, mark) // as a decimal mark, for this currency

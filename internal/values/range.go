@@ -3,21 +3,22 @@ package values
 import (
 	"errors"
 	"math/big"
-	"regexp"
 	"strings"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 var (
 	// rangeJoint splits the text between two numbers: the first one's unit, and the second one's sign and currency.
-	rangeJoint = regexp.MustCompile(`^(.*?) ?(?:--|[-~−ー至到]|から|\.\.\.?|…|(?i:\b(?:to|and|bis)\b)) ?(.*)$`)
+	rangeJoint = lazy.Regexp(`^(.*?) ?(?:--|[-~−ー至到]|から|\.\.\.?|…|(?i:\b(?:to|and|bis)\b)) ?(.*)$`)
 	// paymentsAYear follows a monthly salary, and does not change it.
-	paymentsAYear = regexp.MustCompile(` ?[·・•*x×]? ?1\d薪`)
+	paymentsAYear = lazy.Regexp(` ?[·・•*x×]? ?1\d薪`)
 
-	upperBound = regexp.MustCompile(`[<≤≦]=?|[及或]?以[下内內]|未満|未满|まで|不[超高大多][过過于於]|不[到足满滿]|[低小少][于於]|最[高多大]|至多|` +
+	upperBound = lazy.Regexp(`[<≤≦]=?|[及或]?以[下内內]|未満|未满|まで|不[超高大多][过過于於]|不[到足满滿]|[低小少][于於]|最[高多大]|至多|` +
 		`(?i:\b(?:(?:no|not) (?:more than|over|above)|up to|at most|(?:less|fewer) than|max(?:imum)?|(?:or|and) (?:less|fewer|under|below)|under|below)\b\.?)`)
-	lowerBound = regexp.MustCompile(`[>≥≧]=?|\+|[及或]?以上|起|から|不[低小少][于於]|[高大多][于於]|超[过過]?|最[低少小]|至少|[多余餘]|` +
+	lowerBound = lazy.Regexp(`[>≥≧]=?|\+|[及或]?以上|起|から|不[低小少][于於]|[高大多][于於]|超[过過]?|最[低少小]|至少|[多余餘]|` +
 		`(?i:\b(?:(?:no|not) (?:less than|fewer than|under|below)|from|starting at|at least|more than|minimum|(?:or|and) (?:more|up|over|above)|over|above|plus)\b|^min\b\.?)`)
-	negation = regexp.MustCompile(`[不非没沒未]|(?i:\b(?:no|not|ab|bis)\b)`)
+	negation = lazy.Regexp(`[不非没沒未]|(?i:\b(?:no|not|ab|bis)\b)`)
 
 	errNoRange = errors.New("its numbers are not the two ends of a range; pick the range with a regex")
 )
@@ -28,11 +29,11 @@ func Range(text string, locale Locale) (low, high string, err error) {
 	if len(text) > maxText {
 		return "", "", errTooLong
 	}
-	text, err = expandCompounds(paymentsAYear.ReplaceAllString(fold(text), ""), locale)
+	text, err = expandCompounds(paymentsAYear().ReplaceAllString(fold(text), ""), locale)
 	if err != nil {
 		return "", "", err
 	}
-	switch found := numeral.FindAllStringIndex(text, 3); len(found) {
+	switch found := numeral().FindAllStringIndex(text, 3); len(found) {
 	case 0:
 		return "", "", ErrNone
 	case 1:
@@ -44,7 +45,7 @@ func Range(text string, locale Locale) (low, high string, err error) {
 }
 
 func closedRange(text string, first, second []int, locale Locale) (low, high string, err error) {
-	joint := rangeJoint.FindStringSubmatch(text[first[1]:second[0]])
+	joint := rangeJoint().FindStringSubmatch(text[first[1]:second[0]])
 	if joint == nil {
 		return "", "", errNoRange
 	}
@@ -121,7 +122,7 @@ func openRange(before, digits, after string, locale Locale) (low, high string, e
 	before = strings.TrimSuffix(before, "+") // a sign
 	// A bound such as "不低于" contains its opposite, so the match that starts first counts.
 	for _, side := range []*string{&before, &after} {
-		upper, lower := upperBound.FindStringIndex(*side), lowerBound.FindStringIndex(*side)
+		upper, lower := upperBound().FindStringIndex(*side), lowerBound().FindStringIndex(*side)
 		switch {
 		case upper != nil && (lower == nil || upper[0] < lower[0]):
 			*side, isUpper = (*side)[:upper[0]]+(*side)[upper[1]:], true
@@ -130,7 +131,7 @@ func openRange(before, digits, after string, locale Locale) (low, high string, e
 		}
 	}
 	rest := before + " " + after
-	if isLower && isUpper || negation.MatchString(rest) || upperBound.MatchString(rest) || lowerBound.MatchString(rest) || strings.ContainsAny(rest, "~至到") {
+	if isLower && isUpper || negation().MatchString(rest) || upperBound().MatchString(rest) || lowerBound().MatchString(rest) || strings.ContainsAny(rest, "~至到") {
 		return "", "", errors.New("it is not clear whether its number is a lower or an upper bound")
 	}
 	n, err := Float(before+digits+after, locale)

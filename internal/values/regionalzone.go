@@ -1,14 +1,15 @@
 package values
 
 import (
-	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // the machine may have no zone database
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 // regionalName is an abbreviation or an IANA name that directly follows the time.
-var regionalName = regexp.MustCompile(timeMark + ` ?[(\[]?([A-Z]{2,3}|[A-Z][a-z]+(?:/[A-Z][A-Za-z_-]+)+)\b[)\]]?`)
+var regionalName = lazy.Regexp(timeMark + ` ?[(\[]?([A-Z]{2,3}|[A-Z][a-z]+(?:/[A-Z][A-Za-z_-]+)+)\b[)\]]?`)
 
 // regionalZones has the abbreviations that give no single offset. A key with a region
 // applies only to locales of that region.
@@ -21,8 +22,8 @@ var regionalZones = map[string]string{
 // cutRegionalZone returns a zone whose offset depends on the date or on the locale, or
 // nil, and the text without it. A text that states an offset is left to cutZone.
 func cutRegionalZone(text string, locale Locale) (*time.Location, string) {
-	p := regionalName.FindStringSubmatch(text)
-	if p == nil || offset.MatchString(text) {
+	p := regionalName().FindStringSubmatch(text)
+	if p == nil || offset().MatchString(text) {
 		return nil, text
 	}
 	name, known := regionalZones[p[1]+" "+locale.region]

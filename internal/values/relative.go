@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 // A Reference is the moment and the place that a page's dates are relative to.
@@ -95,21 +96,21 @@ func (r Reference) relativeDate(text string, locale Locale) (string, error) {
 
 var (
 	// changesDate is a word that may move a relative date, widen it or add a second one.
-	changesDate = regexp.MustCompile(`(?i:\b(?:sec(?:ond)?s?|min(?:ute)?s?|h(?:ou)?rs?|days?|weeks?|months?|years?|ago|before|after|last|next|than|over|almost|` +
+	changesDate = lazy.Regexp(`(?i:\b(?:sec(?:ond)?s?|min(?:ute)?s?|h(?:ou)?rs?|days?|weeks?|months?|years?|ago|before|after|last|next|than|over|almost|` +
 		`half|quarter|twenty|thirty|forty|fifty|sixty|hundred|thousand|several|few|couple|until|through|yesterday|today|tomorrow|tonight)\b)|` +
 		`[年月]|[今昨前明后後][天日晚晩夜早朝]|[上下本先来這这毎每][周週]|[秒分时時間天日周週][前后後]|[至到~]|超[过過]|まで|以[上内內来]`)
 	// harmless has such words, but in another meaning.
-	harmless = regexp.MustCompile(`(?i:\blast (?:updated?|edited|modified|seen|active|post(?:ed)?|reply|login|online)\b|\d+[ -]min(?:ute)?s? read\b)|[(（]月[)）]|月曜|最[后後]`)
+	harmless = lazy.Regexp(`(?i:\blast (?:updated?|edited|modified|seen|active|post(?:ed)?|reply|login|online)\b|\d+[ -]min(?:ute)?s? read\b)|[(（]月[)）]|月曜|最[后後]`)
 	// numberBefore and numberAfter make the phrase's number a part of another one.
-	numberBefore = regexp.MustCompile(`(?:[\d零〇一二两三四五六七八九十百千万几幾数數多半第大][.,+/-]?|\d ?-|\d (?i:to|or)|[<>≤≥]) ?$`)
-	numberAfter  = regexp.MustCompile(`^(?:[前后後的の]|[之以][前后後]| ?(?:-|(?i:to|or)\b) ?\d+(?:$|[^\d:]))`)
+	numberBefore = lazy.Regexp(`(?:[\d零〇一二两三四五六七八九十百千万几幾数數多半第大][.,+/-]?|\d ?-|\d (?i:to|or)|[<>≤≥]) ?$`)
+	numberAfter  = lazy.Regexp(`^(?:[前后後的の]|[之以][前后後]| ?(?:-|(?i:to|or)\b) ?\d+(?:$|[^\d:]))`)
 )
 
 func (p *phrase) checkSurroundings() error {
-	before, after := harmless.ReplaceAllString(p.before, " "), harmless.ReplaceAllString(p.after, " ")
-	found := changesDate.FindString(before+" "+after) + numberAfter.FindString(strings.TrimPrefix(after, "の"))
+	before, after := harmless().ReplaceAllString(p.before, " "), harmless().ReplaceAllString(p.after, " ")
+	found := changesDate().FindString(before+" "+after) + numberAfter().FindString(strings.TrimPrefix(after, "の"))
 	if !isDigit(lastRune(strings.TrimSuffix(before, " "))) || !strings.HasSuffix(before, " ") { // Date judges "12:30 yesterday"
-		found += numberBefore.FindString(before)
+		found += numberBefore().FindString(before)
 	}
 	if found != "" {
 		return fmt.Errorf("%q may change the date; pick the date with a regex", strings.TrimSpace(found))
@@ -118,11 +119,11 @@ func (p *phrase) checkSurroundings() error {
 }
 
 var (
-	chineseOnly  = regexp.MustCompile(`天|小[时時]|分[钟鐘]|[个個]月|[刚剛]|[今昨明]晚|周前`)
-	japaneseOnly = regexp.MustCompile(`[\p{Hiragana}ヶケヵカ]|[時週]間|一昨日|明後日`)
+	chineseOnly  = lazy.Regexp(`天|小[时時]|分[钟鐘]|[个個]月|[刚剛]|[今昨明]晚|周前`)
+	japaneseOnly = lazy.Regexp(`[\p{Hiragana}ヶケヵカ]|[時週]間|一昨日|明後日`)
 	// The rest are in both languages. Their offsets differ by one hour, and UTC is further from both.
-	mostlyJapanese = regexp.MustCompile(`[昨今明本]日|[日分][前後]|[昨今明][朝晩]`)
-	eitherLanguage = regexp.MustCompile(`[秒年月期拜头頭周週半][之以]?[前后後]|[昨今明][夜早]`)
+	mostlyJapanese = lazy.Regexp(`[昨今明本]日|[日分][前後]|[昨今明][朝晩]`)
+	eitherLanguage = lazy.Regexp(`[秒年月期拜头頭周週半][之以]?[前后後]|[昨今明][夜早]`)
 )
 
 // localNow returns the time at the site. Without a stated zone, the language decides if all
@@ -133,36 +134,36 @@ func (r Reference) localNow(text string, locale Locale) time.Time {
 	switch {
 	case r.Zone != nil:
 		return r.Now.In(r.Zone)
-	case locale.language == "ja", locale.language != "zh" && japaneseOnly.MatchString(text):
+	case locale.language == "ja", locale.language != "zh" && japaneseOnly().MatchString(text):
 		return r.Now.In(japan)
-	case locale.language == "zh", chineseOnly.MatchString(text):
+	case locale.language == "zh", chineseOnly().MatchString(text):
 		return r.Now.In(china)
-	case mostlyJapanese.MatchString(text):
+	case mostlyJapanese().MatchString(text):
 		return r.Now.In(japan)
-	case eitherLanguage.MatchString(text):
+	case eitherLanguage().MatchString(text):
 		return r.Now.In(china)
 	}
 	return r.Now.UTC()
 }
 
 var (
-	namedDay = regexp.MustCompile(`大?[前后後]天|[昨今明][天日]|一昨日|明後日|本日|おととい|きのう|きょう|あした|[昨今明][晚晩夜早朝]|` +
+	namedDay = lazy.Regexp(`大?[前后後]天|[昨今明][天日]|一昨日|明後日|本日|おととい|きのう|きょう|あした|[昨今明][晚晩夜早朝]|` +
 		`(?i:\b(?:(?:the )?day (?:before yesterday|after tomorrow)|yesterday|today|tomorrow)\b)`)
 	// These words are also common in prose, as in "Sign up today" and "今日头条". Next to a date
 	// there is a time, a sign, or a word such as "posted".
-	dayBefore = regexp.MustCompile(`(?i)(?:^|[^a-z ]|(?:ed|\bseen|\bactive|\bonline|\bnew|\bon|\blogin|\bupdate|\bpost|[ \d][ap]m)\b) ?$`)
-	dayAfter  = regexp.MustCompile(`^(?:$|[^\pL' ]| [^a-z]| (?:at|by|in|from|via|morning|afternoon|evening)\b|[上中下凌清早晚傍午夜朝深の]|[发發更投来來]|登[录錄]|在[线線])`)
+	dayBefore = lazy.Regexp(`(?i)(?:^|[^a-z ]|(?:ed|\bseen|\bactive|\bonline|\bnew|\bon|\blogin|\bupdate|\bpost|[ \d][ap]m)\b) ?$`)
+	dayAfter  = lazy.Regexp(`^(?:$|[^\pL' ]| [^a-z]| (?:at|by|in|from|via|morning|afternoon|evening)\b|[上中下凌清早晚傍午夜朝深の]|[发發更投来來]|登[录錄]|在[线線])`)
 )
 
 // findNamedDay finds a word such as "yesterday".
 func (r Reference) findNamedDay(text string, locale Locale) (*phrase, error) {
-	at := namedDay.FindStringIndex(text)
+	at := namedDay().FindStringIndex(text)
 	if at == nil {
 		return nil, nil
 	}
 	p := &phrase{before: text[:at[0]], after: text[at[1]:]}
 	name := strings.TrimPrefix(strings.ToLower(text[at[0]:at[1]]), "the ")
-	if isASCII(name) && !isBesideClock(p) && !dayBefore.MatchString(p.before) || !dayAfter.MatchString(p.after) {
+	if isASCII(name) && !isBesideClock(p) && !dayBefore().MatchString(p.before) || !dayAfter().MatchString(p.after) {
 		return nil, nil
 	}
 	days, named := map[string]int{

@@ -2,20 +2,21 @@ package values
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 var (
 	errOpenSign = errors.New("it may be negative or positive; pick the sign and the digits with a regex")
 
 	// signBefore is a mark or word that may mean "minus". ▲ is a loss in Japanese accounts, and a gain on a stock page.
-	signBefore = regexp.MustCompile(`(?i)(?:[▲△▼▽▴▾↓⬇↘🔻±∓]|\(-\)|\+/?-|[负負]|零下|氷点下|マイナス|마이너스|영하|(?:^|\P{L})[ーㅡ一]|` +
+	signBefore = lazy.Regexp(`(?i)(?:[▲△▼▽▴▾↓⬇↘🔻±∓]|\(-\)|\+/?-|[负負]|零下|氷点下|マイナス|마이너스|영하|(?:^|\P{L})[ーㅡ一]|` +
 		`(?:^|\P{L})(?:minus|negative|neg\.?|moins|menos|meno|eksi|âm|минус|мінус|سالب))[ (]*$`)
 	// signApart is a dash before what may be an unknown currency, as in "-Dhs 12".
-	signApart = regexp.MustCompile(`(?:^|[ :(])[-−][\pL.']{1,6} ?$`)
-	signAfter = regexp.MustCompile(`^ ?(?:[▲△▼▽▴▾↓⬇↘🔻]|\(-\)|(?:CR|DR|Dr)\b|below zero|[-−]+ ?(?:$|[^\pL ]))`)
+	signApart = lazy.Regexp(`(?:^|[ :(])[-−][\pL.']{1,6} ?$`)
+	signAfter = lazy.Regexp(`^ ?(?:[▲△▼▽▴▾↓⬇↘🔻]|\(-\)|(?:CR|DR|Dr)\b|below zero|[-−]+ ?(?:$|[^\pL ]))`)
 )
 
 // hasNoSign recognizes two forms whose marks look like a sign: a count in parentheses,
@@ -31,7 +32,7 @@ func (a amount) hasNoSign(whole bool) bool {
 func isNegative(before, after string) (bool, error) {
 	before, left := cutCurrencyBefore(before)
 	after, right := cutCurrencyAfter(after)
-	if signBefore.MatchString(before) || signApart.MatchString(before) || signAfter.MatchString(strings.TrimPrefix(after, "%")) {
+	if signBefore().MatchString(before) || signApart().MatchString(before) || signAfter().MatchString(strings.TrimPrefix(after, "%")) {
 		return false, errOpenSign
 	}
 	trimmed := strings.TrimSuffix(before, " ")

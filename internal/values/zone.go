@@ -3,27 +3,28 @@ package values
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 var (
 	// offsetLead precedes digits that are an offset from UTC.
-	offsetLead = regexp.MustCompile(`(?:(?i:gmt|utc) ?[-+]|\+) ?$`)
+	offsetLead = lazy.Regexp(`(?:(?i:gmt|utc) ?[-+]|\+) ?$`)
 	// offset gives the name, the sign, the hours and the minutes.
-	offset = regexp.MustCompile(`(?:\b((?i:gmt|utc)) ?|` + timeMark + ` ?\(?)([-+]) ?(\d\d?)(?::?(\d\d))?\b`)
-	utc    = regexp.MustCompile(`\b(?i:gmt|utc)\b|` + timeMark + ` ?(?:[Zz]|UT)\b`)
+	offset = lazy.Regexp(`(?:\b((?i:gmt|utc)) ?|` + timeMark + ` ?\(?)([-+]) ?(\d\d?)(?::?(\d\d))?\b`)
+	utc    = lazy.Regexp(`\b(?i:gmt|utc)\b|` + timeMark + ` ?(?:[Zz]|UT)\b`)
 	// unknownZone looks like a zone that the tables lack.
-	unknownZone = regexp.MustCompile(timeMark + ` ?[(\[]?(?:[A-Z]{1,4}T|[A-Z]{2}[SKZ]|[A-Z])(?:$|[^\pL])|\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US|Etc)/[A-Z]\w+|` +
+	unknownZone = lazy.Regexp(timeMark + ` ?[(\[]?(?:[A-Z]{1,4}T|[A-Z]{2}[SKZ]|[A-Z])(?:$|[^\pL])|\b(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US|Etc)/[A-Z]\w+|` +
 		timeMark + `[^:|]*(?:(?i:\btime\b|zeit\b|\bheure d|\bhor(?:a|ário) d|врем)|时间|時間|시간)(?:$|[^:])|[东西][一二三四五六七八九十]+区|美[东東西]|` + timeMark + ` ?[ecmp]t$`)
 	// notZone looks like the name of a zone, but is a label or means local time.
-	notZone = regexp.MustCompile(`(?:更新|发布|發[布佈]|发表|修改|编辑|阅读|閱讀|投稿|読了)[时時][间間]|(?i:read(?:ing)? time|lesezeit|local time|ortszeit|heure locale|hora local)|[当當本][地][时時][间間]|現地時間|현지 ?시간`)
+	notZone = lazy.Regexp(`(?:更新|发布|發[布佈]|发表|修改|编辑|阅读|閱讀|投稿|読了)[时時][间間]|(?i:read(?:ing)? time|lesezeit|local time|ortszeit|heure locale|hora local)|[当當本][地][时時][间間]|現地時間|현지 ?시간`)
 )
 
 // cutZone returns the zone in a text that has a timeMark, or nil, and the text without it.
 func cutZone(text string, year int, isTechnical bool) (*time.Location, string, error) {
-	if p := offset.FindStringSubmatch(text); p != nil {
+	if p := offset().FindStringSubmatch(text); p != nil {
 		named, negative, hours, minutes := p[1] != "", p[2] == "-", number(p[3]), number(p[4])
 		// "10:00-12:00" and "10:00 - 12:00" are ranges.
 		attached := strings.HasPrefix(p[0], timeMark+"-") && !isTechnical
@@ -39,15 +40,15 @@ func cutZone(text string, year int, isTechnical bool) (*time.Location, string, e
 		}
 		return time.FixedZone("", east*60), strings.Replace(text, p[0], timeMark, 1), nil
 	}
-	if utc.MatchString(text) {
+	if utc().MatchString(text) {
 		return time.UTC, text, nil
 	}
-	text = notZone.ReplaceAllString(text, " ")
+	text = notZone().ReplaceAllString(text, " ")
 	if name := findZoneName(text); name != "" {
 		zone, err := zoneNamed(name, year)
 		return zone, text, err
 	}
-	if found := unknownZone.FindString(text); found != "" {
+	if found := unknownZone().FindString(text); found != "" {
 		return nil, "", errOpenZone(strings.Trim(found, timeMark+" ()[]"))
 	}
 	return nil, text, nil

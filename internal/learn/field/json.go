@@ -10,6 +10,7 @@ import (
 	"github.com/trawl/trawl/internal/learn/embedded"
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/lib/plaintext"
 )
 
 // proposeData proposes the rules that read JSON, or the page's URL.
@@ -117,7 +118,7 @@ func (l *locator) leafReadings(want, leaf any) (all []reading) {
 	if Equal(want, leaf) {
 		return []reading{{base, 0}}
 	}
-	text := collapse(Display(leaf))
+	text := plaintext.Collapse(Display(leaf))
 	types := []string{"text", "date", "url"}
 	if number, ok := want.(json.Number); ok {
 		types = []string{numberType(number)}

@@ -15,6 +15,7 @@ import (
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/lib/plaintext"
 	"github.com/trawl/trawl/internal/web/dom"
 )
 
@@ -210,7 +211,7 @@ func (l *locator) text(want string) {
 			l.add(n, []reading{{rule.Rule{Attr: name}, attrCost(n, name)}})
 		case parts < 2*maxParts && strings.Contains(got, squeezed):
 			parts++
-			l.add(n, l.partReadings(collapse(text), cutsOf(collapse(text), want), want, rule.Rule{Attr: name}, attrCost(n, name)))
+			l.add(n, l.partReadings(plaintext.Collapse(text), cutsOf(plaintext.Collapse(text), want), want, rule.Rule{Attr: name}, attrCost(n, name)))
 		}
 	})
 }

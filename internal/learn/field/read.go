@@ -11,6 +11,7 @@ import (
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/lib/plaintext"
 	"github.com/trawl/trawl/internal/values"
 	"github.com/trawl/trawl/internal/web/dom"
 )
@@ -245,7 +246,7 @@ func typed(p *page.Page, text string, r rule.Rule) any {
 	case "url":
 		return absolute(p, strings.TrimSpace(text))
 	default:
-		value = collapse(text)
+		value = plaintext.Collapse(text)
 	}
 	if err != nil {
 		return nil

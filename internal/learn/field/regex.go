@@ -10,6 +10,7 @@ import (
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/lib/plaintext"
 )
 
 // costRegex is added to each rule that takes a part of a text.
@@ -133,7 +134,7 @@ var ownLabel = regexp.MustCompile(`^\pL[\pL\d .#-]{0,24}[:：]`)
 // that lack the value's own label, as in "Height: 6-5", or its form, as a phone number has one.
 func wholeReadings(value string) []reading {
 	all := []reading{{}}
-	value = collapse(value)
+	value = plaintext.Collapse(value)
 	if label := ownLabel.FindString(value); label != "" && len(value) < 80 {
 		all = append(all, reading{rule.Rule{Regex: "^" + regexp.QuoteMeta(label) + ".*"}, 0.35})
 	} else if shape, ok := shapePattern(value); ok && shape.cost < 0.5 {

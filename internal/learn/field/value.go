@@ -66,5 +66,3 @@ func Display(value any) string {
 	}
 	return fmt.Sprint(value)
 }
-
-func collapse(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/trawl/trawl/internal/lib/plaintext"
 	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
@@ -52,7 +53,7 @@ func readHead(document *html.Node) (h head) {
 
 func (h *head) addTitle(title string) {
 	if len(h.titles)+len(title) < maxTitles {
-		h.titles += collapse(title) + "\n"
+		h.titles += plaintext.Collapse(title) + "\n"
 	}
 }
 
@@ -63,7 +64,7 @@ func (h *head) readMeta(name, content string) {
 	case "og:title":
 		h.addTitle(content)
 	case "description", "og:description":
-		h.description = collapse(content)
+		h.description = plaintext.Collapse(content)
 	case "generator":
 		h.manual = h.manual || manualTool.MatchString(content)
 	case "og:type":
@@ -82,8 +83,6 @@ func (h *head) readTypes(text, end string) {
 	h.forum = h.forum || has("DiscussionForumPosting") || has("QAPage")
 	h.product = h.product || has("Product")
 }
-
-func collapse(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // countKeywords returns how many words of a text are in the page's title.
 func (h *head) countKeywords(text string) (n int32) {

@@ -19,6 +19,9 @@ func Attr(n *html.Node, name string) string {
 	return ""
 }
 
+// TrimmedAttr is Attr without the white space around the value.
+func TrimmedAttr(n *html.Node, name string) string { return strings.TrimSpace(Attr(n, name)) }
+
 // Has reports whether an element has an attribute.
 func Has(n *html.Node, name string) bool {
 	return slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == name })

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 var labelClass = regexp.MustCompile(`(?i)label|(?:^|[^a-z])(?:key|term|dt|th|k)(?:$|[^a-z])`)
@@ -73,7 +75,7 @@ func (r elementReader) isStyledAsLabel(b *box) bool {
 	if b.isText() || !looksLikeLabel(r.at(b.ink)) {
 		return false
 	}
-	if b.is(atom.Label) || labelClass.MatchString(attr(b.node, "class")) {
+	if b.is(atom.Label) || labelClass.MatchString(htmltree.Attr(b.node, "class")) {
 		return b.next() != nil
 	}
 	row := b.parent

@@ -13,9 +13,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/net/html"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/trawl/trawl/internal/lib/plaintext"
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/dom"
 )
@@ -202,9 +202,8 @@ func isSpace(c rune) bool {
 	return unicode.IsSpace(c) || c == '\u200b' || c == '\u200e' || c == '\u200f' || c == '\ufeff'
 }
 
-func isCJK(c rune) bool {
-	return c == 'ー' || unicode.In(c, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul)
-}
+// isCJK includes the long vowel mark, which ends many Japanese labels but has no script of its own.
+func isCJK(c rune) bool { return c == 'ー' || plaintext.IsCJK(c) }
 
 func firstRune(text string) rune {
 	c, _ := utf8.DecodeRuneInString(text)
@@ -214,9 +213,4 @@ func firstRune(text string) rune {
 func lastRune(text string) rune {
 	c, _ := utf8.DecodeLastRuneInString(text)
 	return c
-}
-
-func attr(n *html.Node, name string) string {
-	value, _ := dom.Wrap(n).Attr(name)
-	return value
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 // An extent is a range of bytes in a layout's text.
@@ -45,7 +46,7 @@ func (b *box) kind() string {
 	if b.isText() {
 		return ""
 	}
-	return b.node.Data + "." + attr(b.node, "class")
+	return b.node.Data + "." + htmltree.Attr(b.node, "class")
 }
 
 // A layout is the text of a tree, with a line for each block and <br>.
@@ -77,7 +78,7 @@ func newLayout(root *html.Node, meter *work.Meter) *layout {
 			} else {
 				text.WriteString(strings.ReplaceAll(n.Data, "\n", "\t"))
 			}
-		case b.is(atom.Select, atom.Textarea), b.is(atom.Input) && attr(n, "type") != "hidden":
+		case b.is(atom.Select, atom.Textarea), b.is(atom.Input) && htmltree.Attr(n, "type") != "hidden":
 			l.controls = append(l.controls, b.start)
 		default:
 			for child := range n.ChildNodes() {

@@ -5,6 +5,8 @@ import (
 	"unicode"
 
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 // A lookAlikeReader finds labels by comparing siblings.
@@ -65,7 +67,7 @@ func (r lookAlikeReader) styledAsLabels(siblings siblingKind) []*box {
 			continue
 		}
 		values[value.kind()]++
-		haveClasses := attr(b.node, "class") != "" && attr(value.node, "class") != "" && b.node.Data == value.node.Data
+		haveClasses := htmltree.Attr(b.node, "class") != "" && htmltree.Attr(value.node, "class") != "" && b.node.Data == value.node.Data
 		forLabels = forLabels || haveClasses || values[value.kind()] > 1
 	}
 	if !forLabels {

@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 // A cellReader reads tables and description lists.
@@ -77,9 +79,9 @@ func (r cellReader) endsInColon(b *box) bool {
 func (r cellReader) cellsOf(row *box) (cells []*box) {
 	for _, cell := range row.children {
 		text := r.at(cell.ink)
-		width := attr(cell.node, "width")
+		width := htmltree.Attr(cell.node, "width")
 		isNarrow := len(width) == 1 || len(width) == 2 && width <= "20"
-		isPhoto := cell.place == 0 && cell.is(atom.Td) && attr(cell.node, "rowspan") != "" && len(cell.children) > 0
+		isPhoto := cell.place == 0 && cell.is(atom.Td) && htmltree.Attr(cell.node, "rowspan") != "" && len(cell.children) > 0
 		isGap := text == "" && (isNarrow || isPhoto)
 		if cell.is(atom.Td, atom.Th) && !isGap && (len(text) > 3 || !isColon(firstRune(text))) {
 			cells = append(cells, cell)
@@ -102,7 +104,7 @@ func (r cellReader) readRow(row *box) *box {
 		case !declared && !byPlace, !r.mayBeLabel(cell):
 		case r.endsInColon(next), next.is(atom.Th) && i+2 < len(cells), len(cells)%2 == 1 && r.isKnown(next.ink),
 			len(cells) == 3 && i == 0 && r.isKnown(cell.ink) && isCommonLabel(r.at(next.ink)):
-			if declared && attr(cell.node, "rowspan") == "" {
+			if declared && htmltree.Attr(cell.node, "rowspan") == "" {
 				r.addCell(cell, content{})
 			}
 		case !cell.is(atom.Th) && r.holdsPair(next) && (r.holdsPair(cells[0]) || i > 0 || slices.ContainsFunc(cells[2:], r.holdsPair)):

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 // A siblingKind is the children of one element that are styled alike.
@@ -113,7 +114,7 @@ func (r valueReader) hasEmptySlot(host *box) bool {
 }
 
 func isSlot(b *box) bool {
-	class := strings.ToLower(attr(b.node, "class"))
+	class := strings.ToLower(htmltree.Attr(b.node, "class"))
 	isDecoration := strings.Contains(class, "ico") || strings.Contains(class, "clear") || strings.Contains(class, "sep") || strings.Contains(class, "spac")
 	return b.ink.empty() && b.is(atom.Span, atom.Div, atom.P, atom.Em, atom.B, atom.Strong, atom.Font, atom.Li, atom.Ul) && !isDecoration
 }

@@ -2,13 +2,16 @@ package metadata
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
+	"github.com/trawl/trawl/internal/lib/plaintext"
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 const maxAuthors = 100
@@ -32,9 +35,9 @@ var (
 const cjkLabels = `作者|撰文|撰稿人?|[记記]者|執筆者?|著者|筆者|ライター|投稿者|글`
 
 var (
-	cjkLabel = regexp.MustCompile(`(?:` + cjkLabels + `)(?:\s*[:：/／|｜丨]\s*|\s+)|(?:^|[\s(（【])文\s*[:：/／|｜丨=＝]\s*`)
+	cjkLabel = lazy.Regexp(`(?:` + cjkLabels + `)(?:\s*[:：/／|｜丨]\s*|\s+)|(?:^|[\s(（【])文\s*[:：/／|｜丨=＝]\s*`)
 	// reporter is how a Chinese news story names its writer in its first words: 本报讯（记者 王帆）.
-	reporter = regexp.MustCompile(`^[^。]{0,30}[(（][^()（）。]{0,10}[记記]者\s*([^()（）]{2,20})[)）]`)
+	reporter = lazy.Regexp(`^[^。]{0,30}[(（][^()（）。]{0,10}[记記]者\s*([^()（）]{2,20})[)）]`)
 )
 
 // author returns the names of the page's authors, from the most trusted source that has any.
@@ -93,7 +96,7 @@ func (p *page) metaAuthor(sites []string) string {
 // isEditor reports whether the page credits a name as its editor. Chinese publishing systems
 // declare the person who uploaded a text as its author.
 func (p *page) isEditor(name string) bool {
-	return strings.ContainsFunc(name, isCJK) && slices.ContainsFunc(p.lines, func(l line) bool {
+	return strings.ContainsFunc(name, plaintext.IsCJK) && slices.ContainsFunc(p.lines, func(l line) bool {
 		if l.size >= paragraphSize || !slices.ContainsFunc(l.pieces, func(n *html.Node) bool { return strings.Contains(n.Data, name) }) {
 			return false
 		}
@@ -133,7 +136,7 @@ func propertyName(property *html.Node) string {
 		return ""
 	}
 	for n := range property.Descendants() {
-		if attr(n, "itemprop") == "name" {
+		if htmltree.TrimmedAttr(n, "itemprop") == "name" {
 			return propertyText(n)
 		}
 	}
@@ -148,7 +151,7 @@ func (b *byline) labelledAuthor() string {
 		}
 	}
 	if strings.Contains(b.opening, "者") {
-		if match := reporter.FindStringSubmatch(b.opening); match != nil {
+		if match := reporter().FindStringSubmatch(b.opening); match != nil {
 			return shownName(match[1])
 		}
 	}
@@ -169,8 +172,8 @@ func (l *bylineLine) labelledAuthor() string {
 
 // cutAuthorLabel returns the text after a line's label for the author, if it has one.
 func cutAuthorLabel(text string) (rest string, found bool) {
-	if strings.ContainsFunc(text, isCJK) {
-		at := cjkLabel.FindStringIndex(text)
+	if strings.ContainsFunc(text, plaintext.IsCJK) {
+		at := cjkLabel().FindStringIndex(text)
 		if at == nil || isOtherCredit(text[:at[0]]) {
 			return "", false
 		}
@@ -229,7 +232,7 @@ func (b *byline) markedAuthor() string {
 }
 
 func isAuthorElement(n *html.Node) bool {
-	isProfileLink := containsAny(attr(n, "href"), "/author/", "/authors/", "/autor/", "/autoren/", "/auteur/", "/autore/", "/staff/", "/journalist",
+	isProfileLink := containsAny(htmltree.TrimmedAttr(n, "href"), "/author/", "/authors/", "/autor/", "/autoren/", "/auteur/", "/autore/", "/staff/", "/journalist",
 		"/contributor", "/profile/", "/profiles/", "/user/", "/users/", "/user-", "/members/", "/member/", "/u/", "uid=", "uid-")
 	return isProfileLink || isMarked(n, "author", "byline", "autor", "auteur", "writer", "username", "user-name", "nickname", "creator")
 }

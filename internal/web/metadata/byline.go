@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/htmltree"
 	"github.com/trawl/trawl/internal/web/structured"
 )
 
@@ -101,7 +102,7 @@ func isListEntry(lines []line, index int) bool {
 	alike := 0
 	for _, l := range around(14) {
 		other := l.pieces[0].Parent
-		if other.Data == own.Data && attr(other, "class") == attr(own, "class") && other.Parent != own.Parent && l.mayHaveDate() {
+		if other.Data == own.Data && htmltree.TrimmedAttr(other, "class") == htmltree.TrimmedAttr(own, "class") && other.Parent != own.Parent && l.mayHaveDate() {
 			alike++
 		}
 	}
@@ -175,7 +176,7 @@ func (p *page) distantLines(b byline, test func(*line) bool) iter.Seq[bylineLine
 // isSiteWide reports whether a node is in a sidebar or in the site's footer.
 func (b *byline) isSiteWide(n *html.Node) bool {
 	part := closest(n, 12, func(n *html.Node) bool {
-		return n.DataAtom == atom.Aside || n.DataAtom == atom.Footer || len(attr(n, "class")) < 40 && isMarked(n, "sidebar", "footer")
+		return n.DataAtom == atom.Aside || n.DataAtom == atom.Footer || len(htmltree.TrimmedAttr(n, "class")) < 40 && isMarked(n, "sidebar", "footer")
 	})
 	isArticle := func(n *html.Node) bool { return n.DataAtom == atom.Article && contains(n, b.headline) }
 	return part != nil && !contains(part, b.headline) && closest(part, 5, isArticle) == nil
@@ -187,7 +188,7 @@ func (b *byline) isElsewhere(n *html.Node) bool {
 	part := closest(n, 12, func(n *html.Node) bool {
 		isOther, known := b.otherParts[n]
 		if !known {
-			isOther = len(attr(n, "class")) < 100 && isMarked(n, otherPartNames...)
+			isOther = len(htmltree.TrimmedAttr(n, "class")) < 100 && isMarked(n, otherPartNames...)
 			b.otherParts[n] = isOther
 		}
 		return isOther
@@ -197,11 +198,11 @@ func (b *byline) isElsewhere(n *html.Node) bool {
 
 // isOwn reports whether a microdata property describes the page's subject.
 func (b *byline) isOwn(property *html.Node) bool {
-	item := closest(property, 50, func(n *html.Node) bool { return attr(n, "itemtype") != "" })
+	item := closest(property, 50, func(n *html.Node) bool { return htmltree.TrimmedAttr(n, "itemtype") != "" })
 	if item == nil {
 		return !b.isElsewhere(property)
 	}
-	itemType := attr(item, "itemtype")
+	itemType := htmltree.TrimmedAttr(item, "itemtype")
 	if containsAny(itemType, "DiscussionForumPosting", "Question") {
 		return true
 	}
@@ -211,7 +212,7 @@ func (b *byline) isOwn(property *html.Node) bool {
 // ownProperties returns the elements that give the page's subject a microdata property.
 func (p *page) ownProperties(b byline, name string) (found []*html.Node) {
 	for _, n := range p.properties[:min(len(p.properties), maxItems)] {
-		if slices.Contains(strings.Fields(attr(n, "itemprop")), name) && b.isOwn(n) {
+		if slices.Contains(strings.Fields(htmltree.TrimmedAttr(n, "itemprop")), name) && b.isOwn(n) {
 			found = append(found, n)
 		}
 	}
@@ -220,7 +221,7 @@ func (p *page) ownProperties(b byline, name string) (found []*html.Node) {
 
 // propertyText returns the value of a microdata property that is not an item.
 func propertyText(n *html.Node) string {
-	return cmp.Or(attr(n, "content"), attr(n, "datetime"), dom.Wrap(n).Text())
+	return cmp.Or(htmltree.TrimmedAttr(n, "content"), htmltree.TrimmedAttr(n, "datetime"), dom.Wrap(n).Text())
 }
 
 // isArticle reports whether there is any sign that the page is a dated text. The <meta>

@@ -1,11 +1,11 @@
 package metadata
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/values"
 )
 
@@ -22,9 +22,9 @@ const (
 )
 
 var (
-	dateInText    = regexp.MustCompile(datePattern)
-	timeAfterDate = regexp.MustCompile(timePattern)
-	dateInPath    = regexp.MustCompile(`[/_-]t?((?:19|20)\d\d)[/-]?(0[1-9]|1[0-2])[/-]?([0-3]\d)[/_.-]`)
+	dateInText    = lazy.Regexp(datePattern)
+	timeAfterDate = lazy.Regexp(timePattern)
+	dateInPath    = lazy.Regexp(`[/_-]t?((?:19|20)\d\d)[/-]?(0[1-9]|1[0-2])[/-]?([0-3]\d)[/_.-]`)
 )
 
 // A dateReader reads dates as the pages of one language write them.
@@ -80,7 +80,7 @@ func (r dateReader) cut(text string) (date, before, after string) {
 	if strings.TrimRight(before, digits) != before {
 		return "", before, after
 	}
-	if clock := timeAfterDate.FindString(after); clock != "" {
+	if clock := timeAfterDate().FindString(after); clock != "" {
 		if date = r.read(day + " " + strings.TrimPrefix(clock, "T")); date != "" {
 			return date, before, after[len(clock):]
 		}
@@ -99,7 +99,7 @@ func findDate(text string) []int {
 		}
 		year += from
 		start := max(0, year-before)
-		if at := dateInText.FindStringIndex(text[start:min(len(text), year+after)]); at != nil && start+at[0] <= year {
+		if at := dateInText().FindStringIndex(text[start:min(len(text), year+after)]); at != nil && start+at[0] <= year {
 			return []int{start + at[0], start + at[1]}
 		}
 		from = len(text) - len(strings.TrimLeft(text[year:], digits))
@@ -151,7 +151,7 @@ func plausible(date string) string {
 
 // dateOfPath returns the date in a path such as /2026/03/04/ or /2026/0304/, or "".
 func dateOfPath(path string) string {
-	parts := dateInPath.FindStringSubmatch(path)
+	parts := dateInPath().FindStringSubmatch(path)
 	if parts == nil {
 		return ""
 	}

@@ -1,7 +1,6 @@
 package metadata
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -9,6 +8,10 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
+	"github.com/trawl/trawl/internal/lib/plaintext"
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 const (
@@ -95,11 +98,11 @@ func (p *page) siteKeys() (keys []string) {
 }
 
 // cjkSiteName is a name that ends in "net", "news", "forum", "blog" or the like.
-var cjkSiteName = regexp.MustCompile(`^\pL{1,8}(?:网|網|网站|日报|晚报|新闻|新聞|论坛|論壇|博客|社区|ニュース)$`)
+var cjkSiteName = lazy.Regexp(`^\pL{1,8}(?:网|網|网站|日报|晚报|新闻|新聞|论坛|論壇|博客|社区|ニュース)$`)
 
 func (t *titles) isSite(textKey string) bool {
 	return slices.Contains(t.sites, textKey) || slices.Contains(t.sites, strings.TrimPrefix(textKey, "the")) ||
-		textKey >= "\u2E80" && cjkSiteName.MatchString(textKey)
+		textKey >= "\u2E80" && cjkSiteName().MatchString(textKey)
 }
 
 func (t *titles) namesSite(text string) bool {
@@ -151,7 +154,7 @@ func separators(title string) (cuts [][]int) {
 func isBesideCJK(text string, at int) bool {
 	before, _ := utf8.DecodeLastRuneInString(text[:at])
 	after, _ := utf8.DecodeRuneInString(text[at+1:])
-	return !unicode.IsDigit(after) && (before >= 0x2E80 && before != utf8.RuneError || isCJK(after))
+	return !unicode.IsDigit(after) && (before >= 0x2E80 && before != utf8.RuneError || plaintext.IsCJK(after))
 }
 
 // mayInclude is a quick test of whether a line could be most of a declared title.
@@ -274,7 +277,7 @@ func (t *titles) isSection(textKey string) bool {
 
 func isLogo(l *line) bool {
 	isNamed := func(n *html.Node) bool {
-		return isMarked(n, "logo", "site-title", "site-name", "sitename", "blog-title") || n.DataAtom == atom.A && attr(n, "href") == "/"
+		return isMarked(n, "logo", "site-title", "site-name", "sitename", "blog-title") || n.DataAtom == atom.A && htmltree.TrimmedAttr(n, "href") == "/"
 	}
 	return closest(l.pieces[0], 2, isNamed) != nil
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/trawl/trawl/internal/lib/plaintext"
 	"github.com/trawl/trawl/internal/web/dom"
 )
 
@@ -140,7 +141,7 @@ func collapse(text string) string {
 	if isCollapsed(text) {
 		return text
 	}
-	return strings.Join(strings.Fields(strings.Map(withoutInvisible, text)), " ")
+	return plaintext.Collapse(strings.Map(withoutInvisible, text))
 }
 
 func isCollapsed(text string) bool {
@@ -170,8 +171,4 @@ func key(text string) string {
 		}
 		return -1
 	}, text)
-}
-
-func isCJK(r rune) bool {
-	return r >= 0x2E80 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul)
 }

@@ -9,18 +9,21 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
+	"github.com/trawl/trawl/internal/lib/plaintext"
 )
 
 const maxName = 200 // bytes
 
 var (
-	leadingLabel = regexp.MustCompile(`(?i)^(?:(?:(?:written|posted) )?by:?\s+|(?:authors?|作者)\s?[:：]\s*)`)
+	leadingLabel = lazy.Regexp(`(?i)^(?:(?:(?:written|posted) )?by:?\s+|(?:authors?|作者)\s?[:：]\s*)`)
 	// nameEnd is what may follow the names in a byline.
-	nameEnd = regexp.MustCompile(`(?i)\s*(?:[\t|｜·•⋅»(（\[【/]|\s[-–—]|\s(?:on|in|at|for|am|le|el|il|op|posted|published|updated|last)(?:\s|:|$)|,?\s\d|,?\s(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL*\.? \d)`)
+	nameEnd = lazy.Regexp(`(?i)\s*(?:[\t|｜·•⋅»(（\[【/]|\s[-–—]|\s(?:on|in|at|for|am|le|el|il|op|posted|published|updated|last)(?:\s|:|$)|,?\s\d|,?\s(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\pL*\.? \d)`)
 	// nameJoint joins two names that are in separate elements.
-	nameJoint = regexp.MustCompile(`\t(,|&|、|,? ?and|und|et|y|e|en|och|og|i)\t`)
+	nameJoint = lazy.Regexp(`\t(,|&|、|,? ?and|und|et|y|e|en|och|og|i)\t`)
 	// cjkNameEnd is the next label or role in a Chinese or Japanese byline.
-	cjkNameEnd = regexp.MustCompile(`[来來]源|选稿|审核|校对|责任|責任|[责責][编編]|[编編][辑輯集]|[发發][布佈表]|[时時][间間]|日期|浏览|阅读|点击|通讯员|实习生|摄影|[报報][道導]|[\s\pL]\pL{2}[:：]|[)）】]|(?:19|20)\d\d`)
+	cjkNameEnd = lazy.Regexp(`[来來]源|选稿|审核|校对|责任|責任|[责責][编編]|[编編][辑輯集]|[发發][布佈表]|[时時][间間]|日期|浏览|阅读|点击|通讯员|实习生|摄影|[报報][道導]|[\s\pL]\pL{2}[:：]|[)）】]|(?:19|20)\d\d`)
 
 	// notNames are, in lower case, the placeholders and labels that stand where a name could.
 	notNames = []string{
@@ -49,7 +52,7 @@ func CleanName(text string) string {
 	if len(text) > maxName {
 		return ""
 	}
-	name := leadingLabel.ReplaceAllString(collapse(html.UnescapeString(text)), "")
+	name := leadingLabel().ReplaceAllString(collapse(html.UnescapeString(text)), "")
 	name = strings.Trim(name, " ,;:：|-–—、")
 	isAddress := containsAny(name, "://", "www.") || strings.HasPrefix(name, "/") || strings.Index(name, "@") > 0
 	if isAddress || strings.ContainsAny(name, "{}<>[]") || !strings.ContainsFunc(name, unicode.IsLetter) || slices.Contains(notNames, strings.ToLower(name)) {
@@ -63,14 +66,14 @@ func shownName(text string) string {
 	if text == "" || len(text) > 2*maxName {
 		return ""
 	}
-	text = nameJoint.ReplaceAllString(strings.TrimSpace(text), " $1 ")
-	text = leadingLabel.ReplaceAllString(strings.ReplaceAll(text, " , ", ", "), "")
+	text = nameJoint().ReplaceAllString(strings.TrimSpace(text), " $1 ")
+	text = leadingLabel().ReplaceAllString(strings.ReplaceAll(text, " , ", ", "), "")
 	if date := findDate(text); date != nil {
 		text = text[:date[0]]
 	}
-	text = cutAt(text, nameEnd)
-	if strings.ContainsFunc(text, isCJK) {
-		return cjkNames(cutAt(text, cjkNameEnd))
+	text = cutAt(text, nameEnd())
+	if strings.ContainsFunc(text, plaintext.IsCJK) {
+		return cjkNames(cutAt(text, cjkNameEnd()))
 	}
 	return CleanName(withoutRole(text))
 }
@@ -125,7 +128,7 @@ func separateChineseNames(text string) string {
 	names := strings.Fields(text)
 	isOther := func(name string) bool {
 		length := utf8.RuneCountInString(name)
-		return length < 2 || length > 3 || strings.ContainsFunc(name, func(r rune) bool { return !isCJK(r) })
+		return length < 2 || length > 3 || strings.ContainsFunc(name, func(r rune) bool { return !plaintext.IsCJK(r) })
 	}
 	if slices.ContainsFunc(names, isOther) {
 		return text

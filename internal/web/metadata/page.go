@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/htmltree"
 	"github.com/trawl/trawl/internal/web/structured"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
@@ -70,7 +71,7 @@ func (s *scanner) children(n *html.Node, at position) {
 }
 
 func (s *scanner) element(n *html.Node, at position) {
-	if property := attr(n, "itemprop"); strings.Contains(property, "author") || strings.Contains(property, "date") {
+	if property := htmltree.TrimmedAttr(n, "itemprop"); strings.Contains(property, "author") || strings.Contains(property, "date") {
 		s.properties = append(s.properties, n)
 	}
 	switch n.DataAtom {
@@ -85,11 +86,11 @@ func (s *scanner) element(n *html.Node, at position) {
 		s.title = cmp.Or(s.title, dom.Wrap(n).Text())
 		return
 	case atom.Html:
-		s.lang = cmp.Or(attr(n, "lang"), attr(n, "xml:lang"))
+		s.lang = cmp.Or(htmltree.TrimmedAttr(n, "lang"), htmltree.TrimmedAttr(n, "xml:lang"))
 	case atom.Base:
-		s.base = cmp.Or(s.base, attr(n, "href"))
+		s.base = cmp.Or(s.base, htmltree.TrimmedAttr(n, "href"))
 	case atom.Link:
-		if href := attr(n, "href"); href != "" && strings.EqualFold(attr(n, "rel"), "canonical") && len(s.canonicals) < maxRepeats {
+		if href := htmltree.TrimmedAttr(n, "href"); href != "" && strings.EqualFold(htmltree.TrimmedAttr(n, "rel"), "canonical") && len(s.canonicals) < maxRepeats {
 			s.canonicals = append(s.canonicals, href)
 		}
 	case atom.Meta:
@@ -120,17 +121,17 @@ func (s *scanner) addJSONLD(script *html.Node) {
 }
 
 func isLink(a *html.Node) bool {
-	href := attr(a, "href")
+	href := htmltree.TrimmedAttr(a, "href")
 	return href != "" && href[0] != '#'
 }
 
 func (s *scanner) addMeta(n *html.Node) {
-	content := attr(n, "content")
+	content := htmltree.TrimmedAttr(n, "content")
 	if content == "" {
 		return
 	}
 	for _, key := range [...]string{"name", "property", "http-equiv"} {
-		name := strings.ToLower(attr(n, key))
+		name := strings.ToLower(htmltree.TrimmedAttr(n, key))
 		if name == "citation_author" {
 			s.citations = append(s.citations, content)
 		}
@@ -193,13 +194,4 @@ func (p *page) paragraphs(from int) string {
 		}
 	}
 	return text.String()
-}
-
-func attr(n *html.Node, name string) string {
-	for i := range n.Attr {
-		if n.Attr[i].Key == name {
-			return strings.TrimSpace(n.Attr[i].Val)
-		}
-	}
-	return ""
 }

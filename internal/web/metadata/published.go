@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 var (
@@ -205,7 +207,7 @@ func machineDate(n *html.Node) string {
 			}
 		}
 	}
-	if title := attr(n, "title"); len(title) < 50 && indexYear(title) >= 0 {
+	if title := htmltree.TrimmedAttr(n, "title"); len(title) < 50 && indexYear(title) >= 0 {
 		return title
 	}
 	return ""

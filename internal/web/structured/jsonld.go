@@ -5,6 +5,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 // IsJSONLD reports whether n is a script that holds JSON-LD.
@@ -12,7 +14,7 @@ func IsJSONLD(n *html.Node) bool {
 	if n.DataAtom != atom.Script {
 		return false
 	}
-	mediaType, _, _ := strings.Cut(attr(n, "type"), ";")
+	mediaType, _, _ := strings.Cut(htmltree.TrimmedAttr(n, "type"), ";")
 	return strings.EqualFold(strings.TrimSpace(mediaType), "application/ld+json")
 }
 

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/htmltree"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -38,10 +39,10 @@ func (r *microdataReader) item(element *html.Node) Object {
 	if len(r.open) > maxDepth || slices.Contains(r.open, element) || !r.size.spend(0) {
 		return item
 	}
-	for itemType := range strings.FieldsSeq(attr(element, "itemtype")) {
+	for itemType := range strings.FieldsSeq(htmltree.TrimmedAttr(element, "itemtype")) {
 		r.add(item, "@type", ShortName(itemType))
 	}
-	if id := attr(element, "itemid"); id != "" {
+	if id := htmltree.TrimmedAttr(element, "itemid"); id != "" {
 		r.add(item, "@id", id)
 	}
 
@@ -49,7 +50,7 @@ func (r *microdataReader) item(element *html.Node) Object {
 	for child := range element.ChildNodes() {
 		r.addProperties(item, child)
 	}
-	for id := range strings.FieldsSeq(attr(element, "itemref")) {
+	for id := range strings.FieldsSeq(htmltree.TrimmedAttr(element, "itemref")) {
 		if referenced := r.byID(id); referenced != nil {
 			r.addProperties(item, referenced)
 		}
@@ -64,7 +65,7 @@ func (r *microdataReader) addProperties(item Object, n *html.Node) {
 	if n.Type != html.ElementNode || n.DataAtom == atom.Template || r.size.exceeded() {
 		return
 	}
-	for name := range strings.FieldsSeq(attr(n, "itemprop")) {
+	for name := range strings.FieldsSeq(htmltree.TrimmedAttr(n, "itemprop")) {
 		r.add(item, ShortName(name), r.value(n))
 	}
 	if hasAttr(n, "itemscope") {
@@ -90,23 +91,23 @@ func (r *microdataReader) value(n *html.Node) any {
 	case hasAttr(n, "itemscope"):
 		return r.item(n)
 	case hasAttr(n, "content"): // the standard has it only on <meta>, but search engines read it anywhere
-		return attr(n, "content")
+		return htmltree.TrimmedAttr(n, "content")
 	}
 	switch n.DataAtom {
 	case atom.A, atom.Area, atom.Link:
 		if hasAttr(n, "href") {
-			return r.resolve(attr(n, "href"))
+			return r.resolve(htmltree.TrimmedAttr(n, "href"))
 		}
 	case atom.Img, atom.Source:
-		return r.resolve(dom.ImageSource(func(name string) string { return attr(n, name) }))
+		return r.resolve(dom.ImageSource(func(name string) string { return htmltree.TrimmedAttr(n, name) }))
 	case atom.Audio, atom.Embed, atom.Iframe, atom.Track, atom.Video:
-		return r.resolve(attr(n, "src"))
+		return r.resolve(htmltree.TrimmedAttr(n, "src"))
 	case atom.Object:
-		return r.resolve(attr(n, "data"))
+		return r.resolve(htmltree.TrimmedAttr(n, "data"))
 	case atom.Data, atom.Meter, atom.Input:
-		return attr(n, "value")
+		return htmltree.TrimmedAttr(n, "value")
 	}
-	if datetime := attr(n, "datetime"); datetime != "" {
+	if datetime := htmltree.TrimmedAttr(n, "datetime"); datetime != "" {
 		return datetime
 	}
 	for below := range n.Descendants() {
@@ -131,7 +132,7 @@ func (r *microdataReader) byID(id string) *html.Node {
 	if r.ids == nil {
 		r.ids = map[string]*html.Node{}
 		for n := range r.root.Descendants() {
-			if own := attr(n, "id"); own != "" && r.ids[own] == nil {
+			if own := htmltree.TrimmedAttr(n, "id"); own != "" && r.ids[own] == nil {
 				r.ids[own] = n
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 // readOpenGraph returns the Open Graph properties among a page's <meta> elements.
@@ -12,7 +14,7 @@ func readOpenGraph(metas []*html.Node, size *budget) Object {
 	// Two plugins on one site often write the same tags.
 	seen := map[[2]string]bool{}
 	for _, meta := range metas {
-		name, content := openGraphName(meta), attr(meta, "content")
+		name, content := openGraphName(meta), htmltree.TrimmedAttr(meta, "content")
 		property := [2]string{name, content}
 		if name == "" || content == "" || seen[property] {
 			continue
@@ -30,7 +32,7 @@ func readOpenGraph(metas []*html.Node, size *budget) Object {
 // standard has it in the attribute "property", and many sites have it in "name".
 func openGraphName(meta *html.Node) string {
 	for _, key := range [...]string{"property", "name"} {
-		name := strings.ToLower(attr(meta, key))
+		name := strings.ToLower(htmltree.TrimmedAttr(meta, key))
 		switch namespace, rest, _ := strings.Cut(name, ":"); namespace {
 		case "og":
 			return rest

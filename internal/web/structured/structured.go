@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/limits/work"
+	"github.com/trawl/trawl/internal/web/htmltree"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -83,11 +84,11 @@ func (s *sources) visit(n *html.Node, inItem bool) {
 		case child.DataAtom == atom.Meta:
 			s.metas = append(s.metas, child)
 		case child.DataAtom == atom.Base && s.base == "":
-			s.base = attr(child, "href")
+			s.base = htmltree.TrimmedAttr(child, "href")
 		}
 		// Sites often give itemprop to an item that is inside no other.
 		isItem := hasAttr(child, "itemscope")
-		if isItem && (!inItem || attr(child, "itemprop") == "") {
+		if isItem && (!inItem || htmltree.TrimmedAttr(child, "itemprop") == "") {
 			s.items = append(s.items, child)
 		}
 		s.visit(child, inItem || isItem)
@@ -137,15 +138,6 @@ func ShortName(name string) string {
 		return strings.TrimSuffix(short, "/")
 	}
 	return strings.TrimPrefix(name, "schema:")
-}
-
-func attr(n *html.Node, name string) string {
-	for i := range n.Attr {
-		if n.Attr[i].Key == name {
-			return strings.TrimSpace(n.Attr[i].Val)
-		}
-	}
-	return ""
 }
 
 func hasAttr(n *html.Node, name string) bool {

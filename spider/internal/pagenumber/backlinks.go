@@ -1,16 +1,15 @@
 package pagenumber
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/htmltree"
 )
@@ -23,12 +22,8 @@ const (
 )
 
 var (
-	backWords = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^(?:[«‹<←]+|\PL*(?:prev(?:ious)?(?: page)?|[上前]一?[页頁]|前へ|前のページへ?|이전|zurück|précédente?|anterior|назад)\PL*)$`)
-	})
-	otherArticle = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)post|article|story|篇|記事`)
-	})
+	backWords    = lazy.Regexp(`(?i)^(?:[«‹<←]+|\PL*(?:prev(?:ious)?(?: page)?|[上前]一?[页頁]|前へ|前のページへ?|이전|zurück|précédente?|anterior|назад)\PL*)$`)
+	otherArticle = lazy.Regexp(`(?i)post|article|story|篇|記事`)
 )
 
 // BackLinks returns the links of a page that may lead to the page before it: those that say so,

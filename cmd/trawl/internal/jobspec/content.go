@@ -40,33 +40,42 @@ func (spec *Spec) applyContent(s *trawl.Spider) {
 	}
 	if spec.PDF {
 		s.Revision += "+pdf"
-		s.Wrap = keepPDFs(s.Wrap)
+		s.Wrap = editPages(s.Wrap, keepPDF)
 	}
 	if spec.renders() {
 		s.Revision += "+render"
 		s.Render = true
-		s.Wrap = renderPages(spec.Content, s.Wrap)
+		s.Wrap = editPages(s.Wrap, spec.Content.render)
 	}
 	if spec.scrolls() {
 		s.Revision += "+scroll"
 	}
 }
 
-// renderPages adds to a spider's middleware, which may be nil, that every page is rendered.
-func renderPages(c Content, wrap func(trawl.Fetcher) trawl.Fetcher) func(trawl.Fetcher) trawl.Fetcher {
+// render has a page rendered with these settings.
+func (c Content) render(page *trawl.Request) {
+	if page.Sitemap {
+		return
+	}
+	page.Render, page.WaitFor = true, cmp.Or(page.WaitFor, c.WaitFor)
+	if c.scrolls() && !slices.ContainsFunc(page.Actions, func(a trawl.Action) bool { return a.Scroll != "" }) {
+		page.Actions = append(slices.Clip(page.Actions), trawl.Action{Scroll: action.End, Max: c.MaxScrolls})
+	}
+}
+
+// editPages adds to a spider's middleware, which may be nil, that edit changes a copy of each
+// request for a page.
+func editPages(wrap func(trawl.Fetcher) trawl.Fetcher, edit func(*trawl.Request)) func(trawl.Fetcher) trawl.Fetcher {
 	return func(next trawl.Fetcher) trawl.Fetcher {
 		if wrap != nil {
 			next = wrap(next)
 		}
 		return trawl.FetcherFunc(func(ctx context.Context, req *trawl.Request) (*trawl.Response, error) {
-			if req.Purpose != trawl.ForPage || req.Sitemap {
+			if req.Purpose != trawl.ForPage {
 				return next.Fetch(ctx, req)
 			}
 			page := *req
-			page.Render, page.WaitFor = true, cmp.Or(req.WaitFor, c.WaitFor)
-			if c.scrolls() && !slices.ContainsFunc(req.Actions, func(a trawl.Action) bool { return a.Scroll != "" }) {
-				page.Actions = append(slices.Clip(req.Actions), trawl.Action{Scroll: action.End, Max: c.MaxScrolls})
-			}
+			edit(&page)
 			return next.Fetch(ctx, &page)
 		})
 	}
