@@ -9,11 +9,11 @@ import (
 )
 
 // EncodeEntries packs a page's children for a store to keep. Those that are
-// skipped whatever their depth are left out.
+// skipped or failed whatever their depth are left out.
 func EncodeEntries(entries []Entry) []byte {
 	var buf []byte
 	for _, e := range entries {
-		if e.Skip != "" {
+		if e.Skip != "" || e.Failure != nil {
 			continue
 		}
 		flagged := int64(e.Priority) << 1

@@ -75,13 +75,18 @@ type Entry struct {
 	// have its own depth, it uses none of Policy.MaxPages, and it is tallied only
 	// if it fails.
 	Aux bool
-	// SameDepth gives the child of a page that is not Aux the depth of that page.
-	SameDepth bool
+	// Failure, if set, marks a child that stands for a part of its parent that failed. It is
+	// recorded as failed, at the depth of its parent, which is not Aux. Run.Reopen queues it
+	// even if Policy.MaxPages is used up.
+	Failure *Failure
 }
+
+// Failure is why an Entry has failed.
+type Failure struct{ Reason, Detail string }
 
 // DepthAmong returns the entry's depth, given that of its parent's other children.
 func (e *Entry) DepthAmong(siblings int) int {
-	if e.SameDepth {
+	if e.Failure != nil {
 		return siblings - 1
 	}
 	return siblings

@@ -57,11 +57,15 @@ func appendText[T string | []byte](buf []byte, text T) []byte {
 	return append(binary.AppendUvarint(buf, uint64(len(text))), text...)
 }
 
-// newRecord returns the record of a page that is queued, or skipped for a reason.
+// newRecord returns the record of a page that is queued, failed, or skipped for a reason.
 func newRecord(e *frontier.Entry, depth int, parent ref, reason string) []byte {
 	state, request := frontier.PageQueued, e.Request
 	if reason != "" {
 		state = frontier.PageSkipped
+	}
+	end := frontier.Result{Reason: reason}
+	if e.Failure != nil {
+		state, end.Reason, end.Detail = frontier.PageFailed, e.Failure.Reason, e.Failure.Detail
 	}
 	if e.Skip != "" {
 		request = nil
@@ -74,7 +78,7 @@ func newRecord(e *frontier.Entry, depth int, parent ref, reason string) []byte {
 	buf = appendText(binary.AppendUvarint(buf, uint64(parent.partition)), parent.key)
 	buf = append(appendText(buf, e.URL), request...)
 	be.PutUint32(buf[start-4:], uint32(len(buf)-start))
-	return appendEnd(buf, &frontier.Result{Reason: reason})
+	return appendEnd(buf, &end)
 }
 
 func appendHead(buf []byte, state frontier.PageState, aux bool, depth, attempts int) []byte {

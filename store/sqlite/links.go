@@ -72,11 +72,20 @@ func (b *batch) writePage(o offer, e *frontier.Entry) error {
 	if reason != "" {
 		state = rowSkipped
 	}
+	var detail string
+	if e.Failure != nil {
+		state, reason, detail = rowFailed, e.Failure.Reason, e.Failure.Detail
+	}
 	low, _ := b.ids()
 	id := low + b.ledger.LastPage + 1
 	err := b.pageRows.add(id, b.id, e.Key[:], state, e.Host, int64(e.Priority), int64(o.depth), o.parent, e.Aux, reason, e.URL, e.Request, noStatus)
 	if err != nil {
 		return err
+	}
+	if detail != "" {
+		if err := b.writeDetail(id, detail); err != nil {
+			return err
+		}
 	}
 	b.pages.add(e.Key, id)
 	b.ledger.LastPage++
@@ -85,6 +94,15 @@ func (b *batch) writePage(o offer, e *frontier.Entry) error {
 		b.fresh = append(b.fresh, newPage(id, o.depth, e, o.parentURL))
 	}
 	return nil
+}
+
+// writeDetail sets the detail of a new page, which few have.
+func (b *batch) writeDetail(id int64, detail string) error {
+	if err := b.writeWaiting(); err != nil {
+		return err
+	}
+	_, err := b.w.exec("UPDATE pages SET detail = ? WHERE id = ?", detail, id)
+	return err
 }
 
 // newPage copies the URL, which may be a part of a whole page's text.

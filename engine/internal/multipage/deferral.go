@@ -20,7 +20,7 @@ const retryMember = `"failed_links":`
 // cannot change, so an item that went out with nulls could never be completed.
 //
 // The page is done, with its other items and its links. It gets a retry entry as a child, which
-// is the same request under another key. That entry fails while the links do, so it stands for
+// is the same request under another key. That entry is recorded as failed, so it stands for
 // the missing items in the run's totals, and "trawl retry" queues it like any failed page.
 type deferral struct {
 	retried []string // the links that the page is parsed again for, if it is a retry entry
@@ -82,14 +82,15 @@ func (d *deferral) finish(t *task.Task, out *trawl.Output) *trawl.Error {
 	}
 	urls = slices.Compact(slices.Sorted(slices.Values(urls)))
 	givesItems := slices.ContainsFunc(out.Items, func(item trawl.Item) bool { return string(item.Data) != linked.Placeholder })
-	if !givesItems && len(out.Requests) == 0 || d.isRetry() && len(urls) >= len(d.retried) {
-		return &trawl.Error{Reason: "linked page failed", Err: fmt.Errorf("%s: %s", d.failed[0].url, d.failed[0].Reason)}
+	failure := &trawl.Error{Reason: "linked page failed", Err: fmt.Errorf("%s: %s", d.failed[0].url, d.failed[0].Reason)}
+	if !givesItems && len(out.Requests) == 0 || slices.Equal(urls, d.retried) {
+		return failure
 	}
-	t.Result.Children = append(t.Result.Children, d.retryEntry(t, urls))
+	t.Result.Children = append(t.Result.Children, retryEntry(t, urls, failure))
 	return nil
 }
 
-func (d *deferral) retryEntry(t *task.Task, links []string) frontier.Entry {
+func retryEntry(t *task.Task, links []string, failure *trawl.Error) frontier.Entry {
 	// The new member goes last, where it overrides an earlier one and leaves the marks in front.
 	encoded, _ := json.Marshal(links)
 	members := bytes.TrimSuffix(t.Lease.Request, []byte("}"))
@@ -97,7 +98,7 @@ func (d *deferral) retryEntry(t *task.Task, links []string) frontier.Entry {
 	u, _ := weburl.Parse(t.Lease.URL) // it was fetched
 	return frontier.Entry{
 		Key: frontier.NewKey("retry", t.Lease.Key.String()), Host: u.HostPort(), URL: t.Lease.URL, Request: request,
-		Aux: true, SameDepth: !d.isRetry(),
+		Failure: &frontier.Failure{Reason: failure.Reason, Detail: task.Clip(failure.Err.Error())},
 	}
 }
 

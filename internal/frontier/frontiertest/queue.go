@@ -177,13 +177,14 @@ var queueTests = map[string]func(*fixture){
 		f.equal("page", c.pages(frontier.PageFailed)["a/retry"], frontier.Page{URL: "a/retry", State: frontier.PageFailed, Reason: "timeout", Detail: "d", Attempts: 1})
 	},
 
-	"a child may have its parent's depth": func(f *fixture) {
+	"a child may be a failed part of its parent": func(f *fixture) {
 		c := f.start("job", frontier.Policy{PerHost: 10, MaxDepth: 0}, "h/0")
-		children := entries("h/same", "h/deeper")
-		children[0].SameDepth = true
+		children := entries("h/part", "h/deeper")
+		children[0].Failure = &frontier.Failure{Reason: "why", Detail: "d"}
 		c.commit(c.lease("h/0"), frontier.Result{State: frontier.PageDone, Children: children})
-		f.equal("rest", c.drain(noLinks), []string{"h/same"})
-		f.equal("depths", []int{c.pages("")["h/same"].Depth, c.pages("")["h/deeper"].Depth}, []int{0, 1})
+		c.drained()
+		c.counts(counts{frontier.PageDone: 1, frontier.PageFailed: 1, frontier.PageSkipped: 1})
+		f.equal("page", c.pages(frontier.PageFailed)["h/part"], frontier.Page{URL: "h/part", State: frontier.PageFailed, Parent: "h/0", Reason: "why", Detail: "d"})
 	},
 
 	"a shorter path lowers a page and offers its links again": func(f *fixture) {

@@ -135,7 +135,7 @@ for _, had in ipairs(fetchNext(PAGES, pages, 2)) do
     else
       local n = #added + 1
       added[n], new[2 * n - 1], new[2 * n] = key, key, record
-      if reason then count('s', reason, record:byte(2), 1) else queue(key, record) end
+      if reason then count(record:sub(1, 1), reason, record:byte(2), 1) else queue(key, record) end
       if reason == 'out of scope' then S.outOfScope = S.outOfScope + 1 end
     end
   end
