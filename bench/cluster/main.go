@@ -4,7 +4,7 @@
 // obey a command, and what it costs Redis in CPU and memory, with scrapy-redis
 // beside it. It fails if a crawl does not find every page once.
 //
-//	go -C bench run ./cluster [-pages N] [-latency D] [scale] [commands] [cost] [queue] [scrapy]
+//	go -C bench run ./cluster [-pages N] [-latency D] [-trawl PATH] [scale] [commands] [cost] [nightly] [queue] [scrapy]
 package main
 
 import (
@@ -39,6 +39,7 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.pages, "pages", 100, "pages on each host, for scale")
 	flag.DurationVar(&b.latency, "latency", 100*time.Millisecond, "of each answer, for scale; raise it if the machine's CPU is the limit")
+	flag.StringVar(&b.trawl, "trawl", "", "the absolute path of a trawl to measure, in place of a build of this checkout")
 	flag.Parse()
 	if err := b.run(flag.Args()); err != nil {
 		log.Fatal(err)
@@ -46,8 +47,8 @@ func main() {
 }
 
 func (b *bench) run(chosen []string) (err error) {
-	names := []string{"scale", "commands", "cost", "queue", "scrapy"}
-	parts := []func() error{b.scale, b.commands, b.cost, b.queue, b.scrapy}
+	names := []string{"scale", "commands", "cost", "nightly", "queue", "scrapy"}
+	parts := []func() error{b.scale, b.commands, b.cost, b.nightly, b.queue, b.scrapy}
 	for _, name := range chosen {
 		if !slices.Contains(names, name) {
 			return fmt.Errorf("there is no part %q; there are %s", name, strings.Join(names, ", "))
@@ -75,8 +76,10 @@ func (b *bench) start() (err error) {
 	if err := b.Setup("sites", "redis"); err != nil {
 		return err
 	}
-	if b.trawl, err = b.Build("cmd/trawl"); err != nil {
-		return err
+	if b.trawl == "" {
+		if b.trawl, err = b.Build("cmd/trawl"); err != nil {
+			return err
+		}
 	}
 	if b.jdk, err = b.Nginx(rig.JDKSite); err != nil {
 		return err
@@ -166,8 +169,16 @@ func (b *bench) crawl(nodes int, concurrency string, args ...string) (titles map
 		listening, _ := b.ask("PUBSUB", "NUMSUB", "trawl:0")
 		return strings.HasSuffix(listening, fmt.Sprint("\n", nodes-1))
 	})
-	before, errBefore := b.cpu()
-	if err := errors.Join(err, errBefore); err != nil {
+	if err != nil {
+		return nil, 0, err
+	}
+	return b.crawlOnce(concurrency, args...)
+}
+
+// crawlOnce runs the job's next run, and returns what crawl does.
+func (b *bench) crawlOnce(concurrency string, args ...string) (titles map[string]string, cpu float64, err error) {
+	before, err := b.cpu()
+	if err != nil {
 		return nil, 0, err
 	}
 	output := filepath.Join(b.Dir, "pages.jsonl")
