@@ -21,6 +21,7 @@ type RedisServer struct {
 	Process
 	dir      string
 	identity *Identity // if it speaks TLS
+	busPort  string    // in a Cluster
 }
 
 // appending has the settings with which a kill loses nothing. By default Redis
@@ -74,7 +75,11 @@ func startCluster(t testing.TB, id *Identity, masters int, settings ...string) (
 	t.Helper()
 	const slots = 16384
 	for i := range masters {
-		s := startClusterNode(t, id, settings, all...)
+		s := startClusterNode(t, id, settings)
+		// Equal epochs are settled by gossip, at some later time. A takeover before that may
+		// get no higher epoch than its master's, and the other nodes then never accept it.
+		s.Do(t, fmt.Sprint("CLUSTER SET-CONFIG-EPOCH ", i+1))
+		s.meet(t, all)
 		s.Do(t, fmt.Sprintf("CLUSTER ADDSLOTSRANGE %d %d", i*slots/masters, (i+1)*slots/masters-1))
 		all = append(all, s)
 	}
@@ -84,22 +89,29 @@ func startCluster(t testing.TB, id *Identity, masters int, settings ...string) (
 	return all
 }
 
-func startClusterNode(t testing.TB, id *Identity, settings []string, others ...*RedisServer) *RedisServer {
+func startClusterNode(t testing.TB, id *Identity, settings []string) *RedisServer {
 	t.Helper()
 	bus := Port(FreeAddr(t))
 	cluster := append(appending(), "cluster-enabled yes", "cluster-port "+bus, "repl-diskless-sync-delay 0")
 	s := startRedis(t, Find(t, "redis-server"), id, append(cluster, settings...))
-	for _, other := range others {
-		other.Do(t, "CLUSTER MEET 127.0.0.1 "+Port(s.Addr)+" "+bus)
-	}
+	s.busPort = bus
 	return s
+}
+
+// meet introduces a new node of a Cluster to others.
+func (s *RedisServer) meet(t testing.TB, others []*RedisServer) {
+	t.Helper()
+	for _, other := range others {
+		other.Do(t, "CLUSTER MEET 127.0.0.1 "+Port(s.Addr)+" "+s.busPort)
+	}
 }
 
 // AddReplica gives a Cluster's master a replica, which the other nodes named know
 // too, and waits for it to be in step.
 func (s *RedisServer) AddReplica(t testing.TB, others ...*RedisServer) *RedisServer {
 	t.Helper()
-	replica, id := startClusterNode(t, s.identity, nil, append(others, s)...), s.Do(t, "CLUSTER MYID")
+	replica, id := startClusterNode(t, s.identity, nil), s.Do(t, "CLUSTER MYID")
+	replica.meet(t, append(others, s))
 	replica.Await(t, "CLUSTER NODES", id)
 	replica.Await(t, "CLUSTER INFO", "cluster_state:ok")
 	replica.Do(t, "CLUSTER REPLICATE "+id)
@@ -133,7 +145,7 @@ func startRedis(t testing.TB, program string, id *Identity, settings []string, a
 		port = fmt.Sprintf("port 0\ntls-%s\ntls-replication yes\ntls-cluster yes\ntls-cert-file %s\ntls-key-file %[2]s\ntls-ca-cert-file %s", port, id.Pair, id.CA)
 	}
 	config := fmt.Sprintf("bind 127.0.0.1\n%s\ndir %s\n%s\n", port, dir, strings.Join(settings, "\n"))
-	s := &RedisServer{Process{Command: append([]string{program, putFile(t, dir, "redis.conf", config)}, args...), Addr: addr}, dir, id}
+	s := &RedisServer{Process: Process{Command: append([]string{program, putFile(t, dir, "redis.conf", config)}, args...), Addr: addr}, dir: dir, identity: id}
 	s.Start(t)
 	return s
 }
