@@ -41,7 +41,7 @@ func newPipeline(r *activeRun) *pipeline {
 		Client: client, Shared: r.cluster.shared(),
 		Lock: r.cluster.lock, Send: hosts.Send, Exempt: sitemaps.IsGuess,
 	}}
-	memos := incremental.New(r.plan, r.history)
+	memos := incremental.New(r.plan, r.history, r.queue)
 	pages := &pageHandler{plan: r.plan, memos: memos, hosts: hosts, bodies: bodies}
 	kinds := handlers{
 		page: multipage.New(multipage.Config{Plan: r.plan, Hosts: hosts, Memos: memos, Bodies: bodies, Pages: pages}),

@@ -14,8 +14,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/klauspost/compress/snappy"
-
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/history"
 	"github.com/trawl/trawl/engine/internal/plan"
@@ -37,10 +35,18 @@ const maxRechecks = 3
 type Cache struct {
 	plan    *plan.Plan
 	history *history.Runs
+	writer  *compressor
+	reader  *decompressor // nil if there is no last run
 }
 
 // New returns the cache for a run.
-func New(p *plan.Plan, earlier *history.Runs) *Cache { return &Cache{plan: p, history: earlier} }
+func New(p *plan.Plan, earlier *history.Runs, queue frontier.Queue) *Cache {
+	c := &Cache{plan: p, history: earlier, writer: newCompressor(queue.Save)}
+	if earlier.Last != nil {
+		c.reader = newDecompressor(earlier.Last.Get)
+	}
+	return c
+}
 
 // memoOf returns a task's memo, or nil. It is the last run's until the page is fetched.
 func memoOf(t *task.Task) *memo {
@@ -68,11 +74,11 @@ func (c *Cache) Load(ctx context.Context, t *task.Task) {
 	if err != nil || packed == nil {
 		return
 	}
-	raw, err := snappy.Decode(nil, packed)
+	raw, err := c.reader.decompress(ctx, packed)
 	if err != nil {
 		return
 	}
-	var m memo
+	m := memo{URL: t.Lease.URL}
 	err = json.Unmarshal(raw, &m)
 	if err == nil && m.Fingerprint == c.fingerprint(&t.Request) && m.usable() {
 		t.HandlerState = &m
@@ -170,8 +176,8 @@ func (c *Cache) Save(t *task.Task, out *trawl.Output) {
 	var raw bytes.Buffer
 	encoder := json.NewEncoder(&raw)
 	encoder.SetEscapeHTML(false) // items come back byte for byte
-	if err := encoder.Encode(m); err == nil {
-		t.Result.Memo = snappy.Encode(nil, raw.Bytes())
+	if err := encoder.Encode(m.shortened(t.Lease.URL)); err == nil {
+		t.Result.Memo = c.writer.compress(t.Lease.Host, raw.Bytes())
 	}
 	if unchanged {
 		out.Count(UnchangedCounter, 1)

@@ -20,7 +20,7 @@ import (
 type memo struct {
 	// Fingerprint is a hash of everything besides the response that the output depends on.
 	Fingerprint string    `json:"reading"`
-	URL         string    `json:"url"` // where redirects ended
+	URL         string    `json:"url,omitempty"` // where redirects ended
 	Status      int       `json:"status"`
 	FetchedAt   time.Time `json:"fetched_at"`
 	ETag        string    `json:"etag,omitempty"`
@@ -37,6 +37,17 @@ type memo struct {
 	Rechecks int `json:"rechecks,omitempty"`
 	// Output has absolute URLs, since the page's <base> and charset are not kept.
 	Output trawl.Output `json:"output"`
+}
+
+// shortened returns the memo as it is stored: without the URL if that is the page's own,
+// and with its time to the second, as an item has it.
+func (m *memo) shortened(pageURL string) *memo {
+	short := *m
+	if short.URL == pageURL {
+		short.URL = ""
+	}
+	short.FetchedAt = short.FetchedAt.Truncate(time.Second)
+	return &short
 }
 
 // Parse lets a memo replace its page's parser.
