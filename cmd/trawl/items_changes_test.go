@@ -15,33 +15,34 @@ func TestItemsShowsARemovalAfterAFailure(t *testing.T) {
 	t.Parallel()
 	const removed = `removed {"title":"c","price":3}`
 	type night struct{ c, want string } // the state of book c, and the changes
-	for name, test := range map[string]struct {
-		keep   string
-		nights []night
-	}{
-		"one failure":  {"3", []night{{"failing", ""}, {"gone", removed}, {"gone", ""}}},
-		"two failures": {"4", []night{{"failing", ""}, {"failing", ""}, {"gone", removed}}},
-		"back again":   {"3", []night{{"failing", ""}, {"there", `added {"title":"c","price":3}`}}},
+	for name, nights := range map[string][]night{
+		"one failure":             {{"failing", ""}, {"gone", removed}, {"gone", ""}},
+		"more failures than runs": {{"failing", ""}, {"failing", ""}, {"failing", ""}, {"gone", removed}, {"gone", ""}},
+		"back again":              {{"failing", ""}, {"there", `added {"title":"c","price":3}`}},
+		"two runs not published":  {{"down", ""}, {"down", ""}, {"gone", removed}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			sh := newShell(t)
 			shop := &bookshop{prices: map[string]int{"a": 1, "b": 2, "c": 3}, priceClass: "price"}
-			var failing atomic.Bool
+			var failing, down atomic.Bool
 			shop.Site = testsite.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if failing.Load() && r.URL.Path == "/c" {
+				if failing.Load() && r.URL.Path == "/c" || down.Load() && r.URL.Path != "/robots.txt" {
 					w.WriteHeader(http.StatusInternalServerError)
 					return
 				}
 				shop.ServeHTTP(w, r)
 			}))
 			sh.write("books.yaml", strings.Replace(shop.spider("p.price", ""), "incremental: true\n", "", 1))
-			crawl := []string{"crawl", "books.yaml", "--retries", "0", "--keep-runs", test.keep}
+			crawl := []string{"crawl", "books.yaml", "--retries", "0"}
 			sh.run(0, crawl...)
-			for i, night := range test.nights {
+			for i, night := range nights {
 				exit := 0
 				failing.Store(night.c == "failing")
+				down.Store(night.c == "down")
 				switch night.c {
+				case "down":
+					exit = 1
 				case "failing":
 					exit = 3
 				case "gone":

@@ -9,19 +9,30 @@ import (
 // comparedKey has the counts of a run that was compared, but not settled.
 const comparedKey = "compared"
 
-// Record stores the counts with the run. Unlike Settle, it has no effect on later runs.
+// Record stores the counts with the run, and the unjudged items for RecoverCarried. Unlike
+// Settle, it has no effect on what later runs deliver.
 func (d *Diff) Record(ctx context.Context) error {
 	counts, err := d.emptyCounts(ctx)
 	if err != nil {
 		return err
 	}
+	var hidden hiddenItems
 	err = d.each(ctx, func(batch []Change) error {
 		for _, change := range batch {
 			counts.add(change.Kind)
+			if change.Kind == unjudged {
+				hidden.add(change.Item)
+			}
 		}
 		return nil
 	})
 	if err != nil {
+		return err
+	}
+	if len(hidden.Items) > 0 {
+		hidden.Unread = d.unread.storedUnread
+	}
+	if err := hidden.store(ctx, d.run); err != nil {
 		return err
 	}
 	return counts.Record(ctx, d.run)

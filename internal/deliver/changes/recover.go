@@ -9,14 +9,21 @@ import (
 )
 
 // RecoverCarried returns a published run for use as a base. If the run was not settled,
-// the result also lists as carried the items that its unread pages were hiding, as far as
-// the earlier runs in the store show them. Find does not return those, so one that is
-// back counts as added. Nothing is written to the store. view gives an earlier run as its
-// outputs saw it.
+// the result also lists as carried the items that its unread pages were hiding: those that
+// Record stored, or else as far as the earlier runs in the store show them. Find does not
+// return those, so one that is back counts as added. Nothing is written to the store. view
+// gives an earlier run as its outputs saw it.
 func RecoverCarried(ctx context.Context, store frontier.Store, job string, run frontier.Run, view func(context.Context, frontier.Run) (frontier.Run, error)) (frontier.Run, error) {
 	counts, err := Stored(ctx, run)
 	if err != nil || counts != nil {
 		return run, err
+	}
+	var hidden *hiddenItems
+	if err := frontier.GetJSON(ctx, run, hiddenKey, &hidden); err != nil {
+		return nil, err
+	}
+	if hidden != nil {
+		return hidingRun{run, hidden}, nil
 	}
 	unread := NewUnread(run, nil)
 	if err := unread.readRun(ctx); err != nil {
@@ -113,6 +120,9 @@ func (r *recoveredRun) findEarlier(ctx context.Context, ids []frontier.Key) ([]f
 		items, err := run.base.Find(ctx, wanted)
 		if err != nil {
 			return nil, err
+		}
+		if base, ok := run.base.(hidingRun); ok {
+			items = slices.Concat(base.hidden.Items, items)
 		}
 		for _, item := range items {
 			found[item.ID] = item
