@@ -95,7 +95,7 @@ func (f *finisher) endRun(ctx context.Context) error {
 	}
 	err = history.Prune(ctx, f.store, f.plan.Name, cmp.Or(f.cfg.KeepRuns, defaultKeepRuns), f.outputs.NeededRuns())
 	if err != nil && ctx.Err() == nil {
-		f.log.Warn("old runs could not be removed", slog.Any("error", err))
+		f.log.Warn("old runs could not be removed or compacted", slog.Any("error", err))
 	}
 	return result
 }

@@ -46,6 +46,9 @@ type Store interface {
 	Claim(ctx context.Context, job string) (release func(), err error)
 	// Create adds the job's next run, in the state Created.
 	Create(ctx context.Context, job string, spec []byte) (Run, error)
+	// Reclaim removes what is left of a deleted job, also after a kill, and gives its
+	// space back to the system. The caller does not hold the job's claim.
+	Reclaim(ctx context.Context, job string) error
 
 	// Value returns a value that belongs to no job, such as a schedule, or nil.
 	Value(ctx context.Context, key string) ([]byte, error)
@@ -119,6 +122,10 @@ type Run interface {
 	Reopen(ctx context.Context) (int64, error)
 	// Queue opens the run for crawling.
 	Queue(ctx context.Context, policy Policy) (Queue, error)
+	// Compact lets the store keep the run in less space. It is for the job's owner, and
+	// for a run that will never change again. Every read gives the same result during and
+	// after it, except that only auxiliary pages keep their memos. It may be repeated.
+	Compact(ctx context.Context) error
 	// Delete removes the run and all that is stored with it. Deleting the last run
 	// of a job deletes the job.
 	Delete(ctx context.Context) error

@@ -64,15 +64,18 @@ func (w writes) everything() (all []dependency) {
 	return all
 }
 
-func (r *run) readWrites(ctx context.Context) (writes, error) {
-	partitions := len(r.tags)
+// auditor checks that a run has lost none of its writes.
+type auditor struct{ *runKeys }
+
+func (a *auditor) readWrites(ctx context.Context) (writes, error) {
+	partitions := len(a.tags)
 	hashes := make([]map[string]string, partitions+1) // the run's own is last
-	err := r.eachPartition(func(p int) (err error) {
-		hashes[p], err = r.store.client.HGetAll(ctx, r.partKey(p, "writes")).Result()
+	err := a.eachPartition(func(p int) (err error) {
+		hashes[p], err = a.store.client.HGetAll(ctx, a.partKey(p, "writes")).Result()
 		return err
 	})
 	if err == nil {
-		hashes[partitions], err = r.store.client.HGetAll(ctx, r.key("writes")).Result()
+		hashes[partitions], err = a.store.client.HGetAll(ctx, a.key("writes")).Result()
 	}
 	if err != nil {
 		return writes{}, err
@@ -98,24 +101,24 @@ func (r *run) readWrites(ctx context.Context) (writes, error) {
 }
 
 // audit returns the run's writes. If some that it depends on are lost, it abandons the run.
-func (r *run) audit(ctx context.Context) (writes, error) {
-	found, err := r.readWrites(ctx)
+func (a *auditor) audit(ctx context.Context) (writes, error) {
+	found, err := a.readWrites(ctx)
 	if err != nil || found.hasAll(found.dependencies) {
 		return found, err
 	}
 	// A dependency may be newer than the first read of its partition, but not newer
 	// than a second read.
-	again, err := r.readWrites(ctx)
+	again, err := a.readWrites(ctx)
 	if err != nil || again.hasAll(found.dependencies) {
 		return again, err
 	}
-	return writes{}, r.abandon(ctx)
+	return writes{}, a.abandon(ctx)
 }
 
 // abandon permanently stops a run that has lost writes, and returns
 // frontier.ErrLostWrites. If the run was only deleted, it returns errGone.
-func (r *run) abandon(ctx context.Context) error {
-	_, err := r.store.evalDurably(ctx, "abandon", []string{r.key("run")}, r.store.channel(), r.id, frontier.LostWritesReason)
+func (a *auditor) abandon(ctx context.Context) error {
+	_, err := a.store.evalDurably(ctx, "abandon", []string{a.key("run")}, a.store.channel(), a.id, frontier.LostWritesReason)
 	if err != nil {
 		return err
 	}
@@ -124,8 +127,8 @@ func (r *run) abandon(ctx context.Context) error {
 
 // check is audit, and also finds a partition that rolled back to before the run was
 // created. It returns the run's state and those of its partitions.
-func (r *run) check(ctx context.Context) (frontier.State, []state, error) {
-	own, err := r.store.client.HMGet(ctx, r.key("run"), "state", "lost").Result()
+func (a *auditor) check(ctx context.Context) (frontier.State, []state, error) {
+	own, err := a.store.client.HMGet(ctx, a.key("run"), "state", "lost").Result()
 	switch {
 	case err != nil:
 		return "", nil, err
@@ -134,28 +137,28 @@ func (r *run) check(ctx context.Context) (frontier.State, []state, error) {
 	case own[1] != nil:
 		return "", nil, frontier.ErrLostWrites
 	}
-	states, err := r.states(ctx)
+	states, err := a.states(ctx)
 	if err == nil {
-		_, err = r.audit(ctx)
+		_, err = a.audit(ctx)
 	}
 	return frontier.State(text(own[0])), states, err
 }
 
-func (r *run) CheckWrites(ctx context.Context) error {
-	return r.store.withRetry(ctx, func(ctx context.Context) error {
-		_, _, err := r.check(ctx)
+func (a *auditor) CheckWrites(ctx context.Context) error {
+	return a.store.withRetry(ctx, func(ctx context.Context) error {
+		_, _, err := a.check(ctx)
 		return err
 	})
 }
 
-func (r *run) CheckComplete(ctx context.Context) error {
-	return r.store.withRetry(ctx, func(ctx context.Context) error {
-		stored, states, err := r.check(ctx)
+func (a *auditor) CheckComplete(ctx context.Context) error {
+	return a.store.withRetry(ctx, func(ctx context.Context) error {
+		stored, states, err := a.check(ctx)
 		switch {
 		case err != nil:
 			return err
 		case stored == frontier.Created: // it rolled back to before all its start pages were added
-			return r.abandon(ctx)
+			return a.abandon(ctx)
 		case slices.ContainsFunc(states, func(s state) bool { return s.open > 0 }):
 			return frontier.ErrUnfinished
 		}

@@ -72,6 +72,8 @@ func scriptError(err error) error {
 		return errGone
 	case "TRIMMED":
 		return frontier.ErrTrimmed
+	case "PACKED":
+		return errPacked
 	case "LOST":
 		return frontier.ErrLostWrites
 	case "BEHIND":

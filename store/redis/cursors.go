@@ -10,9 +10,12 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-func (r *run) Cursors(ctx context.Context) ([]frontier.Cursor, error) {
-	stored, err := withRetryValue(ctx, r.store, func(ctx context.Context) ([]string, error) {
-		return r.store.client.HVals(ctx, r.key("cursors")).Result()
+// cursorStore keeps each sink's position in a run's item log, and the notes on items.
+type cursorStore struct{ *runKeys }
+
+func (s *cursorStore) Cursors(ctx context.Context) ([]frontier.Cursor, error) {
+	stored, err := withRetryValue(ctx, s.store, func(ctx context.Context) ([]string, error) {
+		return s.store.client.HVals(ctx, s.key("cursors")).Result()
 	})
 	if err != nil {
 		return nil, err
@@ -22,14 +25,14 @@ func (r *run) Cursors(ctx context.Context) ([]frontier.Cursor, error) {
 	return cursors, err
 }
 
-func (r *run) SaveCursor(ctx context.Context, cursor frontier.Cursor, rejected []frontier.Note) error {
-	return r.store.withRetry(ctx, func(ctx context.Context) error { return r.saveCursor(ctx, cursor, r.store.claimOn(r.job), rejected) })
+func (s *cursorStore) SaveCursor(ctx context.Context, cursor frontier.Cursor, rejected []frontier.Note) error {
+	return s.store.withRetry(ctx, func(ctx context.Context) error { return s.saveCursor(ctx, cursor, s.store.claimOn(s.job), rejected) })
 }
 
 // saveCursor stores only the notes if the cursor names no sink.
-func (r *run) saveCursor(ctx context.Context, cursor frontier.Cursor, owner *claim, rejected []frontier.Note) error {
-	keys := []string{r.key("run"), r.key("cursors"), r.key("noted"), r.key("notes"), r.key("loans"), r.store.claimKey(r.job)}
-	_, err := r.store.evalDurably(ctx, "cursor", keys, appendNotes([]any{cursor.Sink, mustJSON(cursor), owner.id()}, rejected)...)
+func (s *cursorStore) saveCursor(ctx context.Context, cursor frontier.Cursor, owner *claim, rejected []frontier.Note) error {
+	keys := []string{s.key("run"), s.key("cursors"), s.key("noted"), s.key("notes"), s.key("loans"), s.store.claimKey(s.job)}
+	_, err := s.store.evalDurably(ctx, "cursor", keys, appendNotes([]any{cursor.Sink, mustJSON(cursor), owner.id()}, rejected)...)
 	return err
 }
 
@@ -48,23 +51,23 @@ func mustJSON[T frontier.Cursor | frontier.Note | frontier.Node](value T) []byte
 	return raw
 }
 
-func (r *run) Notes(ctx context.Context, kind frontier.NoteKind, limit int) ([]frontier.Note, error) {
+func (s *cursorStore) Notes(ctx context.Context, kind frontier.NoteKind, limit int) ([]frontier.Note, error) {
 	first := func(key string) ([]string, error) {
-		return withRetryValue(ctx, r.store, func(ctx context.Context) ([]string, error) {
-			return r.store.client.LRange(ctx, key, 0, int64(limit)-1).Result()
+		return withRetryValue(ctx, s.store, func(ctx context.Context) ([]string, error) {
+			return s.store.client.LRange(ctx, key, 0, int64(limit)-1).Result()
 		})
 	}
 	if limit <= 0 {
 		return nil, nil
 	}
 	if kind == frontier.Rejection {
-		stored, err := first(r.key("notes"))
+		stored, err := first(s.key("notes"))
 		notes, errNotes := decodeAll[frontier.Note](stored)
 		return notes, cmp.Or(err, errNotes)
 	}
 	var notes []frontier.Note
-	for p := range r.tags {
-		samples, err := first(r.partKey(p, "samples"))
+	for p := range s.tags {
+		samples, err := first(s.partKey(p, "samples"))
 		if err != nil {
 			return nil, err
 		}

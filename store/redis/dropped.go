@@ -8,15 +8,15 @@ import (
 
 // Dropped reads one partition after another. A position is as in the item log, so
 // that a reader misses nothing that is dropped meanwhile.
-func (r *run) Dropped(ctx context.Context, after string, limit int) ([]frontier.Dropped, string, error) {
-	offsets, err := r.readPosition(after)
+func (s *itemStore) Dropped(ctx context.Context, after string, limit int) ([]frontier.Dropped, string, error) {
+	offsets, err := s.readPosition(after)
 	if err != nil {
 		return nil, "", err
 	}
 	var all []frontier.Dropped
 	for p, bytes := 0, 0; p < len(offsets) && len(all) < limit && bytes < maxBatchBytes; p++ {
-		reply, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
-			return r.store.eval(ctx, "dropped", r.ownKeys(p, "dropped"), offsets[p].lines, min(limit-len(all), maxBatch), maxBatchBytes-bytes)
+		reply, err := withRetryValue(ctx, s.store, func(ctx context.Context) (any, error) {
+			return s.store.eval(ctx, "dropped", s.ownKeys(p, "dropped"), offsets[p].lines, min(limit-len(all), maxBatch), maxBatchBytes-bytes)
 		})
 		if err != nil {
 			return nil, "", err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,18 +20,25 @@ const (
 	maxBatchBytes = 4 << 20
 )
 
+// itemStore reads and trims a run's item log, and keeps its carried items.
+type itemStore struct {
+	*runKeys
+	auditor *auditor
+	cursors *cursorStore
+}
+
 // An item lives in the partition of its id, so that one script can detect a duplicate.
-func (r *run) partitionOfItem(id frontier.Key) int { return r.partitionOf(string(id[:])) }
+func (r *runKeys) partitionOfItem(id frontier.Key) int { return r.partitionOf(string(id[:])) }
 
 // carried starts the names of the carried items' keys. Those of the log have no prefix.
 const carried = "carried-"
 
-func (r *run) Items(ctx context.Context, after string, limit int) ([]frontier.Item, string, error) {
-	return r.readLog(ctx, "", after, limit, nil)
+func (s *itemStore) Items(ctx context.Context, after string, limit int) ([]frontier.Item, string, error) {
+	return s.readLog(ctx, "", after, limit, nil)
 }
 
-func (r *run) Carried(ctx context.Context, after string, limit int) ([]frontier.Item, string, error) {
-	return r.readLog(ctx, carried, after, limit, nil)
+func (s *itemStore) Carried(ctx context.Context, after string, limit int) ([]frontier.Item, string, error) {
+	return s.readLog(ctx, carried, after, limit, nil)
 }
 
 // offset is how far a reader has read one partition's log. The time of the last line
@@ -40,8 +46,8 @@ func (r *run) Carried(ctx context.Context, after string, limit int) ([]frontier.
 type offset struct{ lines, logged uint64 }
 
 // A position has each partition's offset, as LINES-LOGGED, with "_" between them.
-func (r *run) readPosition(position string) ([]offset, error) {
-	offsets, parts := make([]offset, len(r.tags)), strings.Split(position, "_")
+func (s *itemStore) readPosition(position string) ([]offset, error) {
+	offsets, parts := make([]offset, len(s.tags)), strings.Split(position, "_")
 	if position == "" {
 		return offsets, nil
 	}
@@ -67,20 +73,20 @@ func formatPosition(offsets []offset) string {
 
 // readLog takes an equal share from each partition, or from only some, as far as
 // the limit allows.
-func (r *run) readLog(ctx context.Context, kind, after string, limit int, only []int) (items []frontier.Item, next string, err error) {
-	offsets, err := r.readPosition(after)
+func (s *itemStore) readLog(ctx context.Context, kind, after string, limit int, only []int) (items []frontier.Item, next string, err error) {
+	offsets, err := s.readPosition(after)
 	if err != nil {
 		return nil, "", err
 	}
 	read, times := make([][]frontier.Item, len(offsets)), make([][]uint64, len(offsets))
 	among := cmp.Or(len(only), len(offsets))
 	share := min((limit+among-1)/among, maxBatch)
-	err = r.eachPartition(func(p int) error {
+	err = s.eachPartition(func(p int) error {
 		if only != nil && !slices.Contains(only, p) {
 			return nil
 		}
-		return r.store.withRetry(ctx, func(ctx context.Context) (err error) {
-			read[p], times[p], err = r.readShare(ctx, kind, p, offsets[p], share)
+		return s.store.withRetry(ctx, func(ctx context.Context) (err error) {
+			read[p], times[p], err = s.readShare(ctx, kind, p, offsets[p], share)
 			return err
 		})
 	})
@@ -96,12 +102,52 @@ func (r *run) readLog(ctx context.Context, kind, after string, limit int, only [
 	return items, formatPosition(offsets), nil
 }
 
-// readShare returns the next items of a partition, and when each was logged.
-func (r *run) readShare(ctx context.Context, kind string, p int, at offset, most int) (items []frontier.Item, times []uint64, err error) {
+// logLine is a line of a partition's log; see log.lua.
+type logLine struct {
+	id           string
+	size, logged uint64
+}
+
+func idsOf(lines []logLine) []string {
+	ids := make([]string, len(lines))
+	for i, line := range lines {
+		ids[i] = line.id
+	}
+	return ids
+}
+
+// firstLines cuts lines short once their entries have maxBytes.
+func firstLines(lines []logLine, maxBytes int) []logLine {
+	for i, line := range lines {
+		maxBytes -= int(line.size)
+		if maxBytes <= 0 {
+			return lines[:i+1]
+		}
+	}
+	return lines
+}
+
+// logLines returns the last of the lines that a reader has had, if any, and up to most more.
+func (s *itemStore) logLines(ctx context.Context, kind string, p int, had uint64, most int) (lines []logLine, err error) {
+	items := s.itemPack(p, kind)
 	// Durably, so that no sink gets an item that a failover could lose.
-	reply, err := r.store.evalDurably(ctx, "log", r.ownKeys(p, "state", kind+"log"), at.lines, max(most, 1), kind+trimmedField)
+	reply, err := s.store.evalDurably(ctx, "log", s.ownKeys(p, "state", items.list, items.index()), had, most, kind+trimmedField)
+	for in := (reader{rest: text(reply)}); in.rest != ""; {
+		lines = append(lines, logLine{id: in.take(keySize), size: in.fixed(4), logged: in.fixed(8)})
+	}
+	return lines, err
+}
+
+// readShare returns the next items of a partition, and when each was logged.
+func (s *itemStore) readShare(ctx context.Context, kind string, p int, at offset, most int) (items []frontier.Item, times []uint64, err error) {
+	most = max(most, 1)
+	maxBytes := maxBatchBytes / len(s.tags)
+	lines, err := s.logLines(ctx, kind, p, at.lines, most)
+	if errors.Is(err, errPacked) {
+		return readPackedShare(ctx, s.itemPack(p, kind), at, most, maxBytes)
+	}
 	if errors.Is(err, errGone) {
-		err = r.abandon(ctx)
+		err = s.auditor.abandon(ctx)
 	}
 	if errors.Is(err, frontier.ErrLostWrites) && at.lines == 0 { // the other partitions can still be read
 		return nil, nil, nil
@@ -109,62 +155,87 @@ func (r *run) readShare(ctx context.Context, kind string, p int, at offset, most
 	if err != nil {
 		return nil, nil, err
 	}
-	in := reader{rest: text(reply)}
-	line := func() (id string, size, logged uint64) { return in.take(len(frontier.Key{})), in.fixed(4), in.fixed(8) }
 	if at.lines > 0 {
-		_, _, logged := line()
-		if in.short || logged != at.logged {
+		if len(lines) == 0 || lines[0].logged != at.logged {
 			return nil, nil, frontier.ErrRewound
 		}
+		lines = lines[1:]
 	}
-	var ids []string
-	for bytes := uint64(0); in.rest != "" && bytes < uint64(maxBatchBytes/len(r.tags)); {
-		id, size, logged := line()
-		ids = append(ids, id)
-		times = append(times, logged)
-		bytes += size
+	lines = firstLines(lines, maxBytes)
+	for _, line := range lines {
+		times = append(times, line.logged)
 	}
-	items, err = r.entries(ctx, kind, p, ids)
-	if err == nil && len(items) < len(ids) {
+	items, err = s.entries(ctx, kind, p, idsOf(lines))
+	if err == nil && len(items) < len(lines) {
 		err = frontier.ErrRewound
 	}
 	return items, times, err
 }
 
+// readPackedShare is readShare for a log that is packed.
+func readPackedShare(ctx context.Context, log rowPack, at offset, most, maxBytes int) (items []frontier.Item, times []uint64, err error) {
+	if at.lines > 0 {
+		last, err := log.rowsFrom(ctx, int64(at.lines)-1)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(last) == 0 || loggedAt(last[0].value) != at.logged {
+			return nil, nil, frontier.ErrRewound
+		}
+	}
+	rows, err := log.read(ctx, int64(at.lines), most, maxBytes)
+	for _, row := range rows {
+		item, err := readEntry(row.key, row.value)
+		if err != nil {
+			return nil, nil, err
+		}
+		items = append(items, item)
+		times = append(times, loggedAt(row.value))
+	}
+	return items, times, err
+}
+
 // entries returns the items with these IDs that a partition has, in the same order.
-func (r *run) entries(ctx context.Context, kind string, p int, ids []string) (items []frontier.Item, err error) {
+func (s *itemStore) entries(ctx context.Context, kind string, p int, ids []string) (items []frontier.Item, err error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	found, err := r.store.client.HMGet(ctx, r.partKey(p, kind+"items"), ids...).Result()
+	found, err := s.itemPack(p, kind).get(ctx, ids)
 	for i, entry := range found {
-		if entry != nil && err == nil {
+		if entry != "" && err == nil {
 			var item frontier.Item
-			item, err = readEntry(ids[i], text(entry))
+			item, err = readEntry(ids[i], entry)
 			items = append(items, item)
 		}
 	}
 	return items, err
 }
 
-func (r *run) Find(ctx context.Context, ids []frontier.Key) ([]frontier.Item, error) {
-	missing, found := make([]map[string]bool, len(r.tags)), make([][]frontier.Item, len(r.tags))
+// idsByPartition returns the distinct IDs that belong to each partition, in their order.
+func (s *itemStore) idsByPartition(ids []frontier.Key) [][]string {
+	parts, seen := make([][]string, len(s.tags)), map[frontier.Key]bool{}
 	for _, id := range ids {
-		p := r.partitionOfItem(id)
-		if missing[p] == nil {
-			missing[p] = map[string]bool{}
+		if p := s.partitionOfItem(id); !seen[id] {
+			seen[id] = true
+			parts[p] = append(parts[p], string(id[:]))
 		}
-		missing[p][string(id[:])] = true
 	}
-	err := r.eachPartition(func(p int) error {
+	return parts
+}
+
+func (s *itemStore) Find(ctx context.Context, ids []frontier.Key) ([]frontier.Item, error) {
+	wanted, found := s.idsByPartition(ids), make([][]frontier.Item, len(s.tags))
+	err := s.eachPartition(func(p int) error {
+		have := map[string]bool{}
 		for _, kind := range []string{"", carried} {
-			for chunk := range slices.Chunk(slices.Collect(maps.Keys(missing[p])), maxBatch/10) {
-				items, err := withRetryValue(ctx, r.store, func(ctx context.Context) ([]frontier.Item, error) { return r.entries(ctx, kind, p, chunk) })
+			missing := slices.DeleteFunc(slices.Clone(wanted[p]), func(id string) bool { return have[id] })
+			for chunk := range slices.Chunk(missing, maxBatch/10) {
+				items, err := withRetryValue(ctx, s.store, func(ctx context.Context) ([]frontier.Item, error) { return s.entries(ctx, kind, p, chunk) })
 				if err != nil {
 					return err
 				}
 				for _, item := range items {
-					delete(missing[p], string(item.ID[:]))
+					have[string(item.ID[:])] = true
 				}
 				found[p] = append(found[p], items...)
 			}
@@ -174,11 +245,11 @@ func (r *run) Find(ctx context.Context, ids []frontier.Key) ([]frontier.Item, er
 	return slices.Concat(found...), err
 }
 
-func (r *run) Has(ctx context.Context, ids []frontier.Key) (map[frontier.Key]bool, error) {
-	exists, err := withRetryValue(ctx, r.store, func(ctx context.Context) ([]goredis.Cmder, error) {
-		return r.store.client.Pipelined(ctx, func(pipe goredis.Pipeliner) error {
+func (s *itemStore) Has(ctx context.Context, ids []frontier.Key) (map[frontier.Key]bool, error) {
+	exists, err := withRetryValue(ctx, s.store, func(ctx context.Context) ([]goredis.Cmder, error) {
+		return s.store.client.Pipelined(ctx, func(pipe goredis.Pipeliner) error {
 			for _, id := range ids {
-				pipe.HExists(ctx, r.partKey(r.partitionOfItem(id), "items"), string(id[:]))
+				pipe.HExists(ctx, s.partKey(s.partitionOfItem(id), "items"), string(id[:]))
 			}
 			return nil
 		})
@@ -192,19 +263,31 @@ func (r *run) Has(ctx context.Context, ids []frontier.Key) (map[frontier.Key]boo
 			found[ids[i]] = true
 		}
 	}
+	missing := slices.DeleteFunc(slices.Clone(ids), func(id frontier.Key) bool { return found[id] })
+	for p, ids := range s.idsByPartition(missing) {
+		for chunk := range slices.Chunk(ids, maxBatch/10) {
+			packed, err := withRetryValue(ctx, s.store, func(ctx context.Context) (map[string]string, error) { return s.itemPack(p, "").find(ctx, chunk) })
+			if err != nil {
+				return nil, err
+			}
+			for id := range packed {
+				found[frontier.Key([]byte(id))] = true
+			}
+		}
+	}
 	return found, nil
 }
 
-func (r *run) Carry(ctx context.Context, items []frontier.Item) error {
-	entries := make([][]any, len(r.tags))
+func (s *itemStore) Carry(ctx context.Context, items []frontier.Item) error {
+	entries := make([][]any, len(s.tags))
 	for i := range items {
-		p := r.partitionOfItem(items[i].ID)
+		p := s.partitionOfItem(items[i].ID)
 		entries[p] = append(entries[p], items[i].ID[:], newEntry(&items[i], frontier.Key{}))
 	}
-	return r.eachPartition(func(p int) error {
+	return s.eachPartition(func(p int) error {
 		for chunk := range slices.Chunk(entries[p], maxBatch/10) {
-			_, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
-				return r.store.evalDurably(ctx, "carry", r.ownKeys(p, "state", carried+"log", carried+"items"), chunk...)
+			_, err := withRetryValue(ctx, s.store, func(ctx context.Context) (any, error) {
+				return s.store.evalDurably(ctx, "carry", s.ownKeys(p, "state", carried+"log", carried+"items"), chunk...)
 			})
 			if err != nil {
 				return err

@@ -23,7 +23,8 @@ import (
 //
 // The scripts say what each holds.
 const (
-	layoutVersion = 1
+	// layoutVersion 2 added packs; see pack.go. A store of version 1 is one without any.
+	layoutVersion = 2
 	// clusterPartitions is the default on a Cluster. Elsewhere it is one, which
 	// makes a whole commit one script.
 	clusterPartitions = 16
@@ -90,21 +91,29 @@ func (s *store) key(name string) string { return s.prefix + ":{jobs}:" + name }
 // channel includes the database number, because Pub/Sub ignores databases.
 func (s *store) channel() string { return s.prefix + ":" + strconv.Itoa(s.server.DB) }
 
-func (r *run) key(name string) string { return r.store.key(r.id + ":" + name) }
+// runKeys says where a run is stored.
+type runKeys struct {
+	*layout
+	store *store
+	id    string
+	job   string
+}
 
-func (r *run) partKey(p int, name string) string { return r.hostKey(p, r.id+":"+name) }
+func (r *runKeys) key(name string) string { return r.store.key(r.id + ":" + name) }
 
-func (r *run) hostKey(p int, name string) string {
+func (r *runKeys) partKey(p int, name string) string { return r.hostKey(p, r.id+":"+name) }
+
+func (r *runKeys) hostKey(p int, name string) string {
 	return r.store.prefix + ":{" + r.tags[p] + "}:" + name
 }
 
 // partKeys returns the keys of partition.lua, and then the named ones.
-func (r *run) partKeys(p int, more ...string) []string {
+func (r *runKeys) partKeys(p int, more ...string) []string {
 	keys := []string{r.hostKey(p, "hosts"), r.hostKey(p, "idle"), r.hostKey(p, "runs")}
 	return append(keys, r.ownKeys(p, append([]string{"state", "pages", "queue", "ready", "later", "leases", "abroad", "parked"}, more...)...)...)
 }
 
-func (r *run) ownKeys(p int, names ...string) []string {
+func (r *runKeys) ownKeys(p int, names ...string) []string {
 	keys := make([]string, len(names))
 	for i, name := range names {
 		keys[i] = r.partKey(p, name)
@@ -139,7 +148,8 @@ func (s *store) readLayout(ctx context.Context) (*layout, error) {
 	return l, nil
 }
 
-// ensureLayout returns the store's layout, and creates it if the store is new.
+// ensureLayout returns the store's layout. It creates it if the store is new, and raises
+// its version if that is older.
 func (s *store) ensureLayout(ctx context.Context) (*layout, error) {
 	partitions := 1
 	if _, ok := s.client.(*goredis.ClusterClient); ok {
@@ -148,8 +158,9 @@ func (s *store) ensureLayout(ctx context.Context) (*layout, error) {
 	if l := s.layout.Load(); l != nil { // if the server was emptied, other nodes still use this layout
 		partitions = len(l.tags)
 	}
-	fixed := fmt.Sprint(layoutVersion, cmp.Or(s.partitions, partitions))
-	err := s.withRetry(ctx, func(ctx context.Context) error { return s.client.SetNX(ctx, s.key("layout"), fixed, 0).Err() })
+	_, err := withRetryValue(ctx, s, func(ctx context.Context) (any, error) {
+		return s.eval(ctx, "layout", []string{s.key("layout")}, layoutVersion, cmp.Or(s.partitions, partitions))
+	})
 	if err != nil {
 		return nil, err
 	}

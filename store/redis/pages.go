@@ -2,8 +2,11 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -13,6 +16,12 @@ const (
 	maxPaths = 100
 )
 
+// pageStore reads a run's pages. Only a queue changes them.
+type pageStore struct {
+	*runKeys
+	info func(context.Context) (frontier.Info, error)
+}
+
 type scanned struct {
 	record
 	index int64
@@ -21,10 +30,14 @@ type scanned struct {
 
 // scan reads the next scanStep pages of a partition. It returns those that are in state,
 // unless that is "", and whose record contains a substring.
-func (r *run) scan(ctx context.Context, p int, from int64, state frontier.PageState, substring string) (found []scanned, more bool, err error) {
-	reply, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
-		return r.store.eval(ctx, "scan", r.ownKeys(p, "order", "pages"), from, scanStep, string(state[:min(1, len(state))]), substring)
+func (s *pageStore) scan(ctx context.Context, p int, from int64, state frontier.PageState, substring string) (found []scanned, more bool, err error) {
+	pages := s.pagePack(p)
+	reply, err := withRetryValue(ctx, s.store, func(ctx context.Context) (any, error) {
+		return s.store.eval(ctx, "scan", s.ownKeys(p, pages.list, pages.hash, pages.index()), from, scanStep, string(state[:min(1, len(state))]), substring)
 	})
+	if errors.Is(err, errPacked) {
+		return scanPack(ctx, pages, from, state, substring)
+	}
 	if err != nil {
 		return nil, false, err
 	}
@@ -39,17 +52,45 @@ func (r *run) scan(ctx context.Context, p int, from int64, state frontier.PageSt
 	return found, number(parts[0]) == scanStep, nil
 }
 
+// scanPack is scan for pages that are packed.
+func scanPack(ctx context.Context, pages rowPack, from int64, state frontier.PageState, substring string) (found []scanned, more bool, err error) {
+	rows, err := withRetryValue(ctx, pages.run.store, func(ctx context.Context) ([]packedRow, error) {
+		return pages.read(ctx, from, scanStep, math.MaxInt)
+	})
+	for i, row := range rows {
+		rec, err := readRecord(row.value)
+		if err != nil {
+			return nil, false, err
+		}
+		if (state == "" || rec.State == state) && strings.Contains(row.value, substring) {
+			found = append(found, scanned{rec, from + int64(i), row.key})
+		}
+	}
+	return found, len(rows) == scanStep, err
+}
+
+// record returns the record of a page. It has no state if there is no such page.
+func (s *pageStore) record(ctx context.Context, at ref) (record, error) {
+	raw, err := withRetryValue(ctx, s.store, func(ctx context.Context) ([]string, error) {
+		return s.pagePack(at.partition).get(ctx, []string{at.key})
+	})
+	if err != nil || raw[0] == "" {
+		return record{}, err
+	}
+	return readRecord(raw[0])
+}
+
 // pageReader reads pages as users see them, for one call.
 type pageReader struct {
-	*run
+	*pageStore
 	live   bool
 	leased map[int]map[string]bool // by partition
 	read   map[ref]record
 }
 
-func (r *run) newPageReader(ctx context.Context) (*pageReader, error) {
-	info, err := r.Info(ctx)
-	return &pageReader{run: r, live: info.Live, leased: map[int]map[string]bool{}, read: map[ref]record{}}, err
+func (s *pageStore) newPageReader(ctx context.Context) (*pageReader, error) {
+	info, err := s.info(ctx)
+	return &pageReader{pageStore: s, live: info.Live, leased: map[int]map[string]bool{}, read: map[ref]record{}}, err
 }
 
 func (pr *pageReader) state(ctx context.Context, at ref, rec record) (frontier.PageState, error) {
@@ -83,12 +124,38 @@ func (pr *pageReader) parent(ctx context.Context, of record) (rec record, err er
 	if of.parent.partition >= len(pr.tags) {
 		return rec, errDamaged
 	}
-	raw, err := pr.store.field(ctx, pr.partKey(of.parent.partition, "pages"), of.parent.key)
-	if raw != nil {
-		rec, err = readRecord(string(raw))
+	rec, err = pr.record(ctx, of.parent)
+	if err == nil {
 		pr.read[of.parent] = rec
 	}
 	return rec, err
+}
+
+// readParents reads the parents of many pages in few calls, for parent to find.
+func (pr *pageReader) readParents(ctx context.Context, pages []scanned) error {
+	missing := map[int][]string{} // keys by partition
+	for _, page := range pages {
+		if _, ok := pr.read[page.parent]; !ok && page.parent.key != "" && page.parent.partition < len(pr.tags) {
+			pr.read[page.parent] = record{}
+			missing[page.parent.partition] = append(missing[page.parent.partition], page.parent.key)
+		}
+	}
+	for p, keys := range missing {
+		records, err := withRetryValue(ctx, pr.store, func(ctx context.Context) ([]string, error) { return pr.pagePack(p).get(ctx, keys) })
+		if err != nil {
+			return err
+		}
+		for i, raw := range records {
+			if raw == "" { // a failover has lost it
+				continue
+			}
+			pr.read[ref{p, keys[i]}], err = readRecord(raw)
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (pr *pageReader) page(ctx context.Context, at ref, rec record) (page frontier.Page, err error) {
@@ -102,16 +169,16 @@ func (pr *pageReader) page(ctx context.Context, at ref, rec record) (page fronti
 	return page, err
 }
 
-func (r *run) Pages(ctx context.Context, state frontier.PageState, after string, limit int) (pages []frontier.Page, next string, err error) {
+func (s *pageStore) Pages(ctx context.Context, state frontier.PageState, after string, limit int) (pages []frontier.Page, next string, err error) {
 	var p int
 	var from int64
 	if after != "" {
 		_, err := fmt.Sscanf(after, "%d.%d\n", &p, &from)
-		if err != nil || p < 0 || p >= len(r.tags) || from < 0 || from > 1<<40 {
+		if err != nil || p < 0 || p >= len(s.tags) || from < 0 || from > 1<<40 {
 			return nil, "", fmt.Errorf("%w: %q", frontier.ErrPosition, after)
 		}
 	}
-	pr, err := r.newPageReader(ctx)
+	pr, err := s.newPageReader(ctx)
 	if err != nil {
 		return nil, "", err
 	}
@@ -119,9 +186,12 @@ func (r *run) Pages(ctx context.Context, state frontier.PageState, after string,
 	if state == frontier.PageActive {
 		stored = frontier.PageQueued
 	}
-	for p < len(r.tags) {
-		found, more, err := r.scan(ctx, p, from, stored, "")
+	for p < len(s.tags) {
+		found, more, err := s.scan(ctx, p, from, stored, "")
 		if err != nil {
+			return nil, "", err
+		}
+		if err := pr.readParents(ctx, found[:min(len(found), limit-len(pages))]); err != nil {
 			return nil, "", err
 		}
 		for _, f := range found {
@@ -149,11 +219,11 @@ func (r *run) Pages(ctx context.Context, state frontier.PageState, after string,
 
 // PathsTo scans the run's pages: an index on URLs would cost every page of every
 // crawl more memory than this rare query is worth.
-func (r *run) PathsTo(ctx context.Context, url string) (paths [][]frontier.Page, err error) {
-	ends := make([][]scanned, len(r.tags))
-	err = r.eachPartition(func(p int) error {
+func (s *pageStore) PathsTo(ctx context.Context, url string) (paths [][]frontier.Page, err error) {
+	ends := make([][]scanned, len(s.tags))
+	err = s.eachPartition(func(p int) error {
 		for from := int64(0); len(ends[p]) < maxPaths; from += scanStep {
-			found, more, err := r.scan(ctx, p, from, "", string(appendText(nil, url)))
+			found, more, err := s.scan(ctx, p, from, "", string(appendText(nil, url)))
 			ends[p] = append(ends[p], slices.DeleteFunc(found, func(f scanned) bool { return f.URL != url && f.Final != url })...)
 			if err != nil || !more {
 				return err
@@ -164,7 +234,7 @@ func (r *run) PathsTo(ctx context.Context, url string) (paths [][]frontier.Page,
 	if err != nil {
 		return nil, err
 	}
-	pr, err := r.newPageReader(ctx)
+	pr, err := s.newPageReader(ctx)
 	for p := range ends {
 		for _, end := range ends[p] {
 			if err != nil || len(paths) == maxPaths {
@@ -193,11 +263,7 @@ func (pr *pageReader) path(ctx context.Context, at ref, rec record) (path []fron
 	return path, nil
 }
 
-func (r *run) Memo(ctx context.Context, key frontier.Key, host string) ([]byte, error) {
-	raw, err := r.store.field(ctx, r.partKey(r.partitionOf(host), "pages"), string(key[:]))
-	if raw == nil {
-		return nil, err
-	}
-	rec, err := readRecord(string(raw))
+func (s *pageStore) Memo(ctx context.Context, key frontier.Key, host string) ([]byte, error) {
+	rec, err := s.record(ctx, ref{s.partitionOf(host), string(key[:])})
 	return bytesOrNil(rec.memo), err
 }

@@ -47,7 +47,7 @@ var _ frontier.SharedQueue = (*queue)(nil)
 
 func (r *run) Queue(ctx context.Context, policy frontier.Policy) (frontier.Queue, error) {
 	policy.Lease = cmp.Or(policy.Lease, frontier.DefaultLease)
-	q := &queue{values: newValues(r), background: context.WithoutCancel(ctx)}
+	q := &queue{values: newValues(r.valueStore), background: context.WithoutCancel(ctx)}
 	parents := &parentCache{run: r}
 	q.node = newNode(r, policy, q.values)
 	q.table = newLeaseTable(q.node)

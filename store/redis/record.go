@@ -101,6 +101,14 @@ func appendEnd(buf []byte, r *frontier.Result) []byte {
 	return append(appendText(appendText(buf, hop), memo), r.Detail...)
 }
 
+// encode undoes readRecord.
+func (rec *record) encode() []byte {
+	buf := append(appendHead(nil, rec.State, rec.aux, rec.Depth, rec.Attempts), rec.fixed...)
+	return appendEnd(buf, &frontier.Result{
+		State: rec.State, Reason: rec.Reason, Status: rec.Status, Final: rec.Final, Hop: []byte(rec.hop), Memo: []byte(rec.memo), Detail: rec.Detail,
+	})
+}
+
 func readRecord(raw string) (rec record, err error) {
 	in := reader{rest: raw}
 	rec.State, rec.aux = stateOf(byte(in.fixed(1))), in.fixed(1) == 1
@@ -129,6 +137,18 @@ func newEntry(item *frontier.Item, origin frontier.Key) []byte {
 	buf := append(append(make([]byte, 0, 40+len(item.URL)+len(item.Type)+len(item.Data)), origin[:8]...), digest[:8]...)
 	buf = append(be.AppendUint32(buf, uint32(len(item.URL))), item.URL...)
 	return append(binary.AppendUvarint(appendText(buf, item.Type), uint64(item.FetchedAt.Unix())), item.Data...)
+}
+
+// packItem returns an entry for a pack. The origin and the digest, which only a commit
+// needs, give way to the time at which the item was logged (8) and to zeros (8).
+func packItem(logged uint64, entry string) string {
+	return string(be.AppendUint64(be.AppendUint64(nil, logged), 0)) + entry[16:]
+}
+
+// loggedAt returns the time that packItem was given.
+func loggedAt(packed string) uint64 {
+	in := reader{rest: packed}
+	return in.fixed(8)
 }
 
 func readEntry(id, raw string) (item frontier.Item, err error) {

@@ -48,6 +48,7 @@ type store struct {
 	settings
 	client  goredis.UniversalClient
 	scripts scripts
+	blocks  blockCodec
 	name    string // of this process, among the nodes
 	events  events
 	outages outages
@@ -66,7 +67,7 @@ func open(text string) (*store, error) {
 		return nil, err
 	}
 	machine, _ := os.Hostname() // the name is only for display
-	s := &store{settings: settings, scripts: newScripts(), name: fmt.Sprintf("%s:%d", machine, os.Getpid()), claims: map[string]*claim{}}
+	s := &store{settings: settings, scripts: newScripts(), blocks: newBlockCodec(), name: fmt.Sprintf("%s:%d", machine, os.Getpid()), claims: map[string]*claim{}}
 	s.server.OnConnect = func(context.Context, *goredis.Conn) error {
 		s.connections.Add(1)
 		return nil
@@ -155,7 +156,7 @@ func (s *store) Runs(ctx context.Context, job string) (runs []frontier.Run, err 
 	}
 	for entry := range strings.FieldsSeq(string(listed)) {
 		id, _, _ := strings.Cut(entry, ":")
-		runs = append(runs, &run{store: s, layout: layout, id: id, job: job})
+		runs = append(runs, s.openRun(layout, id, job))
 	}
 	return runs, nil
 }
@@ -166,7 +167,7 @@ func (s *store) Create(ctx context.Context, job string, spec []byte) (frontier.R
 		return nil, err
 	}
 	// The ID is random, so that it is never reused after a data loss.
-	r := &run{store: s, layout: layout, id: randomID(), job: job}
+	r := s.openRun(layout, randomID(), job)
 	return r, s.withRetry(ctx, func(ctx context.Context) error {
 		// The partitions are created first, so a missing one always means data loss.
 		err := r.eachPartition(func(p int) error {

@@ -149,7 +149,7 @@ func TestAStoreThatIsEmptiedIsMadeAgain(t *testing.T) {
 	server.Do(t, "FLUSHALL")
 	_, err := old.Create(ctx, "next", nil)
 	ok(t, err)
-	if server.Do(t, "GET trawl:{jobs}:layout") != "1 4" {
+	if server.Do(t, "GET trawl:{jobs}:layout") != "2 4" {
 		t.Error("it was not made with the partitions that other nodes go by")
 	}
 

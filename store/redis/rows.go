@@ -19,8 +19,8 @@ type hashTable struct {
 	written  bool
 }
 
-func (r *run) tableKey() string    { return r.key("table") }
-func (r *run) jobTableKey() string { return r.store.key("table:" + r.job) }
+func (r *runKeys) tableKey() string    { return r.key("table") }
+func (r *runKeys) jobTableKey() string { return r.store.key("table:" + r.job) }
 
 func (r *run) Table() frontier.Table    { return &hashTable{run: r, key: r.tableKey()} }
 func (r *run) JobTable() frontier.Table { return &hashTable{run: r, key: r.jobTableKey()} }

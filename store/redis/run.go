@@ -16,13 +16,26 @@ import (
 // statePoll is how often a run reads its state, in case an event was lost.
 const statePoll = 2 * time.Second
 
+// run implements frontier.SharedRun. It has the run's state, and its parts have the rest.
 type run struct {
-	*layout
-	store *store
-	id    string
-	job   string
+	*runKeys
+	*auditor
+	*pageStore
+	*itemStore
+	*cursorStore
+	*valueStore
+	*compactor
 
 	starts startWrites
+}
+
+func (s *store) openRun(l *layout, id, job string) *run {
+	keys := &runKeys{layout: l, store: s, id: id, job: job}
+	r := &run{runKeys: keys, auditor: &auditor{keys}, cursorStore: &cursorStore{keys}, valueStore: &valueStore{keys}}
+	r.pageStore = &pageStore{runKeys: keys, info: r.Info}
+	r.itemStore = &itemStore{runKeys: keys, auditor: r.auditor, cursors: r.cursorStore}
+	r.compactor = &compactor{runKeys: keys, items: r.itemStore}
+	return r
 }
 
 func (r *run) Info(ctx context.Context) (frontier.Info, error) {
@@ -110,7 +123,7 @@ func (r *run) Await(ctx context.Context, known frontier.State) (frontier.State, 
 }
 
 // scriptArgs returns the arguments of partition.lua for a caller that is not a node.
-func (r *run) scriptArgs(p int) []any {
+func (r *runKeys) scriptArgs(p int) []any {
 	return []any{r.store.channel(), r.id, p, "-", pack(frontier.DefaultLease.Microseconds(), 0)}
 }
 
@@ -156,11 +169,32 @@ func (r *run) Reopen(ctx context.Context) (reopened int64, err error) {
 // steps. If the process is killed, the next Delete removes the rest.
 func (r *run) Delete(ctx context.Context) error {
 	s := r.store
-	trash, err := withRetryValue(ctx, s, func(ctx context.Context) (any, error) {
+	_, err := withRetryValue(ctx, s, func(ctx context.Context) (any, error) {
 		return s.evalDurably(ctx, "delete", []string{s.key("jobs"), r.key("run"), s.key("trash"), r.tableKey(), r.jobTableKey()}, s.channel(), r.id, r.job)
 	})
-	for _, id := range list(trash) {
-		gone := &run{store: s, layout: r.layout, id: text(id)}
+	if err != nil {
+		return err
+	}
+	return s.emptyTrash(ctx, r.layout)
+}
+
+// Reclaim removes the keys that an interrupted Delete has left.
+func (s *store) Reclaim(ctx context.Context, _ string) error {
+	l, err := s.readLayout(ctx)
+	if errors.Is(err, errNoLayout) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return s.emptyTrash(ctx, l)
+}
+
+// emptyTrash removes the keys of every deleted run.
+func (s *store) emptyTrash(ctx context.Context, l *layout) error {
+	trash, err := withRetryValue(ctx, s, func(ctx context.Context) ([]string, error) { return s.client.SMembers(ctx, s.key("trash")).Result() })
+	for _, id := range trash {
+		gone := s.openRun(l, id, "")
 		err = cmp.Or(err, s.withRetry(ctx, gone.sweep))
 	}
 	return err
@@ -170,7 +204,7 @@ func (r *run) Delete(ctx context.Context) error {
 func (r *run) sweep(ctx context.Context) error {
 	s := r.store
 	err := r.eachPartition(func(p int) error {
-		keys := r.partKeys(p, append(commitKeys(), "values", carried+"log", carried+"items")...)
+		keys := r.partKeys(p, slices.Concat(commitKeys(), r.packKeys(), []string{"values", carried + "log", carried + "items"})...)
 		for {
 			more, err := s.eval(ctx, "sweep", keys, r.scriptArgs(p)...)
 			if errors.Is(err, frontier.ErrNoJob) { // its keys are already removed

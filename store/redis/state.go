@@ -69,15 +69,15 @@ const (
 
 // states reads every partition's state, though not atomically. If one has no state,
 // it abandons the run, and returns the other states with that error.
-func (r *run) states(ctx context.Context) ([]state, error) {
-	all := make([]state, len(r.tags))
-	err := r.eachPartition(func(p int) error {
-		fields, err := r.store.client.HGetAll(ctx, r.partKey(p, "state")).Result()
+func (a *auditor) states(ctx context.Context) ([]state, error) {
+	all := make([]state, len(a.tags))
+	err := a.eachPartition(func(p int) error {
+		fields, err := a.store.client.HGetAll(ctx, a.partKey(p, "state")).Result()
 		all[p] = state{readCounters(fields["n"]), fields}
 		return err
 	})
 	if err == nil && slices.ContainsFunc(all, func(s state) bool { return s.fields["n"] == "" }) {
-		err = r.abandon(ctx)
+		err = a.abandon(ctx)
 	}
 	return all, err
 }

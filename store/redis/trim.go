@@ -10,23 +10,23 @@ import (
 // stubSize is what trim.lua leaves of an entry. A whole one is longer.
 const stubSize = 20
 
-func (r *run) Trim(ctx context.Context, sinks []string) error {
-	least, err := r.minOffsets(ctx, sinks)
+func (s *itemStore) Trim(ctx context.Context, sinks []string) error {
+	least, err := s.minOffsets(ctx, sinks)
 	if err != nil || least == nil {
 		return err
 	}
-	if r.store.replicas > 0 { // otherwise a failover could move a cursor back to before the trimmed items
-		_, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
-			return r.store.evalDurably(ctx, "mark", []string{r.store.key("mark")})
+	if s.store.replicas > 0 { // otherwise a failover could move a cursor back to before the trimmed items
+		_, err := withRetryValue(ctx, s.store, func(ctx context.Context) (any, error) {
+			return s.store.evalDurably(ctx, "mark", []string{s.store.key("mark")})
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return r.eachPartition(func(p int) error {
+	return s.eachPartition(func(p int) error {
 		for more := least[p].lines > 0; more; {
-			reply, err := withRetryValue(ctx, r.store, func(ctx context.Context) (any, error) {
-				return r.store.eval(ctx, "trim", r.ownKeys(p, "state", "log", "items"), least[p].lines, least[p].logged)
+			reply, err := withRetryValue(ctx, s.store, func(ctx context.Context) (any, error) {
+				return s.store.eval(ctx, "trim", s.ownKeys(p, "state", "log", "items"), least[p].lines, least[p].logged)
 			})
 			if err != nil {
 				return err
@@ -39,8 +39,8 @@ func (r *run) Trim(ctx context.Context, sinks []string) error {
 
 // minOffsets returns the lowest offset of the sinks in each partition, or nil if a
 // sink has not started.
-func (r *run) minOffsets(ctx context.Context, sinks []string) (least []offset, err error) {
-	cursors, err := r.Cursors(ctx)
+func (s *itemStore) minOffsets(ctx context.Context, sinks []string) (least []offset, err error) {
+	cursors, err := s.cursors.Cursors(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (r *run) minOffsets(ctx context.Context, sinks []string) (least []offset, e
 		if i < 0 {
 			return nil, nil
 		}
-		offsets, err := r.readPosition(cursors[i].Position)
+		offsets, err := s.readPosition(cursors[i].Position)
 		if err != nil { // the sink has received a diff, and nothing from the log yet
 			return nil, nil
 		}

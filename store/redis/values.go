@@ -14,18 +14,21 @@ import (
 // valueMemory is the size of a node's cache of values, in bytes.
 const valueMemory = 16 << 20
 
-func (r *run) Get(ctx context.Context, key string) ([]byte, error) {
-	return r.store.field(ctx, r.partKey(r.partitionOf(key), "values"), key)
+// valueStore reads and writes a run's values, with no cache.
+type valueStore struct{ *runKeys }
+
+func (s *valueStore) Get(ctx context.Context, key string) ([]byte, error) {
+	return s.store.field(ctx, s.partKey(s.partitionOf(key), "values"), key)
 }
 
-func (r *run) Put(ctx context.Context, key string, value []byte) error {
-	return r.store.withRetry(ctx, func(ctx context.Context) error {
-		_, _, err := r.setValue(ctx, key, value)
+func (s *valueStore) Put(ctx context.Context, key string, value []byte) error {
+	return s.store.withRetry(ctx, func(ctx context.Context) error {
+		_, _, err := s.setValue(ctx, key, value)
 		if err == nil {
-			_, err = r.logChanges(ctx, 1<<53, key)
+			_, err = s.logChanges(ctx, 1<<53, key)
 		}
 		if err == nil {
-			err = r.store.client.Publish(ctx, r.store.channel(), "state "+r.id).Err()
+			err = s.store.client.Publish(ctx, s.store.channel(), "state "+s.id).Err()
 		}
 		return err
 	})
@@ -33,8 +36,8 @@ func (r *run) Put(ctx context.Context, key string, value []byte) error {
 
 // setValue sets a value. With expected it is a compare-and-set, which returns the
 // stored value if that differs.
-func (r *run) setValue(ctx context.Context, key string, value []byte, expected ...any) (found []byte, set bool, err error) {
-	reply, err := r.store.evalDurably(ctx, "setvalue", r.ownKeys(r.partitionOf(key), "state", "values"), append([]any{key, value}, expected...)...)
+func (s *valueStore) setValue(ctx context.Context, key string, value []byte, expected ...any) (found []byte, set bool, err error) {
+	reply, err := s.store.evalDurably(ctx, "setvalue", s.ownKeys(s.partitionOf(key), "state", "values"), append([]any{key, value}, expected...)...)
 	if other := list(reply); len(other) > 0 {
 		return bytesOrNil(text(other[0])), false, err
 	}
@@ -42,8 +45,8 @@ func (r *run) setValue(ctx context.Context, key string, value []byte, expected .
 }
 
 // logChanges adds keys to the change log, and returns the reply of changes.lua.
-func (r *run) logChanges(ctx context.Context, known int64, keys ...any) ([]any, error) {
-	reply, err := r.store.eval(ctx, "changes", []string{r.key("run"), r.key("changes")}, append([]any{r.store.channel(), r.id, known}, keys...)...)
+func (s *valueStore) logChanges(ctx context.Context, known int64, keys ...any) ([]any, error) {
+	reply, err := s.store.eval(ctx, "changes", []string{s.key("run"), s.key("changes")}, append([]any{s.store.channel(), s.id, known}, keys...)...)
 	return list(reply), err
 }
 
@@ -53,7 +56,7 @@ func (r *run) logChanges(ctx context.Context, known int64, keys ...any) ([]any, 
 // next slot knows if its cache is out of date. It sees the cookies and robots.txt of
 // the previous request without reading them from Redis each time.
 type values struct {
-	run    *run
+	run    *valueStore
 	latest atomic.Int64 // the latest version that the node knows of
 
 	syncing  sync.Mutex
@@ -72,7 +75,7 @@ type cachedValue struct {
 	valid bool
 }
 
-func newValues(r *run) *values {
+func newValues(r *valueStore) *values {
 	return &values{run: r, cached: cache.New[cachedValue](valueMemory), unsaved: map[string][]byte{}, unannounced: map[string]bool{}}
 }
 

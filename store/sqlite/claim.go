@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +10,12 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/trawl/trawl/internal/frontier"
+)
+
+// These follow the name of a job's lock, in the names of its other files.
+const (
+	ownerSuffix    = ".owner"
+	crashLogSuffix = ".parsing"
 )
 
 // lockPath names a job's lock by a hash, since file systems may fold case.
@@ -28,15 +33,15 @@ func (s *store) Claim(ctx context.Context, job string) (func(), error) {
 		return nil, err
 	} else if !taken {
 		busy := &frontier.BusyError{Job: job, Owner: "another process"}
-		if owner, err := os.ReadFile(path + ".owner"); err == nil && len(owner) > 0 {
+		if owner, err := os.ReadFile(path + ownerSuffix); err == nil && len(owner) > 0 {
 			busy.Owner = string(owner)
 		}
 		return nil, busy
 	}
 	// The note only improves a message, and a full disk must not block a delete.
-	_ = os.WriteFile(path+".owner", fmt.Appendf(nil, "process %d, since %s", os.Getpid(), time.Now().Format(time.DateTime)), 0o600)
+	_ = os.WriteFile(path+ownerSuffix, fmt.Appendf(nil, "process %d, since %s", os.Getpid(), time.Now().Format(time.DateTime)), 0o600)
 	return func() {
-		_ = os.Remove(path + ".owner")
+		_ = os.Remove(path + ownerSuffix)
 		_ = lock.Unlock() // the lock goes with the process at the latest
 	}, nil
 }
@@ -45,7 +50,7 @@ func (s *store) Claim(ctx context.Context, job string) (func(), error) {
 // is live holds the lock too, and is waited for however long a busy machine stalls it.
 func (s *store) take(ctx context.Context, lock *flock.Flock, job string) (bool, error) {
 	for refusals := 0; refusals < 30; {
-		if taken, err := lock.TryLock(); taken || err != nil {
+		if taken, err := tryLock(lock); taken || err != nil {
 			return taken, err
 		}
 		if owned, err := s.claimed(job); err != nil {
@@ -61,11 +66,4 @@ func (s *store) take(ctx context.Context, lock *flock.Flock, job string) (bool, 
 }
 
 // claimed reports whether any process holds the job's lock.
-func (s *store) claimed(job string) (bool, error) {
-	lock := flock.New(s.lockPath(job), flock.SetFlag(os.O_RDONLY))
-	free, err := lock.TryRLock()
-	if errors.Is(err, os.ErrNotExist) {
-		return false, nil
-	}
-	return !free, errors.Join(err, lock.Unlock())
-}
+func (s *store) claimed(job string) (bool, error) { return isLocked(s.lockPath(job)) }

@@ -144,7 +144,7 @@ func (c *coordinator) sync() error {
 // rejoin starts over as a newcomer, with a new ID.
 func (c *coordinator) rejoin() error {
 	c.hosts.setShared(true)
-	next, err := newMember(filepath.Join(c.folder, "members"))
+	next, err := newMember(membersFolder(c.folder))
 	if err != nil {
 		return err
 	}

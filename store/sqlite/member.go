@@ -25,13 +25,15 @@ type member struct {
 	lastBeat   time.Time
 }
 
+func membersFolder(locks string) string { return filepath.Join(locks, "members") }
+
 func newMember(folder string) (*member, error) {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, err
 	}
 	m := &member{folder: folder, id: rand.Text()}
 	m.lock = flock.New(filepath.Join(folder, m.id))
-	err := m.lock.Lock()
+	err := waitForLock(m.lock)
 	if err == nil {
 		err = m.beat(time.Now())
 	}
@@ -100,4 +102,15 @@ func checkMember(path string, now time.Time) (alive bool, err error) {
 		_ = os.Remove(path) // it is tried again
 	}
 	return !free && recent, nil
+}
+
+// removeDeadMembers removes the files of all members that have died, however recently.
+func removeDeadMembers(folder string) {
+	files, _ := os.ReadDir(folder) // what stays is removed by a later member
+	for _, file := range files {
+		lock := flock.New(filepath.Join(folder, file.Name()), flock.SetFlag(os.O_RDWR))
+		if dead, _ := tryLock(lock); dead {
+			_ = removeLock(lock)
+		}
+	}
 }

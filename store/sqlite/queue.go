@@ -80,7 +80,7 @@ func (r *run) Queue(_ context.Context, policy frontier.Policy) (frontier.Queue, 
 	}
 	err := q.w.transact(q.load)
 	if err == nil {
-		q.crashes, err = crashlog.Open(r.store.lockPath(r.job)+".parsing", &r.store.parsing)
+		q.crashes, err = crashlog.Open(r.store.lockPath(r.job)+crashLogSuffix, &r.store.parsing)
 	}
 	if err != nil {
 		r.store.coordinator.removeQueue()

@@ -198,22 +198,27 @@ func (r *run) Delete(ctx context.Context) error {
 		return err
 	}
 	r.store.watchers.signal(r.id).Raise()
+	return r.store.sweepAll(ctx)
+}
+
+// sweepAll removes every row that belongs to no run.
+func (s *store) sweepAll(ctx context.Context) error {
 	for _, table := range []string{"vals", "cursors", "notes"} {
-		if err := w.write("DELETE FROM " + table + " WHERE run NOT IN (SELECT id FROM runs)"); err != nil {
+		if err := s.w.write("DELETE FROM " + table + " WHERE run NOT IN (SELECT id FROM runs)"); err != nil {
 			return err
 		}
 	}
 	for _, table := range []string{"page_keys", "item_keys"} {
-		if err := r.store.sweepKeys(ctx, table); err != nil {
+		if err := s.sweepKeys(ctx, table); err != nil {
 			return err
 		}
 	}
 	for _, table := range []string{"underway", "links", "memos", "carried", "items", "pages"} {
-		if err := r.store.sweep(ctx, table); err != nil {
+		if err := s.sweep(ctx, table); err != nil {
 			return err
 		}
 	}
-	return r.store.sweepTables(ctx)
+	return s.sweepTables(ctx)
 }
 
 // sweepStep is how many rows one transaction removes.

@@ -43,12 +43,17 @@ func newWriter(db *sql.DB, path string) (*writer, error) {
 func (w *writer) useWAL() (err error) {
 	for range 200 {
 		_, err = w.exec("PRAGMA journal_mode = WAL")
-		if e, ok := errors.AsType[*sqlite.Error](err); !ok || e.Code()&0xff != lib.SQLITE_BUSY {
+		if !isBusy(err) {
 			break
 		}
 		time.Sleep(25 * time.Millisecond)
 	}
 	return err
+}
+
+func isBusy(err error) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	return ok && e.Code()&0xff == lib.SQLITE_BUSY
 }
 
 func (w *writer) prepared(query string) (*sql.Stmt, error) {
@@ -107,8 +112,21 @@ func (w *writer) transact(change func() error) error {
 	return w.transactLocked(change)
 }
 
+// begin starts a transaction. It waits as long as it takes for the store to be shrunk.
+func (w *writer) begin() error {
+	for {
+		_, err := w.exec("BEGIN IMMEDIATE")
+		if !isBusy(err) {
+			return err
+		}
+		if shrinking, _ := isLocked(vacuumLockPath(w.path)); !shrinking { // if unknown, err is the one to report
+			return err
+		}
+	}
+}
+
 func (w *writer) transactLocked(change func() error) error {
-	_, err := w.exec("BEGIN IMMEDIATE")
+	err := w.begin()
 	if err == nil {
 		if err = change(); err == nil {
 			_, err = w.exec("COMMIT")

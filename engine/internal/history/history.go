@@ -2,6 +2,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -57,23 +58,37 @@ func (h *Runs) StoredOrLast(run *gate.Run) frontier.Run {
 }
 
 // Prune removes a job's runs, except the latest keep, the last published one, the baselines
-// of the quality gate, and those that are needed. The job's trend keeps their figures.
+// of the quality gate, and those that are needed. Unless keep is 1, it also keeps the run that
+// the latest was compared with. The job's trend keeps the figures of the others.
+// Prune compacts the runs that stay, if a later one is published.
 func Prune(ctx context.Context, store frontier.Store, job string, keep int, needed []int) error {
 	runs, err := gate.LoadAll(ctx, store, job)
-	if err != nil || len(runs) <= keep {
+	if err != nil {
 		return err
 	}
-	if err := trend.Keep(ctx, store, job); err != nil {
-		return err
-	}
-	needed = slices.Concat(needed, gate.Baselines(runs))
-	for _, run := range runs[keep:] {
-		if slices.Contains(needed, run.Number) {
-			continue
-		}
-		if err := run.Stored.Delete(ctx); err != nil {
+	if len(runs) > keep {
+		if err := trend.Keep(ctx, store, job); err != nil {
 			return err
 		}
 	}
-	return nil
+	needed = slices.Concat(needed, gate.Baselines(runs))
+	if keep > 1 && len(runs) > keep {
+		if i := slices.IndexFunc(runs[1:], func(run *gate.Run) bool { return run.Published }); i >= 0 {
+			needed = append(needed, runs[1+i].Number)
+		}
+	}
+	var superseded bool
+	var errCompact error // it must not keep older runs from being removed
+	for i, run := range runs {
+		switch {
+		case i >= keep && !slices.Contains(needed, run.Number):
+			if err := run.Stored.Delete(ctx); err != nil {
+				return err
+			}
+		case superseded && run.State.Final() && len(run.Nodes) == 0:
+			errCompact = cmp.Or(errCompact, run.Stored.Compact(ctx))
+		}
+		superseded = superseded || run.Published
+	}
+	return errCompact
 }

@@ -22,12 +22,12 @@ type Backend func(t *testing.T) (open func() frontier.Store)
 
 // Run runs the suite.
 func Run(t *testing.T, backend Backend) {
-	run(t, backend, jobTests, queueTests, politenessTests, itemTests, tableTests)
+	run(t, backend, jobTests, queueTests, politenessTests, itemTests, tableTests, compactTests)
 }
 
 // RunShared runs the suite, and the tests for a [frontier.Shared] store.
 func RunShared(t *testing.T, backend Backend) {
-	run(t, backend, jobTests, queueTests, politenessTests, itemTests, tableTests, sharedTests, deliveryTests)
+	run(t, backend, jobTests, queueTests, politenessTests, itemTests, tableTests, compactTests, sharedTests, deliveryTests)
 }
 
 func run(t *testing.T, backend Backend, groups ...map[string]func(*fixture)) {

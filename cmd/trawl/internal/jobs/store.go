@@ -114,8 +114,20 @@ func (s *Store) Apply(ctx context.Context, job string, action Action) (engine.St
 	return s.Status(ctx, job)
 }
 
-// Delete removes a job with its schedule and all its runs. It refuses a running job.
+// Delete removes a job with its schedule and all its runs, and gives its space back. It
+// refuses a running job. If the job is gone, it completes what an earlier Delete left undone.
 func (s *Store) Delete(ctx context.Context, job string) error {
+	result := s.deleteRuns(ctx, job)
+	if result != nil && !errors.Is(result, frontier.ErrNoJob) {
+		return result
+	}
+	if err := s.frontier.Reclaim(ctx, job); err != nil {
+		return fmt.Errorf("%s is deleted, but its space is not free yet; delete it again to retry: %w", job, err)
+	}
+	return result
+}
+
+func (s *Store) deleteRuns(ctx context.Context, job string) error {
 	_, err := s.frontier.Runs(ctx, job)
 	if errors.Is(err, frontier.ErrNoJob) {
 		// A schedule may be all that is left of the job.

@@ -150,7 +150,7 @@ func (c *Control) Delete(ctx context.Context, job string) error {
 	if path := c.files.pathOf(job); path != "" {
 		return &jobs.ConflictError{Text: job + " comes from " + path + "; to delete it, first start the server without that file"}
 	}
-	return c.tasks.withLock(ctx, job, c.ifAllowed(job, jobs.Delete, func(ctx context.Context, _ jobs.Snapshot) error {
+	err := c.tasks.withLock(ctx, job, c.ifAllowed(job, jobs.Delete, func(ctx context.Context, _ jobs.Snapshot) error {
 		if err := c.runs.wait(job); err != nil {
 			return err
 		}
@@ -161,6 +161,10 @@ func (c *Control) Delete(ctx context.Context, job string) error {
 		}
 		return c.store.Delete(ctx, job)
 	}))
+	if errors.Is(err, frontier.ErrNoJob) { // an earlier call may have been interrupted
+		return cmp.Or(c.store.Frontier().Reclaim(ctx, job), err)
+	}
+	return err
 }
 
 // createFileJobs gives each spider file that has no job yet a run in the state
