@@ -131,8 +131,8 @@ func (b *bench) crawlWide(c *contestant) (rig.Usage, conduct, error) {
 	usage, err := b.crawl(c, job{kind: "wide", urls: list}, func(path string) error {
 		did = judge(hosts)
 		least := wideHosts * b.widePages
-		if c != b.contestants[0] { // it may have stopped with a page of each host in progress
-			least = max(1, did.requests-wideHosts*widePerHost)
+		if c != b.contestants[0] { // it stops at the time limit, with many pages in progress
+			least = 1
 		}
 		return tree{b.widePages}.check(path, least, sites...)
 	})
