@@ -18,8 +18,15 @@ type learnedField struct {
 	doubt *Doubt
 }
 
+// A fieldLearner learns the fields of a plan.
+type fieldLearner struct {
+	*plan
+	fields   []*learnedField
+	failures []Failure
+}
+
 // learnFields learns each field on the level that has its examples.
-func (l *learner) learnFields(ctx context.Context) error {
+func (l *fieldLearner) learnFields(ctx context.Context) error {
 	for _, name := range l.fieldNames() {
 		lv := l.firstItemLevel()
 		if l.detail.has(name) {
@@ -55,6 +62,12 @@ func (l *learner) learnFields(ctx context.Context) error {
 		l.fields = append(l.fields, &learnedField{name, lv, found[0].Field, doubtOf(task, found)})
 	}
 	return nil
+}
+
+// drop leaves out a field that has been learned.
+func (l *fieldLearner) drop(failure Failure) {
+	l.fail(failure)
+	l.fields = slices.DeleteFunc(l.fields, func(f *learnedField) bool { return f.name == failure.Field })
 }
 
 // isOutsideRows reports whether a task's values are on their lists' pages but in no row, as a category's name is.
@@ -106,9 +119,9 @@ func isRare(c field.Candidate) bool {
 }
 
 // fail notes a field that is left out. One that was only proposed is not missed.
-func (l *learner) fail(f Failure) {
+func (l *fieldLearner) fail(f Failure) {
 	if !l.proposed {
-		l.result.Failures = append(l.result.Failures, f)
+		l.failures = append(l.failures, f)
 	}
 }
 
@@ -133,7 +146,7 @@ func (lv *level) task(name string) field.Task {
 }
 
 // failureOf says why no candidate reproduces all of a task's examples.
-func (l *learner) failureOf(task field.Task, found []field.Candidate) Failure {
+func (l *fieldLearner) failureOf(task field.Task, found []field.Candidate) Failure {
 	f := Failure{Field: task.Name, Reason: "no example has a value for it"}
 	for i, e := range task.Examples {
 		if len(found) > 0 && found[0].Right[i] || len(found) == 0 && e.Value == nil {
@@ -143,7 +156,7 @@ func (l *learner) failureOf(task field.Task, found []field.Candidate) Failure {
 		value := []Value{{Value: e.Value}}
 		switch {
 		case e.Value != nil && countOn(e.Scope.Page.Whole(), value) == 0:
-			f.Reason, f.Nearest = "it is not on the page", field.Nearest(e.Value, l.searched(e.Scope)...)
+			f.Reason, f.Nearest = "it is not on the page"+numberHint(e.Value), field.Nearest(e.Value, l.searched(e.Scope)...)
 			return f
 		case e.Value != nil && countOn(e.Scope, value) == 0:
 			f.Reason, f.Nearest = "it is not in the same row as the item's other values", field.Nearest(e.Value, e.Scope)
@@ -158,7 +171,7 @@ func (l *learner) failureOf(task field.Task, found []field.Candidate) Failure {
 }
 
 // searched returns where an example's values were looked for: its scope, its page, and the pages behind a row.
-func (l *learner) searched(s page.Scope) []page.Scope {
+func (l *fieldLearner) searched(s page.Scope) []page.Scope {
 	scopes := []page.Scope{s}
 	if !s.IsRow() {
 		return scopes

@@ -16,57 +16,60 @@ import (
 	"github.com/trawl/trawl/internal/learn/selector"
 )
 
+// An itemFinder adds the list and the detail level to a plan, with their examples.
+type itemFinder struct{ *plan }
+
 // findItems decides for each example whether it is a row, a page, or a row with a page behind it.
-func (l *learner) findItems(ctx context.Context) error {
-	if len(l.Examples) == 0 {
-		return l.propose(ctx)
+func (f itemFinder) findItems(ctx context.Context) error {
+	if len(f.Examples) == 0 {
+		return f.propose(ctx)
 	}
-	for _, e := range l.Examples {
-		p := l.sample.pages[cmp.Or(e.URL, l.Start)]
+	for _, e := range f.Examples {
+		p := f.sample.pages[cmp.Or(e.URL, f.Start)]
 		if e.URL == "" && countOn(p.Whole(), e.Values) == 0 {
-			below, err := l.searchBelow(ctx, p, e.Values)
+			below, err := f.searchBelow(ctx, p, e.Values)
 			if err != nil {
 				return err
 			}
 			p = cmp.Or(below, p)
 		}
-		if err := l.place(ctx, p, e.Values); err != nil {
+		if err := f.place(ctx, p, e.Values); err != nil {
 			return err
 		}
 	}
-	if l.list != nil && l.detail != nil && !l.hasOwnFields(l.list) {
-		l.dropList()
+	if f.list != nil && f.detail != nil && !f.hasOwnFields(f.list) {
+		f.dropList()
 	}
 	return nil
 }
 
 // dropList removes a list that has no fields of its own. If it leads to the items, the route will pass through it.
-func (l *learner) dropList() {
-	for _, e := range l.list.examples {
-		if p := e.scope.Page; p != l.start && len(e.values) > 0 && rows.Similarity(p, l.detail.pages[0], nil) > minSameTemplate {
-			l.detail.addExample(p.Whole(), e.values) // it was no list after all
+func (f itemFinder) dropList() {
+	for _, e := range f.list.examples {
+		if p := e.scope.Page; p != f.start && len(e.values) > 0 && rows.Similarity(p, f.detail.pages[0], nil) > minSameTemplate {
+			f.detail.addExample(p.Whole(), e.values) // it was no list after all
 		}
 	}
-	l.list = nil
+	f.list = nil
 }
 
 // place adds an example to the list or the detail level.
-func (l *learner) place(ctx context.Context, p *page.Page, values []Value) error {
-	list, isList := l.listOn(p, values)
+func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) error {
+	list, isList := f.listOn(p, values)
 	row, holds := list.RowOf(valuesOf(values))
 	isList = isList && row.Page != nil
-	if isList && l.list == nil && !l.hasSeveralItems(p) {
+	if isList && f.list == nil && !f.hasSeveralItems(p) {
 		var err error
 		if isList, err = fillsRows(ctx, list, row, values[slices.Index(holds, true)]); err != nil {
 			return err
 		}
 	}
 	if !isList {
-		l.detail = cmp.Or(l.detail, &level{})
-		l.detail.addExample(p.Whole(), values)
+		f.detail = cmp.Or(f.detail, &level{})
+		f.detail.addExample(p.Whole(), values)
 		return nil
 	}
-	l.list = cmp.Or(l.list, &level{each: list.Each})
+	f.list = cmp.Or(f.list, &level{each: list.Each})
 	var here, elsewhere []Value
 	for i, v := range values {
 		if holds[i] || field.IsEmpty(v.Value) || isSubject(p, v.Value) {
@@ -75,12 +78,12 @@ func (l *learner) place(ctx context.Context, p *page.Page, values []Value) error
 			elsewhere = append(elsewhere, v)
 		}
 	}
-	behind, err := l.pageBehind(ctx, row, elsewhere)
+	behind, err := f.pageBehind(ctx, row, elsewhere)
 	if err != nil {
 		return err
 	}
 	if behind == nil {
-		l.list.addExample(row, values)
+		f.list.addExample(row, values)
 		return nil
 	}
 	// The item's own page is the better place for any value that it has.
@@ -92,26 +95,26 @@ func (l *learner) place(ctx context.Context, p *page.Page, values []Value) error
 		}
 		return move
 	})
-	l.list.addExample(row, here)
-	l.detail = cmp.Or(l.detail, &level{})
-	l.detail.addExample(behind.Whole(), elsewhere)
+	f.list.addExample(row, here)
+	f.detail = cmp.Or(f.detail, &level{})
+	f.detail.addExample(behind.Whole(), elsewhere)
 	return nil
 }
 
 // listOn returns the list that an item is a row of, if it is one.
-func (l *learner) listOn(p *page.Page, values []Value) (rows.List, bool) {
-	if l.list != nil {
-		scopes, _ := p.Rows(l.list.each) // it has matched before, so it is valid
-		list := rows.List{Each: l.list.each, Rows: scopes}
-		if _, holds := list.RowOf(valuesOf(values)); slices.Contains(holds, true) && (l.detail == nil || slices.Contains(l.list.pages, p)) {
+func (f itemFinder) listOn(p *page.Page, values []Value) (rows.List, bool) {
+	if f.list != nil {
+		scopes, _ := p.Rows(f.list.each) // it has matched before, so it is valid
+		list := rows.List{Each: f.list.each, Rows: scopes}
+		if _, holds := list.RowOf(valuesOf(values)); slices.Contains(holds, true) && (f.detail == nil || slices.Contains(f.list.pages, p)) {
 			return list, true
 		}
 	}
-	isShared := l.hasSeveralItems(p)
+	isShared := f.hasSeveralItems(p)
 	others := slices.DeleteFunc(slices.Clone(values), func(v Value) bool { return isSubject(p, v.Value) })
 	if !isShared && len(others) < len(values) {
 		// The page is about the item, unless that value is the name of a list, such as its category.
-		if p != l.start || len(others) < 2 {
+		if p != f.start || len(others) < 2 {
 			return rows.List{}, false
 		}
 		list, held := rows.Find(p, valuesOf(others))
@@ -123,9 +126,9 @@ func (l *learner) listOn(p *page.Page, values []Value) (rows.List, bool) {
 		return list, false
 	case isShared:
 		return list, true
-	case p == l.start && held >= min(countOn(p.Whole(), values), 2):
+	case p == f.start && held >= min(countOn(p.Whole(), values), 2):
 		return list, looksLikeItems(list, values)
-	case p == l.start && isFromSeveralItems(list, values):
+	case p == f.start && isFromSeveralItems(list, values):
 		return list, true // the values of the other rows are then reported
 	}
 	isLikely := held > 1 && len(list.Rows) > 2 || isMain(list)
@@ -146,10 +149,10 @@ func isFromSeveralItems(list rows.List, values []Value) bool {
 }
 
 // hasSeveralItems reports whether a page's examples have different values for one field.
-func (l *learner) hasSeveralItems(p *page.Page) bool {
+func (f itemFinder) hasSeveralItems(p *page.Page) bool {
 	seen := map[string]any{}
-	for _, e := range l.Examples {
-		if l.sample.pages[cmp.Or(e.URL, l.Start)] != p {
+	for _, e := range f.Examples {
+		if f.sample.pages[cmp.Or(e.URL, f.Start)] != p {
 			continue
 		}
 		for _, v := range e.Values {
@@ -294,7 +297,7 @@ func linksIn(row page.Scope) (urls []string) {
 }
 
 // pageBehind returns the page, of those that a row links to, that has the most of some values, or nil.
-func (l *learner) pageBehind(ctx context.Context, row page.Scope, values []Value) (best *page.Page, err error) {
+func (f itemFinder) pageBehind(ctx context.Context, row page.Scope, values []Value) (best *page.Page, err error) {
 	const maxLinks = 3
 	var most int
 	urls := linksIn(row)
@@ -302,7 +305,7 @@ func (l *learner) pageBehind(ctx context.Context, row page.Scope, values []Value
 		if most == len(values) {
 			break
 		}
-		pages, err := l.sample.get(ctx, row.Page, url)
+		pages, err := f.sample.get(ctx, row.Page, url)
 		if err != nil {
 			return nil, err
 		}
@@ -316,16 +319,16 @@ func (l *learner) pageBehind(ctx context.Context, row page.Scope, values []Value
 }
 
 // searchBelow looks for an item's values behind the first links of a page's lists, two levels down.
-func (l *learner) searchBelow(ctx context.Context, p *page.Page, values []Value) (*page.Page, error) {
+func (f itemFinder) searchBelow(ctx context.Context, p *page.Page, values []Value) (*page.Page, error) {
 	const maxDepth, maxGroups = 2, 2
 	var best *page.Page
 	var most int
 	for depth := 0; depth < maxDepth && most < len(values); depth++ {
 		var urls []string
-		for _, g := range l.groupsOn(p, maxGroups) {
+		for _, g := range f.groupsOn(p, maxGroups) {
 			urls = append(urls, g.URLs[0])
 		}
-		pages, err := l.sample.get(ctx, p, urls...)
+		pages, err := f.sample.get(ctx, p, urls...)
 		if err != nil || len(pages) == 0 {
 			return best, err
 		}
@@ -340,25 +343,17 @@ func (l *learner) searchBelow(ctx context.Context, p *page.Page, values []Value)
 }
 
 // hasOwnFields reports whether a level has an example of a field that the detail level has not.
-func (l *learner) hasOwnFields(lv *level) bool {
-	return slices.ContainsFunc(l.fieldNames(), func(name string) bool { return lv.has(name) && !l.detail.has(name) })
-}
-
-// has reports whether one of the level's examples has a value for a field.
-func (lv *level) has(name string) bool {
-	return lv != nil && slices.ContainsFunc(lv.examples, func(e example) bool {
-		return slices.ContainsFunc(e.values, func(v Value) bool { return v.Field == name && !field.IsEmpty(v.Value) })
-	})
+func (f itemFinder) hasOwnFields(lv *level) bool {
+	return slices.ContainsFunc(f.fieldNames(), func(name string) bool { return lv.has(name) && !f.detail.has(name) })
 }
 
 // addNamed adds the pages of the request's URLs to the level that they are like.
-func (l *learner) addNamed(context.Context) error {
-	for _, p := range l.named {
-		if l.list == nil || l.detail != nil && rows.Similarity(p, l.detail.pages[0], nil) > rows.Similarity(p, l.list.pages[0], nil) {
-			l.detail.add(p)
+func (f itemFinder) addNamed() {
+	for _, p := range f.named {
+		if f.list == nil || f.detail != nil && rows.Similarity(p, f.detail.pages[0], nil) > rows.Similarity(p, f.list.pages[0], nil) {
+			f.detail.add(p)
 		} else {
-			l.list.add(p)
+			f.list.add(p)
 		}
 	}
-	return nil
 }

@@ -10,6 +10,7 @@ package learn
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/trawl/trawl"
 )
@@ -154,13 +155,36 @@ func Learn(ctx context.Context, source Source, req Request) (*Result, error) {
 	if err := req.check(); err != nil {
 		return nil, err
 	}
-	l := &learner{Request: req, sample: newSample(source, req.MaxPages)}
-	for _, step := range []func(context.Context) error{l.load, l.findItems, l.addNamed, l.findRoute, l.learnFields, l.write} {
-		if err := step(ctx); err != nil {
-			return nil, err
-		}
+	pl, err := makePlan(ctx, source, req)
+	if err != nil {
+		return nil, err
 	}
-	l.result.Pages = len(l.sample.asked)
-	l.result.Warnings = append(l.result.Warnings, l.sample.warnings()...)
-	return &l.result, nil
+	learned := &fieldLearner{plan: pl}
+	if err := learned.learnFields(ctx); err != nil {
+		return nil, err
+	}
+	result, err := write(ctx, learned)
+	if err != nil {
+		return nil, err
+	}
+	result.Pages = len(pl.sample.asked)
+	result.Warnings = slices.Concat(pl.warnings, result.Warnings, pl.sample.warnings())
+	return result, nil
+}
+
+func makePlan(ctx context.Context, source Source, req Request) (*plan, error) {
+	pl := &plan{Request: req, sample: newSample(source, req.MaxPages)}
+	if err := pl.load(ctx); err != nil {
+		return nil, err
+	}
+	items := itemFinder{pl}
+	if err := items.findItems(ctx); err != nil {
+		return nil, err
+	}
+	items.addNamed()
+	route, err := routeFinder{pl}.findRoute(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return pl, linker{pl}.sampleLevels(ctx, route)
 }

@@ -238,6 +238,9 @@ func TestParseValue(t *testing.T) {
 	}{
 		{"price", " 19.99", json.Number("19.99")}, {"price", "１９.５", json.Number("19.5")}, {"price", "1.137E+03", json.Number("1137")},
 		{"price", "$19.99", "$19.99"}, {"n", "007", "007"}, {"n", "9780316125581", "9780316125581"}, {"zip_code", "99503", "99503"}, {"sold", "TRUE", true},
+		{"n", "1 193", json.Number("1193")}, {"n", "1\u202f193,5", json.Number("1193.5")}, {"n", "64,46", json.Number("64.46")}, {"n", "0,125", json.Number("0.125")},
+		{"n", "1.193,25", json.Number("1193.25")}, {"n", "1,193.25", json.Number("1193.25")}, {"n", "1,193,000", json.Number("1193000")}, {"n", "1'193", json.Number("1193")},
+		{"n", "1,193", "1,193"}, {"n", "12 34", "12 34"}, {"n", "1,2,3", "1,2,3"}, {"mobile", "612 345 678", "612 345 678"},
 	} {
 		if got := learn.ParseValue(c.field, c.text); got != c.want {
 			t.Errorf("%s=%s gives %#v", c.field, c.text, got)

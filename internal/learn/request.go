@@ -1,17 +1,9 @@
 package learn
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-
-	"golang.org/x/text/width"
-
-	"github.com/trawl/trawl/internal/learn/selector"
 )
 
 // invalidError is an ErrInvalid with a text of its own.
@@ -68,46 +60,4 @@ func (r Request) fieldNames() (names []string) {
 		}
 	}
 	return names
-}
-
-// Up to nine digits before the point: a longer number is an identifier.
-var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,8})(\.\d+)?$`)
-
-// exponent matches a number as a spreadsheet abbreviates it.
-var exponent = regexp.MustCompile(`^-?\d(\.\d+)?[eE][+-]\d+$`)
-
-// ParseValue gives a type to a value that was written as plain text, as in a CSV cell.
-// "19.99" is a number, "true" a boolean and `["a","b"]` a list. Digits that are a code,
-// such as "007", an ISBN or the value of a field "zip", stay text.
-func ParseValue(field, text string) any {
-	isCode := slices.ContainsFunc(selector.Words(field), func(word string) bool {
-		return slices.Contains([]string{"zip", "zipcode", "postcode", "postal", "phone", "tel", "isbn", "sku", "code", "version", "邮编", "电话"}, word)
-	})
-	text = strings.TrimSpace(text)
-	digits := width.Fold.String(text)
-	if n, err := strconv.ParseFloat(digits, 64); err == nil && exponent.MatchString(digits) {
-		digits = strconv.FormatFloat(n, 'f', -1, 64)
-	}
-	switch {
-	case plainNumber.MatchString(digits) && !isCode:
-		return json.Number(digits)
-	case strings.EqualFold(text, "true"), strings.EqualFold(text, "false"):
-		return strings.EqualFold(text, "true")
-	case strings.HasPrefix(text, `["`):
-		if list, err := DecodeValue([]byte(text)); err == nil {
-			return list
-		}
-	}
-	return text
-}
-
-// DecodeValue reads a value that was written as JSON.
-func DecodeValue(text []byte) (value any, err error) {
-	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
-		return nil, err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	err = decoder.Decode(&value)
-	return value, err
 }

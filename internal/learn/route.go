@@ -25,64 +25,52 @@ type hop struct {
 	group rows.Group
 }
 
-// findRoute finds the levels between the start page and the items, and samples each.
-func (l *learner) findRoute(ctx context.Context) error {
-	target := l.firstItemLevel()
-	if l.start == nil {
-		return l.sampleLevels(ctx, nil)
+// A routeFinder searches for the links that lead from the start page to the items.
+type routeFinder struct{ *plan }
+
+// findRoute returns the pages above the items. There are none if the start page has items.
+func (f routeFinder) findRoute(ctx context.Context) ([]hop, error) {
+	target := f.firstItemLevel()
+	if f.start == nil {
+		return nil, nil
 	}
-	scopes, _ := l.start.Rows(target.each) // it has matched before, so it is valid
-	hasRows := len(scopes) > 1 && rows.Similarity(l.start, target.pages[0], nil) >= minSameTemplate
-	isTarget := slices.Contains(target.pages, l.start) || hasRows && l.isLaterPage(target.pages[0])
+	scopes, _ := f.start.Rows(target.each) // it has matched before, so it is valid
+	hasRows := len(scopes) > 1 && rows.Similarity(f.start, target.pages[0], nil) >= minSameTemplate
+	isTarget := slices.Contains(target.pages, f.start) || hasRows && f.isLaterPage(target.pages[0])
 	if !isTarget {
-		route, err := l.search(ctx, target)
-		if err != nil {
-			return err
-		}
-		if route != nil {
-			return l.sampleLevels(ctx, route)
+		route, err := f.search(ctx, target)
+		if err != nil || route != nil {
+			return route, err
 		}
 		if !hasRows {
-			return l.noRoute(target)
+			return nil, f.noRoute(target)
 		}
 	}
-	others := slices.DeleteFunc(target.pages, func(p *page.Page) bool { return p == l.start })
-	target.pages = slices.Insert(others, 0, l.start)
-	return l.sampleLevels(ctx, nil)
+	others := slices.DeleteFunc(target.pages, func(p *page.Page) bool { return p == f.start })
+	target.pages = slices.Insert(others, 0, f.start)
+	return nil, nil
 }
 
 // isLaterPage reports whether a page's URL is like that of the start page's next page.
-func (l *learner) isLaterPage(p *page.Page) bool {
-	next, ok := nextPage(l.start)
+func (f routeFinder) isLaterPage(p *page.Page) bool {
+	next, ok := nextPage(f.start)
 	return ok && withoutNumbers(next) == withoutNumbers(p.URL)
 }
 
 func withoutNumbers(text string) string { return number.ReplaceAllString(text, "0") }
 
-func (l *learner) noRoute(target *level) error {
-	example := target.pages[0].URL
-	hint := "start at a page that links to it or to its list, or leave out the start URL and crawl with --urls"
-	switch {
-	case !sameSite(example, l.start.URL) && l.Settings.Scope.Mode == "":
-		hint = "it is on another host, so give --scope domain or --scope any"
-	case l.sample.left() == 0:
-		hint = "raise --max-pages, or " + hint
-	}
-	return invalidf("found no links that lead from %s to pages like %s; %s", l.start.URL, example, hint)
-}
-
 // search looks for the shortest route from the start page to a level, breadth first.
-func (l *learner) search(ctx context.Context, target *level) ([]hop, error) {
+func (f routeFinder) search(ctx context.Context, target *level) ([]hop, error) {
 	type path struct {
 		above []hop
 		page  *page.Page
 	}
-	paths := []path{{page: l.start}}
-	seen := []*page.Page{l.start}
+	paths := []path{{page: f.start}}
+	seen := []*page.Page{f.start}
 	for depth := 0; len(paths) > 0; depth++ {
 		var best []hop
 		for _, p := range paths {
-			g, ok, err := l.groupTo(ctx, p.page, target)
+			g, ok, err := f.groupTo(ctx, p.page, target)
 			if err != nil {
 				return nil, err
 			}
@@ -91,14 +79,14 @@ func (l *learner) search(ctx context.Context, target *level) ([]hop, error) {
 			}
 		}
 		if best != nil {
-			return l.widen(ctx, best, target)
+			return f.widen(ctx, best, target)
 		}
 		if depth+1 == maxIndexes {
 			break
 		}
 		var deeper []path
 		for _, p := range paths[:min(len(paths), 2)] {
-			hops, pages, err := l.probe(ctx, p.page, l.groupsToward(p.page, target, 4-depth), target)
+			hops, pages, err := f.probe(ctx, p.page, f.groupsToward(p.page, target, 4-depth), target)
 			if err != nil {
 				return nil, err
 			}
@@ -124,7 +112,7 @@ func reach(route []hop) float64 {
 }
 
 // widen replaces a few featured items on a page with the lists that it links to, if there are such.
-func (l *learner) widen(ctx context.Context, route []hop, target *level) ([]hop, error) {
+func (f routeFinder) widen(ctx context.Context, route []hop, target *level) ([]hop, error) {
 	last := route[len(route)-1]
 	if _, paginated := nextPage(last.page); paginated || len(route) == maxIndexes {
 		return route, nil
@@ -132,16 +120,16 @@ func (l *learner) widen(ctx context.Context, route []hop, target *level) ([]hop,
 	isOther := func(g rows.Group) bool {
 		return g.InContent && len(g.URLs) >= 2 && g.Weight*4 >= last.group.Weight && !slices.Contains(last.group.URLs, g.URLs[0]) && isBelow(g.URLs[0], last.page.URL)
 	}
-	groups := slices.DeleteFunc(l.groupsToward(last.page, target, 6), func(g rows.Group) bool { return !isOther(g) })
-	hops, pages, err := l.probe(ctx, last.page, groups[:min(len(groups), 2)], target)
+	groups := slices.DeleteFunc(f.groupsToward(last.page, target, 6), func(g rows.Group) bool { return !isOther(g) })
+	hops, pages, err := f.probe(ctx, last.page, groups[:min(len(groups), 2)], target)
 	if err != nil {
 		return nil, err
 	}
 	for i, p := range pages {
-		if slices.Contains(target.pages, p) || l.isLike(p, target) && rows.SameForm(p.URL, target.pages[0].URL) {
+		if slices.Contains(target.pages, p) || f.isLike(p, target) && rows.SameForm(p.URL, target.pages[0].URL) {
 			continue
 		}
-		g, ok, err := l.groupTo(ctx, p, target)
+		g, ok, err := f.groupTo(ctx, p, target)
 		if err != nil {
 			return nil, err
 		}
@@ -163,16 +151,16 @@ func linksTo(p *page.Page, url string) bool {
 }
 
 // probe fetches one page of each group: the one that is likeliest to be above the target.
-func (l *learner) probe(ctx context.Context, from *page.Page, groups []rows.Group, target *level) (hops []hop, pages []*page.Page, err error) {
+func (f routeFinder) probe(ctx context.Context, from *page.Page, groups []rows.Group, target *level) (hops []hop, pages []*page.Page, err error) {
 	var urls []string
 	for _, g := range groups {
 		urls = append(urls, g.URLs[max(indexAbove(g, target.pages[0]), 0)])
 	}
-	if _, err := l.sample.get(ctx, from, urls...); err != nil {
+	if _, err := f.sample.get(ctx, from, urls...); err != nil {
 		return nil, nil, err
 	}
 	for i, url := range urls {
-		if p := l.sample.pages[url]; p != nil {
+		if p := f.sample.pages[url]; p != nil {
 			hops, pages = append(hops, hop{from, groups[i]}), append(pages, p)
 		}
 	}
@@ -198,21 +186,11 @@ func indexAbove(g rows.Group, p *page.Page) int {
 	return -1
 }
 
-// groupsOn returns up to n groups of links that stay in scope, the heaviest first.
-func (l *learner) groupsOn(p *page.Page, n int) []rows.Group {
-	next, _ := nextPage(p)
-	groups := slices.DeleteFunc(rows.Groups(p), func(g rows.Group) bool {
-		leaves := l.Settings.Scope.Mode == "" && !slices.ContainsFunc(spread(g.URLs, 3), func(u string) bool { return sameSite(u, p.URL) })
-		return leaves || slices.Contains(g.URLs, next)
-	})
-	return groups[:min(len(groups), n)]
-}
-
 // groupsToward is groupsOn, with the groups that seem to be above a level first.
-func (l *learner) groupsToward(p *page.Page, target *level, n int) []rows.Group {
+func (f routeFinder) groupsToward(p *page.Page, target *level, n int) []rows.Group {
 	const considered = 30
 	var above, others []rows.Group
-	for _, g := range l.groupsOn(p, considered) {
+	for _, g := range f.groupsOn(p, considered) {
 		if indexAbove(g, target.pages[0]) >= 0 && len(above) < n/2 {
 			above = append(above, g)
 		} else {
@@ -235,10 +213,10 @@ func sameSite(a, b string) bool {
 }
 
 // groupTo returns the group of a page's links that leads to a level's pages, if there is one.
-func (l *learner) groupTo(ctx context.Context, p *page.Page, target *level) (best rows.Group, ok bool, err error) {
+func (f routeFinder) groupTo(ctx context.Context, p *page.Page, target *level) (best rows.Group, ok bool, err error) {
 	const maxChecked = 2
-	isKnown := func(url string) bool { return slices.Contains(target.pages, l.sample.pages[url]) }
-	groups := l.groupsOn(p, len(p.Anchors()))
+	isKnown := func(url string) bool { return slices.Contains(target.pages, f.sample.pages[url]) }
+	groups := f.groupsOn(p, len(p.Anchors()))
 	if i := slices.IndexFunc(groups, func(g rows.Group) bool { return slices.ContainsFunc(g.URLs, isKnown) }); i >= 0 {
 		best, ok = groups[i], true
 		if best.InContent && len(best.URLs) > 2 {
@@ -248,15 +226,15 @@ func (l *learner) groupTo(ctx context.Context, p *page.Page, target *level) (bes
 	}
 	var checked int
 	for _, g := range groups {
-		if checked == maxChecked || len(g.URLs) < 2 || !l.hasForm(g, target) {
+		if checked == maxChecked || len(g.URLs) < 2 || !f.hasForm(g, target) {
 			continue
 		}
 		checked++
-		pages, err := l.sample.get(ctx, p, g.URLs[len(g.URLs)/2])
+		pages, err := f.sample.get(ctx, p, g.URLs[len(g.URLs)/2])
 		if err != nil {
 			return best, false, err
 		}
-		if len(pages) > 0 && l.isLike(pages[0], target) && rows.Similarity(pages[0], target.pages[0], nil) >= rows.Similarity(pages[0], p, nil) {
+		if len(pages) > 0 && f.isLike(pages[0], target) && rows.Similarity(pages[0], target.pages[0], nil) >= rows.Similarity(pages[0], p, nil) {
 			return g, true, nil
 		}
 	}
@@ -264,11 +242,11 @@ func (l *learner) groupTo(ctx context.Context, p *page.Page, target *level) (bes
 }
 
 // hasForm reports whether most of a group's URLs look like those of a level.
-func (l *learner) hasForm(g rows.Group, target *level) bool {
+func (f routeFinder) hasForm(g rows.Group, target *level) bool {
 	var alike int
 	some := spread(g.URLs, 7)
 	for _, u := range some {
-		if rows.SameForm(u, target.pages[0].URL) || rows.SameForm(u, l.sample.asked[target.pages[0]]) {
+		if rows.SameForm(u, target.pages[0].URL) || rows.SameForm(u, f.sample.asked[target.pages[0]]) {
 			alike++
 		}
 	}
@@ -276,8 +254,8 @@ func (l *learner) hasForm(g rows.Group, target *level) bool {
 }
 
 // isLike reports whether a page is of a level's kind.
-func (l *learner) isLike(p *page.Page, lv *level) bool {
-	other := l.start
+func (f routeFinder) isLike(p *page.Page, lv *level) bool {
+	other := f.start
 	if slices.Contains(lv.pages, other) {
 		other = nil
 	}

@@ -29,7 +29,7 @@ func (d draft) run(ctx context.Context) (*trial, error) {
 	}
 	args := map[*page.Page]json.RawMessage{}
 	for _, lv := range d.levels() {
-		step := Step{Parser: d.parserName(lv), Pages: len(lv.pages), Paginated: !lv.next.IsZero()}
+		step := Step{Parser: d.parserName(lv), Pages: len(lv.pages), Paginated: lv.isPaginated()}
 		linked := map[string]bool{}
 		for _, p := range lv.pages {
 			out, err := p.Run(ctx, def.Spider.Parsers[step.Parser], args[p])

@@ -12,34 +12,35 @@ import (
 
 // write makes the spider, and checks it on the sampled pages. A field that then does not
 // reproduce its examples is left out.
-func (l *learner) write(ctx context.Context) error {
-	for len(l.fields) > 0 {
-		d := draft{learner: l, fields: l.fields}
+func write(ctx context.Context, learned *fieldLearner) (*Result, error) {
+	result := &Result{}
+	for len(learned.fields) > 0 {
+		d := draft{plan: learned.plan, fields: learned.fields}
 		trial, err := d.run(ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if wrong := trial.firstWrong(); wrong != nil {
-			l.fail(*wrong)
-			l.fields = slices.DeleteFunc(l.fields, func(f *learnedField) bool { return f.name == wrong.Field })
+			learned.drop(*wrong)
 			continue
 		}
 		if err := d.chooseKey(ctx, trial); err != nil {
-			return err
+			return nil, err
 		}
 		d.expectFilled(trial)
 		if trial, err = d.run(ctx); err != nil {
-			return err
+			return nil, err
 		}
-		trial.withColumnNames(ctx).report(&l.result)
+		trial.withColumnNames(ctx).report(result)
 		break
 	}
-	return nil
+	result.Failures = learned.failures
+	return result, nil
 }
 
 // A draft is a spider that can be written.
 type draft struct {
-	*learner
+	*plan
 	fields []*learnedField
 	key    []string
 	filled []string // the fields that expect requires
@@ -92,17 +93,14 @@ func (d draft) yaml() string {
 		if i == len(levels)-1 {
 			d.writeItems(&w, lv)
 		}
-		if len(lv.links) > 0 || !lv.next.IsZero() {
+		if len(lv.links) > 0 || lv.isPaginated() {
 			w.line(2, "follow:")
 		}
 		for _, link := range lv.links {
 			d.writeFollow(&w, lv, link, levels[i+1])
 		}
-		if !lv.next.IsZero() {
-			entries := lv.next.Entries()
-			entries[0] += "  # the next page"
-			w.item(3, entries...)
-		}
+		writePageLink(&w, lv.next, "the next page")
+		writePageLink(&w, lv.newer, "the page of newer posts")
 	}
 	w.line(0, "expect:")
 	expected := []string{"min: 1"}
@@ -111,6 +109,15 @@ func (d draft) yaml() string {
 	}
 	w.line(1, "%s: {%s}", rule.Key(d.itemType()), strings.Join(expected, ", "))
 	return w.String()
+}
+
+func writePageLink(w *yamlWriter, link rule.Rule, comment string) {
+	if link.IsZero() {
+		return
+	}
+	entries := link.Entries()
+	entries[0] += "  # " + comment
+	w.item(3, entries...)
 }
 
 func join(texts []string, write func(string) string) string {

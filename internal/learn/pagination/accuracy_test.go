@@ -24,19 +24,23 @@ type labelledPage struct {
 
 type tally struct{ pages, right, wrong, missed int }
 
-func (c *tally) add(got string, want []string) bool {
-	c.pages++
-	if slices.Contains(want, got) {
-		c.right++
-		return true
+// add counts each link that is followed on a page, and reports whether there was no mistake.
+func (c *tally) add(followed, want []string) bool {
+	mistakes := c.wrong + c.missed
+	found := false
+	for _, url := range followed {
+		if slices.Contains(want, url) {
+			c.right++
+			found = true
+		} else {
+			c.wrong++
+		}
 	}
-	if got != "" {
-		c.wrong++
-	}
-	if len(want) > 0 {
+	if len(want) > 0 && !found {
 		c.missed++
 	}
-	return got == "" && len(want) == 0
+	c.pages++
+	return c.wrong+c.missed == mistakes
 }
 
 func (c *tally) f1() float64 { return float64(2*c.right) / float64(2*c.right+c.wrong+c.missed) }
@@ -65,7 +69,11 @@ func TestAccuracy(t *testing.T) {
 		site := strings.TrimPrefix(parse(t, label.URL, "").URL.Hostname(), "www.")
 		sites[site] = append(sites[site], key)
 	}
-	tallies := map[string]*tally{"development": {}, "held out": {}, "development, as labelled": {}, "held out, as labelled": {}}
+	tallies := map[string]*tally{}
+	count := func(name string, followed, want []string) bool {
+		tallies[name] = cmp.Or(tallies[name], &tally{})
+		return tallies[name].add(followed, want)
+	}
 	for i, site := range slices.Sorted(maps.Keys(sites)) {
 		part := "development"
 		if i%3 == 2 {
@@ -77,16 +85,21 @@ func TestAccuracy(t *testing.T) {
 			page := parse(t, label.URL, string(text))
 			next, _ := pagination.Next(page)
 			rule, _ := pagination.Learn(page)
-			got := ""
+			var got []string
 			if slices.Contains(follow(t, page, rule), next.URL) {
-				got = next.URL
+				got = []string{next.URL}
 			}
-			tallies[part+", as labelled"].add(got, labelledURLs(t, page, label.Next))
+			newer, _ := pagination.LearnNewer(page)
+			for _, name := range []string{part, "all"} {
+				count(name+", as labelled, next alone", got, labelledURLs(t, page, label.Next))
+				count(name+", as labelled, with newer posts", slices.Concat(got, follow(t, page, newer)), labelledURLs(t, page, label.Next))
+			}
 			want := labelledURLs(t, page, cmp.Or(corrections[key], label.Next))
-			if len(want) == 0 && next.Numbered && slices.Contains(labelledURLs(t, page, label.Pages), got) {
-				got = ""
+			if len(want) == 0 && next.Numbered && slices.Contains(labelledURLs(t, page, label.Pages), next.URL) {
+				got = nil
 			}
-			if !tallies[part].add(got, want) {
+			count("all", got, want)
+			if !count(part, got, want) {
 				t.Logf("page %s, %s: the rule %v gives %q, want %q", key, label.URL, rule, next.URL, want)
 			}
 		}

@@ -1,13 +1,13 @@
 package pagination
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 
 	"golang.org/x/net/html"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/web/htmltree"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
@@ -29,15 +29,15 @@ type number struct {
 }
 
 var (
-	numberLabel  = regexp.MustCompile(`(?i)^[\s\[(|,]*(?:page|seite|página|pagina|第|ページ)?\s*(\d{1,5})\s*(?:[页頁]|ページ目?)?[\s\])|,.]*$`)
-	currentNames = regexp.MustCompile(`\b(current|active|selected|cur|curr|on|now|this|here|highlight)\b|currentpage|thisclass`)
+	numberLabel  = lazy.Regexp(`(?i)^[\s\[(|,]*(?:page|seite|página|pagina|第|ページ)?\s*(\d{1,5})\s*(?:[页頁]|ページ目?)?[\s\])|,.]*$`)
+	currentNames = lazy.Regexp(`\b(current|active|selected|cur|curr|on|now|this|here|highlight)\b|currentpage|thisclass`)
 )
 
 func pageNumber(text string) (int, bool) {
 	if len(text) > 200 {
 		return 0, false
 	}
-	match := numberLabel.FindStringSubmatch(norm.NFKC.String(text))
+	match := numberLabel().FindStringSubmatch(norm.NFKC.String(text))
 	if match == nil {
 		return 0, false
 	}
@@ -119,7 +119,7 @@ func (p *pager) locate(page weburl.URL) bool {
 
 func (p *pager) isCalendar() bool {
 	for _, element := range ancestors(p.container, 5) {
-		if otherNames.MatchString(names(element)) && !inPagination(p.container) {
+		if otherNames().MatchString(names(element)) && !inPagination(p.container) {
 			return true
 		}
 	}
@@ -179,7 +179,7 @@ func (p *pager) markerOf(n number) (marker *html.Node) {
 		if element == p.container {
 			break
 		}
-		if htmltree.Attr(element, "aria-current") == "page" || currentNames.MatchString(names(element)) {
+		if htmltree.Attr(element, "aria-current") == "page" || currentNames().MatchString(names(element)) {
 			marker = element
 		}
 	}

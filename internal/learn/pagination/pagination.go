@@ -183,7 +183,7 @@ func (a *analysis) links() (links []link) {
 				continue
 			}
 			url, err := a.base.Resolve(ref)
-			if err == nil && url.Site() == a.page.URL.Site() && url.String() != a.page.URL.String() {
+			if err == nil && url.Site() == a.page.URL.Site() && strings.TrimSuffix(url.String(), "?") != a.page.URL.String() {
 				links = append(links, link{node: element.Unwrap(), attr: name, url: url, text: element.Text()})
 				break
 			}

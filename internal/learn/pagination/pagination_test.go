@@ -117,6 +117,7 @@ func TestOtherLinksAreNoNextPage(t *testing.T) {
 		{"pages of a thread", "/forum", `<li><a href=/t/5>Tea</a> <span class=pages><a href=/t/5>1</a> <a href="/t/5?page=2">2</a></span>`},
 		{"page sizes", "/l", `<b>10</b> <a href="?size=20">20</a> <a href="?size=50">50</a>`},
 		{"last page", "/l?page=3", `<div class=pager><a href="?page=1">1</a><a href="?page=2">2</a><b>3</b><a class=next href="?page=3">Next</a></div>`},
+		{"the page itself", "/topic/15", `<ul class=pagination><li class=next><a href="?">Next page</a></ul>`},
 		{"newer posts", "/page/4/", `<div class=nav-next><a href=/page/3/>→</a></div>`},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -1,12 +1,12 @@
 package pagination
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
 
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/htmltree"
 	"github.com/trawl/trawl/internal/web/weburl"
@@ -23,6 +23,10 @@ type Rule struct {
 // whether any of the pages has a next page. One page is enough. With more, the rule
 // is the first in order of preference that is right on the most pages.
 func Learn(pages ...Page) (Rule, bool) {
+	return learn(pages, analyze)
+}
+
+func learn(pages []Page, analyze func(Page) *analysis) (Rule, bool) {
 	var analyses []*analysis
 	var rules []Rule
 	for _, page := range pages {
@@ -107,7 +111,7 @@ func (a *analysis) rules() (rules []Rule) {
 			}
 		}
 	}
-	for _, describe := range []func(link) []string{byRel, byName(isNextName), byLabel, byName(directionNames.MatchString)} {
+	for _, describe := range []func(link) []string{byRel, byName(isNextName), byLabel, byName(directionNames().MatchString)} {
 		for _, l := range a.best {
 			add(append([]string{""}, scopes(l.node.Parent)...), withAttr(l, describe(l))...)
 		}
@@ -149,10 +153,10 @@ func byRel(l link) []string {
 }
 
 // directionNames also matches names that the link to the previous page may share.
-var directionNames = regexp.MustCompile(`next|prev|more|right`)
+var directionNames = lazy.Regexp(`next|prev|more|right`)
 
 func isNextName(name string) bool {
-	return (nextNames.MatchString(name) || strings.Contains(name, "more")) && !strings.Contains(name, "prev")
+	return (nextNames().MatchString(name) || strings.Contains(name, "more")) && !strings.Contains(name, "prev")
 }
 
 // byName describes a link by the classes and ids whose words are accepted.
@@ -180,7 +184,7 @@ func byName(accept func(words string) bool) func(link) []string {
 // can become "Next 7".
 func byLabel(l link) (selectors []string) {
 	tag := l.node.Data
-	withoutNumber := func(label string) string { return strings.TrimSpace(digits.Split(label, 2)[0]) }
+	withoutNumber := func(label string) string { return strings.TrimSpace(digits().Split(label, 2)[0]) }
 	text := withoutNumber(l.text)
 	for _, part := range []string{strings.Trim(text, " <>«»‹›←→[]"), text} {
 		if isPlain(part) {
@@ -208,11 +212,11 @@ func byLabel(l link) (selectors []string) {
 	return selectors
 }
 
-var beforeLastNumber = regexp.MustCompile(`([A-Za-z_]+[=/_-]?)\d+\D*$`)
+var beforeLastNumber = lazy.Regexp(`([A-Za-z_]+[=/_-]?)\d+\D*$`)
 
 // byHref describes a link by what precedes the page number in its URL.
 func byHref(l link) []string {
-	match := beforeLastNumber.FindStringSubmatch(htmltree.Attr(l.node, l.attr))
+	match := beforeLastNumber().FindStringSubmatch(htmltree.Attr(l.node, l.attr))
 	if match == nil {
 		return nil
 	}
@@ -229,7 +233,7 @@ func (p *pager) afterMarker() (selectors []string) {
 		markers = append(markers, "[aria-current]")
 	}
 	for _, name := range nameSelectors(p.marker) {
-		if currentNames.MatchString(splitWords(name)) {
+		if currentNames().MatchString(splitWords(name)) {
 			markers = append(markers, name)
 		}
 	}
@@ -259,7 +263,7 @@ func scopes(n *html.Node) []string {
 	var pagers, others []string
 	for _, element := range ancestors(n, 5) {
 		for _, name := range nameSelectors(element) {
-			if paginationNames.MatchString(splitWords(name)) {
+			if paginationNames().MatchString(splitWords(name)) {
 				pagers = append(pagers, name+" ")
 			} else {
 				others = append(others, name+" ")
@@ -270,14 +274,14 @@ func scopes(n *html.Node) []string {
 }
 
 var (
-	plainName     = regexp.MustCompile(`^[A-Za-z][A-Za-z_-]*$`)
-	generatedName = regexp.MustCompile(`[a-z][A-Z][a-z]?[A-Z]|^(css|sc|jsx)-`)
+	plainName     = lazy.Regexp(`^[A-Za-z][A-Za-z_-]*$`)
+	generatedName = lazy.Regexp(`[a-z][A-Z][a-z]?[A-Z]|^(css|sc|jsx)-`)
 )
 
 // isStable reports whether a class or id needs no escape, and looks neither generated
 // nor, with a digit, particular to one page.
 func isStable(name string) bool {
-	return plainName.MatchString(name) && !generatedName.MatchString(name)
+	return plainName().MatchString(name) && !generatedName().MatchString(name)
 }
 
 // nameSelectors returns ".class" and "#id" for the element's stable names.

@@ -2,11 +2,11 @@ package pagination
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -23,13 +23,13 @@ const (
 )
 
 var (
-	pageParameter   = regexp.MustCompile(`(?i)^(p|pg|pn|pp|cp|seite|strona|sayfa|halaman|trang)$|pag(e|ina)|^pg?(no|num)`)
-	offsetParameter = regexp.MustCompile(`(?i)offset|start|^(from|skip|first|begin|st|b|o)$`)
-	cursorParameter = regexp.MustCompile(`(?i)cursor|after|before|token|next|marker|since|until|continue|max.?id|last.?id|updated-max`)
-	sizeParameter   = regexp.MustCompile(`(?i)size|per.?page|count|limit|total|page_id`)
-	pageInPath      = regexp.MustCompile(`(?i)(?:^|[/_.,-])(?:page|pagina|seite|strona|sayfa|pg|pn|p)[/_:=-]?(\d{1,6})(?:\.[a-z]+|/)?$`)
-	numberAtEnd     = regexp.MustCompile(`^(.*?)(?:/index|/list|/default)?(?:[/_-](\d{1,4}))?(?:\.[a-z]+|/)?$`)
-	digits          = regexp.MustCompile(`\d+`)
+	pageParameter   = lazy.Regexp(`(?i)^(p|pg|pn|pp|cp|seite|strona|sayfa|halaman|trang)$|pag(e|ina)|^pg?(no|num)`)
+	offsetParameter = lazy.Regexp(`(?i)offset|start|^(from|skip|first|begin|st|b|o)$`)
+	cursorParameter = lazy.Regexp(`(?i)cursor|after|before|token|next|marker|since|until|continue|max.?id|last.?id|updated-max`)
+	sizeParameter   = lazy.Regexp(`(?i)size|per.?page|count|limit|total|page_id`)
+	pageInPath      = lazy.Regexp(`(?i)(?:^|[/_.,-])(?:page|pagina|seite|strona|sayfa|pg|pn|p)[/_:=-]?(\d{1,6})(?:\.[a-z]+|/)?$`)
+	numberAtEnd     = lazy.Regexp(`^(.*?)(?:/index|/list|/default)?(?:[/_-](\d{1,4}))?(?:\.[a-z]+|/)?$`)
+	digits          = lazy.Regexp(`\d+`)
 )
 
 // position is the place in a list that a URL names.
@@ -43,7 +43,7 @@ type position struct {
 
 func readPosition(u weburl.URL) position {
 	p := position{path: u.Path()}
-	if match := pageInPath.FindStringSubmatchIndex(p.path); match != nil {
+	if match := pageInPath().FindStringSubmatchIndex(p.path); match != nil {
 		p.number, _ = strconv.Atoi(p.path[match[2]:match[3]])
 		p.path, p.numbered = p.path[:match[0]], true
 	}
@@ -55,12 +55,12 @@ func readPosition(u weburl.URL) position {
 		}
 		number, err := strconv.Atoi(value)
 		switch {
-		case sizeParameter.MatchString(name):
-		case err == nil && pageParameter.MatchString(name):
+		case sizeParameter().MatchString(name):
+		case err == nil && pageParameter().MatchString(name):
 			p.number, p.numbered, p.offset = number, true, false
-		case err == nil && offsetParameter.MatchString(name) && (!p.numbered || p.offset):
+		case err == nil && offsetParameter().MatchString(name) && (!p.numbered || p.offset):
 			p.number, p.numbered, p.offset = max(number, p.number), true, true
-		case cursorParameter.MatchString(name):
+		case cursorParameter().MatchString(name):
 			p.cursor = value
 		}
 	}
@@ -99,7 +99,7 @@ func compareURLs(page, target weburl.URL) step {
 
 // stem returns a path without its extension and without a name such as "index".
 func stem(path string) string {
-	match := numberAtEnd.FindStringSubmatch(path)
+	match := numberAtEnd().FindStringSubmatch(path)
 	if match == nil || match[2] != "" {
 		return path
 	}
@@ -109,11 +109,11 @@ func stem(path string) string {
 // compareNumbers compares URLs in which no name marks the page number.
 func compareNumbers(page, target weburl.URL) step {
 	from, to := page.Target(), target.Target()
-	if slices.Equal(digits.Split(from, -1), digits.Split(to, -1)) {
-		return compareDigits(digits.FindAllString(from, -1), digits.FindAllString(to, -1))
+	if slices.Equal(digits().Split(from, -1), digits().Split(to, -1)) {
+		return compareDigits(digits().FindAllString(from, -1), digits().FindAllString(to, -1))
 	}
 	// The first page usually has no number: /news/ and /news/index_2.html.
-	if match := numberAtEnd.FindStringSubmatch(target.Path()); match != nil && (match[2] == "1" || match[2] == "2") {
+	if match := numberAtEnd().FindStringSubmatch(target.Path()); match != nil && (match[2] == "1" || match[2] == "2") {
 		if match[1] == stem(page.Path()) || match[1] == strings.TrimSuffix(page.Path(), "/") {
 			return nextNumber
 		}

@@ -1,7 +1,6 @@
 package pagination
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -9,6 +8,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
@@ -40,41 +40,41 @@ func anyOf(alternatives string) string {
 }
 
 var (
-	nextWords = regexp.MustCompile(words(`next older ältere continued forward weiter vor vorwärts n(ä|ae)chste[rs]? suivante?s? siguientes? següent
+	nextWords = lazy.Regexp(words(`next older ältere continued forward weiter vor vorwärts n(ä|ae)chste[rs]? suivante?s? siguientes? següent
 		próxim[ao]s? proxim[ao] seguinte avançar successiv[aoie] succ avanti prossim[ao] seguente volgende verder nästa næste neste seuraava
 		następn[aey] dalej další ďalšia ďalej nasledujúca következő tovább următo\pL+ urmato\pL+ înainte sonraki ileri naprej naslednja sljedeća sledeća
 		следующ\pL+ след далее дальше впер[её]д наступн\pL+ далі следваща напред επόμεν\pL+ επομεν\pL+ järgmine nākamā kitas toliau
 		berikutnya selanjutnya seterusnya lanjut tiếp sau التالي التالية بعدی بعد הבא`) +
 		`|` + anyOf(`下一?[个個] 往[后後] 向[后後] 次へ 次の ^次$ つぎ 進む 다음 ถัดไป ต่อไป अगल आगे`))
-	nextPageWords = regexp.MustCompile(words(`next_(page|results|\d+) (older|previous|earlier|next)_(posts|entries|articles|stories)
+	nextPageWords = lazy.Regexp(words(`next_(page|results|\d+) (older|previous|earlier|next)_(posts|entries|articles|stories)
 		n(ä|ae)chste_seite ältere_(beiträge|artikel|einträge) page_suivante plus_anciens p[áa]gina_(siguiente|seguinte|successiva) (siguiente|pr[óo]xima)_p[áa]gina
 		entradas_(antiguas|anteriores) mais_antig[ao]s meno_recenti volgende_pagina oudere_berichten następna_strona starsze_wpisy следующая_страница trang_(sau|tiếp)`) +
 		`|` + anyOf(`[下后後]_一?_[页頁] [较較更][早旧舊]的?(文章|帖子) [早先][期前]文章 次の?ページ 次の?頁 次の_\d+_件 (過去|以前)の(投稿|記事) 古い(投稿|記事) 다음_페이지 หน้าถัดไป`))
-	moreWords = regexp.MustCompile(words(`more mehr plus más mais altri meer więcej ещ[её]`) +
+	moreWords = lazy.Regexp(words(`more mehr plus más mais altri meer więcej ещ[её]`) +
 		`|` + anyOf(`更多 もっと さらに 더_보기`))
-	previousWords = regexp.MustCompile(words(`prev previous newer back zurück vorherige précédente?s? anterior(es)? precedente vorige предыдущ\pL+ назад`) +
+	previousWords = lazy.Regexp(words(`prev previous newer back zurück vorherige précédente?s? anterior(es)? precedente vorige предыдущ\pL+ назад`) +
 		`|` + anyOf(`[上前]一?[页頁] 前へ 前の 이전`))
 	// otherWords name the next of something that is no page, or the last page.
-	otherWords = regexp.MustCompile(words(`next_(post|article|story|entry|product|item|image|photo|picture|slide|video|topic|thread|chapter|lesson|step|day|week|month|year|event|project)
+	otherWords = lazy.Regexp(words(`next_(post|article|story|entry|product|item|image|photo|picture|slide|video|topic|thread|chapter|lesson|step|day|week|month|year|event|project)
 		n(ä|ae)chste[rs]_\pL+ (article|sujet|produit|billet|mois)_suivant (entrada|artículo|tema)_siguiente articolo_successivo volgend_\pL+
 		(older|newer)_post read_more last letzte ende derni[eè]re? fin [úu]ltim[ao] laatste ostatnia последняя конец`) +
 		`|` + anyOf(`下一?[篇条條章张張则則题題月周週步] 下[个個一]+(月|主[题題]|商品|产品) [尾末][页頁] 最[后後] 最終 次の(記事|投稿|商品|画像|写真|月|週|日|話|章) 다음_(글|기사|달) 마지막`))
 
-	arrows = regexp.MustCompile(`^[>›»→⇒⟩〉》▶►▸❯➔➜⟶≫]{1,2}$|^-+>$`)
+	arrows = lazy.Regexp(`^[>›»→⇒⟩〉》▶►▸❯➔➜⟶≫]{1,2}$|^-+>$`)
 
 	// The names of elements are matched as names returns them.
-	nextNames       = regexp.MustCompile(`next|\bnxt\b|\bolder\b|\bforward\b|\bsuivant|\bweiter\b`)
-	arrowNames      = regexp.MustCompile(`(arrow|chevron|angle|caret|icon) ?right|right ?arrow`)
-	moreNames       = regexp.MustCompile(`(load|show|view) ?more|\bmore ?(link|button|btn)\b`)
-	lastNames       = regexp.MustCompile(`\b(last|end)\b|lastpage`)
-	paginationNames = regexp.MustCompile(`pagina|pager|paging|page ?(nav|link|num|list|bar|box)|\bpages?\b|\bpgs?\b|fenye|posts navigation`)
-	otherNames      = regexp.MustCompile(`carousel|slide|swiper|slick|\bowl\b|lightbox|calendar|datepicker|\bpost nav|next ?(post|article|product)\b|\b(post|article) next|nav (single|post)\b`)
+	nextNames       = lazy.Regexp(`next|\bnxt\b|\bolder\b|\bforward\b|\bsuivant|\bweiter\b`)
+	arrowNames      = lazy.Regexp(`(arrow|chevron|angle|caret|icon) ?right|right ?arrow`)
+	moreNames       = lazy.Regexp(`(load|show|view) ?more|\bmore ?(link|button|btn)\b`)
+	lastNames       = lazy.Regexp(`\b(last|end)\b|lastpage`)
+	paginationNames = lazy.Regexp(`pagina|pager|paging|page ?(nav|link|num|list|bar|box)|\bpages?\b|\bpgs?\b|fenye|posts navigation`)
+	otherNames      = lazy.Regexp(`carousel|slide|swiper|slick|\bowl\b|lightbox|calendar|datepicker|\bpost nav|next ?(post|article|product)\b|\b(post|article) next|nav (single|post)\b`)
 )
 
 // readCue reads a link's labels and, if they say nothing, the names of its elements.
 func readCue(l link) cue {
 	for _, element := range ancestors(l.node, 4) {
-		if name := names(element); otherNames.MatchString(name) && !inPagination(l.node) {
+		if name := names(element); otherNames().MatchString(name) && !inPagination(l.node) {
 			return otherCue
 		}
 	}
@@ -100,19 +100,19 @@ func labelCue(label string) cue {
 	}
 	label = strings.ToLower(norm.NFKC.String(strings.TrimSpace(label)))
 	switch {
-	case otherWords.MatchString(label):
+	case otherWords().MatchString(label):
 		return otherCue
-	case nextPageWords.MatchString(label):
+	case nextPageWords().MatchString(label):
 		return nextPageCue
-	case previousWords.MatchString(label):
+	case previousWords().MatchString(label):
 		return previousCue
 	case len(strings.Fields(label)) > 4:
 		return noCue
-	case nextWords.MatchString(label):
+	case nextWords().MatchString(label):
 		return nextCue
-	case arrows.MatchString(strings.ReplaceAll(label, " ", "")):
+	case arrows().MatchString(strings.ReplaceAll(label, " ", "")):
 		return arrowCue
-	case moreWords.MatchString(label):
+	case moreWords().MatchString(label):
 		return moreCue
 	}
 	return noCue
@@ -147,13 +147,13 @@ func nameCue(n *html.Node) cue {
 		name += " " + names(element) + " " + splitWords(source[strings.LastIndexByte(source, '/')+1:])
 	}
 	switch {
-	case nextNames.MatchString(name) && !strings.Contains(name, "prev"):
+	case nextNames().MatchString(name) && !strings.Contains(name, "prev"):
 		return nextCue
-	case lastNames.MatchString(name):
+	case lastNames().MatchString(name):
 		return noCue
-	case arrowNames.MatchString(name):
+	case arrowNames().MatchString(name):
 		return arrowCue
-	case moreNames.MatchString(name):
+	case moreNames().MatchString(name):
 		return moreCue
 	}
 	return noCue
@@ -176,7 +176,7 @@ func wrappers(n *html.Node) []*html.Node {
 // inPagination reports whether an element near n is named as a pager is.
 func inPagination(n *html.Node) bool {
 	for _, element := range ancestors(n, 4) {
-		if paginationNames.MatchString(names(element)) {
+		if paginationNames().MatchString(names(element)) {
 			return true
 		}
 	}

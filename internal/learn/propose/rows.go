@@ -83,10 +83,10 @@ func cellsOf(row page.Scope) (cells []cell) {
 			hasImage = true
 			add(n, "img", field.Display(field.Link(row.Page, n)))
 		case n != row.Node && isOneText(row.Page, n):
-			add(n, place+">"+n.Data+strings.Join(selector.Classes(n), "."), page.Text(n))
+			add(n, place+">"+stepTo(row, n), page.Text(n))
 		default:
 			for child := range n.ChildNodes() {
-				visit(child, place+">"+n.Data+strings.Join(selector.Classes(n), "."))
+				visit(child, place+">"+stepTo(row, n))
 			}
 		}
 	}
@@ -95,6 +95,25 @@ func cellsOf(row page.Scope) (cells []cell) {
 		visit(row.Rest[0], "+")
 	}
 	return cells
+}
+
+// stepTo names an element within its parent. A cell goes by its column, since the
+// classes of cells often alternate from row to row.
+func stepTo(row page.Scope, n *html.Node) string {
+	switch {
+	case n == row.Node:
+		return n.Data
+	case n.DataAtom == atom.Td:
+		return n.Data + strconv.Itoa(columnOf(n))
+	}
+	return n.Data + strings.Join(selector.Classes(n), ".")
+}
+
+func columnOf(td *html.Node) (column int) {
+	for s := page.PreviousElement(td); s != nil; s = page.PreviousElement(s) {
+		column++
+	}
+	return column
 }
 
 // isOneText reports whether an element reads as one value: a heading, a paragraph, a table cell or a price.
@@ -153,22 +172,21 @@ func lastWords(class string) string {
 
 // HeaderOf returns the text of the header above a table's cell, or "".
 func HeaderOf(td *html.Node) string {
-	var column int
-	for s := page.PreviousElement(td); s != nil; s = page.PreviousElement(s) {
-		column++
-	}
+	column := columnOf(td)
 	table := td.Parent.Parent.Parent
 	if table == nil {
 		return ""
 	}
 	for n := range table.Descendants() {
-		if n.DataAtom != atom.Th || n.Parent == td.Parent {
+		isHeader := n.DataAtom == atom.Th || n.DataAtom == atom.Td && rows.IsHeader(n.Parent)
+		if !isHeader || n.Parent == td.Parent {
 			continue
 		}
+		tag := n.DataAtom
 		for ; n != nil && column > 0; column-- {
 			n = page.NextElement(n)
 		}
-		if n != nil && n.DataAtom == atom.Th {
+		if n != nil && n.DataAtom == tag {
 			return page.Text(n)
 		}
 		break

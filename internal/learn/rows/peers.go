@@ -204,7 +204,7 @@ func (m *matcher) peers(n *html.Node) []*html.Node {
 			need = 0.25
 		}
 		isEmpty := m.page.Squeezed(other) == "" && m.page.Squeezed(n) != ""
-		return other != n && (isEmpty || m.similarity(n, other) < need || cellCount(other) != cellCount(n) && cellCount(other) < 2)
+		return other != n && (isEmpty || IsHeader(other) || m.similarity(n, other) < need || cellCount(other) != cellCount(n) && cellCount(other) < 2)
 	})
 }
 

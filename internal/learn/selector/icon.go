@@ -35,7 +35,7 @@ func byIcon(n *html.Node) (all []Path) {
 		}
 	}
 	for _, class := range slices.Backward(own) { // the general class comes first, as in "fa fa-phone"
-		if identifier.MatchString(class) {
+		if identifier().MatchString(class) {
 			all = append(all, Path{tagOf(n) + ":has(." + class + ")", costIcon + 0.1*float64(len(all))})
 		}
 	}

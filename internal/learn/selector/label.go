@@ -1,7 +1,6 @@
 package selector
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 // The costs of anchoring a rule at a text.
@@ -172,7 +172,7 @@ func xpathPlaces(s page.Scope, n, label *html.Node, cost float64) (all []Place) 
 	parent := page.CommonAncestor(label, n)
 	from, to := page.ChildToward(parent, label), page.ChildToward(parent, n)
 	anchor, ok := anchorAt(s.Page, from, label)
-	if !ok || !identifier.MatchString(to.Data) && to.Type == html.ElementNode {
+	if !ok || !identifier().MatchString(to.Data) && to.Type == html.ElementNode {
 		return nil
 	}
 	if s.IsRow() {
@@ -190,7 +190,7 @@ func xpathPlaces(s page.Scope, n, label *html.Node, cost float64) (all []Place) 
 	if texts := s.Page.Texts(to); len(texts) > 0 && s.Page.Squeezed(texts[0]) == s.Page.Squeezed(n) {
 		add("//text()[normalize-space()]", 0.1)
 	}
-	if n.Type == html.ElementNode && identifier.MatchString(n.Data) {
+	if n.Type == html.ElementNode && identifier().MatchString(n.Data) {
 		add("//"+n.Data, 0.2)
 	}
 	add(stepsDown(to, n))
@@ -210,7 +210,7 @@ func anchorAt(p *page.Page, from, label *html.Node) (xpath string, ok bool) {
 	if from == label {
 		return "//text()[normalize-space()=" + literal(label) + "]", true
 	}
-	if !identifier.MatchString(from.Data) || !identifier.MatchString(label.Parent.Data) {
+	if !identifier().MatchString(from.Data) || !identifier().MatchString(label.Parent.Data) {
 		return "", false
 	}
 	if len(p.Squeezed(from)) <= len(p.Squeezed(label))+len("：") {
@@ -219,12 +219,12 @@ func anchorAt(p *page.Page, from, label *html.Node) (xpath string, ok bool) {
 	return "//text()[normalize-space()=" + literal(label) + "]" + strings.Repeat("/..", depthBelow(from, label)), true
 }
 
-var anchored = regexp.MustCompile(`^//([^\[]+\[normalize-space\(\)=("[^"]*"|'[^']*')\].*)$`)
+var anchored = lazy.Regexp(`^//([^\[]+\[normalize-space\(\)=("[^"]*"|'[^']*')\].*)$`)
 
 // SplitAnchor takes an XPath from [Places] that searches the whole page for a label. It returns the
 // label's text, and the XPath that gives the same from the label's node.
 func SplitAnchor(xpath string) (text, fromLabel string, ok bool) {
-	m := anchored.FindStringSubmatch(xpath)
+	m := anchored().FindStringSubmatch(xpath)
 	if m == nil {
 		return "", "", false
 	}

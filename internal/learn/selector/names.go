@@ -1,7 +1,6 @@
 package selector
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -9,6 +8,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 // The costs of the names that a selector can use. A lower cost is likelier to hold on
@@ -27,19 +27,19 @@ const (
 )
 
 var (
-	identifier = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
-	layoutName = regexp.MustCompile(`(?i)^(?:(?:col|span|grid|offset|order|gap|flex|float|pull|align|justify|font|bg|border|rounded|shadow|has|is|d|w|h|[mp][trblxyse]?)(?:[-_].*|\d+)?` +
+	identifier = lazy.Regexp(`^[\pL_][\pL\pN_-]*$`)
+	layoutName = lazy.Regexp(`(?i)^(?:(?:col|span|grid|offset|order|gap|flex|float|pull|align|justify|font|bg|border|rounded|shadow|has|is|d|w|h|[mp][trblxyse]?)(?:[-_].*|\d+)?` +
 		`|(?:text|items|leading|tracking|space|max|min|overflow|yui)-.*|align(?:left|right|center|wide|full)|[a-z]{1,2}\d{0,2}` +
 		`|row|left|right|center|top|bottom|middle|clear(?:fix)?|bold|small|large|big|red|blue|green|gr[ae]y|black|white|block|inline|relative|absolute|container|wrap(?:per)?|inner|outer|nowrap)$`)
-	stateName = regexp.MustCompile(`(?i)^(?:.*[-_])?(?:odd|even|alt|first|last|active|current|selected|hover|open|sticky|lazy(?:load(?:ed)?)?|loaded)$|^(?:category|tag|author|status|format|product_cat|product_tag)-.`)
-	hashedEnd = regexp.MustCompile(`^([A-Za-z][\w-]*?[A-Za-z](?:__|___|--|_|-))([A-Za-z0-9_-]{5,10})$`)
-	serverID  = regexp.MustCompile(`^.*\d.*(_[A-Za-z]{5,})$`)
-	digits    = regexp.MustCompile(`\d{3}|^(?:css|sc|jsx|svelte|emotion)-|^_\w*\d`)
+	stateName = lazy.Regexp(`(?i)^(?:.*[-_])?(?:odd|even|alt|first|last|active|current|selected|hover|open|sticky|lazy(?:load(?:ed)?)?|loaded)$|^(?:category|tag|author|status|format|product_cat|product_tag)-.`)
+	hashedEnd = lazy.Regexp(`^([A-Za-z][\w-]*?[A-Za-z](?:__|___|--|_|-))([A-Za-z0-9_-]{5,10})$`)
+	serverID  = lazy.Regexp(`^.*\d.*(_[A-Za-z]{5,})$`)
+	digits    = lazy.Regexp(`\d{3}|^(?:css|sc|jsx|svelte|emotion)-|^_\w*\d`)
 )
 
 // isGenerated reports whether a build tool or a database seems to have made a name.
 func isGenerated(name string) bool {
-	return digits.MatchString(name) || hasHash(name)
+	return digits().MatchString(name) || hasHash(name)
 }
 
 func isSeparator(r rune) bool { return r == '-' || r == '_' }
@@ -103,9 +103,9 @@ func (h Hints) nameCost(name string, meaningful float64) float64 {
 		return len(word) > 2 && slices.Contains(h.Values, word) && !slices.Contains(h.Name, word)
 	}
 	switch {
-	case isGenerated(name), stateName.MatchString(name) && h.Bonus(name) == 0:
+	case isGenerated(name), stateName().MatchString(name) && h.Bonus(name) == 0:
 		return costGenerated
-	case layoutName.MatchString(name):
+	case layoutName().MatchString(name):
 		return costLayoutName
 	case slices.ContainsFunc(Words(name), isOfItem):
 		return costLayoutName
@@ -118,7 +118,7 @@ func (h Hints) nameCost(name string, meaningful float64) float64 {
 // Classes returns the classes of an element that others of its kind are likely to have too.
 func Classes(n *html.Node) []string {
 	return slices.DeleteFunc(strings.Fields(page.Attr(n, "class")), func(class string) bool {
-		return stateName.MatchString(class) || strings.ContainsAny(class, "0123456789") && digits.MatchString(class) && !hasHash(class)
+		return stateName().MatchString(class) || strings.ContainsAny(class, "0123456789") && digits().MatchString(class) && !hasHash(class)
 	})
 }
 
@@ -161,7 +161,7 @@ func tagCost(tag string) float64 {
 
 // tagOf returns an element's tag as CSS.
 func tagOf(n *html.Node) string {
-	if identifier.MatchString(n.Data) {
+	if identifier().MatchString(n.Data) {
 		return n.Data
 	}
 	return "*"
@@ -176,10 +176,10 @@ func (h Hints) names(n *html.Node) []Path {
 	for _, a := range n.Attr {
 		switch a.Key {
 		case "id":
-			if identifier.MatchString(a.Val) {
+			if identifier().MatchString(a.Val) {
 				add("#"+a.Val, h.nameCost(a.Val, costID))
 			}
-			if m := serverID.FindStringSubmatch(a.Val); m != nil {
+			if m := serverID().FindStringSubmatch(a.Val); m != nil {
 				add("[id$="+CSSString(m[1])+"]", h.nameCost(m[1], costID)+0.3)
 			}
 		case "class":
@@ -199,7 +199,7 @@ func (h Hints) names(n *html.Node) []Path {
 
 func (h Hints) classNames(tag string, classes []string) (all []Path) {
 	for i, class := range classes {
-		if !identifier.MatchString(class) {
+		if !identifier().MatchString(class) {
 			continue
 		}
 		cost := h.nameCost(class, costClass) + 0.01*float64(i)
@@ -208,22 +208,22 @@ func (h Hints) classNames(tag string, classes []string) (all []Path) {
 		} else {
 			all = append(all, Path{tag + "." + class, cost})
 		}
-		if m := hashedEnd.FindStringSubmatch(class); m != nil && len(m[1]) > 5 && isGenerated(m[2]) && !isGenerated(m[1]) {
+		if m := hashedEnd().FindStringSubmatch(class); m != nil && len(m[1]) > 5 && isGenerated(m[2]) && !isGenerated(m[1]) {
 			all = append(all, Path{"[class*=" + CSSString(m[1]) + "]", costClass + 0.6 - h.Bonus(m[1])})
 		}
-		if i > 0 && identifier.MatchString(classes[0]) {
+		if i > 0 && identifier().MatchString(classes[0]) {
 			all = append(all, Path{"." + classes[0] + "." + class, max(cost, h.nameCost(classes[0], costClass)) + 0.3})
 		}
 	}
 	return all
 }
 
-var hrefPart = regexp.MustCompile(`^(?:mailto|tel):|/[a-z]{3,}/|[?&][a-z_]{4,}=`)
+var hrefPart = lazy.Regexp(`^(?:mailto|tel):|/[a-z]{3,}/|[?&][a-z_]{4,}=`)
 
 // hrefNames selects a link by a part of its URL, such as "/author/", that says what it leads to.
 func (h Hints) hrefNames(tag, href string) (all []Path) {
 	for rest := href; ; {
-		at := hrefPart.FindStringIndex(rest)
+		at := hrefPart().FindStringIndex(rest)
 		if at == nil {
 			return all
 		}
@@ -237,7 +237,7 @@ func (h Hints) hrefNames(tag, href string) (all []Path) {
 
 // CSSString quotes the value of an attribute, unless it is a plain name.
 func CSSString(text string) string {
-	if identifier.MatchString(text) {
+	if identifier().MatchString(text) {
 		return text
 	}
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\a `, "\r", `\d `, "\f", `\c `).Replace(text) + `"`

@@ -1,16 +1,16 @@
 package selector
 
 import (
-	"regexp"
 	"slices"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
-var sideName = regexp.MustCompile(`(?i)crumb|footer|sidebar|related|recommend|similar|menu|\bnav|nav\b|popup|tooltip|\bads?\b|sponsor|\bpager|paginat`)
+var sideName = lazy.Regexp(`(?i)crumb|footer|sidebar|related|recommend|similar|menu|\bnav|nav\b|popup|tooltip|\bads?\b|sponsor|\bpager|paginat`)
 
 // IsHeading reports whether a node is one of <h1> to <h6>.
 func IsHeading(n *html.Node) bool {
@@ -35,7 +35,7 @@ func RegionCost(p *page.Page, n *html.Node) float64 {
 		if len(n.Attr) == 0 || len(p.Squeezed(n)) > whole/2 { // such as a wrapper with the class "has-sidebar"
 			continue
 		}
-		if sideName.MatchString(page.Attr(n, "class")) || sideName.MatchString(page.Attr(n, "id")) {
+		if sideName().MatchString(page.Attr(n, "class")) || sideName().MatchString(page.Attr(n, "id")) {
 			return 0.7
 		}
 	}

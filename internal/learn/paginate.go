@@ -1,0 +1,102 @@
+package learn
+
+import (
+	"context"
+
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/pagination"
+	"github.com/trawl/trawl/internal/learn/rows"
+	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/weburl"
+)
+
+// paginate learns a level's pagination, and adds a next page to its sample.
+func (l linker) paginate(ctx context.Context, lv *level) error {
+	if err := l.learnNext(ctx, lv); err != nil {
+		return err
+	}
+	if lv.pages[0] == l.start && l.start.Root != nil {
+		l.learnNewer(lv)
+	}
+	return nil
+}
+
+// learnNewer is for a start page in the middle of its list. Posts are followed in both
+// directions. Numbered pages are followed from the one that the user chose.
+func (l linker) learnNewer(lv *level) {
+	start := forPagination(l.start)
+	if _, ok := pagination.Newer(start); ok {
+		found, _ := pagination.LearnNewer(withMarkup(lv.pages)...) // without one, it is zero
+		lv.newer = rule.Rule{CSS: found.CSS, XPath: found.XPath}
+	}
+	if url, ok := pagination.Earliest(start); ok && lv.newer.IsZero() {
+		l.warnings = append(l.warnings, "the spider does not go back to the pages before its start page; to get them too, start at "+url)
+	}
+}
+
+func withMarkup(pages []*page.Page) (all []pagination.Page) {
+	for _, p := range pages {
+		if p.Root != nil {
+			all = append(all, forPagination(p))
+		}
+	}
+	return all
+}
+
+func (l linker) learnNext(ctx context.Context, lv *level) error {
+	for _, p := range lv.pages {
+		url, ok := nextPage(p)
+		if !ok {
+			continue
+		}
+		pages, err := l.sample.getItems(ctx, p, url)
+		if err != nil {
+			return err
+		}
+		if len(pages) > 0 && !continues(lv, p, pages[0]) {
+			return nil // as a manual's "Next" leads to the next chapter
+		}
+		lv.add(pages...)
+		lv.next = nextRule(lv.pages)
+		return nil
+	}
+	return nil
+}
+
+// continues reports whether a page has more of the list on another.
+func continues(lv *level, p, next *page.Page) bool {
+	if p.Root == nil {
+		scopes, _ := next.Rows(lv.each) // it has matched before, so it is valid
+		return len(scopes) > 0
+	}
+	return withoutNumbers(next.URL) == withoutNumbers(p.URL) || rows.Similarity(p, next, nil) >= 0.7
+}
+
+func forPagination(p *page.Page) pagination.Page {
+	url, _ := weburl.Parse(p.URL) // it has been fetched
+	return pagination.Page{URL: url, Root: dom.Wrap(p.Root)}
+}
+
+// nextPage returns the URL of the page after one of a list.
+func nextPage(p *page.Page) (string, bool) {
+	if p.Root == nil {
+		_, url, ok := rows.NextInJSON(p)
+		return url, ok
+	}
+	link, ok := pagination.Next(forPagination(p))
+	return link.URL, ok
+}
+
+func nextRule(pages []*page.Page) rule.Rule {
+	for _, p := range pages {
+		if p.Root != nil {
+			continue
+		}
+		if r, _, ok := rows.NextInJSON(p); ok {
+			return r
+		}
+	}
+	found, _ := pagination.Learn(withMarkup(pages)...) // without one, it is zero
+	return rule.Rule{CSS: found.CSS, XPath: found.XPath}
+}

@@ -1,0 +1,37 @@
+package learn_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/trawl/trawl/internal/learn"
+)
+
+func TestATableWithABoldHeaderAndStripedCells(t *testing.T) {
+	table := `<table><tr><td colspan=3>Members<tr><td><b>Name</b><td><b>Town</b><td><b>Posts</b>`
+	for n := 1; n <= 8; n++ {
+		table += fmt.Sprintf(`<tr><td class=trow%d><a href="/u/%d">Member %[2]d</a><td class=trow%[1]d>Town %[2]d<td class=trow%[1]d>%[3]d`, 1+n%2, n, 40+n)
+	}
+	s := &site{T: t, pages: map[string]string{"/": layout("Members", table+"</table>")}}
+	s.gives(learn.Request{Start: origin + "/"}, 8, `{"name":"Member 2","posts":42,"town":"Town 2"}`)
+}
+
+func TestAThreadOfTwoPosts(t *testing.T) {
+	post := `<li class=post id=post_%d><span class=author>%s</span><div class=message>%s</div>`
+	long := strings.Repeat(`<span><font>A line of the answer,</font> <font>and its end.</font></span><br>`, 12)
+	thread := "<ol>" + fmt.Sprintf(post, 7015, "Ada", "Which tea?") + fmt.Sprintf(post, 7022, "Ben", long) + "</ol>"
+	s := &site{T: t, pages: map[string]string{"/": layout("Thread", thread)}}
+	items := s.crawl(s.learn(learn.Request{Start: origin + "/"}).Spider)
+	if len(items) != 2 || !strings.Contains(items[1], `"author":"Ben"`) {
+		t.Errorf("the items are %q", items)
+	}
+}
+
+func TestANumberThatCouldBeTwoIsExplained(t *testing.T) {
+	s := &site{T: t, pages: map[string]string{"/": layout("Tea", "<h1>Tea</h1><p>1193 sold")}}
+	result := s.learn(learn.Request{Start: origin + "/", Examples: example("", "name", "Tea", "sold", "1,193")})
+	if len(result.Failures) != 1 || !strings.Contains(result.Failures[0].Reason, "write 1193 or 1.193") {
+		t.Errorf("the failures are %+v", result.Failures)
+	}
+}

@@ -1,0 +1,92 @@
+package rows
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/selector"
+)
+
+const minRows = 3
+
+// A repetition is elements that may be the rows of a page's main list.
+type repetition struct {
+	node  *html.Node
+	peers []*html.Node
+	size  float64
+}
+
+// Main returns the list that makes up most of a page's content, if it has one.
+func Main(p *page.Page) (List, bool) {
+	if p.Root == nil {
+		return mainInJSON(p)
+	}
+	m := newMatcher(p)
+	all := m.repetitions()
+	if len(all) == 0 {
+		return mainInJSON(p)
+	}
+	best := all[0]
+	list := m.listOf(best.node, nil)
+	return list, len(list.Rows) >= min(len(best.peers), minRows)
+}
+
+// repetitions returns those of the page's content, the largest first.
+func (m *matcher) repetitions() (all []repetition) {
+	const maxTried = 300
+	var tried int
+	done := map[*html.Node]bool{}
+	for n := range m.page.Root.Descendants() {
+		if n.Type != html.ElementNode || done[n] || !mayBeRow(m.page, n) || tried == maxTried {
+			continue
+		}
+		tried++
+		r := repetition{node: n, peers: m.peers(n)}
+		longest := 600 // bytes of a row that count
+		if len(r.peers) < minRows {
+			longest *= 5
+		}
+		for _, peer := range r.peers {
+			done[peer] = true
+			r.size += math.Sqrt(float64(min(len(m.page.Squeezed(peer)), longest)) * float64(min(len(m.page.Texts(peer)), 6)))
+		}
+		if isList(r.peers) {
+			all = append(all, r)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b repetition) int { return cmp.Compare(b.size, a.size) })
+	return all
+}
+
+// isList reports whether some elements are enough for a list. Two are if their ids
+// differ only in a long number, as those of a thread's posts do.
+func isList(peers []*html.Node) bool {
+	if len(peers) != 2 {
+		return len(peers) >= minRows
+	}
+	const minDigits = 3
+	first, second := page.Attr(peers[0], "id"), page.Attr(peers[1], "id")
+	return len(number.FindString(first)) >= minDigits && number.ReplaceAllString(first, "0") == number.ReplaceAllString(second, "0")
+}
+
+// mayBeRow reports whether an element is in the content, has more than prose, and has a sibling of its tag.
+func mayBeRow(p *page.Page, n *html.Node) bool {
+	if n.DataAtom == atom.P || n.DataAtom == atom.Td || n.DataAtom == atom.Dd || n.DataAtom == atom.Option || p.Squeezed(n) == "" {
+		return false
+	}
+	isFormatting := (n.DataAtom == atom.Span || n.DataAtom == atom.Font) && page.Attr(n, "class") == ""
+	if isFormatting || IsHeader(n) || n.FirstChild == n.LastChild && n.FirstChild.Type == html.TextNode {
+		return false
+	}
+	for s, i := page.NextElement(n), 0; s != nil && i < page.MaxRowParts; s, i = page.NextElement(s), i+1 {
+		if s.Data == n.Data {
+			return selector.RegionCost(p, n) == 0
+		}
+	}
+	return false
+}
