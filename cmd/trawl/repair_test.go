@@ -77,6 +77,58 @@ func TestRepairFromTheGateToTheNextRun(t *testing.T) {
 	}
 }
 
+func TestRepairOfTheRulesBesideAProgram(t *testing.T) {
+	t.Parallel()
+	testserver.Find(t, "python3")
+	var class atomic.Value
+	class.Store("old")
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name, isDetail := strings.CutPrefix(r.URL.Path, "/tea/")
+		if isDetail {
+			fmt.Fprintf(w, `<h1 class=%s>Green tea number %s</h1>`, class.Load(), name)
+			return
+		}
+		for i := range 8 {
+			fmt.Fprintf(w, `<li><a class=%s href="/tea/%d">Tea %[2]d</a>`, class.Load(), i)
+		}
+	}))
+	defer site.Close()
+	const program = `import json, sys
+for line in sys.stdin:
+    task = json.loads(line)
+    print(json.dumps({"version": 1, "id": task["id"], "output": %s}), flush=True)
+`
+	for name, c := range map[string]struct{ parsers, output, fault string }{
+		"the program reads the items": {
+			"{list: {follow: {css: a.old, parser: tea}}, tea: {program: python3 p.py}}",
+			`{"items": [{"type": "tea", "data": {"link": task["request"]["url"]}}]}`, "repair cannot change a program",
+		},
+		"the program finds the pages": {
+			"{list: {program: python3 p.py}, tea: {items: {type: tea, fields: {name: h1.old, n: {arg: n}}}}}",
+			`{"requests": [{"url": "/tea/%d" % n, "parser": "tea", "args": {"n": n}} for n in range(8)]}`, "list.program: it makes no request",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			class.Store("old")
+			sh := newShell(t)
+			sh.write("teas.yaml", "start: "+site.URL+"\nlimits: {delay: 0, timeout: 5m}\nparsers: "+c.parsers+"\n")
+			sh.write("p.py", fmt.Sprintf(program, c.output))
+			sh.run(0, "crawl", "teas.yaml", "-o", "teas.jsonl")
+			want := sh.dataByID("teas.jsonl")
+
+			class.Store("new")
+			sh.run(0, "repair", "teas.yaml", "--write").prints("matches nothing")
+			sh.run(0, "crawl", "teas.yaml", "-o", "teas.jsonl")
+			if got := sh.dataByID("teas.jsonl"); len(got) != 8 || !maps.Equal(got, want) {
+				t.Errorf("the items are %v, want %v", got, want)
+			}
+
+			sh.write("p.py", fmt.Sprintf(program, "{}"))
+			sh.run(1, "repair", "teas.yaml").says(c.fault)
+		})
+	}
+}
+
 func TestRepairAfterWordPressSwitchesItsTheme(t *testing.T) {
 	t.Parallel()
 	site := testserver.WordPress(t)

@@ -17,7 +17,7 @@ const urlField = "(url)"
 
 // linkRecord returns what a follow rule read for each page that it led to: the URL, and
 // those args that the page's items or its URL have kept.
-func (r *repairer) linkRecord(s *step, f *followRule) (*record, map[*lastrun.Page]map[string]any) {
+func (r linkChecker) linkRecord(s *step, f *followRule) (*record, map[*lastrun.Page]map[string]any) {
 	node := r.file.At(f.path)
 	rec := &record{name: f.name, fields: r.fieldsAt(f.path.To("args")), pages: s.pages, isFiltered: node.Ways().Has("if", "pattern")}
 	template := r.templatePattern(node.At("url"))
@@ -65,7 +65,7 @@ func (r *repairer) linkRecord(s *step, f *followRule) (*record, map[*lastrun.Pag
 var placeholder = regexp.MustCompile(`\\\$\\\{(\w+)\\\}`)
 
 // templatePattern returns a regex that takes the args from a URL that a template made, or nil.
-func (r *repairer) templatePattern(template spiderfile.Node) *regexp.Regexp {
+func (r linkChecker) templatePattern(template spiderfile.Node) *regexp.Regexp {
 	if !template.IsScalar() {
 		return nil
 	}
@@ -88,7 +88,7 @@ func argInURL(template *regexp.Regexp, address, name string) (string, bool) {
 
 // checkArgs checks the args of a rule whose matches are links. If they can no longer be
 // read from the link, the rule is made to select the row around it.
-func (r *repairer) checkArgs(ctx context.Context, s *step, f *followRule) error {
+func (r linkChecker) checkArgs(ctx context.Context, s *step, f *followRule) error {
 	own := r.file.At(f.path).Ways()[0]
 	rec, byPage := r.linkRecord(s, f)
 	if len(rec.fields) == 0 || len(rec.old) == 0 {
@@ -113,7 +113,7 @@ func (r *repairer) checkArgs(ctx context.Context, s *step, f *followRule) error 
 		}
 	}
 	start := r.draft
-	if err := r.checkFields(ctx, rec, rows); err != nil || len(r.problems) == len(start.problems) {
+	if err := r.fields().checkFields(ctx, rec, rows); err != nil || len(r.problems) == len(start.problems) {
 		return err
 	}
 	asLinks := r.draft
@@ -138,7 +138,7 @@ func linkIn(scope page.Scope) string {
 }
 
 // checkLinkRows checks a rule whose matches are rows, with a "url" that is a field or a template.
-func (r *repairer) checkLinkRows(ctx context.Context, s *step, f *followRule, isOutdated bool) error {
+func (r linkChecker) checkLinkRows(ctx context.Context, s *step, f *followRule, isOutdated bool) error {
 	own := r.file.At(f.path).Ways()[0]
 	rec, _ := r.linkRecord(s, f)
 	if !own.Get("url").IsScalar() {
@@ -153,5 +153,5 @@ func (r *repairer) checkLinkRows(ctx context.Context, s *step, f *followRule, is
 	}
 	source := own.Only(append(sourceKeys(), "attr", "regex")...)
 	list := listRule{name: f.name, path: f.path, ways: ways{source}, rest: own.Without(append(sourceKeys(), "attr", "regex")...), isOutdated: isOutdated}
-	return r.checkList(ctx, rec, list)
+	return listChecker{r.fields()}.checkList(ctx, rec, list)
 }

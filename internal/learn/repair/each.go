@@ -16,6 +16,9 @@ import (
 	"github.com/trawl/trawl/internal/learn/spiderfile"
 )
 
+// A listChecker checks and repairs the rule that selects rows.
+type listChecker struct{ fieldChecker }
+
 // A listRule selects the rows of a record: an "each", or the source of a nested object or of a follow rule.
 type listRule struct {
 	name string
@@ -40,7 +43,7 @@ type listing struct {
 }
 
 // checkList checks the rule that selects a record's rows, and then the record's fields.
-func (r *repairer) checkList(ctx context.Context, rec *record, list listRule) error {
+func (r listChecker) checkList(ctx context.Context, rec *record, list listRule) error {
 	x := newIndex(rec.old)
 	var current listing
 	for _, each := range list.ways {
@@ -121,7 +124,7 @@ func listFault(current, other listing, strays int, fieldsWork bool) string {
 }
 
 // list applies a selector of rows to the pages, and finds each row's record.
-func (r *repairer) list(ctx context.Context, rec *record, list listRule, x *index, each way) listing {
+func (r listChecker) list(ctx context.Context, rec *record, list listRule, x *index, each way) listing {
 	l := listing{each: each}
 	for _, p := range rec.pages {
 		scopes, _ := p.Rows(r.layout.ruleOf(each)) // a rule that is not valid has no rows
@@ -157,7 +160,7 @@ func (r *repairer) list(ctx context.Context, rec *record, list listRule, x *inde
 }
 
 // readAll returns the values, in each row, of the record's fields that read the page.
-func (r *repairer) readAll(ctx context.Context, rec *record, l listing) [][]any {
+func (r listChecker) readAll(ctx context.Context, rec *record, l listing) [][]any {
 	var fields []ways
 	for _, f := range rec.fields {
 		if own := r.pageWays(f); len(own) > 0 {
@@ -173,7 +176,7 @@ func (r *repairer) readAll(ctx context.Context, rec *record, l listing) [][]any 
 
 // strayRows counts the matches that would give a wrong item: one that repeats another, or
 // that lacks most of the values that every known row has, as a table's header does.
-func (r *repairer) strayRows(ctx context.Context, rec *record, l listing) int {
+func (r listChecker) strayRows(ctx context.Context, rec *record, l listing) int {
 	if rec.isFiltered {
 		return 0
 	}
@@ -221,7 +224,7 @@ func (rec *record) hadStrays() bool {
 
 // listCandidates learns selectors of rows from a few of the records that the pages still
 // show. It returns those that find other records too, the best first.
-func (r *repairer) listCandidates(ctx context.Context, rec *record, list listRule, x *index) (all []listing) {
+func (r listChecker) listCandidates(ctx context.Context, rec *record, list listRule, x *index) (all []listing) {
 	const examplesPerPage, maxPages = 2, 2
 	var found []way
 	var others []*page.Page
@@ -310,7 +313,7 @@ func containerOf(p *page.Page, values []any) (container *html.Node) {
 }
 
 // listEvidence counts the known rows but the one that the selector was learned from.
-func (r *repairer) listEvidence(rec *record, l, current listing) Evidence {
+func (r listChecker) listEvidence(rec *record, l, current listing) Evidence {
 	e := Evidence{Unit: "row", Learned: 1, Checked: l.known - 1, Same: l.known - 1}
 	on := func(l listing, p *sampled) string {
 		return count(len(slices.DeleteFunc(slices.Clone(l.rows), func(row row) bool { return row.page != p })), "row")

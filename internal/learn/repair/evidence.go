@@ -163,7 +163,7 @@ func (t *target) accepts(c *candidate, current *comparison, learned []int) bool 
 // often remains in the page's title, in a URL or in a sentence.
 func (t *target) readsLeftover(c *candidate) bool {
 	cutsHidden := func(w way) bool { return w.Has("regex") && isHidden(w) }
-	if slices.ContainsFunc(c.ways, cutsHidden) && !slices.ContainsFunc(t.ways, isHidden) {
+	if slices.ContainsFunc(c.ways, cutsHidden) && t.turnsHidden(c.ways) {
 		return true
 	}
 	return c.ways.Has("regex") && !t.ways.Has("regex") && c.count(lost, missed, odd, displaced) > c.filled()/10
@@ -173,7 +173,7 @@ func (t *target) readsLeftover(c *candidate) bool {
 // while the old rule still works and reads another value that the page shows.
 func (t *target) readsOutdatedCopy(c *candidate, current *comparison) bool {
 	stillWorks := 2*current.count(same, changed, displaced) >= current.filled()
-	if !stillWorks || !slices.ContainsFunc(c.ways, isHidden) || slices.ContainsFunc(t.ways, isHidden) {
+	if !stillWorks || !t.turnsHidden(c.ways) {
 		return false
 	}
 	for i, o := range current.outcomes {

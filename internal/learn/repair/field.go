@@ -14,6 +14,12 @@ import (
 // maxRows is how many of a list's known rows a field is checked in, and how many of its new ones.
 const maxRows = 40
 
+// A fieldChecker checks and repairs the fields of a record.
+type fieldChecker struct {
+	*editor
+	probe *probe
+}
+
 // A target is a field to check, with its examples.
 type target struct {
 	recordField
@@ -51,18 +57,8 @@ func (t *target) unit() string {
 	return "page"
 }
 
-// pageWays returns a field's alternatives that read the page.
-func (r *repairer) pageWays(f recordField) (own ways) {
-	for _, w := range r.file.At(f.path).Ways() {
-		if readsPage(w) {
-			own = append(own, w.Without("next").With(f.reading...))
-		}
-	}
-	return own
-}
-
 // newTarget returns nil for a field that has no selector to repair, or that the last run did not have.
-func (r *repairer) newTarget(rec *record, f recordField, rows []row) *target {
+func (r fieldChecker) newTarget(rec *record, f recordField, rows []row) *target {
 	t := &target{
 		recordField: f, record: rec, probe: r.probe, ways: r.pageWays(f), isKey: slices.Contains(rec.key, f.name),
 		located: map[int][]*html.Node{}, present: map[int]bool{}, everywhere: map[*sampled][]nodeValues{},
@@ -100,7 +96,7 @@ func (r *repairer) newTarget(rec *record, f recordField, rows []row) *target {
 }
 
 // fallbacks returns the constants that a field has when nothing matches.
-func (r *repairer) fallbacks(f recordField) (texts []string) {
+func (r fieldChecker) fallbacks(f recordField) (texts []string) {
 	for _, w := range r.file.At(f.path).Ways() {
 		for _, e := range w.Only("default", "value") {
 			texts = append(texts, r.layout.expand(spiderfile.Value(e.Value).Text()))
@@ -129,7 +125,7 @@ func (t *target) oldFillRate() float64 {
 	return float64(filled) / float64(len(t.record.old))
 }
 
-func (r *repairer) checkField(ctx context.Context, t *target) error {
+func (r fieldChecker) checkField(ctx context.Context, t *target) error {
 	values, err := t.read(ctx, t.ways)
 	if err != nil {
 		return err
@@ -164,7 +160,7 @@ func (r *repairer) checkField(ctx context.Context, t *target) error {
 
 // complete turns a rule that was tried into the one to write. It gets the field's
 // "next", "required" or "default", and its alternatives that do not read the page.
-func (r *repairer) complete(t *target, tried ways) ways {
+func (r fieldChecker) complete(t *target, tried ways) ways {
 	var readingKeys []string
 	for _, e := range t.reading {
 		readingKeys = append(readingKeys, e.Key)
@@ -186,10 +182,10 @@ func (r *repairer) complete(t *target, tried ways) ways {
 
 // explain reports a field that differs from the last run and has no better rule, unless
 // the difference is only that some values have changed.
-func (r *repairer) explain(t *target, current *comparison, matches bool) {
+func (r fieldChecker) explain(t *target, current *comparison, matches bool) {
 	filled := current.filled()
 	isEmpty := 2*current.count(lost, missed, odd) > filled || current.count(missed) >= max(2, (filled+3)/4)
-	isOther := 4*current.count(same) <= filled && !t.hasDrifted(current)
+	isOther := 4*current.count(same) <= filled && (!t.hasDrifted(current) || t.readsOtherItems(current))
 	if !isEmpty && !isOther {
 		return
 	}

@@ -15,6 +15,15 @@ import (
 	"github.com/trawl/trawl/internal/learn/spiderfile"
 )
 
+// A linkChecker checks and repairs follow rules and their args.
+type linkChecker struct {
+	*editor
+	probe   *probe
+	history *history
+}
+
+func (r linkChecker) fields() fieldChecker { return fieldChecker{r.editor, r.probe} }
+
 // A step is the way from the pages of one parser to those of another, or of the same.
 // The store does not say which follow rule led to a page, so a step's rules are checked together.
 type step struct {
@@ -25,7 +34,7 @@ type step struct {
 	links map[*followRule][][]string
 }
 
-func (r *repairer) checkLinks(ctx context.Context, from, to *parser, pages []*sampled) error {
+func (r linkChecker) checkLinks(ctx context.Context, from, to *parser, pages []*sampled) error {
 	rules := from.rulesTo(to)
 	if slices.ContainsFunc(rules, func(f *followRule) bool { return f.opaque }) {
 		return nil // see verify
@@ -34,11 +43,11 @@ func (r *repairer) checkLinks(ctx context.Context, from, to *parser, pages []*sa
 	for _, f := range rules {
 		s.links[f] = r.probe.links(ctx, r.file.At(f.path).Ways()[0], pages)
 	}
-	next := r.checkNextPage(ctx, s)
+	checked := paginationChecker{r.editor, r.probe}.checkPagination(ctx, s)
 	for _, f := range rules {
 		var err error
 		switch own := r.file.At(f.path).Ways()[0]; {
-		case f == next:
+		case slices.Contains(checked, f):
 		case own.Has("url"):
 			err = r.checkLinkRows(ctx, s, f, false)
 		default:
@@ -142,7 +151,7 @@ type linkCandidate struct {
 }
 
 // checkLinkRule checks a rule whose matches are links, and then its args.
-func (r *repairer) checkLinkRule(ctx context.Context, s *step, f *followRule) error {
+func (r linkChecker) checkLinkRule(ctx context.Context, s *step, f *followRule) error {
 	own, wanted := r.file.At(f.path).Ways()[0], s.wanted(f)
 	current := s.reachOf(s.links[f], wanted)
 	isMissing := 10*len(current.found) < 9*len(wanted) && !s.isLeftToAnother(f)
@@ -217,7 +226,7 @@ func linkFault(current, other reach, wanted int, isMissing bool) string {
 
 // linkCandidates learns sources from one of the wanted links, and returns those that lead
 // to most of the others and to no pages of another kind. The best come first.
-func (r *repairer) linkCandidates(ctx context.Context, s *step, own way, wanted map[*lastrun.Page]bool) (all []linkCandidate) {
+func (r linkChecker) linkCandidates(ctx context.Context, s *step, own way, wanted map[*lastrun.Page]bool) (all []linkCandidate) {
 	seen := map[string]bool{}
 	for _, found := range s.linkSources(ctx, wanted) {
 		for _, source := range []way{found.With(own.Only("pattern")...), found} {

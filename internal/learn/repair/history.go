@@ -154,9 +154,14 @@ func (h *history) fit(p *lastrun.Page, by *parser) int {
 }
 
 func (h *history) rate(p *lastrun.Page, by *parser) (score int) {
+	// A program may lead anywhere, so its pages' children say less than those of rules.
+	const forItems, forChildren, forProgram = 4, 2, 1
+	mayGive := func(item lastrun.Item) bool {
+		return by.emits(item.Type) || by.hasProgram && h.layout.isFromProgram(item)
+	}
 	switch {
-	case slices.ContainsFunc(p.Items, func(item lastrun.Item) bool { return by.emits(item.Type) }):
-		score = 2
+	case slices.ContainsFunc(p.Items, mayGive):
+		score = forItems
 	case len(p.Items) > 0:
 		return -1
 	case !by.hasRules():
@@ -169,8 +174,10 @@ func (h *history) rate(p *lastrun.Page, by *parser) (score int) {
 		best = max(best, fit)
 	}
 	switch {
+	case best > 0 && by.hasProgram:
+		return score + forProgram
 	case best > 0:
-		return score + 1
+		return score + forChildren
 	case best < 0 && len(p.Children) > 0 && score == 0:
 		return -1
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trawl/trawl/internal/learn/lastrun"
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/spiderfile"
 )
@@ -28,6 +29,8 @@ type parser struct {
 	items   []*itemRule
 	follows []*followRule
 	args    []string // that requests pass to it
+	// hasProgram says that a program does some of its work. That may give any item or request.
+	hasProgram bool
 }
 
 type itemRule struct {
@@ -56,7 +59,7 @@ type followRule struct {
 	pattern *regexp.Regexp // or nil
 	// copies has, for each of its args that is a copy of one of the page's, the name of that one.
 	copies map[string]string
-	// opaque says that its request cannot be made again from a URL: it has a body or a secret.
+	// opaque says that its request cannot be made again from a URL: it has a body or a secret, or a program makes it.
 	opaque bool
 }
 
@@ -79,6 +82,7 @@ func readLayout(file *spiderfile.File, vars map[string]string) *layout {
 	for _, p := range l.parsers {
 		node := file.At(p.path)
 		p.args = append(p.args, texts(node.At("args"))...)
+		p.hasProgram = node.At("program").Exists()
 		if node.At("download").Exists() {
 			continue // it does not read its page
 		}
@@ -88,8 +92,29 @@ func readLayout(file *spiderfile.File, vars map[string]string) *layout {
 		for i, follow := range node.At("follow").Members() {
 			p.follows = append(p.follows, l.readFollowRule(p, i, follow))
 		}
+		if p.hasProgram {
+			l.addProgramRules(p)
+		}
 	}
 	return l
+}
+
+// addProgramRules gives a program's parser an opaque rule for each parser that its own rules do not lead to.
+func (l *layout) addProgramRules(p *parser) {
+	for _, to := range l.parsers {
+		if len(p.rulesTo(to)) == 0 {
+			p.follows = append(p.follows, &followRule{name: p.name + ".program", path: p.path.To("program"), to: to, opaque: true})
+		}
+	}
+}
+
+func (l *layout) hasPrograms() bool {
+	return slices.ContainsFunc(l.parsers, func(p *parser) bool { return p.hasProgram })
+}
+
+// isFromProgram reports whether no rule gives items of an item's type.
+func (l *layout) isFromProgram(item lastrun.Item) bool {
+	return !slices.ContainsFunc(l.parsers, func(p *parser) bool { return p.emits(item.Type) })
 }
 
 func texts(list spiderfile.Node) (all []string) {

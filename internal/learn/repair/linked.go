@@ -27,7 +27,7 @@ func (t *target) isFirstPart(old, value any) bool {
 }
 
 // checkContinuation checks a field's "next" on the pages that have only the first part of its value.
-func (r *repairer) checkContinuation(ctx context.Context, t *target) error {
+func (r fieldChecker) checkContinuation(ctx context.Context, t *target) error {
 	own := r.file.At(t.path).Ways()
 	if !t.continues || t.record.each != nil {
 		return nil
@@ -71,7 +71,7 @@ func (r *repairer) checkContinuation(ctx context.Context, t *target) error {
 }
 
 // checkLinkedField checks that a field's "from" still finds a link. The other page is not fetched.
-func (r *repairer) checkLinkedField(ctx context.Context, rec *record, f recordField) {
+func (r fieldChecker) checkLinkedField(ctx context.Context, rec *record, f recordField) {
 	name := rec.name + "." + f.name
 	hadValue := slices.ContainsFunc(rec.pages, func(p *sampled) bool {
 		return slices.ContainsFunc(rec.oldOn(p), func(old map[string]any) bool { return !field.IsEmpty(old[f.name]) })

@@ -34,7 +34,7 @@ func (t *target) isPresent(ctx context.Context, i int) bool {
 // isShown reports whether a reader sees the last run's value in a row. For a field that
 // was read from a hidden place, any place counts.
 func (t *target) isShown(ctx context.Context, i int) bool {
-	if !t.isPresent(ctx, i) || t.rows[i].Node == nil || slices.ContainsFunc(t.ways, isHidden) {
+	if !t.isPresent(ctx, i) || t.rows[i].Node == nil || t.readsHidden() {
 		return t.isPresent(ctx, i)
 	}
 	p := t.rows[i].Page

@@ -4,30 +4,58 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/trawl/trawl/internal/learn/pagination"
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/spiderfile"
 )
 
-// checkNextPage checks the rule that leads from a list's page to the next. It returns
-// that rule if there is nothing more to check in it.
-func (r *repairer) checkNextPage(ctx context.Context, s *step) *followRule {
+// A paginationChecker checks and repairs the rules that lead through a list's pages.
+type paginationChecker struct {
+	*editor
+	probe *probe
+}
+
+// A direction is a way through the pages of a list.
+type direction struct {
+	find  func(pagination.Page) (pagination.Link, bool)
+	learn func(...pagination.Page) (pagination.Rule, bool)
+}
+
+// checkPagination checks the rules that lead through a list's pages. It returns those
+// in which there is nothing more to check.
+func (r paginationChecker) checkPagination(ctx context.Context, s *step) []*followRule {
 	if s.from != s.to {
 		return nil
 	}
-	next := s.nextPages()
+	rules := s.from.rulesTo(s.to)
+	onward, backward := direction{pagination.Next, pagination.Learn}, direction{pagination.Newer, pagination.LearnNewer}
+	if !s.wentToNewer() {
+		return []*followRule{r.checkNextPage(ctx, s, onward, rules)}
+	}
+	if len(rules) == 1 {
+		return []*followRule{r.checkNextPage(ctx, s, backward, rules)}
+	}
+	newer := r.newerPageRule(rules)
+	others := slices.DeleteFunc(rules, func(f *followRule) bool { return f == newer })
+	return []*followRule{r.checkNextPage(ctx, s, onward, others), r.checkNextPage(ctx, s, backward, []*followRule{newer})}
+}
+
+// checkNextPage checks that one of some rules leads from each page of a list to the next
+// in a direction. It returns that rule if there is nothing more to check in it.
+func (r paginationChecker) checkNextPage(ctx context.Context, s *step, d direction, rules []*followRule) *followRule {
+	next := s.nextPages(d)
 	first := slices.IndexFunc(next, func(url string) bool { return url != "" })
 	if first < 0 {
 		return r.checkNextPageIsGone(s)
 	}
-	rules := s.from.rulesTo(s.to)
-	for _, f := range rules {
+	for _, f := range s.from.rulesTo(s.to) {
 		if s.countNext(s.links[f], next) == s.countNext(nil, next) {
 			return nil
 		}
 	}
-	f := r.nextPageRule(s)
+	f := r.nextPageRule(s, rules)
 	own := r.file.At(f.path).Ways()[0]
 	// A rule for a longer step, such as the next ten pages, or one that counts, still gets there.
 	if own.Has("url") && !s.matchesNothing(f) || r.isEdited(f.path) && !s.matchesNothing(f) {
@@ -42,7 +70,7 @@ func (r *repairer) checkNextPage(ctx context.Context, s *step) *followRule {
 	}
 	lists := []pagination.Page{s.pages[first].asList()}
 	for {
-		found, ok := pagination.Learn(lists...)
+		found, ok := d.learn(lists...)
 		source := spiderfile.WayOf(rule.Rule{CSS: found.CSS, XPath: found.XPath})
 		links := r.probe.links(ctx, source, s.pages)
 		failed := s.firstFailure(links, next)
@@ -61,11 +89,11 @@ func (r *repairer) checkNextPage(ctx context.Context, s *step) *followRule {
 }
 
 // nextPages returns the URL of the page after each sampled one, or "".
-func (s *step) nextPages() []string {
+func (s *step) nextPages(d direction) []string {
 	next := make([]string, len(s.pages))
 	for i, p := range s.pages {
 		if p.Root != nil {
-			link, _ := pagination.Next(p.asList())
+			link, _ := d.find(p.asList())
 			next[i] = link.URL
 		}
 	}
@@ -116,7 +144,7 @@ func (s *step) wasNextPage(i int, next string) bool {
 var pagingWords = regexp.MustCompile(`(?i)next|pag|more|older|下一?[页頁]|次`)
 
 // nextPageRule returns the rule that is most likely meant for the next page.
-func (r *repairer) nextPageRule(s *step) *followRule {
+func (r paginationChecker) nextPageRule(s *step, rules []*followRule) *followRule {
 	likelihood := func(f *followRule) (n int) {
 		if pagingWords.MatchString(ownSource(r.file.At(f.path).Ways()[0]).String()) {
 			n += 2
@@ -126,12 +154,36 @@ func (r *repairer) nextPageRule(s *step) *followRule {
 		}
 		return n
 	}
-	return slices.MaxFunc(s.from.rulesTo(s.to), func(a, b *followRule) int { return likelihood(a) - likelihood(b) })
+	return slices.MaxFunc(rules, func(a, b *followRule) int { return likelihood(a) - likelihood(b) })
+}
+
+// newerPageRule returns the last rule that names newer posts, or else the last of all.
+func (r paginationChecker) newerPageRule(rules []*followRule) *followRule {
+	for _, f := range slices.Backward(rules) {
+		if strings.Contains(strings.ToLower(ownSource(r.file.At(f.path).Ways()[0]).String()), "newer") {
+			return f
+		}
+	}
+	return rules[len(rules)-1]
+}
+
+// wentToNewer reports whether the last run went from a start page to a page of newer posts,
+// and had a rule for that alone.
+func (s *step) wentToNewer() bool {
+	return slices.ContainsFunc(s.pages, func(p *sampled) bool {
+		if p.Root == nil || p.old == nil || p.old.Parent != nil {
+			return false
+		}
+		link, ok := pagination.Newer(p.asList())
+		_, hasOlder := pagination.Next(p.asList())
+		hasOwnRule := len(s.from.rulesTo(s.to)) > 1 || !hasOlder
+		return ok && hasOwnRule && slices.Contains(p.old.Children, s.at(link.URL))
+	})
 }
 
 // checkNextPageIsGone reports a list whose later pages still exist, though nothing leads to them.
-func (r *repairer) checkNextPageIsGone(s *step) *followRule {
-	f := r.nextPageRule(s)
+func (r paginationChecker) checkNextPageIsGone(s *step) *followRule {
+	f := r.nextPageRule(s, s.from.rulesTo(s.to))
 	if !s.isIdle() || len(s.wanted(f)) > 0 {
 		return nil
 	}

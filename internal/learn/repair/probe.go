@@ -40,7 +40,11 @@ func newProbe(file *spiderfile.File, l *layout, options spider.Options) *probe {
 		args[i] = rule.Key(args[i])
 	}
 	slices.Sort(args)
-	fmt.Fprintf(&text, "start: []\nparsers:\n page:\n  args: [%s]\n", strings.Join(slices.Compact(args), ", "))
+	text.WriteString("start: []\nparsers:\n")
+	if l.hasPrograms() {
+		text.WriteString(" program: {remote: true}\n") // like a program, it may pass any arg
+	}
+	fmt.Fprintf(&text, " page:\n  args: [%s]\n", strings.Join(slices.Compact(args), ", "))
 	return &probe{text.String(), options}
 }
 

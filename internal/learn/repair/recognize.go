@@ -10,9 +10,15 @@ import (
 	"github.com/trawl/trawl/internal/learn/page"
 )
 
+// A recognizer tells the pages that the last run read from block pages and login forms.
+type recognizer struct {
+	*editor
+	history *history
+}
+
 // recognize returns a parser's pages that can serve as evidence. If there are none, or most
 // are not the pages that they were, it reports the problem and returns none.
-func (r *repairer) recognize(ctx context.Context, p *parser, s *sampler) []*sampled {
+func (r recognizer) recognize(ctx context.Context, p *parser, s *sampler) []*sampled {
 	ofOther := func(page *sampled) bool { return page.parser != p }
 	asked, pages := slices.DeleteFunc(slices.Clone(s.asked), ofOther), slices.DeleteFunc(slices.Clone(s.pages), ofOther)
 	// An archive also has the answers from before the site changed.
@@ -30,7 +36,8 @@ func (r *repairer) recognize(ctx context.Context, p *parser, s *sampler) []*samp
 	}
 	var known, foreign []*sampled
 	for _, page := range pages {
-		if r.showsLastRun(page, s.job.Spider.Gate.NotFromPage) || isParsed(ctx, page, s.job) && !isRepeated(page, pages) {
+		isProgramOnly := p.hasProgram && len(p.items) == 0 // see verifyProgram
+		if isProgramOnly || r.showsLastRun(page, s.job.Spider.Gate.NotFromPage) || isParsed(ctx, page, s.job) && !isRepeated(page, pages) {
 			known = append(known, page)
 		} else {
 			foreign = append(foreign, page)
@@ -50,7 +57,7 @@ func (r *repairer) recognize(ctx context.Context, p *parser, s *sampler) []*samp
 }
 
 // showsLastRun reports whether a page has any value or link that the run found on such pages.
-func (r *repairer) showsLastRun(p *sampled, notFromPage []string) bool {
+func (r recognizer) showsLastRun(p *sampled, notFromPage []string) bool {
 	if !p.parser.isDetail() && slices.ContainsFunc(p.Anchors(), func(link page.Link) bool {
 		old := r.history.at(link.URL)
 		return old != nil && old.Parent != nil && r.history.parserOf[old.Parent] == p.parser

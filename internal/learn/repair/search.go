@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -83,9 +82,8 @@ func (t *target) search(ctx context.Context, current *comparison) (best *candida
 
 // isBetter prefers any rule that reads what the page shows, if the old one did: a hidden copy may be out of date.
 func (t *target) isBetter(c, than *candidate) bool {
-	hides := func(all ways) bool { return slices.ContainsFunc(all, isHidden) }
-	if !hides(t.ways) && hides(c.ways) != hides(than.ways) && c.count(lost, missed, odd) == than.count(lost, missed, odd) {
-		return hides(than.ways)
+	if t.turnsHidden(c.ways) != t.turnsHidden(than.ways) && c.count(lost, missed, odd) == than.count(lost, missed, odd) {
+		return t.turnsHidden(than.ways)
 	}
 	return c.merit() > than.merit()
 }
@@ -123,18 +121,10 @@ func (t *target) candidates(ctx context.Context, learned, working []int) ([]*can
 	}
 	for i, c := range all {
 		c.comparison, c.learned = t.compare(ctx, values[i]), learned
-		c.cost += t.departure(c.ways)
+		c.cost += t.departure(c.ways) + t.ambiguity(c.ways)
 	}
 	slices.SortStableFunc(all, func(a, b *candidate) int { return cmp.Compare(b.merit(), a.merit()) })
 	return all, nil
-}
-
-var hiddenPlace = regexp.MustCompile(`^(head\b|title$|meta\b|script\b|link\b)|//(title|meta|script)\b`)
-
-// isHidden reports whether a way reads what a reader of the page does not see.
-func isHidden(w way) bool {
-	isLink := w.Get("attr").Text() == "href" && !w.Has("regex") || w.Get("attr").Text() == "datetime"
-	return w.Has("in", "page") || w.Has("attr") && !isLink || hiddenPlace.MatchString(w.Get("css").Text()+w.Get("xpath").Text())
 }
 
 // isFirstParagraph reports whether a way would lose the rest of a text that has several paragraphs.
@@ -149,7 +139,7 @@ func (t *target) departure(all ways) (cost float64) {
 	if all.Has("regex") && !t.ways.Has("regex") {
 		cost += 3
 	}
-	if slices.ContainsFunc(all, isHidden) && !slices.ContainsFunc(t.ways, isHidden) {
+	if t.turnsHidden(all) {
 		cost += 5
 	}
 	if t.ways.Has("expr") && !all.Has("expr") {

@@ -9,10 +9,18 @@ import (
 	"github.com/trawl/trawl/spider"
 )
 
+// A verifier checks the repaired spider as a whole.
+type verifier struct {
+	*editor
+	history *history
+	// usable are the sampled pages that can serve as evidence.
+	usable []*sampled
+}
+
 // verify runs the whole spider, with its fixes, on the sampled pages. It finds what the
 // checks of single rules cannot: a broken condition, a failing page, or a rule that
 // repair cannot learn.
-func (r *repairer) verify(ctx context.Context) error {
+func (r verifier) verify(ctx context.Context, job Job) error {
 	if len(r.problems) > 0 {
 		return nil
 	}
@@ -20,10 +28,13 @@ func (r *repairer) verify(ctx context.Context) error {
 		r.fail(TooLittleEvidence, "parsers", spiderfile.Path{"parsers"}, "", "no page of run %d can be read with this spider's rules; its start URLs or item types may have changed", r.history.run.Number)
 		return nil
 	}
-	def, err := spider.Parse(r.file.Bytes(), r.options)
+	def, err := spider.Parse(r.file.Bytes(), job.Options)
 	if err != nil {
 		r.fail(Unverified, "parsers", spiderfile.Path{"parsers"}, "", "the spider would not be valid with these fixes: %v", err)
 		return nil
+	}
+	if err := job.OpenPrograms(def); err != nil {
+		return err
 	}
 	for _, p := range r.layout.parsers {
 		var results []parsed
@@ -60,11 +71,14 @@ func failing(results []parsed, had, has func(parsed) bool) (lacking []parsed, to
 	return lacking, total
 }
 
-func (r *repairer) verifyParser(p *parser, results []parsed) {
+func (r verifier) verifyParser(p *parser, results []parsed) {
 	lacking, total := failing(results, func(page parsed) bool { return r.hasAllInputs(page.sampled) }, func(page parsed) bool { return page.err == nil })
 	if 4*len(lacking) > total {
 		r.fail(Unverified, p.name, p.path, lacking[0].URL, "%d of %s would fail: %v", len(lacking), count(total, "page"), lacking[0].err)
 		return
+	}
+	if p.hasProgram {
+		r.verifyProgram(p, results)
 	}
 	for _, rule := range p.items {
 		lacking, total := failing(results, func(page parsed) bool { return len(itemsOn(page.old, rule)) > 0 }, func(page parsed) bool {
@@ -87,13 +101,29 @@ func (r *repairer) verifyParser(p *parser, results []parsed) {
 	}
 }
 
-func (r *repairer) ledTo(p *sampled, to *parser) bool {
+// verifyProgram checks that a program still gives items. Their values are not compared.
+func (r verifier) verifyProgram(p *parser, results []parsed) {
+	had := func(page parsed) bool {
+		return page.old != nil && slices.ContainsFunc(page.old.Items, r.layout.isFromProgram)
+	}
+	has := func(page parsed) bool {
+		return slices.ContainsFunc(page.out.Items, func(item trawl.Item) bool { return !p.emits(item.Type) })
+	}
+	lacking, total := failing(results, had, has)
+	if 2*len(lacking) > total {
+		r.fail(Unverified, p.name+".program", p.path.To("program"), lacking[0].URL, "it gives no items on %d of %s, and repair cannot change a program", len(lacking), count(total, "page"))
+	} else if total > 0 {
+		r.note("The program of %s still gives items. Their values were not checked.", p.name)
+	}
+}
+
+func (r verifier) ledTo(p *sampled, to *parser) bool {
 	return len(r.history.childrenOf(p.old, to)) > 0
 }
 
 // hasAllInputs reports whether a page has the args that it had in the last run, and needs
 // no other page. Otherwise it may fail for that reason alone.
-func (r *repairer) hasAllInputs(p *sampled) bool {
+func (r verifier) hasAllInputs(p *sampled) bool {
 	readsOthers := slices.ContainsFunc(p.parser.items, func(item *itemRule) bool { return item.hasFrom })
 	return p.old != nil && !readsOthers && !slices.ContainsFunc(p.parser.args, func(name string) bool {
 		traced, ok := r.history.arg(p.old, name)

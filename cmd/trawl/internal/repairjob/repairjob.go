@@ -46,9 +46,6 @@ func Run(ctx context.Context, store frontier.Store, req Request, opts jobspec.Op
 			return nil, err
 		}
 	}
-	if spec.ProgramsDigest != "" {
-		return nil, invalid.Errorf("a parser of this spider is a program, and repair works only on spiders made of rules; use 'trawl try' to find what has changed")
-	}
 	if job.File == nil {
 		job.File = []byte(spec.Spider)
 	}
@@ -56,10 +53,11 @@ func Run(ctx context.Context, store frontier.Store, req Request, opts jobspec.Op
 	if err != nil {
 		return nil, err
 	}
-	job.Spider, err = spec.NewSpider(opts)
+	def, err := spec.NewDefinition(opts)
 	if err != nil {
 		return nil, err
 	}
+	job.Spider = def.Spider
 	job.Listed = job.Listed || len(job.Spider.Start) == 0 && job.Spider.MoreStart == nil // from standard input
 	job.Options = spider.Options{File: spec.File, Vars: spec.Vars, Getenv: opts.Getenv, Confined: spec.Submitted}
 	if opts.Getenv == nil {
@@ -73,6 +71,10 @@ func Run(ctx context.Context, store frontier.Store, req Request, opts jobspec.Op
 
 	var opened connect.Closers
 	defer opened.CloseAll()
+	job.OpenPrograms = func(def *spider.Definition) error { return runner.OpenPrograms(spec, def, opts, &opened) }
+	if err := job.OpenPrograms(def); err != nil {
+		return nil, err
+	}
 	fetcher, err := openFetcher(ctx, spec, job.Spider, opts, &opened)
 	if err != nil {
 		return nil, err

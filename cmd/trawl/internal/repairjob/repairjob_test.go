@@ -64,6 +64,11 @@ func getenv(string) (string, bool) { return "open-sesame", true }
 
 func newTrial(t *testing.T, parsers string, d design) *trial {
 	t.Helper()
+	return newTrialAt(t, "/", parsers, d)
+}
+
+func newTrialAt(t *testing.T, start, parsers string, d design) *trial {
+	t.Helper()
 	store, err := sqlite.Open(filepath.Join(t.TempDir(), "trawl.db"))
 	if err != nil {
 		t.Fatal(err)
@@ -73,7 +78,7 @@ func newTrial(t *testing.T, parsers string, d design) *trial {
 	if strings.Contains(parsers, "login:") {
 		tr.change(func() { tr.password, _ = getenv("") })
 	}
-	tr.text = "name: teas\nvars: {site: '" + tr.URL + "'}\nstart: ${site}/\nlimits: {delay: 0}\n" + parsers
+	tr.text = "name: teas\nvars: {site: '" + tr.URL + "'}\nstart: ${site}" + start + "\nlimits: {delay: 0}\n" + parsers
 	tr.crawl(tr.text, store)
 	run, err := frontier.Latest(t.Context(), frontier.Unwrap(store), "teas")
 	if err == nil {
@@ -304,6 +309,11 @@ func TestRepairNeverGuesses(t *testing.T) {
 			name: "only a mention in a hidden text is left", spider: detailSpider, rule: "tea.maker", kind: repair.Unverified,
 			after: design{list: oldList, detail: withoutMaker(newDetail) + `<meta name=description content="Buy tea from {{.Maker}} online">`},
 		},
+		{
+			name: "only the prices of other items are left", spider: detailSpider, rule: "tea.price", kind: repair.Gone,
+			after: design{list: oldList, detail: replace(oldDetail, "<p class=price>${{.Price}}.50</p>", "") +
+				`<ul><li><a href=/p/41>Cup</a><p class=price>${{.Price}}.75</p><li><a href=/p/42>Pot</a><p class=price>${{.Price}}.95</p></ul>`},
+		},
 		{name: "a blocked list", spider: rowSpider, after: design{list: blockPage}, rule: "list", kind: repair.Unrecognized},
 		{name: "blocked details", spider: detailSpider, after: design{list: oldList, detail: blockPage}, rule: "detail", kind: repair.Unrecognized},
 		{name: "a known block page", spider: "retry_if: {regex: Checking your}\n" + rowSpider, after: design{list: blockPage}, rule: "list", kind: repair.Unavailable},
@@ -367,6 +377,44 @@ func TestRepairLeavesWorkingRulesAlone(t *testing.T) {
 				t.Errorf("problems %+v, and\n%s", report.Problems, report.Diff)
 			}
 		})
+	}
+}
+
+func TestALabelledFieldIsNotMovedToAnOutdatedCopy(t *testing.T) {
+	const parsers = "parsers: {list: {follow: {css: a.name, parser: detail}}, detail: {items: {type: tea, fields: {name: h1, maker: {in: {label: Maker}, css: a}}}}}"
+	const detail = `<h1>{{.Name}}</h1><dl><dt>Maker<dd><a href=/m>{{.Maker}}</a></dl><meta name=keywords content="tea,{{.Maker}},{{.ID}}">`
+	tr := newTrial(t, parsers, design{list: oldList, detail: detail})
+	tr.change(func() {
+		tr.design.detail = replace(detail, "/m>{{.Maker}}", "/m>{{if lt .ID 8}}Moon Farm{{else}}{{.Maker}}{{end}}") + `<p>Once sold by {{.Maker}}</p>`
+	})
+	if report := tr.repair(); strings.Contains(report.Diff, "meta") && strings.Contains(report.Diff, "keywords") {
+		t.Errorf("the diff is\n%s", report.Diff)
+	}
+}
+
+func TestRepairPrefersASelectorThatMatchesOnce(t *testing.T) {
+	const parsers = "parsers: {list: {follow: {css: a.name, parser: detail}}, detail: {items: {type: tea, fields: {name: '#top', maker: i}}}}"
+	tr := newTrial(t, parsers, design{list: oldList, detail: `<p id=top>{{.Name}}</p><i>{{.Maker}}</i>`})
+	tr.change(func() {
+		tr.design.detail = `<h2><span class=words>{{.Name}}</span></h2><i>{{.Maker}}</i>` + strings.Repeat(`<p><span class=words>More</span></p>`, 9)
+	})
+	if fixes := tr.repair().Fixes; len(fixes) != 1 || !strings.Contains(fixes[0].New, "h2") {
+		t.Errorf("the fixes are %+v", fixes)
+	}
+}
+
+func TestRepairRestoresBothDirections(t *testing.T) {
+	const parsers = "parsers: {list: {items: {type: tea, each: li.product, key: [name], fields: {name: a.name}}, follow: [{css: a.up}, {css: a.down}]}}"
+	list := strings.Split(oldList, "{{with")[0] + `{{with .Next}}<a class=up href="{{.}}">Older posts</a>{{end}}
+		{{if eq .Page 2}}<a class=down href="/">Newer posts</a>{{else if eq .Page 3}}<a class=down href="/?page=2">Newer posts</a>{{end}}`
+	tr := newTrialAt(t, "/?page=2", parsers, design{list: list})
+	tr.change(func() { tr.design.list = replace(list, "class=up", "", "class=down", "") })
+	report := tr.repair()
+	if len(report.Fixes) != 2 || report.Repaired == nil {
+		t.Fatalf("the fixes are %+v, and the problems %+v", report.Fixes, report.Problems)
+	}
+	if items := tr.crawl(string(report.Repaired), nil); len(items) != len(tr.products) {
+		t.Errorf("%d items, with\n%s", len(items), report.Repaired)
 	}
 }
 
