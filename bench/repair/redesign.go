@@ -22,7 +22,7 @@ func (r redesign) hash(parts ...string) uint32 {
 
 // picks is true for a share of the kinds of element.
 func (r redesign) picks(what string, n *html.Node, percent uint32) bool {
-	return r.hash(what, n.Data, attr(n, "class"), attr(n, "id"))%100 < percent
+	return r.hash(what, n.Data, namesOf(n).class, namesOf(n).id)%100 < percent
 }
 
 func (r redesign) apply(doc *html.Node) {
@@ -68,7 +68,7 @@ func (r redesign) name(old string) string {
 }
 
 func (r redesign) wrapContent(n *html.Node) {
-	wrapper := &html.Node{Type: html.ElementNode, Attr: []html.Attribute{{Key: "class", Val: r.name("in " + n.Data + attr(n, "class"))}}}
+	wrapper := &html.Node{Type: html.ElementNode, Attr: []html.Attribute{{Key: "class", Val: r.name("in " + n.Data + namesOf(n).class)}}}
 	switch n.DataAtom {
 	case atom.Div, atom.Td, atom.Li, atom.Dd:
 		wrapper.Data = "div"
@@ -142,11 +142,17 @@ func isInBody(n *html.Node) bool {
 	return false
 }
 
-func attr(n *html.Node, name string) string {
-	for _, a := range n.Attr {
-		if a.Key == name {
-			return a.Val
+// names are the attributes that a redesign renames.
+type names struct{ class, id string }
+
+func namesOf(n *html.Node) (found names) {
+	for _, a := range slices.Backward(n.Attr) { // the first of a repeated attribute counts
+		switch a.Key {
+		case "class":
+			found.class = a.Val
+		case "id":
+			found.id = a.Val
 		}
 	}
-	return ""
+	return found
 }

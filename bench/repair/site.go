@@ -157,7 +157,7 @@ func (s *site) copiedSpider() string {
 }
 
 func pathTo(n *html.Node) string {
-	if id := attr(n, "id"); id != "" && !strings.ContainsAny(id, "0123456789:.$ ") {
+	if id := namesOf(n).id; id != "" && !strings.ContainsAny(id, "0123456789:.$ ") {
 		return "#" + id
 	}
 	if n.Data == "body" {
