@@ -108,8 +108,11 @@ def crawl(workload: str, start: str, connections: str, delay_ms: str = "0", limi
             "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
             # The default starts 100 tasks for every response.
             "CONCURRENT_ITEMS": 1,
-            # Only gzip is needed. Without the middleware for redirects, no page can lead outside the site.
-            "DOWNLOADER_MIDDLEWARES_BASE": {"scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": 1},
+            # Without the middleware for redirects, no page can lead outside the site.
+            "DOWNLOADER_MIDDLEWARES_BASE": {
+                "scrapy.downloadermiddlewares.downloadtimeout.DownloadTimeoutMiddleware": 1,
+                "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": 2,
+            },
             "SPIDER_MIDDLEWARES_BASE": {},
             "EXTENSIONS_BASE": {},
             "STATS_CLASS": "scrapy.statscollectors.DummyStatsCollector",
