@@ -67,7 +67,7 @@ func (v *vault) hide(resp *trawl.Response, secrets *echoes) {
 // MaskResponse returns a response that may be kept, because the secrets that it repeats are
 // replaced. The spider's parsers give the same output for it. resp does not change.
 func (d *Definition) MaskResponse(resp *trawl.Response) *trawl.Response {
-	if d.vault.empty() {
+	if d.vault == nil || d.vault.empty() { // a spider of bare URLs has no vault
 		return resp
 	}
 	masked := *resp
