@@ -69,6 +69,8 @@ type Request struct {
 	KeepPDF  bool          `json:"keep_pdf,omitempty"`  // with HTMLOnly, a PDF is downloaded too
 	// Private says which addresses the fetcher may connect to.
 	Private PrivateAccess `json:"-"`
+	// Storage is what a browser must have for the URL's origin before the page's scripts run.
+	Storage *Storage `json:"-"`
 }
 
 // Purpose says why a request is made, for fetchers and middleware that treat some differently.

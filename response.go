@@ -56,6 +56,9 @@ type Response struct {
 	// ActionsDone is set on a redirect that a browser has made after so many of the
 	// request's actions. The others are done where it leads.
 	ActionsDone int
+	// Storage may be set by a browser to what the page has left there. The engine gives it
+	// to the page where a redirect leads, and may give it to the run's later pages.
+	Storage *Storage
 
 	text     []byte
 	encoding string

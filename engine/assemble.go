@@ -29,7 +29,7 @@ func newPipeline(r *activeRun) *pipeline {
 	}
 
 	client := session.NewClient(session.ClientConfig{
-		Plan: r.plan, Fetcher: r.fetcher, Jar: r.jar, Private: r.private, Bodies: bodies, Log: r.log, Halt: p.halt,
+		Plan: r.plan, Fetcher: r.fetcher, Jar: r.jar, Queue: r.queue, Private: r.private, Bodies: bodies, Log: r.log, Halt: p.halt,
 		FetcherStalled: func() bool { return len(p.trouble.saved()) > 0 },
 	})
 	hosts := politeness.New(politeness.Config{

@@ -91,7 +91,7 @@ func (f *fetcher) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Respons
 	resp := &trawl.Response{
 		Request: req, URL: req.URL, Status: got.Status, Header: got.Headers.HTTP(), Body: got.Body,
 		Charset: got.Charset, FetchedAt: time.Now(), Took: max(got.Took(), time.Nanosecond), Private: got.Private,
-		Partial: wire.Clip(got.Partial, 2000), ActionsDone: got.ActionsDone,
+		Partial: wire.Clip(got.Partial, 2000), ActionsDone: got.ActionsDone, Storage: got.Storage,
 	}
 	if apart {
 		resp.Parser = trawl.ParserFunc(f.parse)
@@ -142,7 +142,7 @@ func (f *fetcher) request(req *trawl.Request) wire.Request {
 		URL: req.URL, Method: cmp.Or(req.Method, http.MethodGet), Headers: headers, Body: req.Body,
 		TimeoutMS: max(cmp.Or(req.Timeout, 30*time.Second).Milliseconds(), 1), MaxBody: cmp.Or(req.MaxBody, 32<<20),
 		CutBody: req.CutBody, HTMLOnly: req.HTMLOnly, KeepPDF: req.KeepPDF, PublicOnly: f.job.PublicOnly, Private: wire.PrivateName(access),
-		Render: req.Render && !req.Sitemap, WaitFor: req.WaitFor, Actions: req.Actions, Capture: req.Capture,
+		Render: req.Render && !req.Sitemap, WaitFor: req.WaitFor, Actions: req.Actions, Capture: req.Capture, Storage: req.Storage,
 	}
 	if len(req.Actions) > 0 {
 		sent.DelayMS = req.Delay.Milliseconds()

@@ -63,6 +63,7 @@ func (o *outgoing) open() (*trawl.Request, error) {
 		}
 	}
 	req := o.render()
+	req.Storage = o.openStorage()
 	req.Secrets = slices.Concat(req.Secrets, inHeaders) // so that what follows knows it has some
 	for name, values := range req.Header {
 		if slices.ContainsFunc(values, func(value string) bool { return !httpguts.ValidHeaderFieldValue(value) }) {

@@ -235,7 +235,7 @@ func (v *vault) prepare(ctx context.Context, sealed *trawl.Request) (*outgoing, 
 }
 
 // wrap fills in secrets as a request leaves, and takes them out of what would be
-// stored of the answer: its error and where it redirects.
+// stored of the answer: its error, its storage and where it redirects.
 func (v *vault) wrap(next trawl.Fetcher) trawl.Fetcher {
 	return trawl.FetcherFunc(func(ctx context.Context, sealed *trawl.Request) (*trawl.Response, error) {
 		o, err := v.prepare(ctx, sealed)
@@ -259,6 +259,7 @@ func (v *vault) wrap(next trawl.Fetcher) trawl.Fetcher {
 			return nil, nil
 		}
 		resp.Request, resp.URL = sealed, sealed.URL
+		resp.Storage = v.sealStorage(resp.Storage)
 		if location := resp.Header.Get("Location"); location != "" {
 			resp.Header.Set("Location", v.maskLocation(o.reseal(v.disarmURL(location), req), sealed.URL))
 		}

@@ -109,3 +109,40 @@ parsers: {p: {items: {type: t, fields: {text: button}}}}`, site.URL))
 		}
 	})
 }
+
+// storageApp keeps its login in the browser. Each page shows what it finds there.
+func storageApp(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/html")
+	switch r.URL.Path {
+	case "/login":
+		fmt.Fprint(w, `<input onkeydown="localStorage.apiKey = this.value; sessionStorage.user = 'ann ${env:KEY}'; location = '/home'">`)
+	case "/home", "/order":
+		fmt.Fprint(w, `<a href=/order></a><p></p><script>
+			const shown = [location.pathname, localStorage.apiKey?.toUpperCase(), sessionStorage.user?.length];
+			document.querySelector("p").textContent = shown.join(" ")</script>`)
+	default:
+		http.NotFound(w, r)
+	}
+}
+
+func TestALoginInLocalStorageLasts(t *testing.T) {
+	t.Parallel()
+	const key = "a-typed-key"
+	sh, _ := browserShell(t)
+	sh.env = append(sh.env, "KEY="+key)
+	sh.write("s.yaml", fmt.Sprintf(`
+start: {url: %s/login, actions: [{fill: input, value: "${env:KEY}"}, {press: Enter}]}
+limits: {delay: 0, timeout: 2m}
+parsers:
+  home: {items: {type: t, fields: {text: p}}, follow: {css: a, parser: order, render: true}}
+  order: {items: {type: t, fields: {text: p}}}`, testsite.Serve(t, http.HandlerFunc(storageApp)).URL))
+	worker := testserver.FreeAddr(t)
+	sh.stageWorker("--listen", worker)
+	store := t.TempDir()
+	sh.run(0, "crawl", "s.yaml", "--store", store+"/trawl.db", "--workers", "http://"+worker).prints(`"/home A-TYPED-KEY 14"`, `"/order A-TYPED-KEY 14"`)
+	for name, content := range filesIn(t, store) {
+		if strings.Contains(content, key) {
+			t.Errorf("%s holds the secret", name)
+		}
+	}
+}

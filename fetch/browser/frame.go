@@ -57,9 +57,9 @@ func (f *frame) close() {
 	if f.hooks == "" {
 		return
 	}
+	f.tab.removeScript(f.hooks)
 	ctx, cancel := context.WithTimeout(f.tab.ctx, resetTime)
 	defer cancel()
-	tell(ctx, f.tab, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams{Identifier: f.hooks})
 	tell(ctx, f.tab, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{})
 }
 

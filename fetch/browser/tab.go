@@ -87,6 +87,13 @@ func (t *tab) refuse(id fetch.RequestID, reason network.ErrorReason) {
 	tell(t.ctx, t, fetch.FailRequest, fetch.FailRequestParams{RequestID: id, ErrorReason: reason})
 }
 
+// removeScript keeps a script from running in the tab's next documents.
+func (t *tab) removeScript(id page.ScriptIdentifier) {
+	ctx, cancel := context.WithTimeout(t.ctx, resetTime)
+	defer cancel()
+	tell(ctx, t, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams{Identifier: id})
+}
+
 func (t *tab) frame() cdp.FrameID { return cdp.FrameID(t.session.TargetID) }
 
 // reset ends the page and removes what it stored, so that no page's result

@@ -175,6 +175,9 @@ func (v *visit) respond(ctx context.Context, resp *trawl.Response, given cookies
 	if err != nil {
 		return nil, v.blame(err)
 	}
+	if resp.Storage, err = v.readStorage(ctx); err != nil {
+		return nil, v.blame(err)
+	}
 	for _, line := range now.changesFrom(given) {
 		resp.Header.Add("Set-Cookie", line)
 	}
@@ -225,6 +228,11 @@ func (v *visit) open() error {
 		if err := v.page.prepareForActions(); err != nil {
 			return err
 		}
+	}
+	undo, err := v.giveStorage()
+	defer undo()
+	if err != nil {
+		return err
 	}
 	opened, err := cdp.Call(v.ctx, session, page.Navigate, page.NavigateParams{URL: v.url.Anonymous().String()})
 	if err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/trawl/trawl/engine/internal/plan"
 	"github.com/trawl/trawl/engine/internal/private"
 	"github.com/trawl/trawl/engine/internal/task"
+	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/limits/budget"
 	"github.com/trawl/trawl/internal/limits/openfiles"
 	"github.com/trawl/trawl/internal/web/action"
@@ -33,6 +34,7 @@ type ClientConfig struct {
 	Plan    *plan.Plan
 	Fetcher trawl.Fetcher
 	Jar     *cookies.Jar
+	Queue   frontier.Queue
 	Private private.Rule
 	Bodies  *budget.Pool
 	Log     *slog.Logger
@@ -47,13 +49,14 @@ type Client struct {
 	cfg      ClientConfig
 	headers  *headerBuilder
 	token    tokenHolder
+	storage  runStorage
 	shortage shortage
 	hinted   sync.Once
 }
 
 // NewClient returns the client for a run.
 func NewClient(cfg ClientConfig) *Client {
-	return &Client{cfg: cfg, headers: newHeaderBuilder(cfg.Plan)}
+	return &Client{cfg: cfg, headers: newHeaderBuilder(cfg.Plan), storage: runStorage{cfg.Queue}}
 }
 
 // Send makes one request, and does not follow a redirect. delay is the host's current delay
@@ -144,8 +147,8 @@ func (c *Client) recordError(ctx context.Context, a *task.Attempt, err error, ti
 	}
 }
 
-// roundTrip sends req with the spider's headers and the run's cookies, and keeps
-// the cookies that come back.
+// roundTrip sends req with the spider's headers and the run's cookies and storage, and
+// keeps those that come back.
 func (c *Client) roundTrip(ctx context.Context, req *trawl.Request, r *task.Route) (resp *trawl.Response, err error) {
 	defer task.Recover("fetcher panic", &err)
 	// The jar's errors are the store's, not the page's, whose timeout does not apply.
@@ -155,6 +158,9 @@ func (c *Client) roundTrip(ctx context.Context, req *trawl.Request, r *task.Rout
 	if err != nil {
 		return nil, c.storeFailed(err)
 	}
+	if req.Storage, err = c.storage.load(storing, r); err != nil {
+		return nil, c.storeFailed(err)
+	}
 	req.Header = c.headers.build(req, headerTarget{URL: u, StartHost: c.cfg.Plan.Scope.IsHome(u), Parent: r.Parent, Cookie: cookie})
 	if resp, err = c.cfg.Fetcher.Fetch(c.token.lend(ctx, req.Purpose == trawl.ForPage), req); err != nil {
 		return nil, err
@@ -162,6 +168,7 @@ func (c *Client) roundTrip(ctx context.Context, req *trawl.Request, r *task.Rout
 	if resp == nil {
 		return nil, &trawl.Error{Reason: "fetcher gave no response"}
 	}
+	c.storage.save(r, resp.Storage)
 	if lines := resp.Header["Set-Cookie"]; len(lines) > 0 {
 		if err := c.cfg.Jar.Set(storing, u, lines); err != nil {
 			return nil, c.storeFailed(err)

@@ -86,6 +86,7 @@ func Redirect(r *task.Route, resp *trawl.Response) *trawl.Error {
 		return &trawl.Error{Reason: "unsafe redirect", Err: fmt.Errorf("a %d %w", resp.Status, err)}
 	}
 	req.ReferrerPolicy = referrer.Policy(req.ReferrerPolicy, resp.Header["Referrer-Policy"]...)
+	carryStorage(r, resp.Storage)
 	r.URL, req.URL = to, to.String()
 	r.Trusted = resp.Private
 	return nil

@@ -42,6 +42,8 @@ type Route struct {
 	Failures Failures `json:"failures,omitzero"`
 	// Trusted says that the request may connect to a private address; see package private.
 	Trusted bool `json:"trusted"`
+	// Storage is what the earlier hops have left in a browser, by origin.
+	Storage map[string]*trawl.Storage `json:"storage,omitempty"`
 	// Step is set for a page that takes further requests after its own.
 	Step *Step `json:"step,omitempty"`
 

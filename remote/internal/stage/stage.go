@@ -120,7 +120,7 @@ func (r *Runner) Fetch(ctx context.Context, task *wire.Task, parse bool, started
 
 	reply := r.Reply(task.Envelope, nil)
 	reply.Response = &wire.Response{Status: page.Status, Headers: wire.HeaderOf(page.Header), Charset: page.Charset, TookMS: float64(took.Microseconds()) / 1000, Private: page.Private}
-	reply.Response.Partial, reply.Response.ActionsDone = page.Partial, page.ActionsDone
+	reply.Response.Partial, reply.Response.ActionsDone, reply.Response.Storage = page.Partial, page.ActionsDone, page.Storage
 	if parse && task.Wants(reply) {
 		reply.Output, reply.Error = r.parse(ctx, task, page)
 	} else {
@@ -164,7 +164,7 @@ func request(task *wire.Task) *trawl.Request {
 	w := &task.Request
 	req := &trawl.Request{
 		URL: w.URL, Method: w.Method, Header: w.Headers.HTTP(), Body: w.Body, Render: w.Render, WaitFor: w.WaitFor,
-		Actions: w.Actions, Capture: w.Capture, Delay: time.Duration(min(max(w.DelayMS, 0), 1<<40)) * time.Millisecond,
+		Actions: w.Actions, Capture: w.Capture, Storage: w.Storage, Delay: time.Duration(min(max(w.DelayMS, 0), 1<<40)) * time.Millisecond,
 		Timeout: time.Duration(cmp.Or(min(max(w.TimeoutMS, 0), 1<<40), 30_000)) * time.Millisecond,
 		MaxBody: min(w.MaxBody, 1<<40), CutBody: w.CutBody, HTMLOnly: w.HTMLOnly, KeepPDF: w.KeepPDF, Private: w.PrivateAccess(),
 	}

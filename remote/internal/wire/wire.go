@@ -66,6 +66,7 @@ type Request struct {
 
 	Actions []trawl.Action `json:"actions,omitempty"`
 	Capture string         `json:"capture,omitempty"`
+	Storage *trawl.Storage `json:"storage,omitempty"`
 	// DelayMS is the host's delay, for the requests that repeated actions cause.
 	DelayMS int64 `json:"delay_ms,omitempty"`
 }
@@ -112,8 +113,9 @@ type Response struct {
 	// FetchedAt is set in a parser's task, which may have waited in a queue.
 	FetchedAt time.Time `json:"fetched_at,omitzero"`
 	// These are as in [trawl.Response].
-	Partial     string `json:"partial,omitempty"`
-	ActionsDone int    `json:"actions_done,omitempty"`
+	Partial     string         `json:"partial,omitempty"`
+	ActionsDone int            `json:"actions_done,omitempty"`
+	Storage     *trawl.Storage `json:"storage,omitempty"`
 }
 
 // Took returns how long the host took.

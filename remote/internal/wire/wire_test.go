@@ -154,7 +154,7 @@ func TestLinkHasAllOfARequest(t *testing.T) {
 		Distinct: []string{"d"}, Priority: 1, Sitemap: true, Render: true, WaitFor: "w", Worker: "cn", Secrets: []string{"s"},
 		ReferrerPolicy: "no-referrer", Actions: []trawl.Action{{Scroll: "end"}}, Capture: "c",
 	}
-	setByTheEngine := []string{"Depth", "Timeout", "Delay", "MaxBody", "CutBody", "HTMLOnly", "KeepPDF", "Private", "Purpose", "BodyTo"}
+	setByTheEngine := []string{"Depth", "Timeout", "Delay", "MaxBody", "CutBody", "HTMLOnly", "KeepPDF", "Private", "Purpose", "BodyTo", "Storage"}
 	for field, value := range reflect.ValueOf(want).Fields() {
 		if value.IsZero() && !slices.Contains(setByTheEngine, field.Name) {
 			t.Errorf("Request.%s is not tested", field.Name)
