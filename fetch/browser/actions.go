@@ -214,7 +214,12 @@ func (p *performer) scrollOneScreen() (moved bool, err error) {
 	if err := p.beginStep(); err != nil {
 		return false, err
 	}
-	if err := p.page.do(&moved, "scrollOneScreen", nil); err != nil || !moved {
+	// A gesture needs its box on the screen, so it comes before the page moves on.
+	moved, err = p.page.scrollByGesture()
+	if err == nil && !moved {
+		err = p.page.do(&moved, "scrollOneScreen", nil)
+	}
+	if err != nil || !moved {
 		return false, err
 	}
 	return true, p.keepRows("scroll")

@@ -22,6 +22,10 @@ var (
 	hooksScript string
 	//go:embed scripts/rows.js
 	rowsFunctions string
+	//go:embed scripts/match.js
+	matchFunctions string
+	//go:embed scripts/gestures.js
+	gestureFunctions string
 	//go:embed scripts/actions.js
 	actionFunctions string
 )
@@ -70,7 +74,7 @@ func (f *frame) attach() error {
 	if err != nil || !f.acts {
 		return err
 	}
-	install := "() => {" + shadowFunctions + rowsFunctions + actionFunctions + "}"
+	install := "() => {" + shadowFunctions + rowsFunctions + matchFunctions + gestureFunctions + actionFunctions + "}"
 	return evaluate(f.ctx, f.tab.session, f.world, nil, install, nil)
 }
 

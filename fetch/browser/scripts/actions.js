@@ -1,5 +1,5 @@
 // The steps of actions. They run in an isolated world, after the functions for shadow
-// roots and rows.js, and frame.go calls them as trawlActions.NAME.
+// roots and the other scripts, and frame.go calls them as trawlActions.NAME.
 
 // Less growth than this may be a spinner or a counter.
 const GROWTH_PIXELS = 150, GROWTH_CHARACTERS = 40, GROWTH_LINES = 3;
@@ -7,6 +7,7 @@ const GROWTH_PIXELS = 150, GROWTH_CHARACTERS = 40, GROWTH_LINES = 3;
 const SMALLEST_SCROLLER = 80;
 
 const rows = new Rows();
+const gestures = new Gestures();
 const filled = new Set();
 const seenLines = new Set();
 let scrolling = null; // the state at markEnds
@@ -39,14 +40,28 @@ function scrolls(element) {
   return element.scrollHeight > element.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(element).overflowY);
 }
 
+// elementsIn returns the elements in target, or in the page if there is none.
+function elementsIn(target) {
+  const trees = target ? [target, target.shadowRoot].filter(Boolean) : [document, ...shadowRoots()];
+  return trees.flatMap(tree => [...tree.querySelectorAll("*")]);
+}
+
+// clippedBoxes is scrollers for the boxes that may scroll by script.
+function clippedBoxes(selector) {
+  const target = selector && matches(selector)[0];
+  if (target && scrolls(target)) return [];
+  const around = [];
+  for (let e = target; e; e = e.parentElement ?? e.getRootNode().host) around.push(e);
+  return gestures.boxesIn([...elementsIn(target), ...around]);
+}
+
 // scrollers returns what is to be scrolled, the largest first. For a selector, that is
 // what scrolls in its element, or else around it.
 function scrollers(selector) {
   const page = document.scrollingElement;
   const target = selector && matches(selector)[0];
   if (target && scrolls(target)) return [target];
-  const trees = target ? [target, target.shadowRoot ?? target] : [document, ...shadowRoots()];
-  const inner = trees.flatMap(tree => [...tree.querySelectorAll("*")])
+  const inner = elementsIn(target)
     .filter(e => e != page && e.clientHeight >= SMALLEST_SCROLLER && !e.matches("textarea, select, pre") && scrolls(e))
     .sort((a, b) => b.clientWidth * b.clientHeight - a.clientWidth * a.clientHeight);
   if (!target) return [page, ...inner];
@@ -78,15 +93,21 @@ function size() {
 
 function hasGrown(all) {
   return all.some(e => e.scrollHeight > (scrolling.ends.get(e) ?? e.clientHeight) + GROWTH_PIXELS) ||
+    [...scrolling.extents].some(([box, extent]) => box.gesture && box.extent() > extent + GROWTH_PIXELS) ||
     rows.survey.kept.size == 0 && size() > scrolling.size + GROWTH_CHARACTERS;
 }
 
-// nextFrames lets the page get its scroll events and its intersection callbacks.
-function nextFrames() {
+function nextFrame() {
   return new Promise(resolve => {
-    requestAnimationFrame(() => requestAnimationFrame(resolve));
-    setTimeout(resolve, 1000);
+    requestAnimationFrame(resolve);
+    setTimeout(resolve, 500);
   });
+}
+
+// nextFrames lets the page get its scroll events and its intersection callbacks.
+async function nextFrames() {
+  await nextFrame();
+  await nextFrame();
 }
 
 function setValue(control, value) {
@@ -148,13 +169,32 @@ globalThis.trawlActions = {
   markEnds(selector) {
     rows.begin();
     const ends = new Map(scrollers(selector).map(e => [e, e.scrollHeight]));
-    scrolling = {selector, ends, stuck: new Map(), size: size()};
+    const extents = new Map(clippedBoxes(selector).map(box => [box, box.extent()]));
+    for (const box of extents.keys()) if (box.gesture) box.stuck = null;
+    scrolling = {selector, ends, extents, stuck: new Map(), size: size()};
+  },
+
+  // nextGesture returns the input that may scroll a box by script, or null. Once more has
+  // come, it only looks for boxes that have never moved.
+  nextGesture() {
+    const boxes = clippedBoxes(scrolling.selector);
+    const grown = boxes.some(box => box.gesture) && hasGrown(scrollers(scrolling.selector));
+    return gestures.next(boxes.filter(box => !grown || !box.gesture));
+  },
+
+  // finishGesture reports whether that input has moved the box.
+  async finishGesture() {
+    const {element, distance} = await gestures.finish();
+    if (distance > 0) rows.scrolled(element, distance, {byScript: true});
+    return distance > 0;
   },
 
   // scrollOneScreen reports whether it has moved. Once more has come, it stops at the marked end.
   async scrollOneScreen() {
     const all = scrollers(scrolling.selector);
     const grown = hasGrown(all);
+    // The page must stay where it is until such a box has come to its end.
+    if (grown && gestures.movable(clippedBoxes(scrolling.selector))) return false;
     for (const scroller of all.filter(e => hasRoom(e, grown ? scrolling.ends.get(e) ?? 0 : Infinity))) {
       const from = scroller.scrollTop;
       scroller.scrollBy({top: 0.8 * Math.min(scroller.clientHeight, innerHeight), behavior: "instant"});
@@ -177,7 +217,8 @@ globalThis.trawlActions = {
 
   endState() {
     const all = scrollers(scrolling.selector);
-    return {grown: hasGrown(all), canScroll: all.some(e => hasRoom(e))};
+    const canScroll = all.some(e => hasRoom(e)) || !!gestures.movable(clippedBoxes(scrolling.selector));
+    return {grown: hasGrown(all), canScroll};
   },
 
   // markContent notes what the page shows before a click.

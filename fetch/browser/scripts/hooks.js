@@ -27,6 +27,16 @@
     return [...running.values()].filter(isShort => isShort || !short).length;
   };
 
+  // A box that can be dragged listens for the start of a drag. gestures.js asks by an event,
+  // since it cannot see this world's variables.
+  const draggable = new WeakSet();
+  const listen = EventTarget.prototype.addEventListener;
+  EventTarget.prototype.addEventListener = function (type) {
+    if (this instanceof Element && /^(touchstart|mousedown|pointerdown)$/.test(type)) draggable.add(this);
+    return listen.apply(this, arguments);
+  };
+  addEventListener("trawl-is-draggable", event => draggable.has(event.composedPath()[0]) && event.preventDefault(), true);
+
   // There are no other windows. What the site would open in one is shown in this one.
   window.open = url => {
     const to = URL.parse(url ?? "", location.href);

@@ -14,33 +14,50 @@ class Survey {
   nodeOf = new Map(); // from a copy to its element
   copyOf = new Map();
   boxes = new Map(); // by copy
-  kept = new Map(); // from a copy to the rows that it has lost, by signature
+  scrolled = new Map(); // by copy: how far its content is scrolled, with its ancestors'
+  kept = new Map(); // from a copy to the List of the rows that it has lost
+  identities = new Map(); // by copy
   signatures = new Map();
   changes = globalThis.watch?.changes;
 
-  constructor() {
+  // offsets has how far scripts have scrolled each element.
+  constructor(offsets) {
     const pairs = [];
     this.document = flatDocument(pairs);
-    const scrolled = new Map(); // by copy: how far its content is scrolled, with its ancestors'
     for (const [node, copy] of pairs) {
       this.nodeOf.set(copy, node);
       this.copyOf.set(node, copy);
       const box = node.getBoundingClientRect();
       // An element with "display: contents" has no box of its own.
       this.boxes.set(copy, box.height > 0 ? box : node.firstElementChild?.getBoundingClientRect() ?? box);
-      const around = scrolled.get(copy.parentNode) ?? 0;
-      scrolled.set(copy, around + node.scrollTop);
+      const around = this.scrolled.get(copy.parentNode) ?? 0;
+      this.scrolled.set(copy, around + (node.scrollTop || (offsets.get(node) ?? 0)));
       if (box.height > 0 && (box.top + around < PARKED_ABOVE || !node.checkVisibility({visibilityProperty: true}))) parked.add(copy);
     }
   }
 
-  // signature identifies a row by its content, since a list may reuse its elements.
+  // signature is a row's content, by which it is found again.
   signature(copy) {
     if (!this.signatures.has(copy)) {
       const values = name => [copy, ...copy.querySelectorAll(`[${name}]`)].map(e => e.getAttribute(name) ?? "").join("");
       this.signatures.set(copy, copy.textContent.trim() + values("href") || values("src"));
     }
     return this.signatures.get(copy);
+  }
+
+  // identity returns an object that stands for a row in every survey that has it.
+  identity(copy) {
+    if (!this.identities.has(copy)) this.identities.set(copy, {signature: this.signature(copy)});
+    return this.identities.get(copy);
+  }
+
+  // place is the top of an element in what scrolls.
+  place(copy) {
+    return this.top(copy) + (this.scrolled.get(copy.parentNode) ?? 0);
+  }
+
+  ownScroll(copy) {
+    return this.scrolled.get(copy) - (this.scrolled.get(copy.parentNode) ?? 0);
   }
 
   top(copy) {
@@ -53,16 +70,15 @@ class Survey {
 
   // restore puts the kept rows back into a part of the copy.
   restore(root) {
-    for (const [parent, rows] of this.kept) {
+    for (const [parent, {rows}] of this.kept) {
       if (!root.contains(parent)) continue;
       const shapes = new Set([...rows.values()].map(shapeOf));
       const shown = [...parent.children].filter(child => shapes.has(shapeOf(child)));
       const place = parent.insertBefore(this.document.createComment(""), shown[0] ?? null);
       const all = new Map(rows);
       for (const row of this.inScreenOrder(shown)) {
-        const signature = this.signature(row);
-        if (!signature) continue;
-        addRow(all, signature, row);
+        if (!this.signature(row)) continue;
+        addRow(all, this.identity(row), row);
         row.remove();
       }
       for (const row of all.values()) place.before(row);
@@ -73,83 +89,131 @@ class Survey {
   }
 }
 
+// A List has the rows that an element has lost.
+class List {
+  rows = new Map(); // by identity
+  furthest = 0; // that it has been scrolled
+
+  // recognize gives rows that the list shows again their earlier identities. A row that is
+  // equal to a kept one is such a row if the list has been scrolled back, or if a click has
+  // brought nothing new.
+  recognize(survey, parent, arrived, afterClick) {
+    const position = survey.scrolled.get(parent);
+    const known = Map.groupBy(this.rows.keys(), identity => identity.signature);
+    const isRepeat = afterClick ? arrived.every(row => known.has(survey.signature(row))) : position < this.furthest - 2;
+    const shown = new Set([...parent.children].map(row => survey.identities.get(row)));
+    for (const row of survey.inScreenOrder(arrived)) {
+      const equal = known.get(survey.signature(row)) ?? [];
+      const identity = parked.has(row) ? equal[0] : isRepeat && equal.find(earlier => !shown.has(earlier));
+      if (!identity) continue;
+      survey.identities.set(row, identity);
+      shown.add(identity);
+    }
+    this.furthest = Math.max(this.furthest, position);
+  }
+}
+
 // addRow keeps rows in the order in which they were shown.
-function addRow(rows, signature, row) {
-  if (rows.has(signature) && parked.has(row)) return;
-  if (parked.has(rows.get(signature))) rows.delete(signature);
-  rows.set(signature, row);
+function addRow(rows, identity, row) {
+  if (rows.has(identity) && parked.has(row)) return;
+  if (parked.has(rows.get(identity))) rows.delete(identity);
+  rows.set(identity, row);
 }
 
 function shapeOf(element) {
   return element.localName + "." + (element.classList[0] ?? "");
 }
 
-// compare moves the kept rows from one survey to the next, and adds those that findLost
-// picks among a parent's changed children. It returns how many it has added.
-function compare(before, now, findLost) {
-  const holders = new Set(); // the copies that have kept rows inside
-  for (let copy of before.kept.keys()) {
-    for (; copy && !holders.has(copy); copy = copy.parentNode) holders.add(copy);
+// withAncestors returns a set of some copies and all that they are in.
+function withAncestors(copies) {
+  const all = new Set();
+  for (let copy of copies) {
+    for (; copy && !all.has(copy); copy = copy.parentNode) all.add(copy);
   }
+  return all;
+}
+
+// displaced returns the copies of the elements that have gone, or have moved in what scrolls.
+function displaced(before, now) {
+  return before.boxes.keys().filter(copy => {
+    const same = now.copyOf.get(before.nodeOf.get(copy));
+    return before.boxes.get(copy).height > 0 && (!same || Math.abs(now.place(same) - before.place(copy)) > 2);
+  });
+}
+
+// scrollOf returns how far an element's content has been scrolled since a survey, and where
+// on the screen it goes out of view.
+function scrollOf(survey, copy, distances) {
+  let distance = 0, viewTop = 0;
+  for (; copy; copy = copy.parentElement) {
+    const node = survey.nodeOf.get(copy);
+    if (!distances.has(node)) continue;
+    distance += distances.get(node);
+    if (node != document.scrollingElement) viewTop = Math.max(viewTop, node.getBoundingClientRect().top);
+  }
+  return {distance, viewTop};
+}
+
+// compare moves the kept rows from one survey to the next, and adds those that findLost
+// picks among a parent's changed children. It returns how many it has added. distances says
+// how far each element has been scrolled in between.
+function compare(before, now, {findLost, distances, afterClick}) {
+  const holders = withAncestors(before.kept.keys());
+  // Equal rows can take each other's place, and leave the text around them as it was.
+  const rearranged = withAncestors(distances.size > 0 ? displaced(before, now) : []);
   let added = 0;
   const pairs = [[before.document.body, now.document.body]];
   for (const [old, parent] of pairs) {
     if (!old || !parent) continue;
-    const children = [...parent.children];
-    const bySignature = new Map(children.map(child => [now.signature(child), child]));
-    const fresh = Map.groupBy(children.filter(child => !before.copyOf.has(now.nodeOf.get(child))), shapeOf);
+    const scroll = scrollOf(before, old, distances);
+    const matches = matchRows({before, now, old, parent, scroll, afterClick});
+    const fresh = Map.groupBy([...parent.children].filter(child => !before.copyOf.has(now.nodeOf.get(child))), shapeOf);
     const changed = [];
     for (const row of old.children) {
-      const signature = before.signature(row);
       const same = now.copyOf.get(before.nodeOf.get(row));
-      const equal = same && now.signature(same) == signature ? same : bySignature.get(signature);
-      if (equal && holders.has(row)) {
-        pairs.push([row, equal]);
-      } else if (!equal && (signature || holders.has(row))) {
+      const equal = matches.get(row);
+      if (equal) {
+        now.identities.set(equal, before.identity(row));
+        if (holders.has(row) || equal == same && rearranged.has(row)) pairs.push([row, equal]);
+      } else if (before.signature(row) || holders.has(row)) {
         changed.push({row, same, successor: same ?? fresh.get(shapeOf(row))?.shift()});
       }
     }
-    const rows = before.kept.get(old) ?? new Map();
-    const lost = new Set(findLost({before, now, old, changed, isList: rows.size > 0}));
+    const list = before.kept.get(old) ?? new List();
+    const arrived = [...parent.children].filter(child => !now.identities.has(child) && now.signature(child));
+    list.furthest += driftOf(before, now, matches);
+    list.recognize(now, parent, arrived, afterClick);
+    const lost = new Set(findLost({before, now, old, changed, scroll, isList: list.rows.size > 0}));
     for (const {row, successor} of changed) {
       if (successor && !lost.has(row)) pairs.push([row, successor]);
       else if (holders.has(row)) lost.add(row);
     }
     for (const row of before.inScreenOrder([...lost])) {
-      if (!rows.has(before.signature(row))) added++;
-      addRow(rows, before.signature(row), holders.has(row) ? before.restore(row) : row);
+      const identity = before.identity(row);
+      if (!list.rows.has(identity)) added++;
+      addRow(list.rows, identity, holders.has(row) ? before.restore(row) : row);
     }
-    if (rows.size > 0) now.kept.set(parent, rows);
+    if (list.rows.size > 0) now.kept.set(parent, list);
   }
   return added;
 }
 
 // scrolledAway finds the rows that have gone after they left the screen. What changes in
-// view, such as a spinner, was only a placeholder. distances says how far each element has
-// been scrolled since the earlier survey.
-function scrolledAway(distances) {
-  return ({before, now, old, changed, isList}) => {
-    let distance = 0, viewTop = 0;
-    for (let copy = old; copy; copy = copy.parentElement) {
-      const node = before.nodeOf.get(copy);
-      if (!distances.has(node)) continue;
-      distance += distances.get(node);
-      if (node != document.scrollingElement) viewTop = Math.max(viewTop, node.getBoundingClientRect().top);
-    }
-    const byShape = Map.groupBy(old.children, shapeOf);
-    const lost = changed.filter(({row, same}) => {
-      const box = before.boxes.get(row);
-      if (!box?.height || (isList ? box.top : box.bottom - 1) - distance >= viewTop) return false;
-      const reused = same && Math.abs(now.top(same) - (box.top - distance)) > box.height / 2 && byShape.get(shapeOf(row)).length > 1;
-      return !same || reused;
-    });
-    // The rows before a lost one are kept with it, so that all stay in their order.
-    const nowParked = [...old.children].filter(row => !parked.has(row) && parked.has(now.copyOf.get(before.nodeOf.get(row))));
-    const shapes = new Set([...lost.map(({row}) => row), ...nowParked].map(shapeOf));
-    const isChanged = new Set(changed.map(({row}) => row));
-    const passed = row => !isChanged.has(row) && before.signature(row) && before.boxes.get(row)?.bottom - distance < viewTop;
-    return [...lost.map(({row}) => row), ...[...shapes].flatMap(shape => byShape.get(shape).filter(passed))];
-  };
+// view, such as a spinner, was only a placeholder.
+function scrolledAway({before, now, old, changed, isList, scroll: {distance, viewTop}}) {
+  const byShape = Map.groupBy(old.children, shapeOf);
+  const lost = changed.filter(({row, same}) => {
+    const box = before.boxes.get(row);
+    if (!box?.height || (isList ? box.top : box.bottom - 1) - distance >= viewTop) return false;
+    const reused = same && Math.abs(now.top(same) - (box.top - distance)) > box.height / 2 && byShape.get(shapeOf(row)).length > 1;
+    return !same || reused;
+  });
+  // The rows before a lost one are kept with it, so that all stay in their order.
+  const nowParked = [...old.children].filter(row => !parked.has(row) && parked.has(now.copyOf.get(before.nodeOf.get(row))));
+  const shapes = new Set([...lost.map(({row}) => row), ...nowParked].map(shapeOf));
+  const isChanged = new Set(changed.map(({row}) => row));
+  const passed = row => !isChanged.has(row) && before.signature(row) && before.boxes.get(row)?.bottom - distance < viewTop;
+  return [...lost.map(({row}) => row), ...[...shapes].flatMap(shape => byShape.get(shape).filter(passed))];
 }
 
 // isExtended reports whether an element has grown around its earlier text.
@@ -178,22 +242,27 @@ function replacedParts({before, old, changed}) {
 // Rows follows a document through its steps.
 class Rows {
   survey = null;
-  distances = new Map();
+  distances = new Map(); // that elements have been scrolled since the survey
+  offsets = new Map(); // that scripts have scrolled them in all
+  clicked = false; // the last step was a click
 
   begin() {
-    this.update(scrolledAway(this.distances));
+    this.update(scrolledAway);
   }
 
-  scrolled(scroller, distance) {
+  scrolled(scroller, distance, {byScript} = {}) {
+    this.clicked = false;
+    if (byScript) this.offsets.set(scroller, (this.offsets.get(scroller) ?? 0) + distance);
     this.distances.set(scroller, (this.distances.get(scroller) ?? 0) + distance);
   }
 
   afterScroll() {
-    if (this.survey.changes != watch.changes) this.begin();
+    if (this.survey.changes != watch.changes || this.survey.kept.size > 0) this.begin();
   }
 
   // afterClick is told whether the page has lost much of its text.
   afterClick(isReplaced) {
+    this.clicked = true;
     const before = this.survey;
     if (this.update(replacedRows) == 0 && isReplaced && this.survey.kept.size == before.kept.size) {
       this.survey = before;
@@ -203,8 +272,8 @@ class Rows {
 
   update(findLost) {
     const before = this.survey;
-    this.survey = new Survey();
-    const added = before ? compare(before, this.survey, findLost) : 0;
+    this.survey = new Survey(this.offsets);
+    const added = before ? compare(before, this.survey, {findLost, distances: this.distances, afterClick: this.clicked}) : 0;
     this.distances = new Map();
     return added;
   }

@@ -1,0 +1,82 @@
+package browser
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/testing/testserver"
+)
+
+func mustList(t *testing.T, f *Fetcher, page string, action trawl.Action, want []string) {
+	t.Helper()
+	resp, err := f.Fetch(t.Context(), acting(newListSite(t).serve("/", listPage+page), action))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for row := range resp.Find("li").All() {
+		got = append(got, row.Text())
+	}
+	if !slices.Equal(got, want) || resp.Partial != "" {
+		t.Errorf("got %q and Partial %q, want %q", got, resp.Partial, want)
+	}
+}
+
+// transformedBox is moved by move(), and loads when it is moved past its end.
+const transformedBox = `<style>li {height: 80px}</style>
+	<div id=box style="height: 700px; overflow: hidden" onclick="location = '/item'"><div id=list></div></div><script>
+	let offset = 0, from = null;
+	function move(by) {
+		const end = list.offsetHeight - box.clientHeight;
+		if (offset + by > end + 40) append();
+		offset = Math.min(offset + by, end);
+		list.style.transform = "translateY(" + -offset + "px)";
+	}
+	function dragBy(start, go, stop, y) {
+		box.addEventListener(start, e => from = y(e));
+		box.addEventListener(go, e => { if (from != null) { move(from - y(e)); from = y(e) } });
+		box.addEventListener(stop, () => from = null);
+	}
+	append()</script>`
+
+func TestLists(t *testing.T) {
+	t.Parallel()
+	f := newFetcher(t, Config{Path: testserver.Chromium(t), Tabs: 4})
+	scroll := trawl.Action{Scroll: "end"}
+	for name, c := range map[string]struct {
+		page   string
+		action trawl.Action
+		want   []string
+	}{
+		"a covered box that the wheel moves": {
+			transformedBox + `<div style="position: fixed; inset: 0"></div><script>box.onwheel = e => move(e.deltaY)</script>`, scroll, rowNames(0, 30),
+		},
+		"a box that a finger moves": {
+			transformedBox + `<script>dragBy("touchstart", "touchmove", "touchend", e => e.touches[0].clientY)</script>`, trawl.Action{Scroll: "#list"}, rowNames(0, 30),
+		},
+		"a box that the mouse drags": {
+			transformedBox + `<script>dragBy("mousedown", "mousemove", "mouseup", e => e.clientY)</script>`, scroll, rowNames(0, 30),
+		},
+		"a clipped text is not pressed": {
+			`<div style="height: 200px; overflow: hidden" onmouseup="location = '/story'"><p style="height: 900px">story</div><ul id=list></ul><script>append()</script>`,
+			scroll, rowNames(0, 10),
+		},
+		"equal rows in a virtualised list": {`<div id=box style="height: 600px; overflow: auto"><ul id=list></ul></div><script>
+			const all = [..."aabcccccccccdab"], pool = Array.from({length: 5}, () => list.appendChild(row("")));
+			(box.onscroll = () => {
+				const first = Math.min(Math.floor(box.scrollTop / 150), all.length - 5);
+				list.style = "margin: 0; box-sizing: border-box; height: " + all.length * 150 + "px; padding-top: " + first * 150 + "px";
+				pool.forEach((e, i) => e.textContent = all[first + i]);
+			})()</script>`, scroll, strings.Split("aabcccccccccdab", "")},
+		"equal rows on pages that come round again": {`<div><div id=list></div><button onclick="turn()">more</button></div><script>
+			const pages = ["aabc", "deef", "ghai"], turn = () => list.replaceChildren(...[...pages[next++ % 3]].map(row));
+			turn()</script>`, trawl.Action{Click: "button", Repeat: true}, strings.Split("aabcdeefghai", "")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			mustList(t, f, c.page, c.action, c.want)
+		})
+	}
+}
