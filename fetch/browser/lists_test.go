@@ -9,9 +9,9 @@ import (
 	"github.com/trawl/trawl/internal/testing/testserver"
 )
 
-func mustList(t *testing.T, f *Fetcher, page string, action trawl.Action, want []string) {
+func mustList(t *testing.T, f *Fetcher, page string, actions []trawl.Action, want []string) {
 	t.Helper()
-	resp, err := f.Fetch(t.Context(), acting(newListSite(t).serve("/", listPage+page), action))
+	resp, err := f.Fetch(t.Context(), acting(newListSite(t).serve("/", listPage+page), actions...))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,17 +44,17 @@ const transformedBox = `<style>li {height: 80px}</style>
 func TestLists(t *testing.T) {
 	t.Parallel()
 	f := newFetcher(t, Config{Path: testserver.Chromium(t), Tabs: 4})
-	scroll := trawl.Action{Scroll: "end"}
+	scroll := []trawl.Action{{Scroll: "end"}}
 	for name, c := range map[string]struct {
-		page   string
-		action trawl.Action
-		want   []string
+		page    string
+		actions []trawl.Action
+		want    []string
 	}{
 		"a covered box that the wheel moves": {
 			transformedBox + `<div style="position: fixed; inset: 0"></div><script>box.onwheel = e => move(e.deltaY)</script>`, scroll, rowNames(0, 30),
 		},
 		"a box that a finger moves": {
-			transformedBox + `<script>dragBy("touchstart", "touchmove", "touchend", e => e.touches[0].clientY)</script>`, trawl.Action{Scroll: "#list"}, rowNames(0, 30),
+			transformedBox + `<script>dragBy("touchstart", "touchmove", "touchend", e => e.touches[0].clientY)</script>`, []trawl.Action{{Scroll: "#list"}}, rowNames(0, 30),
 		},
 		"a box that the mouse drags": {
 			transformedBox + `<script>dragBy("mousedown", "mousemove", "mouseup", e => e.clientY)</script>`, scroll, rowNames(0, 30),
@@ -63,20 +63,21 @@ func TestLists(t *testing.T) {
 			`<div style="height: 200px; overflow: hidden" onmouseup="location = '/story'"><p style="height: 900px">story</div><ul id=list></ul><script>append()</script>`,
 			scroll, rowNames(0, 10),
 		},
-		"equal rows in a virtualised list": {`<div id=box style="height: 600px; overflow: auto"><ul id=list></ul></div><script>
+		"equal rows in a virtualised list that is read twice": {`<button onclick="box.scrollTop = 0">top</button>
+			<div id=box style="height: 600px; overflow: auto"><ul id=list></ul></div><script>
 			const all = [..."aabcccccccccdab"], pool = Array.from({length: 5}, () => list.appendChild(row("")));
 			(box.onscroll = () => {
 				const first = Math.min(Math.floor(box.scrollTop / 150), all.length - 5);
 				list.style = "margin: 0; box-sizing: border-box; height: " + all.length * 150 + "px; padding-top: " + first * 150 + "px";
 				pool.forEach((e, i) => e.textContent = all[first + i]);
-			})()</script>`, scroll, strings.Split("aabcccccccccdab", "")},
+			})()</script>`, []trawl.Action{scroll[0], {Click: "button"}, scroll[0]}, strings.Split("aabcccccccccdab", "")},
 		"equal rows on pages that come round again": {`<div><div id=list></div><button onclick="turn()">more</button></div><script>
 			const pages = ["aabc", "deef", "ghai"], turn = () => list.replaceChildren(...[...pages[next++ % 3]].map(row));
-			turn()</script>`, trawl.Action{Click: "button", Repeat: true}, strings.Split("aabcdeefghai", "")},
+			turn()</script>`, []trawl.Action{{Click: "button", Repeat: true}}, strings.Split("aabcdeefghai", "")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			mustList(t, f, c.page, c.action, c.want)
+			mustList(t, f, c.page, c.actions, c.want)
 		})
 	}
 }

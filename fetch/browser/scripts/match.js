@@ -2,13 +2,13 @@
 // a row is known by its content. Rows that are completely equal are known by their position.
 
 // matchRows returns a map from the children of old to those of parent that are the same
-// rows. scroll is from scrollOf.
-function matchRows({before, now, old, parent, scroll, afterClick}) {
+// rows. distance and viewTop are as in scrollOf.
+function matchRows({before, now, old, parent, distance, viewTop, afterClick}) {
   const earlier = Map.groupBy(before.inScreenOrder([...old.children]), row => before.signature(row));
   const later = Map.groupBy(now.inScreenOrder([...parent.children]), row => now.signature(row));
   const elementNow = row => now.copyOf.get(before.nodeOf.get(row));
-  const hasMoved = scroll.distance > 0 && (before.kept.has(old) || !isUnchanged({before, now, old, parent}));
-  const shift = hasMoved ? shiftOf({before, now, earlier, later, distance: scroll.distance}) : 0;
+  const hasMoved = distance != 0 && (before.kept.has(old) || !isUnchanged({before, now, old, parent}));
+  const shift = hasMoved ? shiftOf({before, now, earlier, later, distance}) : 0;
   const matches = new Map();
   for (const [signature, rows] of earlier) {
     const free = new Set(later.get(signature));
@@ -27,8 +27,9 @@ function matchRows({before, now, old, parent, scroll, afterClick}) {
     }
     match(row => free.values().find(copy => isAt(now.boxes.get(copy), before.boxes.get(row), shift)));
     match(row => parked.has(elementNow(row)) && elementNow(row));
+    if (distance < 0) continue;
     // A row that has left at the top is not the equal one that has come in below.
-    match(row => (before.top(row) + shift >= scroll.viewTop || isOnly && now.top(first()) <= before.top(row) + 1) && first());
+    match(row => (before.top(row) + shift >= viewTop || isOnly && now.top(first()) <= before.top(row) + 1) && first());
   }
   if (afterClick && !hasMoved) unmatchAcrossPages(matches, old, parent);
   return matches;
@@ -55,6 +56,16 @@ function driftOf(before, now, matches) {
   return drifts[drifts.length >> 1] ?? 0;
 }
 
+// jumpOf returns how far the page itself has scrolled a list, as it may to show the top
+// again. If most rows are still there, it has only made up for rows that it has removed.
+function jumpOf({before, now, old, parent}) {
+  const stayed = [...old.children].filter(row => {
+    const copy = now.copyOf.get(before.nodeOf.get(row));
+    return copy && now.signature(copy) == before.signature(row);
+  });
+  return stayed.length > old.children.length / 3 ? 0 : now.scrolled.get(parent) - before.scrolled.get(old);
+}
+
 function isAt(box, earlierBox, shift) {
   return box && earlierBox && Math.abs(box.top - earlierBox.top - shift) <= earlierBox.height / 2 &&
     Math.abs(box.left - earlierBox.left) <= earlierBox.width / 2;
@@ -77,5 +88,5 @@ function shiftOf({before, now, earlier, later, distance}) {
     .filter(([signature, rows]) => signature && rows.length == 1 && later.get(signature)?.length == 1)
     .map(([signature, [row]]) => now.top(later.get(signature)[0]) - before.top(row))
     .sort((a, b) => error(a) - error(b));
-  return shifts.find((shift, i) => error(shift) < distance / 2 || Math.abs(shift - shifts[i + 1]) < 2) ?? -distance;
+  return shifts.find((shift, i) => error(shift) < Math.abs(distance) / 2 || Math.abs(shift - shifts[i + 1]) < 2) ?? -distance;
 }

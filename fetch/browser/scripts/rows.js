@@ -92,24 +92,33 @@ class Survey {
 // A List has the rows that an element has lost.
 class List {
   rows = new Map(); // by identity
-  furthest = 0; // that it has been scrolled
+  furthest = -Infinity; // the place of the lowest of them
+
+  // add reports whether the row is new to the list.
+  add(identity, row, place) {
+    const isNew = !this.rows.has(identity);
+    addRow(this.rows, identity, row);
+    if (!parked.has(row)) this.furthest = Math.max(this.furthest, place);
+    return isNew;
+  }
 
   // recognize gives rows that the list shows again their earlier identities. A row that is
-  // equal to a kept one is such a row if the list has been scrolled back, or if a click has
-  // brought nothing new.
+  // equal to a kept one is such a row if the list has gone back, or if a click has brought
+  // nothing new.
   recognize(survey, parent, arrived, afterClick) {
-    const position = survey.scrolled.get(parent);
+    if (this.rows.size == 0) return;
     const known = Map.groupBy(this.rows.keys(), identity => identity.signature);
-    const isRepeat = afterClick ? arrived.every(row => known.has(survey.signature(row))) : position < this.furthest - 2;
+    const allKnown = arrived.every(row => known.has(survey.signature(row)));
+    if (afterClick && !allKnown) this.furthest = -Infinity;
+    const isRepeat = row => afterClick ? allKnown : survey.place(row) < this.furthest + survey.boxes.get(row)?.height / 2;
     const shown = new Set([...parent.children].map(row => survey.identities.get(row)));
     for (const row of survey.inScreenOrder(arrived)) {
       const equal = known.get(survey.signature(row)) ?? [];
-      const identity = parked.has(row) ? equal[0] : isRepeat && equal.find(earlier => !shown.has(earlier));
+      const identity = parked.has(row) ? equal[0] : isRepeat(row) && equal.find(earlier => !shown.has(earlier));
       if (!identity) continue;
       survey.identities.set(row, identity);
       shown.add(identity);
     }
-    this.furthest = Math.max(this.furthest, position);
   }
 }
 
@@ -166,7 +175,8 @@ function compare(before, now, {findLost, distances, afterClick}) {
   for (const [old, parent] of pairs) {
     if (!old || !parent) continue;
     const scroll = scrollOf(before, old, distances);
-    const matches = matchRows({before, now, old, parent, scroll, afterClick});
+    const jump = scroll.distance == 0 && !afterClick && before.kept.has(old) ? jumpOf({before, now, old, parent}) : 0;
+    const matches = matchRows({before, now, old, parent, distance: scroll.distance + jump, viewTop: scroll.viewTop, afterClick});
     const fresh = Map.groupBy([...parent.children].filter(child => !before.copyOf.has(now.nodeOf.get(child))), shapeOf);
     const changed = [];
     for (const row of old.children) {
@@ -181,18 +191,22 @@ function compare(before, now, {findLost, distances, afterClick}) {
     }
     const list = before.kept.get(old) ?? new List();
     const arrived = [...parent.children].filter(child => !now.identities.has(child) && now.signature(child));
-    list.furthest += driftOf(before, now, matches);
-    list.recognize(now, parent, arrived, afterClick);
     const lost = new Set(findLost({before, now, old, changed, scroll, isList: list.rows.size > 0}));
+    if (jump < 0) {
+      const shapes = new Set([...list.rows.values()].map(shapeOf));
+      for (const {row} of changed) if (shapes.has(shapeOf(row))) lost.add(row);
+    }
     for (const {row, successor} of changed) {
       if (successor && !lost.has(row)) pairs.push([row, successor]);
       else if (holders.has(row)) lost.add(row);
     }
     for (const row of before.inScreenOrder([...lost])) {
-      const identity = before.identity(row);
-      if (!list.rows.has(identity)) added++;
-      addRow(list.rows, identity, holders.has(row) ? before.restore(row) : row);
+      const identity = before.identity(row), place = before.place(row);
+      const isNew = list.add(identity, holders.has(row) ? before.restore(row) : row, place);
+      if (isNew) added++;
     }
+    list.furthest += driftOf(before, now, matches);
+    list.recognize(now, parent, arrived, afterClick);
     if (list.rows.size > 0) now.kept.set(parent, list);
   }
   return added;
