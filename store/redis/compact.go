@@ -16,7 +16,7 @@ type compactor struct {
 	items *itemStore
 }
 
-// Compact replaces the run's pages and items with packs, which take about a quarter of the
+// Compact replaces the run's pages and items with packs, which take less than half the
 // memory, and removes the links that were kept for a depth limit.
 func (c *compactor) Compact(ctx context.Context) error {
 	if _, err := c.store.ensureLayout(ctx); err != nil { // so that a trawl that cannot read packs refuses the store
