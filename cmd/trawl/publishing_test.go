@@ -272,6 +272,7 @@ func TestPublishingOnAServer(t *testing.T) {
 		server.Until("shop", "publishing", published)
 		s.equal("the file", s.lines("shop.jsonl"), s.truth())
 	}
+	s.run(0, "publish", "shop", "--server", server.URL).prints("run 4 of shop is published")
 	s.equal("the command's log", s.read("after.log"), "1:200\n2:80\n3:30\n4:10\n")
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/frontier"
 )
 
 func publishCommand(a *app) *cobra.Command {
@@ -68,6 +69,9 @@ func (a *app) publishOnServer(cmd *cobra.Command, args []string, run runFlags) e
 		status, err := b.Apply(ctx, args[0], jobs.Publish)
 		if err != nil {
 			return err
+		}
+		if frontier.State(status.State) == frontier.Finished {
+			return a.print(clean(fmt.Sprintf("run %d of %s is published", status.Run, status.Name)))
 		}
 		return a.print(clean(fmt.Sprintf("the server is publishing run %d of %s", status.Run, status.Name)))
 	})(cmd, args)
