@@ -59,6 +59,8 @@ async fn crawl(start: &str, connections: usize, extract: impl Fn(&Page) -> Value
 async fn fetch_list(path: &str, connections: usize, fields: Fields) {
     let list = fs::read_to_string(path).expect("the list is read");
     let urls: Vec<String> = list.lines().map(String::from).collect();
+    // The client opens its connections on a thread that only a crawl starts by itself.
+    spider::utils::connect::init_background_runtime();
     let client = Website::new(&urls[0]).configure_http_client();
     let queue = Arc::new(Mutex::new(urls.into_iter()));
     let fields = Arc::new(fields);
