@@ -120,6 +120,7 @@ func TestWhatWasStoredGoesOn(t *testing.T) {
 					sh := openStored(t, kind, fixture)
 					sh.continueNight(fixture == current)
 					sh.startServedJob()
+					sh.deleteJobs()
 				})
 			}
 		})
@@ -204,5 +205,26 @@ func (sh storedShell) startServedJob() {
 	first := apitest.Get[struct{ Items []trawl.Item }](server.API, "/v1/jobs/served/items?run=1")
 	if got := apitest.URLs(first.Items); !slices.Equal(got, []string{"http://books.test/"}) {
 		sh.Errorf("the server's job found %q", got)
+	}
+	server.signal(syscall.SIGTERM).exits(0)
+}
+
+// deleteJobs checks that nothing is left of the jobs.
+func (sh storedShell) deleteJobs() {
+	for _, job := range []string{"books", "replay", "served"} {
+		sh.run(0, "delete", job)
+	}
+	if sh.redis != nil {
+		testsite.Eventually(sh.T, "all keys but the layout to go", func() bool {
+			isReceipt := func(key string) bool { return strings.Contains(key, ":receipt:") } // of the schedule's removal; it expires
+			return slices.Equal(slices.DeleteFunc(strings.Fields(sh.redis.Do(sh.T, "KEYS *")), isReceipt), []string{"trawl:{jobs}:layout"})
+		})
+		return
+	}
+	if locks, _ := filepath.Glob(sh.path(".trawl/trawl.db-locks/[0-9a-f]*")); len(locks) > 0 { // the pattern is good
+		sh.Errorf("lock files are left: %q", locks)
+	}
+	if free := query(sh.T, "sqlite", sh.path(".trawl/trawl.db"), "PRAGMA freelist_count"); fmt.Sprint(free) != "[0]" {
+		sh.Errorf("the store has %v unused pages", free)
 	}
 }
