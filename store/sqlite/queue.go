@@ -160,6 +160,7 @@ func (q *queue) beat(done <-chan struct{}) {
 			return
 		case <-tick.C:
 			_ = q.flush() // the next call that can report the error meets it too
+			q.store.checkpoints.runIfDue()
 		}
 	}
 }
@@ -232,6 +233,7 @@ func (q *queue) change(ending map[uint64]*page, write func(*batch) error) error 
 		return err
 	}
 	q.lastActive = active
+	q.store.checkpoints.written.Store(true)
 
 	q.hosts.mu.Lock()
 	defer q.hosts.mu.Unlock()

@@ -39,7 +39,8 @@ type store struct {
 	w     *writer
 	hosts *hosts
 
-	watchers stateWatchers
+	watchers    stateWatchers
+	checkpoints checkpointer
 
 	coordinator *coordinator
 	parsing     crashlog.Gate
@@ -60,7 +61,7 @@ func open(path string) (*store, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s := &store{path: path, db: db, w: w, hosts: newHosts()}
+	s := &store{path: path, db: db, w: w, hosts: newHosts(), checkpoints: checkpointer{db: db, w: w}}
 	s.coordinator = &coordinator{folder: path + "-locks", hosts: s.hosts}
 	if err := migrate(w); err != nil {
 		return nil, errors.Join(err, s.Close())

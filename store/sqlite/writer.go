@@ -29,10 +29,10 @@ func newWriter(db *sql.DB, path string) (*writer, error) {
 	}
 	w := &writer{path: path, conn: conn, stmts: map[string]*sql.Stmt{}}
 	// In WAL mode, NORMAL loses nothing to a kill and stays consistent through a
-	// power cut. Writes go mostly to the ends of tables, so a larger cache or log
-	// would only cost memory.
+	// power cut. Writes go mostly to the ends of tables, so a larger cache would only
+	// cost memory. During a crawl, the checkpointer keeps the log far below this limit.
 	if _, err := w.exec(`PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16384;
-		PRAGMA wal_autocheckpoint = 2048; PRAGMA journal_size_limit = 67108864`); err != nil {
+		PRAGMA wal_autocheckpoint = 12288; PRAGMA journal_size_limit = 67108864`); err != nil {
 		return nil, errors.Join(err, w.close())
 	}
 	return w, nil
