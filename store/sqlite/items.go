@@ -137,13 +137,13 @@ func (r *run) Carry(_ context.Context, items []frontier.Item) error {
 
 func (r *run) Memo(ctx context.Context, key frontier.Key, _ string) (memo []byte, err error) {
 	const query = "SELECT memo FROM page_keys JOIN memos USING (id) WHERE run = ? AND key = ?"
-	if err := r.store.each(ctx, into(&memo), query, r.id, key[:]); err != nil || memo != nil {
+	if err := r.store.eachPrepared(ctx, into(&memo), query, r.id, key[:]); err != nil || memo != nil {
 		return memo, err
 	}
 	if err := r.completeKeys(ctx, pageKeys); err != nil {
 		return nil, err
 	}
-	err = r.store.each(ctx, into(&memo), query, r.id, key[:])
+	err = r.store.eachPrepared(ctx, into(&memo), query, r.id, key[:])
 	return memo, err
 }
 

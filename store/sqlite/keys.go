@@ -19,7 +19,7 @@ const (
 	// A key set spills at an eighth of its size, within these bounds. The cost of a
 	// key then stays level as the table grows, and so does the time for a restart.
 	minSpill = 1 << 15
-	maxSpill = 400_000
+	maxSpill = 200_000
 	// spillPace is how many keys are written for each that is added, so that a spill
 	// ends long before the next is due and no transaction is long.
 	spillPace = 4
@@ -62,6 +62,9 @@ type keySet struct {
 	written  int
 	recent   map[frontier.Key]int64 // of all later rows
 	added    int                    // since the last step
+	// filter has every key that has left recent. It is nil if the table had keys at the start,
+	// since reading them all would make a restart slow.
+	filter *keyFilter
 }
 
 func (r *run) loadKeys(table *keyTable) (*keySet, error) {
@@ -71,6 +74,9 @@ func (r *run) loadKeys(table *keyTable) (*keySet, error) {
 	}
 	if s.stored < 0 {
 		return nil, r.errGone()
+	}
+	if s.stored == 0 {
+		s.filter = &keyFilter{}
 	}
 	low, high := r.ids()
 	var key sql.RawBytes
@@ -88,6 +94,9 @@ func (r *run) loadKeys(table *keyTable) (*keySet, error) {
 func (s *keySet) id(key frontier.Key) (int64, error) {
 	if id, ok := s.recent[key]; ok {
 		return id, nil
+	}
+	if !s.filter.mayHave(key) {
+		return 0, nil
 	}
 	if i, ok := slices.BinarySearchFunc(s.spilling, keyedRow{key: key}, byKey); ok {
 		return s.spilling[i].id, nil
@@ -111,6 +120,9 @@ func (s *keySet) step() error {
 	share := spillPace * s.added
 	if s.added = 0; s.spilling == nil && int64(len(s.recent)) >= min(max(s.stored/8, minSpill), maxSpill) {
 		s.beginSpill()
+		for i := 0; s.filter != nil && i < len(s.spilling); i++ {
+			s.filter.add(s.spilling[i].key)
+		}
 	}
 	return s.spill(share)
 }
@@ -153,7 +165,7 @@ func (s *keySet) spill(n int) error {
 func (r *run) completeKeys(ctx context.Context, table *keyTable) error {
 	var behind bool
 	low, high := r.ids()
-	err := r.store.each(ctx, into(&behind), table.behind, low, high, r.id)
+	err := r.store.eachPrepared(ctx, into(&behind), table.behind, low, high, r.id)
 	if err != nil || !behind {
 		return err
 	}

@@ -141,7 +141,7 @@ func (r *run) Await(ctx context.Context, known frontier.State) (frontier.State, 
 const putValue = "INSERT OR REPLACE INTO vals (run, key, value) VALUES (?, ?, ?)"
 
 func (r *run) Get(ctx context.Context, key string) (value []byte, err error) {
-	err = r.store.each(ctx, into(&value), "SELECT value FROM vals WHERE run = ? AND key = ?", r.id, key)
+	err = r.store.eachPrepared(ctx, into(&value), "SELECT value FROM vals WHERE run = ? AND key = ?", r.id, key)
 	return value, err
 }
 

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/trawl/trawl"
@@ -39,6 +40,7 @@ type store struct {
 	w     *writer
 	hosts *hosts
 
+	statements  sync.Map // of *sql.Stmt by query; they are closed with db
 	watchers    stateWatchers
 	checkpoints checkpointer
 
@@ -101,6 +103,24 @@ func (s *store) each(ctx context.Context, scan func(*sql.Rows) error, query stri
 	}
 	// A context that can end costs database/sql a goroutine a query.
 	rows, err := s.db.QueryContext(context.WithoutCancel(ctx), query, args...)
+	return failure("reading", s.path, eachRow(rows, err, scan))
+}
+
+// eachPrepared is each for a query that is made for many pages or hosts.
+func (s *store) eachPrepared(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	stmt, ok := s.statements.Load(query)
+	if !ok {
+		prepared, err := s.db.PrepareContext(ctx, query)
+		if err != nil {
+			return failure("reading", s.path, err)
+		}
+		stmt, _ = s.statements.LoadOrStore(query, prepared)
+	}
+	rows, err := stmt.(*sql.Stmt).QueryContext(ctx, args...)
 	return failure("reading", s.path, eachRow(rows, err, scan))
 }
 
