@@ -97,10 +97,11 @@ func (v visitor) finds(selector, expression string) {
 	}
 }
 
-// click finds and clicks in one step, since a live page may move under a pointer.
+// click finds and clicks in one step, since a live page may move under a pointer. Like a
+// pointer, it cannot reach what is behind a dialog.
 func (v visitor) click(selector string) {
 	v.t.Helper()
-	v.finds(selector+":not(:disabled)", "e.click(), true")
+	v.finds(selector+":not(:disabled)", `(document.querySelector("dialog:modal") ?? document).contains(e) && (e.click(), true)`)
 }
 
 func (v visitor) fill(name, text string) {
