@@ -5,7 +5,9 @@ package compact
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
+	"math/bits"
 )
 
 const maxDepth = 64
@@ -92,7 +94,7 @@ func quoted(b []byte) (rest []byte, ok bool) {
 	if b, ok = cut(b, '"'); !ok {
 		return nil, false
 	}
-	for i := 0; i < len(b) && b[i] >= ' '; i++ {
+	for i := skipPlain(b, 0); i < len(b) && b[i] >= ' '; i = skipPlain(b, i+1) {
 		switch {
 		case b[i] == '"':
 			return b[i+1:], true
@@ -106,6 +108,21 @@ func quoted(b []byte) (rest []byte, ok bool) {
 		}
 	}
 	return nil, false
+}
+
+// skipPlain passes over the bytes of a string that mean themselves, eight at a time. It may
+// stop early.
+func skipPlain(b []byte, i int) int {
+	const each = 0x0101010101010101
+	for ; i+8 <= len(b); i += 8 {
+		word := binary.LittleEndian.Uint64(b[i:])
+		// A subtraction borrows at the first quote, backslash or control byte.
+		special := ((word ^ '"'*each) - each) | ((word ^ '\\'*each) - each) | (word - ' '*each)
+		if special &= ^word & (0x80 * each); special != 0 {
+			return i + bits.TrailingZeros64(special)/8
+		}
+	}
+	return i
 }
 
 func number(b []byte) (rest []byte, ok bool) {

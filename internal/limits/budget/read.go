@@ -54,6 +54,9 @@ func (b *body) length() int64 { return b.spilled + int64(len(b.buf)) }
 // makeRoom is called when buf is full.
 func (b *body) makeRoom(ctx context.Context, size, limit int64) error {
 	next := max(2*b.length(), 32<<10)
+	if b.length() < FreeBuffer/4 { // fewer copies, while the memory is small
+		next = max(next, 4*b.length())
+	}
 	if size >= b.length() { // one byte more, to see the end without growing
 		next = size + 1
 	}

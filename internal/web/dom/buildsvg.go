@@ -48,7 +48,7 @@ func (b *builder) startInSVG(t *tag) {
 }
 
 func (b *builder) insertSVG(t *tag) {
-	if t.repeats { // html.Parse may then take a value's last "/" as closing the tag
+	if t.repeats && b.page[b.at-len("/>")] == '/' && !t.selfClosing { // html.Parse takes that value's last "/" as closing the tag
 		b.decline("an attribute twice in an <svg>")
 	}
 	for i := range t.attrs {
