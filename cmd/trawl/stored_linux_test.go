@@ -138,11 +138,12 @@ func (sh storedShell) leave(fixture string) {
 	sh.write("books.yaml", storedSpider)
 	sh.run(0, "crawl", "books.yaml", "--proxy", storedSite(sh.T, 1, false).URL)
 	site := storedSite(sh.T, 2, true)
-	crawl := sh.start("crawl", "books.yaml", "--proxy", site.URL, "--lease", "5s")
+	// With the delay, the hop from /old is queued before the book e takes the only slot.
+	crawl := sh.start("crawl", "books.yaml", "--proxy", site.URL, "--lease", "5s", "--delay", "200ms")
 	testsite.Eventually(sh.T, "all that comes before the book e", func() bool {
 		s := sh.status("books")
 		return site.Count("http://books.test/e") > 0 && s.Counts.Items == 4 && len(s.Outputs) == 3 &&
-			!slices.ContainsFunc(s.Outputs, func(o engine.Output) bool { return o.Delivered < 4 })
+			!slices.ContainsFunc(s.Outputs, func(o engine.Output) bool { return o.Delivered < 4 && !strings.Contains(o.Name, "books.db") }) // that one waits for the gate
 	})
 	crawl.kill()
 	if sh.redis != nil {
