@@ -83,6 +83,7 @@ func TestRepairOfTheRulesBesideAProgram(t *testing.T) {
 	var class atomic.Value
 	class.Store("old")
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/html")
 		name, isDetail := strings.CutPrefix(r.URL.Path, "/tea/")
 		if isDetail {
 			fmt.Fprintf(w, `<h1 class=%s>Green tea number %s</h1>`, class.Load(), name)

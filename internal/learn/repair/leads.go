@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/learn/lastrun"
@@ -39,7 +40,11 @@ func (s *sampler) addLeads(ctx context.Context, next []*sampled, from *sampled) 
 	out, _ := from.Run(ctx, s.job.Spider.Parsers[from.parser.name], from.visit.Request.Args) // a page that fails still has its requests
 	for _, f := range from.parser.follows {
 		for _, request := range out.Requests {
-			if f.opaque && request.Parser == f.to.name {
+			if !f.opaque || request.Parser != f.to.name {
+				continue
+			}
+			if absolute, err := from.Resolve(request.URL); err == nil { // a program's may be relative
+				request.URL = strings.TrimSuffix(absolute, weburl.Route(absolute)) + weburl.Route(request.URL)
 				add(f.to, &request, s.at(request.URL), quota(f.to))
 			}
 		}
