@@ -45,7 +45,7 @@ func (spec *Spec) applyContent(s *trawl.Spider) {
 	if spec.renders() {
 		s.Revision += "+render"
 		s.Render = true
-		s.Wrap = editPages(s.Wrap, spec.Content.render)
+		s.Wrap = editPages(s.Wrap, spec.render)
 	}
 	if spec.scrolls() {
 		s.Revision += "+scroll"
