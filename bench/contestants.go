@@ -124,7 +124,11 @@ func (b *bench) writeList(urls []string) (path string, err error) {
 // environment is the same for every contestant, whatever the user has set: the shell's
 // GOGC, proxy or TRAWL_STORE would change what is measured.
 func environment(c *contestant, j job) []string {
-	return append([]string{"PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "SSL_CERT_FILE=" + j.cert}, c.env...)
+	env := []string{"PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}
+	if j.cert != "" { // an empty value crashes spider-rs
+		env = append(env, "SSL_CERT_FILE="+j.cert)
+	}
+	return append(env, c.env...)
 }
 
 // crawl has a contestant do a job in a new folder, and gives check the path of its output.
