@@ -15,6 +15,10 @@ import (
 // longRun is the wall time from which a run is not repeated. It averages the machine's speed by itself.
 const longRun = 12 * time.Second
 
+// shortestTurn is the wall time for which a quick program is run again and again in its
+// turn. One short run shows the machine's speed at that moment more than the program's.
+const shortestTurn = 3 * time.Second
+
 // A race is what each contestant took for one workload.
 type race struct {
 	title   string
@@ -52,17 +56,20 @@ func (b *bench) race(title string, j job, pages int, check checker) (race, error
 			if round > 0 && runs[c][0].Wall >= longRun {
 				continue
 			}
-			if err := os.Truncate(b.accessLog(), 0); err != nil {
-				return race{}, err
+			for spent := time.Duration(0); spent < shortestTurn; {
+				if err := os.Truncate(b.accessLog(), 0); err != nil {
+					return race{}, err
+				}
+				usage, err := b.crawl(c, j, func(path string) (err error) {
+					results[c], err = check(c, path)
+					return err
+				})
+				if err != nil {
+					return race{}, err
+				}
+				runs[c] = append(runs[c], usage)
+				spent += usage.Wall
 			}
-			usage, err := b.crawl(c, j, func(path string) (err error) {
-				results[c], err = check(c, path)
-				return err
-			})
-			if err != nil {
-				return race{}, err
-			}
-			runs[c] = append(runs[c], usage)
 		}
 	}
 	r := race{title: title, pages: pages}
