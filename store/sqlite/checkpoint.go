@@ -32,7 +32,7 @@ func (c *checkpointer) runIfDue() {
 	// The log starts again only after a checkpoint that no commit has overtaken. This one is short.
 	c.w.mu.Lock()
 	defer c.w.mu.Unlock()
-	c.checkpoint("PASSIVE")
+	_, _ = c.w.exec("PRAGMA wal_checkpoint(PASSIVE)") // commits must not wait for a reading connection
 }
 
 // checkpoint returns how many pages of the log are still to be copied.
