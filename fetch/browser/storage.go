@@ -10,10 +10,6 @@ import (
 	"github.com/trawl/trawl"
 )
 
-// maxStorage is how many characters of keys and values a page passes on. A login is
-// short, and what is long is a cache, so the longest entries are left out.
-const maxStorage = 256 << 10
-
 // A sandboxed document has no storage, and throws an error when it is asked for it.
 const (
 	giveStorageScript = `({local = {}, session = {}}) => {
@@ -21,18 +17,12 @@ const (
 		for (const [key, value] of Object.entries(local)) localStorage.setItem(key, value);
 		for (const [key, value] of Object.entries(session)) sessionStorage.setItem(key, value);
 	}`
-	readStorageScript = `room => {
-		const read = {local: {}, session: {}};
-		if (origin == "null") return read;
-		const entriesOf = (area, to) => Array.from({length: area.length}, (_, i) => area.key(i))
-			.sort().map(key => ({to, key, value: area.getItem(key)}));
-		const size = ({key, value}) => key.length + value.length;
-		const all = [...entriesOf(localStorage, read.local), ...entriesOf(sessionStorage, read.session)];
-		for (const entry of all.sort((a, b) => size(a) - size(b))) {
-			room -= size(entry);
-			if (room >= 0) entry.to[entry.key.toWellFormed()] = entry.value.toWellFormed();
-		}
-		return read;
+	// The browser's own quota bounds the result, at about five million characters for each area.
+	readStorageScript = `() => {
+		if (origin == "null") return {};
+		const read = area => Object.fromEntries(Array.from({length: area.length}, (_, i) => area.key(i))
+			.map(key => [key.toWellFormed(), area.getItem(key).toWellFormed()]));
+		return {local: read(localStorage), session: read(sessionStorage)};
 	}`
 )
 
@@ -55,7 +45,7 @@ func (v *visit) readStorage(ctx context.Context) (*trawl.Storage, error) {
 		return nil, nil
 	}
 	var read trawl.Storage
-	if err := evaluate(ctx, v.tab.session, v.page.world, &read, readStorageScript, maxStorage); err != nil {
+	if err := evaluate(ctx, v.tab.session, v.page.world, &read, readStorageScript, nil); err != nil {
 		return nil, err
 	}
 	if !given && len(read.Local)+len(read.Session) == 0 {
