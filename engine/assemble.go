@@ -44,7 +44,7 @@ func newPipeline(r *activeRun) *pipeline {
 	memos := incremental.New(r.plan, r.history, r.queue)
 	pages := &pageHandler{plan: r.plan, memos: memos, hosts: hosts, bodies: bodies}
 	kinds := handlers{
-		page: multipage.New(multipage.Config{Plan: r.plan, Hosts: hosts, Memos: memos, Bodies: bodies, Pages: pages}),
+		page: multipage.New(multipage.Config{Plan: r.plan, Hosts: hosts, Memos: memos, Bodies: bodies, Queue: r.queue, Pages: pages}),
 		sitemap: &sitemaps.Handler{
 			Plan: r.plan, Queue: r.queue, Hosts: hosts, Private: r.private, LastRun: r.history.Last, Log: r.log, Halt: p.halt,
 		},

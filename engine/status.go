@@ -266,10 +266,10 @@ func (s *Status) readEnd(ctx context.Context, run frontier.Run) error {
 	return err
 }
 
-// Incomplete reports whether anything is known to be missing from the run's result.
+// Incomplete reports whether anything is known to be missing from, or twice in, the run's result.
 func (s Status) Incomplete() bool {
 	return s.Counts.Failed > 0 || s.PartialPages > 0 || s.Rejected > 0 || s.Collisions > 0 || len(s.EmptyHosts) > 0 || s.UnusableStarts > 0 ||
-		s.Yield.Counters[coverage.LinkedFailed] > 0 || s.Yield.Counters[coverage.LinkedSkipped] > 0
+		s.Yield.Counters[coverage.LinkedFailed] > 0 || s.Yield.Counters[coverage.LinkedSkipped] > 0 || s.Yield.Counters[coverage.Overlaps] > 0
 }
 
 func outputAt(c frontier.Cursor) Output {

@@ -20,6 +20,9 @@ const continuedArg = "trawl:continued"
 func (l *linkedWay) join(p *page, first *pagePart) (all reading) {
 	for part := range l.chain(p, first, false) {
 		l.use(p, part, &all)
+		if l.from == nil && part != first {
+			p.others.source.ContinuesOn(part.url)
+		}
 	}
 	if !l.all && len(all.found) > 1 {
 		all.found = []any{l.joinValues(all.found)}

@@ -112,6 +112,9 @@ func (r *itemRule) apply(p *page) {
 		emitted = r.give(p, m) || emitted
 	}
 	r.meter.note(p, emitted, false)
+	if emitted && r.continuing != nil {
+		p.out.Count(coverage.FirstPages, 1)
+	}
 }
 
 // give reads the item at a match and emits it. It reports false if where drops the item.

@@ -165,6 +165,7 @@ func (l *linkedWay) fetch(p *page, link linked.Link) (*pagePart, linked.Result) 
 		return nil, result
 	}
 	part.names, part.private = []string{identity(&link.Request), identity(&trawl.Request{URL: result.URL, Body: link.Request.Body})}, result.Private
+	part.url = result.URL
 	return part, result
 }
 

@@ -22,6 +22,7 @@ type pagePart struct {
 
 	found   []any    // the Values
 	names   []string // the identities of the page, before and after redirects
+	url     string   // after redirects
 	private bool
 }
 

@@ -145,6 +145,35 @@ func TestLaterPagesAndSkippedPagesAreExplained(t *testing.T) {
 		says("items of 1 page lack the values of a linked page that was skipped", "/shop/2: out of scope")
 }
 
+// Nothing on /two shows whether it is a later page or the next article.
+func TestAPageInTwoItemsIsReportedEveryNight(t *testing.T) {
+	t.Parallel()
+	for _, store := range []string{"sqlite", "redis"} {
+		for _, order := range [][]string{{"/one", "/two"}, {"/two", "/one"}} {
+			t.Run(store+order[0], func(t *testing.T) {
+				t.Parallel()
+				site := testsite.Serve(t, testsite.Routes{
+					"/":    testsite.Page("list", append(order, "/three")...),
+					"/one": testsite.Page("one", "/two"), "/two": testsite.Page("two"), "/three": testsite.Page("three"),
+				})
+				sh := newShell(t)
+				sh.write("s.yaml", "start: "+site.URL+`
+limits: {delay: 0, per_host: 1}
+parsers:
+  list: {follow: {css: a, parser: article}}
+  article: {items: {type: t, fields: {text: {css: title, next: a}}}}`)
+				args := []string{"crawl", "s.yaml", "--incremental"}
+				if store == "redis" {
+					args = append(args, "--store", testserver.Redis(t).URL())
+				}
+				for range 2 {
+					sh.run(3, args...).prints(`"one two"`, `"two"`, `"three"`).says("1 page in two items, such as " + site.URL + "/two, which continues " + site.URL + "/one")
+				}
+			})
+		}
+	}
+}
+
 func TestTryCachesLinkedPages(t *testing.T) {
 	t.Parallel()
 	site := testsite.Serve(t, testsite.Routes{"/": testsite.Redirect("/p"), "/p": testsite.Page("p", "/moved"), "/moved": testsite.Redirect("/s"), "/s": testsite.Page("seller")})

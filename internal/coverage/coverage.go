@@ -32,6 +32,12 @@ const (
 // LaterPages counts the pages that gave no item because it began on an earlier page.
 const LaterPages = Internal + "later-pages"
 
+// FirstPages counts the pages that gave an item that may continue on later pages.
+const FirstPages = Internal + "first-pages"
+
+// Overlaps counts the pages that gave an item, and are also a later page of another item.
+const Overlaps = "pages in two items"
+
 // Internal starts the names of the counters that trawl keeps for itself.
 const Internal = "trawl:"
 

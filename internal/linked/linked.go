@@ -55,6 +55,8 @@ type Source interface {
 	Get(link Link) Result
 	// NoStore says that the page holds a secret, so it must not be stored while it waits.
 	NoStore()
+	// ContinuesOn says that the page's own item has the values of a later page.
+	ContinuesOn(url string)
 	// EndItem says that the links since the last call were for one item, and returns what
 	// the parser must do with it.
 	EndItem() Verdict

@@ -36,6 +36,7 @@ type Config struct {
 	Hosts  *politeness.Controller
 	Memos  *incremental.Cache
 	Bodies *budget.Pool
+	Queue  frontier.Queue
 	// Pages is the handler for a page's own request.
 	Pages task.Handler
 }
@@ -43,13 +44,16 @@ type Config struct {
 // Handler adds the steps for linked pages to the handler for ordinary pages.
 type Handler struct {
 	Config
-	cache *resultCache
+	cache    *resultCache
+	overlaps overlaps
 	// These say that this process has named a page in the counters.
 	sampledFailure, sampledSkip atomic.Bool
 }
 
 // New returns the handler for a run.
-func New(cfg Config) *Handler { return &Handler{Config: cfg, cache: newResultCache()} }
+func New(cfg Config) *Handler {
+	return &Handler{Config: cfg, cache: newResultCache(), overlaps: overlaps{queue: cfg.Queue}}
+}
 
 // BeforeAdmit implements task.Handler.
 func (h *Handler) BeforeAdmit(ctx context.Context, t *task.Task) (done bool) {
@@ -152,7 +156,7 @@ func (h *Handler) Parsed(ctx context.Context, t *task.Task, out *trawl.Output, e
 	}
 	s, ok := linked.SourceOf(ctx).(*source)
 	if !ok || s.progress == nil {
-		return h.Pages.Parsed(ctx, t, out, err)
+		return h.pageParsed(ctx, t, nil, out, err)
 	}
 	h.Memos.DependsOnOtherPages(t)
 	if len(s.progress.Wanted) > 0 { // an error may be due to the values that are lacking
@@ -170,7 +174,15 @@ func (h *Handler) Parsed(ctx context.Context, t *task.Task, out *trawl.Output, e
 		return true
 	}
 	h.report(t, out, s.deferral.toReport(s.unread))
-	return h.Pages.Parsed(ctx, t, out, nil)
+	return h.pageParsed(ctx, t, s.later, out, nil)
+}
+
+// pageParsed passes on a page that has all that it needs. Its item continues on the later pages.
+func (h *Handler) pageParsed(ctx context.Context, t *task.Task, later []string, out *trawl.Output, err error) (done bool) {
+	if err == nil && h.overlaps.record(ctx, t, later, out) {
+		h.Memos.Forget(t) // or the next run would repeat the count
+	}
+	return h.Pages.Parsed(ctx, t, out, err)
 }
 
 // AfterParse implements task.Handler.

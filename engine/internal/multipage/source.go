@@ -22,7 +22,8 @@ type source struct {
 
 	asked      map[string]bool // by the key of a want
 	unread     []unreadLink
-	incomplete bool // some link may give more in a later run
+	later      []string // the pages on which the page's own item continues
+	incomplete bool     // some link may give more in a later run
 	noStore    bool
 }
 
@@ -34,6 +35,13 @@ type unreadLink struct {
 
 // NoStore implements linked.Source.
 func (s *source) NoStore() { s.noStore = true }
+
+// ContinuesOn implements linked.Source.
+func (s *source) ContinuesOn(url string) {
+	if !slices.Contains(s.later, url) {
+		s.later = append(s.later, url)
+	}
+}
 
 // EndItem implements linked.Source.
 func (s *source) EndItem() linked.Verdict { return s.deferral.endItem() }

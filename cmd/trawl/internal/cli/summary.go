@@ -176,6 +176,10 @@ func describeCoverage(counters map[string]int64, add func(label, format string, 
 			add("partial", "items of %s lack the values of a linked page that %s, such as %s", plural(n, "page"), lack[1], coverage.Example(counters, lack[0]))
 		}
 	}
+	if n := counters[coverage.Overlaps]; n > 0 {
+		add("overlap", "%s in two items, such as %s; if that is another article, narrow next, and otherwise leave it out with the item rule's if",
+			plural(n, "page"), coverage.Example(counters, coverage.Overlaps))
+	}
 	if n := counters[coverage.Masked]; n > 0 {
 		add("masked", "%s contained a secret, which was replaced by ${env:NAME} or ${login:token}", plural(n, "value"))
 	}

@@ -41,6 +41,9 @@ func (a *linkAnswers) NoStore() {
 // EndItem keeps every item, so that a trial shows it.
 func (a *linkAnswers) EndItem() linked.Verdict { return linked.Give }
 
+// ContinuesOn implements linked.Source.
+func (a *linkAnswers) ContinuesOn(string) {}
+
 func (a *linkAnswers) Get(link linked.Link) linked.Result {
 	a.asked = true
 	key := fmt.Sprintf("%q", []any{link.Reader, link.Request.URL, link.Request.Body, link.Request.Args})
