@@ -261,7 +261,8 @@ func hasLabelBefore(row page.Scope) bool {
 // isMain reports whether a list is its page's main one.
 func isMain(list rows.List) bool {
 	const minRows = 5
-	main, ok := rows.Main(list.Rows[0].Page)
+	next, _ := nextPage(list.Rows[0].Page)
+	main, ok := rows.Main(list.Rows[0].Page, next)
 	return ok && len(list.Rows) >= minRows && (main.Rows[0].Node == nil || main.Rows[0].Contains(list.Rows[0].Node) || list.Rows[0].Contains(main.Rows[0].Node))
 }
 

@@ -16,8 +16,9 @@ func (f itemFinder) propose(ctx context.Context) error {
 	if p == nil {
 		p = f.sample.pages[f.URLs[0]]
 	}
-	list, isList := rows.Main(p)
-	if _, paginated := nextPage(p); isList && (paginated && len(list.Rows) >= minEvidence || !propose.IsItem(p, list)) {
+	next, paginated := nextPage(p)
+	list, isList := rows.Main(p, next)
+	if isList && (paginated && len(list.Rows) >= minEvidence || !propose.IsItem(p, list)) {
 		if row, values := propose.Row(list); len(values) > 0 {
 			f.list = &level{each: list.Each}
 			f.addProposed(f.list, row, values)

@@ -12,7 +12,11 @@ import (
 	"github.com/trawl/trawl/internal/learn/selector"
 )
 
-const minRows = 3
+const (
+	minRows = 3
+	// pagedWeight favors the list that a pager belongs to over a longer one, such as a news ticker.
+	pagedWeight = 2
+)
 
 // A repetition is elements that may be the rows of a page's main list.
 type repetition struct {
@@ -21,13 +25,14 @@ type repetition struct {
 	size  float64
 }
 
-// Main returns the list that makes up most of a page's content, if it has one.
-func Main(p *page.Page) (List, bool) {
+// Main returns the list that makes up most of a page's content, if it has one. next is the
+// URL of its next page, or "".
+func Main(p *page.Page, next string) (List, bool) {
 	if p.Root == nil {
 		return mainInJSON(p)
 	}
 	m := newMatcher(p)
-	all := m.repetitions()
+	all := m.repetitions(next)
 	if len(all) == 0 {
 		return mainInJSON(p)
 	}
@@ -37,7 +42,7 @@ func Main(p *page.Page) (List, bool) {
 }
 
 // repetitions returns those of the page's content, the largest first.
-func (m *matcher) repetitions() (all []repetition) {
+func (m *matcher) repetitions(next string) (all []repetition) {
 	const maxTried = 300
 	var tried int
 	done := map[*html.Node]bool{}
@@ -55,12 +60,35 @@ func (m *matcher) repetitions() (all []repetition) {
 			done[peer] = true
 			r.size += math.Sqrt(float64(min(len(m.page.Squeezed(peer)), longest)) * float64(min(len(m.page.Texts(peer)), 6)))
 		}
-		if isList(r.peers) {
-			all = append(all, r)
+		if !isList(r.peers) {
+			continue
 		}
+		if m.endsAtLink(r.peers, next) {
+			r.size *= pagedWeight
+		}
+		all = append(all, r)
 	}
 	slices.SortStableFunc(all, func(a, b repetition) int { return cmp.Compare(b.size, a.size) })
 	return all
+}
+
+// endsAtLink reports whether a link to the URL follows the last row, with no more between
+// them than a pager's numbers and words.
+func (m *matcher) endsAtLink(rows []*html.Node, url string) bool {
+	const maxWords, maxTexts = 4, 40
+	last := rows[len(rows)-1]
+	end := len(m.page.TextsBefore(last)) + len(m.page.Texts(last))
+	return slices.ContainsFunc(m.page.Anchors(), func(link page.Link) bool {
+		if link.URL != url {
+			return false
+		}
+		before := m.page.TextsBefore(link.Node)
+		if len(before) < end || len(before) > end+maxTexts {
+			return false
+		}
+		words := slices.DeleteFunc(slices.Clone(before[end:]), m.isNumeric)
+		return len(words) <= maxWords
+	})
 }
 
 // isList reports whether some elements are enough for a list. Two are if their ids

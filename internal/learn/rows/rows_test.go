@@ -51,6 +51,16 @@ func TestFind(t *testing.T) {
 	}
 }
 
+func TestTheMainListIsTheOneWithThePager(t *testing.T) {
+	p := learntest.Page(t, "https://news.example/", `<ul id="ticker">`+repeat(8, `<li><i>12:0#</i><a href="/n/#">Short news #</a>`)+`</ul>`+
+		`<div>`+repeat(5, `<div class="post"><a href="/n/1#">A longer title #</a><i>May #</i></div>`)+`</div><b>1</b><a href="/?page=2">2</a>`)
+	for next, want := range map[string]int{"": 8, "https://news.example/?page=2": 5} {
+		if list, _ := rows.Main(p, next); len(list.Rows) != want {
+			t.Errorf("with the next page %q, %s gives %d rows, want %d", next, list.Each, len(list.Rows), want)
+		}
+	}
+}
+
 func TestAPageWithoutRowsHasNoList(t *testing.T) {
 	if list, held := rows.Find(learntest.Page(t, "https://shop.example/", `<h1>Tea</h1><p>Green</p>`), []any{"Tea"}); held != 0 {
 		t.Errorf("found %s", list.Each)
