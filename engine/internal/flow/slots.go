@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 )
 
@@ -33,6 +34,7 @@ func (s *Slots) Await(ctx context.Context) int {
 			return int(free)
 		}
 		s.sleep(ctx)
+		runtime.Gosched()
 	}
 	return 0
 }
