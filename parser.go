@@ -138,7 +138,12 @@ func (o *Output) FollowRequest(req Request) {
 func (o *Output) FollowAll(urls []string) {
 	o.Requests = slices.Grow(o.Requests, min(len(urls), dom.MaxLinks))
 	for _, url := range urls {
-		o.FollowRequest(Request{URL: url})
+		if o.size.exceeded {
+			return
+		}
+		o.Requests = append(o.Requests, Request{})
+		o.Requests[len(o.Requests)-1].URL = url // a Request is large, and this copies none
+		o.checkSize()
 	}
 }
 

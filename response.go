@@ -64,7 +64,7 @@ type Response struct {
 	encoding string
 	outline  *dom.Outline
 	directed *dom.Outline
-	base     *weburl.URL
+	base     *weburl.Base
 	resolved int // bytes of URL that Resolve has worked through
 	tree     *Selection
 	meter    *work.Meter // while a parser runs
@@ -164,17 +164,17 @@ func (r *Response) Resolve(ref string) (string, error) {
 		if declared, err := base.Resolve(r.encodeQuery(r.directives().Base)); err == nil {
 			base = declared
 		}
-		r.base = &base
+		r.base = weburl.NewBase(base)
 	}
-	if r.resolved += len(r.base.String()) + len(ref); r.resolved > maxResolved {
+	if r.resolved += r.base.Len() + len(ref); r.resolved > maxResolved {
 		r.fail(&Error{Reason: "too many links", Err: fmt.Errorf("over %d MiB of URLs on one page", maxResolved>>20)})
 		return "", r.err
 	}
 	to, err := r.base.Resolve(r.encodeQuery(ref))
 	if err == nil && r.Request != nil && r.Request.Render {
-		to = to.WithRoute(ref)
+		to += weburl.Route(ref)
 	}
-	return to.String(), err
+	return to, err
 }
 
 func (r *Response) encodeQuery(ref string) string {

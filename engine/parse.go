@@ -159,7 +159,6 @@ func (p *parseStage) collectChildren(t *task.Task, out *trawl.Output, links *pla
 		dropNoFollow(out, t.Request.Parser)
 		t.Result.Counters = out.Counters
 	}
-	t.Result.Children = append(p.results.spareEntries(len(out.Requests)), t.Result.Children...)
 	for i := range out.Requests {
 		req := &out.Requests[i]
 		if req.Parser == "" {
@@ -168,13 +167,14 @@ func (p *parseStage) collectChildren(t *task.Task, out *trawl.Output, links *pla
 				req.Args, req.Distinct = t.Request.Args, t.Request.Distinct
 			}
 		}
-		child, err := links.Child(t.Response, req)
-		if err != nil {
-			return err
-		}
-		t.Result.Children = append(t.Result.Children, child)
 	}
-	p.private.Mark(t.Result.Children, t.Response.Private)
+	children := append(p.results.spareEntries(len(out.Requests)), t.Result.Children...)
+	children, err := links.Children(children, t.Response, out.Requests)
+	if err != nil {
+		return err
+	}
+	p.private.Mark(children, t.Response.Private)
+	t.Result.Children = children
 	return t.Response.Err()
 }
 

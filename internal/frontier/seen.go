@@ -9,6 +9,8 @@ import "encoding/binary"
 type Seen struct {
 	sets  []seenSet // a power of two of them
 	added int
+	// loaded takes what Prefetch reads, so that the compiler keeps those reads.
+	loaded int32
 }
 
 const (
@@ -28,16 +30,29 @@ func (s *Seen) set(key Key) *seenSet {
 	return &s.sets[int(binary.LittleEndian.Uint32(key[:]))&(len(s.sets)-1)]
 }
 
+// Prefetch reads the memory that Depth will need for some entries. In this short loop the
+// processor waits for all of it at once.
+func (s *Seen) Prefetch(entries []Entry) {
+	if s.sets == nil {
+		return
+	}
+	var loaded int32
+	for i := range entries {
+		loaded += s.set(entries[i].Key)[0].depth
+	}
+	s.loaded = loaded
+}
+
 // Depth returns the depth last noted for key.
 func (s *Seen) Depth(key Key) (int, bool) {
 	if s.sets == nil {
 		return 0, false
 	}
 	set := s.set(key)
-	for i, slot := range set {
-		if slot.key == key && slot.depth > 0 {
-			set.front(i, slot)
-			return int(slot.depth - 1), true
+	for i := range set {
+		if set[i].key == key && set[i].depth > 0 {
+			set.front(i, set[i])
+			return int(set[0].depth - 1), true
 		}
 	}
 	return 0, false

@@ -29,6 +29,7 @@ func (b *batch) writeLinks(first offer) error {
 				return err
 			}
 		}
+		b.seen.Prefetch(o.entries)
 		for i := range o.entries {
 			e, o := &o.entries[i], o
 			o.depth = e.DepthAmong(o.depth)

@@ -111,6 +111,46 @@ func lastOf(b []byte, one, other byte) int {
 	return i
 }
 
+// leap goes from i, which is in text, to the next tag that the scanner must read. Every tag
+// must then be read up to doubted. On the way it takes the links that start as most do, and
+// does not look for their tags' ends: a link counts once the text after it is certain.
+func (s *scanner) leap(b []byte, i int) (next, doubted int) {
+	var href []byte // of the tag at i, if that is such a link
+	for from := i; ; {
+		at := suspects.next(b, from)
+		switch {
+		case at == len(b) && href != nil: // the page may end inside that tag
+			return i, i + 1
+		case at == len(b):
+			return at, at
+		case !s.endsInText(b, i, at):
+			return i, at
+		case href != nil:
+			s.link(href)
+		}
+		i = at
+		href, from = s.plainHref(b, i)
+		if href == nil || i >= s.stop || s.out.TooMany {
+			return i, i
+		}
+	}
+}
+
+// plainHref returns the link of a tag that starts with one that needs no decoding, and the
+// offset after it. For any other tag it returns nil.
+func (s *scanner) plainHref(b []byte, i int) (href []byte, end int) {
+	const opening = `<a href="`
+	from := i + len(opening)
+	if from >= len(b) || string(b[i:from]) != opening {
+		return nil, 0
+	}
+	end = skipPast(b, from, '"')
+	if s.ampersand.within(b, '&', from, end) || s.nul.within(b, 0, from, end) {
+		return nil, 0
+	}
+	return b[from : end-1], end
+}
+
 // endsInText reports whether b[from:to], which starts in text and holds no comment and no raw
 // text, is sure to end in text. It is if its last tag has a ">" that no quotes hide.
 func (s *scanner) endsInText(b []byte, from, to int) bool {

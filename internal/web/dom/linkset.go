@@ -71,18 +71,3 @@ func (s *LinkSet) grow() {
 		*slot = hash | uint64(i+1)
 	}
 }
-
-// copies returns the references, in memory of their own.
-func (s *LinkSet) copies() []string {
-	if len(s.refs) == 0 {
-		return nil
-	}
-	all, links := strings.Join(s.refs, ""), make([]string, len(s.refs))
-	if len(s.refs) == 1 { // Join made no copy
-		all = strings.Clone(all)
-	}
-	for i, ref := range s.refs {
-		links[i], all = all[:len(ref)], all[len(ref):]
-	}
-	return links
-}

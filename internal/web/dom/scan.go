@@ -23,13 +23,13 @@ type Outline struct {
 
 // Scan reads a page's outline from its UTF-8 text without building a tree.
 // Links are those of <a>, <area>, <frame>, <iframe> and a refresh <meta>.
-// Scripting counts as off, so <noscript> holds markup. The result shares no
-// memory with text.
+// Scripting counts as off, so <noscript> holds markup. The links are parts of
+// text, and are valid only while it does not change.
 func Scan(text []byte) Outline {
 	s := scanner{links: NewLinkSet(), stop: len(text), attrs: make([]rawAttr, 0, 8)}
 	defer s.links.Release()
 	s.run(text)
-	s.out.Links = s.links.copies()
+	s.out.Links = append([]string(nil), s.links.refs...)
 	return s.out
 }
 
@@ -66,9 +66,7 @@ func (s *scanner) run(b []byte) {
 	for i, doubted := 0, 0; i >= 0 && i < s.stop && !s.out.TooMany; {
 		// Every tag is read up to a suspect that is in doubt, and while end tags matter.
 		if i >= doubted && s.svg == 0 && s.template == 0 {
-			if doubted = suspects.next(b, i); doubted == len(b) || s.endsInText(b, i, doubted) {
-				i = doubted
-			}
+			i, doubted = s.leap(b, i)
 		}
 		if i < len(b) && b[i] == '<' {
 			i++
@@ -122,9 +120,6 @@ func (s *scanner) endTag(b []byte, i int) int {
 }
 
 func (s *scanner) startTag(b []byte, i int) int {
-	if end := s.plainLink(b, i); end != 0 {
-		return end
-	}
 	nameEnd := skipTo(b, i, endsName)
 	name := notable(b[i:nameEnd])
 	if name == "" {
@@ -159,25 +154,6 @@ func (s *scanner) startTag(b []byte, i int) int {
 		return textEnd
 	case "iframe", "noembed", "noframes", "style", "textarea", "xmp":
 		return skipRawText(b, end, name)
-	}
-	return end
-}
-
-// plainLink reads a tag that starts as most links do, and returns its end. For any other it
-// returns 0.
-func (s *scanner) plainLink(b []byte, i int) int {
-	const opening = `a href="`
-	from := i + len(opening)
-	if from > len(b) || string(b[i:from]) != opening {
-		return 0
-	}
-	to := skipPast(b, from, '"') - 1
-	if s.ampersand.within(b, '&', from, to) || s.nul.within(b, 0, from, to) {
-		return 0
-	}
-	end := skipAttrs(b, to+1)
-	if end >= 0 && s.template == 0 {
-		s.link(b[from:to])
 	}
 	return end
 }

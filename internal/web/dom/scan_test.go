@@ -89,7 +89,7 @@ func tokenized(page []byte) Outline {
 		token := z.Token()
 		switch kind {
 		case html.ErrorToken:
-			s.out.Links = s.links.copies()
+			s.out.Links = append([]string(nil), s.links.refs...)
 			return s.out
 		case html.EndTagToken:
 			s.endTag([]byte(token.Data+">"), 0)

@@ -37,9 +37,7 @@ var plain = func() (table [256]uint8) {
 // times faster than the full algorithm. It declines whatever needs escaping,
 // case folding or a second thought.
 func (u URL) resolveCommon(ref string) (URL, bool) {
-	if i := strings.IndexByte(ref, '#'); i >= 0 {
-		ref = ref[:i]
-	}
+	ref = withoutFragment(ref)
 	switch {
 	case strings.HasPrefix(ref, "http://"):
 		return absolute(ref, len("http://"), "80")
@@ -53,28 +51,47 @@ func (u URL) resolveCommon(ref string) (URL, bool) {
 		return u.resolveCommon(u.Scheme() + ":" + ref)
 	}
 
-	var keep int // how much of u stands before ref
-	switch ref[0] {
-	case '/':
-		keep = u.path
-	case '?':
-		keep = u.query
-	default:
-		if i := strings.IndexByte(ref, ':'); i >= 0 && !strings.ContainsAny(ref[:i], "/?") {
-			return URL{}, false // it may be a scheme
-		}
-		keep, ref = u.climb(ref)
-	}
-	pathLen, ok := plainTarget(ref)
+	keep, rest, pathLen, ok := u.plainRelative(ref)
 	if !ok {
 		return URL{}, false
 	}
-	return URL{s: u.s[:keep] + ref, host: u.host, path: u.path, query: keep + pathLen}, true
+	return URL{s: u.s[:keep] + rest, host: u.host, path: u.path, query: keep + pathLen}, true
+}
+
+func withoutFragment(ref string) string {
+	if i := strings.IndexByte(ref, '#'); i >= 0 {
+		return ref[:i]
+	}
+	return ref
+}
+
+// plainRelative reads a reference that has a path or a query, and no scheme, host or fragment.
+// Its URL is the first keep bytes of u and then rest, whose first pathLen bytes are of the path.
+func (u *URL) plainRelative(ref string) (keep int, rest string, pathLen int, ok bool) {
+	switch {
+	case u.s == "" || ref == "" || strings.HasPrefix(ref, "//"):
+		return 0, "", 0, false
+	case ref[0] == '/':
+		keep = u.path
+	case ref[0] == '?':
+		keep = u.query
+	case ref[0] != '.' && mayHaveScheme(ref):
+		return 0, "", 0, false
+	default:
+		keep, ref = u.climb(ref)
+	}
+	pathLen, ok = plainTarget(ref)
+	return keep, ref, pathLen, ok
+}
+
+func mayHaveScheme(ref string) bool {
+	i := strings.IndexByte(ref, ':')
+	return i >= 0 && !strings.ContainsAny(ref[:i], "/?")
 }
 
 // climb applies the leading "./" and "../" of ref to u's folder. It returns
 // where the resulting folder ends in u, and the rest of ref.
-func (u URL) climb(ref string) (int, string) {
+func (u *URL) climb(ref string) (int, string) {
 	folderEnd := strings.LastIndexByte(u.s[:u.query], '/')
 	for {
 		switch {

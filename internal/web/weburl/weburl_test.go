@@ -92,6 +92,10 @@ func FuzzCommon(f *testing.F) {
 		if again, _ := (URL{}).resolveAny(base.s); again != base {
 			t.Skip("the library does not read its own output back")
 		}
+		to, wantErr := base.Resolve(ref)
+		if text, err := NewBase(base).Resolve(ref); text != to.String() || (err == nil) != (wantErr == nil) {
+			t.Errorf("%q against %q: a Base gives %q, %v, and the URL %q, %v", ref, base, text, err, to, wantErr)
+		}
 		got, ok := base.resolveCommon(ref)
 		if !ok {
 			return

@@ -1,0 +1,122 @@
+package plan
+
+import (
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/trawl/trawl/internal/frontier"
+)
+
+// A linkCache holds twice linkSets links, each up to maxCachedLink bytes long. It starts again
+// when it has maxLinkText bytes of URLs or maxLinkKinds kinds. So it takes under 3 MB.
+const (
+	linkSets      = 1 << 13
+	maxCachedLink = 200
+	maxLinkText   = 1 << 21
+	maxLinkKinds  = 1 << 12
+)
+
+// linkCache has the entries of plain requests for canonical URLs. A lookup mostly waits for
+// memory, so a set is one line of the processor's cache, and the URLs lie side by side.
+type linkCache struct {
+	seed  maphash.Seed
+	sets  *[linkSets]linkSet
+	text  strings.Builder
+	kinds []linkKind
+	// loaded takes what prefetch reads, so that the compiler keeps those reads.
+	loaded byte
+}
+
+// A linkSet has the newer link first.
+type linkSet [2]cachedLink
+
+type cachedLink struct {
+	hash   uint64
+	key    frontier.Key
+	offset uint32 // in text
+	length uint16
+	kind   uint16
+}
+
+// linkKind is what many links have in common.
+type linkKind struct{ parser, host, skip string }
+
+func newLinkCache() *linkCache {
+	return &linkCache{seed: maphash.MakeSeed(), sets: new([linkSets]linkSet)}
+}
+
+// hash is never zero, which is that of an empty place.
+func (c *linkCache) hash(url string) uint64 { return maphash.String(c.seed, url) | 1<<63 }
+
+// find returns the link that has a hash, or nil.
+func (c *linkCache) find(hash uint64) *cachedLink {
+	set := &c.sets[hash%linkSets]
+	for i := range set {
+		if set[i].hash == hash {
+			return &set[i]
+		}
+	}
+	return nil
+}
+
+// prefetch reads the memory that get will need. In these short loops the processor waits for
+// all of it at once.
+func (c *linkCache) prefetch(hashes []uint64) {
+	var loaded byte
+	for _, hash := range hashes {
+		loaded += byte(c.sets[hash%linkSets][0].hash)
+	}
+	text := c.text.String()
+	for _, hash := range hashes {
+		if link := c.find(hash); link != nil {
+			loaded += text[link.offset] + text[link.offset+uint32(link.length)-1]
+		}
+	}
+	c.loaded = loaded
+}
+
+// get fills in what the cache knows of an entry, and reports whether it has the link.
+func (c *linkCache) get(hash uint64, url, parser string, entry *frontier.Entry) bool {
+	link := c.find(hash)
+	if link == nil {
+		return false
+	}
+	cached, kind := c.text.String()[link.offset:][:link.length], &c.kinds[link.kind]
+	if cached != url || kind.parser != parser {
+		return false
+	}
+	entry.Key, entry.URL, entry.Host, entry.Skip = link.key, cached, kind.host, kind.skip
+	return true
+}
+
+// put adds an entry, and gives it the cache's copy of its URL, which may have been part of
+// something large.
+func (c *linkCache) put(hash uint64, parser string, entry *frontier.Entry) {
+	if len(entry.URL) > maxCachedLink {
+		return
+	}
+	if c.text.Len()+len(entry.URL) > maxLinkText || len(c.kinds) == maxLinkKinds {
+		clear(c.sets[:])
+		c.text.Reset()
+		c.kinds = c.kinds[:0]
+	}
+	offset := c.text.Len()
+	c.text.Grow(len(entry.URL)) // it doubles, where WriteString would leave many more old copies
+	c.text.WriteString(entry.URL)
+	entry.URL = c.text.String()[offset:]
+	kind := c.kindOf(linkKind{parser, entry.Host, entry.Skip})
+	set := &c.sets[hash%linkSets]
+	set[1] = set[0]
+	set[0] = cachedLink{hash: hash, key: entry.Key, offset: uint32(offset), length: uint16(len(entry.URL)), kind: uint16(kind)}
+}
+
+// kindOf returns the place of a kind, which it adds unless it is one of the latest.
+func (c *linkCache) kindOf(kind linkKind) int {
+	latest := max(0, len(c.kinds)-16)
+	if i := slices.Index(c.kinds[latest:], kind); i >= 0 {
+		return latest + i
+	}
+	c.kinds = append(c.kinds, kind)
+	return len(c.kinds) - 1
+}

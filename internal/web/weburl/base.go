@@ -1,0 +1,38 @@
+package weburl
+
+import "strings"
+
+// baseBlock is how many bytes of a page's links share an allocation.
+const baseBlock = 2 << 10
+
+// A Base resolves the links of one page, for one goroutine.
+type Base struct {
+	url   URL
+	block strings.Builder
+}
+
+// NewBase returns the base for the links on the page at u.
+func NewBase(u URL) *Base { return &Base{url: u} }
+
+// Len returns the length of the base's URL.
+func (b *Base) Len() int { return len(b.url.s) }
+
+// Resolve is [URL.Resolve] for a caller that needs only the text. That shares no memory with ref.
+func (b *Base) Resolve(ref string) (string, error) {
+	if keep, rest, _, ok := b.url.plainRelative(withoutFragment(ref)); ok {
+		return b.join(b.url.s[:keep], rest), nil
+	}
+	to, err := b.url.Resolve(ref)
+	return b.join(to.s, ""), err
+}
+
+func (b *Base) join(start, end string) string {
+	if size := len(start) + len(end); size > b.block.Cap()-b.block.Len() {
+		b.block.Reset()
+		b.block.Grow(max(size, baseBlock))
+	}
+	from := b.block.Len()
+	b.block.WriteString(start)
+	b.block.WriteString(end)
+	return b.block.String()[from:]
+}
