@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -117,21 +118,32 @@ func (c *commitStage) gather(group []frontier.Result, ch <-chan frontier.Result)
 		if len(ch) == 0 && (len(group) >= commitGroup/2 || urgent && int64(len(group)) >= c.slots.Uncommitted()) {
 			break
 		}
-		select {
-		case r, ok := <-ch:
-			if !ok {
-				return group
-			}
-			group = append(group, r)
-			if !urgent && c.isUrgent(&r) {
-				urgent = true
-				deadline.Reset(delay)
-			}
-		case <-deadline.C:
-			return group
+		r, ok := receive(ch, deadline)
+		if !ok {
+			break
+		}
+		group = append(group, r)
+		if !urgent && c.isUrgent(&r) {
+			urgent = true
+			deadline.Reset(delay)
 		}
 	}
 	return group
+}
+
+// receive returns the next result, unless the deadline comes first or there are no more.
+func receive(ch <-chan frontier.Result, deadline *time.Timer) (r frontier.Result, ok bool) {
+	if len(ch) == 0 {
+		runtime.Gosched() // a busy crawl adds several meanwhile, with no need to wake this goroutine
+	}
+	if len(ch) > 0 {
+		return <-ch, true
+	}
+	select {
+	case r, ok = <-ch:
+	case <-deadline.C:
+	}
+	return r, ok
 }
 
 // isUrgent reports whether the crawl may be waiting for a result: for its next hop, for its

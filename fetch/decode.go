@@ -28,6 +28,9 @@ var knownCodings = []string{"gzip", "x-gzip", "deflate", "br", "zstd"}
 // decode returns a reader that undoes the response's content codings, and a
 // function that frees it.
 func decode(r io.Reader, header http.Header) (io.Reader, func(), error) {
+	if header["Content-Encoding"] == nil {
+		return r, func() {}, nil
+	}
 	var releases []func()
 	release := func() {
 		for _, f := range releases {

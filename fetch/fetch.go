@@ -181,17 +181,18 @@ func newRequest(ctx context.Context, req *trawl.Request) (*http.Request, error) 
 	return out.WithContext(ctx), nil
 }
 
-// wireURL returns a URL that net/http sends byte for byte. url.Parse would
+// wireURL returns a URL that net/http sends byte for byte. With a Path, it would
 // refuse "/100%" and escape "/a|b", where browsers do neither.
 func wireURL(u weburl.URL) *url.URL {
 	wire := &url.URL{
-		Scheme: u.Scheme(), Host: u.Host(), RawPath: u.Path(),
+		Scheme: u.Scheme(), Host: u.Host(), Opaque: u.Path(),
 		RawQuery: strings.TrimPrefix(u.Query(), "?"), ForceQuery: u.Query() == "?",
 	}
-	wire.Path, _ = url.PathUnescape(u.Path())
-	if wire.EscapedPath() != u.Path() {
-		if wire.Opaque = u.Path(); strings.HasPrefix(wire.Opaque, "//") {
-			wire.Opaque = "//" + u.Host() + u.Path() // or the path would be taken for a host
+	if strings.HasPrefix(u.Path(), "//") { // as Opaque, it would be taken for a host
+		wire.Opaque, wire.RawPath = "", u.Path()
+		wire.Path, _ = url.PathUnescape(u.Path())
+		if wire.EscapedPath() != u.Path() {
+			wire.Opaque = "//" + u.Host() + u.Path()
 		}
 	}
 	return wire

@@ -11,6 +11,8 @@ import (
 
 	"github.com/theory/jsonpath"
 	"github.com/theory/jsonpath/spec"
+
+	"github.com/trawl/trawl/internal/lib/compact"
 )
 
 // A value that a field gives is one of JSON's: nil, bool, string, json.Number,
@@ -31,7 +33,7 @@ func appendJSON(out []byte, value any) []byte {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			out = appendJSON(append(appendJSON(out, e.name), ':'), e.value)
+			out = appendJSON(append(compact.AppendString(out, e.name), ':'), e.value)
 		}
 		return append(out, '}')
 	}
@@ -45,10 +47,11 @@ func appendJSON(out []byte, value any) []byte {
 		}
 		return append(out, ']')
 	}
-	if text, ok := value.(string); ok && !strings.ContainsFunc(text, mayNeedEscape) {
-		out = append(out, '"')
-		out = append(out, text...)
-		return append(out, '"')
+	if text, ok := value.(string); ok {
+		return compact.AppendString(out, text)
+	}
+	if value == nil {
+		return append(out, "null"...)
 	}
 	buf := bytes.NewBuffer(out)
 	enc := json.NewEncoder(buf)
@@ -56,8 +59,6 @@ func appendJSON(out []byte, value any) []byte {
 	_ = enc.Encode(value) // every value was read as JSON or made as such
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
 }
-
-func mayNeedEscape(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }
 
 // textOf returns a string as it is, and any other value as JSON.
 func textOf(value any) string {

@@ -25,8 +25,10 @@ func (p *Plan) CollectItems(t *task.Task, out *trawl.Output) {
 	positions := map[string]int{} // by type, so that a new type shifts no other's IDs
 	t.Result.Items = make([]frontier.Item, 0, len(out.Items))
 	for _, item := range out.Items {
-		id := frontier.NewKey(p.Name, item.Type, item.Key)
-		if item.Key == "" {
+		var id frontier.Key
+		if item.Key != "" {
+			id = frontier.NewKey(p.Name, item.Type, item.Key)
+		} else {
 			id = frontier.NewKey(p.Name, item.Type, page, strconv.Itoa(positions[item.Type]))
 			positions[item.Type]++
 		}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/textproto"
 	"strconv"
 	"strings"
 
@@ -119,9 +120,17 @@ func parseHead(resp *http.Response, head string) error {
 
 // cutLine splits off a line. Any run of CR and LF ends one.
 func cutLine(s string) (line, rest string) {
-	line, _, _ = strings.Cut(s, "\n")
-	line, _, _ = strings.Cut(line, "\r")
-	return line, strings.TrimLeft(s[len(line):], "\r\n")
+	end := strings.IndexByte(s, '\n')
+	if end < 0 {
+		end = len(s)
+	}
+	if cr := strings.IndexByte(s[:end], '\r'); cr >= 0 {
+		end = cr
+	}
+	for rest = s[end:]; rest != "" && (rest[0] == '\r' || rest[0] == '\n'); {
+		rest = rest[1:]
+	}
+	return s[:end], rest
 }
 
 // parseStatus takes an unreadable version for 1.0, and a missing code for 200.
@@ -158,7 +167,7 @@ func leadingDigits(s string) string {
 
 // parseFields skips every line that is not a name, a colon and a value.
 func parseFields(lines string) http.Header {
-	expected := min(strings.Count(lines, "\n"), 64)
+	expected := min(max(strings.Count(lines, "\n")-1, 0), 64) // the last line is empty
 	header := make(http.Header, expected)
 	values := make([]string, 0, expected) // one allocation for all names that occur once
 	for lines != "" {
@@ -171,7 +180,7 @@ func parseFields(lines string) http.Header {
 		}
 		value, lines = unfold(value, lines)
 		name = http.CanonicalHeaderKey(name)
-		value = strings.Trim(value, blank)
+		value = textproto.TrimString(value)
 		if !httpguts.ValidHeaderFieldValue(value) {
 			if name == "Set-Cookie" || name == "Etag" {
 				continue // it could not be sent back

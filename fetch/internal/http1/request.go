@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"net/http"
 	"net/http/httptrace"
+	"net/textproto"
 	"slices"
 	"strings"
 )
@@ -53,6 +54,6 @@ func isRareInHost(r rune) bool { return (r < 'a' || r > 'z') && (r < '-' || r > 
 func appendField(out []byte, name, value string) []byte {
 	out = append(out, name...)
 	out = append(out, ": "...)
-	out = append(out, strings.Trim(value, blank)...)
+	out = append(out, textproto.TrimString(value)...)
 	return append(out, "\r\n"...)
 }

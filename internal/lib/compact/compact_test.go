@@ -37,3 +37,20 @@ func FuzzIs(f *testing.F) {
 	f.Add([]byte(strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000)))
 	f.Fuzz(agrees)
 }
+
+func FuzzAppendString(f *testing.F) {
+	for _, text := range []string{"", "plain <text> & more", "a \"quoted\" word", "line\nbreak", "中文 \u2028", "back\\slash", "\x7f\xff", "long enough for a word\x1f"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var want bytes.Buffer
+		enc := json.NewEncoder(&want)
+		enc.SetEscapeHTML(false)
+		if err := enc.Encode(text); err != nil {
+			t.Fatal(err)
+		}
+		if got := AppendString([]byte("x"), text); string(got)+"\n" != "x"+want.String() {
+			t.Errorf("got %s, want %s", got, &want)
+		}
+	})
+}

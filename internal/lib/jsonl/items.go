@@ -1,10 +1,8 @@
 package jsonl
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/trawl/trawl"
@@ -29,17 +27,20 @@ func AppendItems(buf []byte, items []trawl.Item) ([]byte, error) {
 	return buf, nil
 }
 
-// AppendItem is Append, which it spares the reading of data that is compact.
+// AppendItem is Append, which it spares the usual item: one with compact data, and no change.
 func AppendItem(buf []byte, item trawl.Item) ([]byte, error) {
-	data, from := item.Data, len(buf)
-	if !compact.Is(data) {
+	isUsual := item.Change == "" && item.ChangedFields == nil && item.Key == "" && !item.KeepFirst
+	if !isUsual || !compact.Is(item.Data) {
 		return Append(buf, item)
 	}
-	item.Data = nil
-	buf, err := Append(buf, item)
+	line := compact.AppendString(append(buf, `{"type":`...), item.Type)
+	line = compact.AppendString(append(line, `,"id":`...), item.ID)
+	line = compact.AppendString(append(line, `,"url":`...), item.URL)
+	line = compact.AppendString(append(line, `,"job":`...), item.Job)
+	line, err := item.FetchedAt.AppendText(append(line, `,"fetched_at":"`...))
 	if err != nil {
 		return buf, err
 	}
-	at := from + bytes.Index(buf[from:], []byte(`"data":null`)) + len(`"data":`) // in a string, its quotes would be escaped
-	return escapeC1(slices.Replace(buf, at, at+len("null"), data...), at), nil
+	line = append(append(line, `","data":`...), item.Data...)
+	return escapeC1(append(line, "}\n"...), len(buf)), nil
 }
