@@ -16,10 +16,9 @@ import (
 // buildtoken.go reads the page. The other build files hold the rules for each part
 // of it; their names for things are those of the HTML standard.
 type builder struct {
-	page      []byte
-	at        int
-	ampersand rareByte
-	declined  string
+	page     []byte
+	at       int
+	declined string
 	// spare is how much more may be spent on what does not grow with the page alone:
 	// copying text, copying elements and comparing attributes.
 	spare int

@@ -2,7 +2,6 @@ package dom
 
 import (
 	"slices"
-	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -47,6 +46,12 @@ func (b *builder) lastFormatting(e *element) int {
 
 // reopenFormatting inserts a copy of each element that a block's end cut short.
 func (b *builder) reopenFormatting() {
+	if len(b.formatting) > 0 {
+		b.reopenListed()
+	}
+}
+
+func (b *builder) reopenListed() {
 	i := len(b.formatting)
 	for i > 0 && b.formatting[i-1].node != nil && b.depthOf(b.formatting[i-1].node) < 0 {
 		i--
@@ -65,9 +70,7 @@ func (b *builder) startFormatting(t *tag) {
 	if b.reopenFormatting(); t.atom == atom.Nobr && b.inScope(atom.Nobr) >= 0 {
 		b.decline(misnested)
 	}
-	if len(t.attrs) > 2 || len(t.attrs) == 2 && t.attrs[0].Key > t.attrs[1].Key { // as html.Parse leaves them
-		slices.SortFunc(t.attrs, func(x, y html.Attribute) int { return strings.Compare(x.Key, y.Key) })
-	}
+	sortByKey(t.attrs) // as html.Parse leaves them
 	// The list keeps no more than three that are alike.
 	for i, alike := len(b.formatting)-1, 0; i >= 0 && b.formatting[i].node != nil; i-- {
 		if f := b.formatting[i]; f.element == t.element && slices.Equal(f.node.Attr, t.attrs) {
@@ -77,6 +80,19 @@ func (b *builder) startFormatting(t *tag) {
 		}
 	}
 	b.formatting = append(b.formatting, formatted{b.insert(t).node, t.element})
+}
+
+// sortByKey is an insertion sort, which for a tag's few attributes is much quicker than the library's.
+func sortByKey(attrs []html.Attribute) {
+	for i := 1; i < len(attrs); i++ {
+		for j := i; j > 0; j-- {
+			x, y := &attrs[j-1], &attrs[j]
+			if x.Key[0] < y.Key[0] || x.Key[0] == y.Key[0] && x.Key <= y.Key {
+				break
+			}
+			x.Key, x.Val, y.Key, y.Val = y.Key, y.Val, x.Key, x.Val
+		}
+	}
 }
 
 func (b *builder) endFormatting(t *tag) {

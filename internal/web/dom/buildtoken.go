@@ -53,10 +53,7 @@ func trimSpace(text string) string {
 func (b *builder) read() {
 	page := b.page
 	for b.at < len(page) && b.declined == "" {
-		i := markupFrom(page, b.at)
-		if i > b.at {
-			b.text(b.decoded(b.at, i))
-		}
+		i := b.readText()
 		switch {
 		case i == len(page) || b.declined != "":
 			return
@@ -77,28 +74,51 @@ func (b *builder) read() {
 	}
 }
 
+// These have what ends a text or a quoted value, or needs decoding.
+var (
+	endsPlainText  = newByteSet("<&")
+	endsPlainValue = newByteSet(`"&`)
+)
+
+// readText reads up to the next markup, and returns where that starts.
+func (b *builder) readText() int {
+	page, from := b.page, b.at
+	i := from
+	if page[i] != '<' {
+		if i++; i < len(page) && page[i] != '<' { // a lone line break is the commonest text
+			i = endsPlainText.index(page, i)
+		}
+	}
+	if isPlain := page[from] != '&' && startsMarkup(page, i); !isPlain {
+		i = markupFrom(page, i)
+		b.text(b.decoded(from, i))
+	} else if i > from {
+		b.text(frozen(page[from:i]))
+	}
+	return i
+}
+
+func startsMarkup(page []byte, i int) bool {
+	if i+1 >= len(page) || page[i] != '<' {
+		return false
+	}
+	c := page[i+1]
+	return c == '/' || isLetter(c) || c == '!' || c == '?'
+}
+
 // markupFrom returns where the next tag, comment or doctype starts, or len(page).
 func markupFrom(page []byte, i int) int {
-	for i+1 < len(page) {
-		if page[i] != '<' {
-			if i++; page[i] != '<' { // a lone line break is the commonest text
-				i = skipPast(page, i, '<') - 1
-			}
-			continue
+	for i < len(page) {
+		i = skipPast(page, i, '<')
+		if startsMarkup(page, i-1) {
+			return i - 1
 		}
-		if c := page[i+1]; c == '/' || isLetter(c) || c == '!' || c == '?' {
-			return i
-		}
-		i++
 	}
 	return len(page)
 }
 
-// hasAmp reports whether there is a "&" between two offsets. Calls go forward.
-func (b *builder) hasAmp(from, to int) bool { return b.ampersand.within(b.page, '&', from, to) }
-
 func (b *builder) decoded(from, to int) string {
-	if !b.hasAmp(from, to) {
+	if bytes.IndexByte(b.page[from:to], '&') < 0 {
 		return frozen(b.page[from:to])
 	}
 	done, rest := decodeCommon(b.page[from:to])
@@ -177,6 +197,9 @@ func (b *builder) readStartTag(i int) bool {
 	if end < len(b.page) && b.page[end] == '>' {
 		return b.advance(end + 1)
 	}
+	if b.readPlainAttrs(end) {
+		return true
+	}
 	b.raw = b.raw[:0]
 	if end, t.selfClosing = readAttrs(b.page, end, &b.raw); len(b.raw) >= manyAttrs {
 		b.decline("too many attributes")
@@ -185,25 +208,63 @@ func (b *builder) readStartTag(i int) bool {
 	if !b.advance(end) || len(b.raw) == 0 {
 		return end >= 0
 	}
-	attrs, coded := b.tree.attrs.take(len(b.raw), &attrSlabs)[:0], b.hasAmp(i, end)
-next:
+	attrs := b.tree.attrs.take(len(b.raw), &attrSlabs)[:0]
 	for _, raw := range b.raw {
 		key := frozen(lowered(raw.key))
-		for i := range attrs {
-			if attrs[i].Key == key {
-				t.repeats = true
-				continue next
-			}
-		}
-		value := raw.value
-		if coded {
-			value = decodeAttr(value)
+		if hasKey(attrs, key) {
+			t.repeats = true
+			continue
 		}
 		attrs = attrs[:len(attrs)+1]
-		attrs[len(attrs)-1].Key, attrs[len(attrs)-1].Val = key, frozen(value)
+		attrs[len(attrs)-1].Key, attrs[len(attrs)-1].Val = key, frozen(decodeAttr(raw.value))
 	}
 	t.attrs = attrs[:len(attrs):len(attrs)]
 	return true
+}
+
+// readPlainAttrs reads the rest of a start tag from the end of its name, in one pass, if each
+// attribute is written as name="value" after one space. Otherwise it reports false.
+func (b *builder) readPlainAttrs(i int) bool {
+	const most = 8
+	page, room := b.page, b.tree.attrs.peek(most, &attrSlabs)
+	var n int
+	for ; n < most && i+16 < len(page) && page[i] == ' '; n++ {
+		keyEnd := plainKeyEnd(page, i+1)
+		if keyEnd == i+1 || keyEnd+2 >= len(page) || string(page[keyEnd:keyEnd+2]) != `="` {
+			break
+		}
+		key, valueEnd := frozen(page[i+1:keyEnd]), endsPlainValue.index(page, keyEnd+2)
+		if valueEnd+1 >= len(page) || page[valueEnd] != '"' || hasKey(room[:n], key) {
+			break
+		}
+		room[n].Key, room[n].Val = key, frozen(page[keyEnd+2:valueEnd])
+		i = valueEnd + 1
+		if page[i] == '>' {
+			b.tag.attrs = b.tree.attrs.take(n+1, &attrSlabs)
+			return b.advance(i + 1)
+		}
+	}
+	clear(room[:n])
+	return false
+}
+
+// plainKeyEnd returns the end of the small letters and hyphens at i, which has eight bytes after it.
+func plainKeyEnd(page []byte, i int) int {
+	// A small letter has two bits, of which a capital and every delimiter lack one.
+	i += bits.TrailingZeros64(^binary.LittleEndian.Uint64(page[i:])&0x6060606060606060) / 8
+	for i < len(page) && (page[i]&0x60 == 0x60 || page[i] == '-') {
+		i++
+	}
+	return i
+}
+
+func hasKey(attrs []html.Attribute, key string) bool {
+	for i := range attrs {
+		if attrs[i].Key == key {
+			return true
+		}
+	}
+	return false
 }
 
 // insertRaw inserts an element that holds no markup, and reads on to its end.

@@ -2,7 +2,6 @@ package dom
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/bits"
 	"strings"
 )
@@ -90,27 +89,6 @@ func (s *pairSet) nextBlockPortable(b []byte, i int) (block int, found uint64) {
 // angles returns a bit for each "<" among the first eight bytes of b.
 func angles(b []byte) uint64 { return equalBytes(b, '<') * 0x0002040810204081 >> 56 }
 
-// equalBytes returns a word whose bytes have their top bit where b's first eight equal c.
-func equalBytes(b []byte, c byte) uint64 {
-	const each = 0x0101010101010101
-	differs := binary.LittleEndian.Uint64(b) ^ uint64(c)*each
-	return ^((differs&(0x7f*each) + 0x7f*each) | differs) & (0x80 * each)
-}
-
-// lastOf is [bytes.LastIndexByte] for either of two bytes, eight at a time.
-func lastOf(b []byte, one, other byte) int {
-	i := len(b)
-	for ; i >= 8; i -= 8 {
-		if found := equalBytes(b[i-8:], one) | equalBytes(b[i-8:], other); found != 0 {
-			return i - 1 - bits.LeadingZeros64(found)/8
-		}
-	}
-	for i--; i >= 0 && b[i] != one && b[i] != other; {
-		i--
-	}
-	return i
-}
-
 // leap goes from i, which is in text, to the next tag that the scanner must read. Every tag
 // must then be read up to doubted. On the way it takes the links that start as most do, and
 // does not look for their tags' ends: a link counts once the text after it is certain.
@@ -125,53 +103,61 @@ func (s *scanner) leap(b []byte, i int) (next, doubted int) {
 			return at, at
 		case !s.endsInText(b, i, at):
 			return i, at
-		case href != nil:
-			s.link(href)
+		case href != nil && s.links != nil:
+			s.links.add(frozen(href))
+			s.out.TooMany = len(s.links.refs) > MaxLinks
 		}
 		i = at
-		href, from = s.plainHref(b, i)
+		href, from = plainHref(b, i)
 		if href == nil || i >= s.stop || s.out.TooMany {
 			return i, i
 		}
 	}
 }
 
-// plainHref returns the link of a tag that starts with one that needs no decoding, and the
-// offset after it. For any other tag it returns nil.
-func (s *scanner) plainHref(b []byte, i int) (href []byte, end int) {
+// endsPlainHref has what ends a link's reference, or needs decoding.
+var endsPlainHref = newByteSet("\"#&\x00")
+
+// plainHref returns the reference of a tag that starts with one that needs no decoding, without
+// its fragment, and an offset in the tag after it. For any other tag it returns nil.
+func plainHref(b []byte, i int) (href []byte, end int) {
 	const opening = `<a href="`
 	from := i + len(opening)
 	if from >= len(b) || string(b[i:from]) != opening {
 		return nil, 0
 	}
-	end = skipPast(b, from, '"')
-	if s.ampersand.within(b, '&', from, end) || s.nul.within(b, 0, from, end) {
+	end = endsPlainHref.index(b, from)
+	if end+1 >= len(b) {
 		return nil, 0
 	}
-	return b[from : end-1], end
+	// LinkSet.Add keeps a route, and a "#" after a space.
+	hasPlainFragment := b[end] == '#' && b[end-1] > ' ' && (b[end+1] > '/' || b[end+1] == '"')
+	if b[end] != '"' && !hasPlainFragment {
+		return nil, 0
+	}
+	return b[from:end], end
 }
 
 // endsInText reports whether b[from:to], which starts in text and holds no comment and no raw
 // text, is sure to end in text. It is if its last tag has a ">" that no quotes hide.
 func (s *scanner) endsInText(b []byte, from, to int) bool {
-	part := b[from:to]
-	end := lastOf(part, '>', '<')
+	end := lastOf(b[:to], from, '>', '<')
 	if end < 0 {
 		return true
 	}
-	if part[end] == '<' || mayBeQuoted(part[:end], '"') {
+	if b[end] == '<' || mayBeQuoted(b[:end], from, '"') {
 		return false
 	}
-	return !s.apostrophe.within(b, '\'', from, from+end) || !mayBeQuoted(part[:end], '\'')
+	return !s.apostrophe.within(b, '\'', from, end) || !mayBeQuoted(b[:end], from, '\'')
 }
 
-// mayBeQuoted reports whether the last such quote in b may open a value.
-func mayBeQuoted(b []byte, quote byte) bool {
-	i := lastOf(b, quote, quote) - 1
-	for i >= 0 && class[b[i]]&space != 0 {
+// mayBeQuoted reports whether the last such quote in b[from:] may open a value.
+func mayBeQuoted(b []byte, from int, quote byte) bool {
+	i := lastOf(b, from, quote, quote) - 1
+	for i >= from && class[b[i]]&space != 0 {
 		i--
 	}
-	return i >= 0 && b[i] == '='
+	return i >= from && b[i] == '='
 }
 
 // A rareByte remembers where a byte comes next, so that a page is searched for it only once.

@@ -42,6 +42,11 @@ func (s *LinkSet) Add(ref string) bool {
 	default:
 		ref = ref[:i]
 	}
+	return s.add(ref)
+}
+
+// add is Add for a reference that has no fragment.
+func (s *LinkSet) add(ref string) bool {
 	slot, hash := s.find(ref)
 	if *slot != 0 {
 		return false

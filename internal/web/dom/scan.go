@@ -59,7 +59,7 @@ type scanner struct {
 	stop              int // no tag is read that starts later
 	svg, template     int // how many of each are open
 
-	apostrophe, ampersand, nul rareByte
+	apostrophe rareByte
 }
 
 func (s *scanner) run(b []byte) {

@@ -146,7 +146,7 @@ func FuzzLeaps(f *testing.F) {
 	parts := []string{
 		"<p", "</p", "<", ">", ">", `<p a="`, `<p a='`, `<p a= "`, `="`, `"`, "'", "=", " b", "/", "<!", "<?", "</", "<!--", "-->", "<strong>",
 		"<base href=b>", "<svg>", "</svg>", "<template>", "</template>", "<title>", "</title>", "一些文字，没有标记。", "<td>text</td>",
-		`<a href="`, `<a href="x">`, `<a href="y" b=`, "&amp;", "&#35;",
+		`<a href="`, `<a href="x">`, `<a href="y" b=`, "&amp;", "&#35;", "#", "#/", "#!", " #", "#top",
 	}
 	for seed := range uint64(5) {
 		f.Add(seed)

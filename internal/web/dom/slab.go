@@ -19,12 +19,18 @@ type slabs[T any] struct {
 	free []T // the unused end of the last array
 }
 
-// take returns n values, at most slabLen, to which nothing can be appended in place.
-func (s *slabs[T]) take(n int, pool *sync.Pool) (taken []T) {
+// peek returns the values that take would.
+func (s *slabs[T]) peek(n int, pool *sync.Pool) []T {
 	if len(s.free) < n {
 		s.borrow(pool)
 	}
-	taken, s.free = s.free[:n:n], s.free[n:]
+	return s.free[:n:n]
+}
+
+// take returns n values, at most slabLen, to which nothing can be appended in place.
+func (s *slabs[T]) take(n int, pool *sync.Pool) []T {
+	taken := s.peek(n, pool)
+	s.free = s.free[n:]
 	return taken
 }
 

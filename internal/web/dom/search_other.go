@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package dom
+
+func (s *byteSet) index(b []byte, i int) int { return s.indexPortable(b, i) }
+
+func lastOf(b []byte, from int, one, other byte) int { return lastOfPortable(b, from, one, other) }
