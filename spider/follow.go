@@ -122,12 +122,8 @@ func (r *followRule) apply(p *page) {
 		if !r.when.holds(p, at) {
 			continue
 		}
-		req, args, ok := r.request(p, m, at)
-		if !ok {
-			continue
-		}
-		p.out.FollowRequest(req)
-		if r.keyArgs != nil && r.isBlankLink(p, at, args) {
+		link, ok := r.link(p, m, at)
+		if ok && r.follow(p, m, at, link) {
 			blank[len(p.out.Requests)-1] = true
 		}
 	}
@@ -135,6 +131,16 @@ func (r *followRule) apply(p *page) {
 		dropBlankLinks(p, before, blank)
 	}
 	r.meter.note(p, len(p.out.Requests) > before, false)
+}
+
+// follow adds the request for a link, if it has one, and reports whether that is a blank link.
+func (r *followRule) follow(p *page, m, at match, link string) (isBlank bool) {
+	req, args, ok := r.request(p, m, at, link)
+	if !ok {
+		return false
+	}
+	p.out.FollowRequest(req)
+	return r.keyArgs != nil && r.isBlankLink(p, at, args)
 }
 
 // surroundings returns where the fields of a follow rule are read for a match.
@@ -149,20 +155,23 @@ func (m match) surroundings() match {
 	return m
 }
 
+// link returns a match's link, and whether the rule wants it. It is "" if the rule has a template.
+func (r *followRule) link(p *page, m, at match) (link string, ok bool) {
+	switch {
+	case r.urlTemplate != nil:
+		return "", true
+	case r.urlField != nil:
+		link = textOf(r.urlField.get(p, at))
+	default:
+		link = p.ref(m, false)
+	}
+	link = p.vault.disarmURL(link)
+	return link, link != "" && !r.repeats(p, link) && r.wants(p, link)
+}
+
 // request returns the request for a match's link, unless a value that the request needs is missing:
 // that is how a chain of cursors ends. own has the args that it read.
-func (r *followRule) request(p *page, m, at match) (req trawl.Request, own record, ok bool) {
-	var link string
-	if r.urlTemplate == nil {
-		if r.urlField != nil {
-			link = textOf(r.urlField.get(p, at))
-		} else {
-			link = p.ref(m, false)
-		}
-		if link = p.vault.disarmURL(link); link == "" || r.repeats(p, link) || !r.wants(p, link) {
-			return req, nil, false
-		}
-	}
+func (r *followRule) request(p *page, m, at match, link string) (req trawl.Request, own record, ok bool) {
 	d := &p.draft
 	*d = r.form.draft(p.args)
 	if r.args != nil || r.usesValue {

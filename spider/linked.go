@@ -99,7 +99,11 @@ func (r *followRule) links(p *page, at match, all bool) (requests []trawl.Reques
 		if !r.when.holds(p, around) || r.urlTemplate == nil && isFragment(p.ref(m, false)) {
 			continue
 		}
-		req, _, ok := r.request(p, m, around)
+		link, ok := r.link(p, m, around)
+		if !ok {
+			continue
+		}
+		req, _, ok := r.request(p, m, around, link)
 		if !ok || seen[identity(&req)] || !strings.HasPrefix(req.URL, "http") {
 			continue
 		}

@@ -128,7 +128,7 @@ func class(size int) int { return bits.Len(uint(max(size-1, 0) / minBuffer)) }
 
 func (p *Pool) recycle(buf []byte) {
 	if cap(buf) >= minBuffer && cap(buf) <= FreeBuffer {
-		p.buffers[class(cap(buf))].Put(&buf)
+		p.buffers[class(cap(buf))].Put(new(buf))
 	}
 }
 

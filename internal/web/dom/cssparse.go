@@ -199,7 +199,12 @@ func mentions(n *html.Node, class string) bool {
 // cascadia looks for them in lower case.
 func attributeTest(source string) (test, error) {
 	sel, err := cascadia.Parse(source)
+	key := source[1 : len(source)-1]
+	asksForKey := strings.Trim(key, "abcdefghijklmnopqrstuvwxyz-") == "" // as "[href]" does
 	return func(n *html.Node, _ origin) bool {
+		if n.Namespace == "" && asksForKey {
+			return hasKey(n.Attr, key)
+		}
 		if n.Namespace == "" {
 			return sel.Match(n)
 		}

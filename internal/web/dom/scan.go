@@ -174,23 +174,30 @@ func (s *scanner) element(name string) {
 			s.hasBase, s.out.Base = true, string(href)
 		}
 	case "meta":
-		content, _ := s.attr("content")
-		if name, _ := s.attr("name"); equalFold(name, "robots") || equalFold(name, "trawl") {
-			s.out.NoFollow = s.out.NoFollow || SaysNoFollow(string(content))
-		} else if equalFold(name, "referrer") {
-			s.out.Referrer = string(content)
-		}
-		if equiv, _ := s.attr("http-equiv"); equalFold(equiv, "refresh") {
-			if target := refreshTarget(content); len(target) > 0 {
-				s.link(target)
-			}
+		s.meta()
+	}
+}
+
+func (s *scanner) meta() {
+	content, _ := rawValue(s.attrs, "content") // few need it decoded
+	if name, _ := s.attr("name"); equalFold(name, "robots") || equalFold(name, "trawl") {
+		s.out.NoFollow = s.out.NoFollow || SaysNoFollow(string(decodeAttr(content)))
+	} else if equalFold(name, "referrer") {
+		s.out.Referrer = string(decodeAttr(content))
+	}
+	if equiv, _ := s.attr("http-equiv"); equalFold(equiv, "refresh") {
+		if target := refreshTarget(decodeAttr(content)); len(target) > 0 {
+			s.link(target)
 		}
 	}
 }
 
 func (s *scanner) attr(key string) ([]byte, bool) {
 	value, ok := rawValue(s.attrs, key)
-	return decodeAttr(value), ok
+	if !ok {
+		return nil, false
+	}
+	return decodeAttr(value), true
 }
 
 func (s *scanner) link(ref []byte) {

@@ -200,8 +200,10 @@ func (u URL) Site() string {
 
 // Origin returns the scheme and host, as in "https://example.test:8443".
 func (u URL) Origin() string {
-	anonymous := u.Anonymous()
-	return anonymous.s[:anonymous.path]
+	if u.host > 0 && u.s[u.host-1] == '@' {
+		u = u.Anonymous()
+	}
+	return u.s[:u.path]
 }
 
 // Path returns the percent-encoded path, which starts with a slash.
@@ -215,10 +217,10 @@ func (u URL) Target() string { return u.s[u.path:] }
 
 // Userinfo returns the percent-encoded "user:password" before the host, if any.
 func (u URL) Userinfo() string {
-	if start := len(u.Scheme()) + len("://"); u.host > start {
-		return u.s[start : u.host-1]
+	if u.host == 0 || u.s[u.host-1] != '@' {
+		return ""
 	}
-	return ""
+	return u.s[len(u.Scheme())+len("://") : u.host-1]
 }
 
 // Anonymous returns u without a user name and password.
