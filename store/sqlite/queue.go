@@ -14,7 +14,6 @@ import (
 
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/frontier/crashlog"
-	"github.com/trawl/trawl/internal/lib/cache"
 )
 
 // heartbeat is how often a queue with nothing to commit stores which pages are
@@ -26,6 +25,7 @@ const heartbeat = 250 * time.Millisecond
 // the transaction that it mirrors.
 type queue struct {
 	*run
+	*values
 	policy  frontier.Policy
 	w       *writer
 	hosts   *hosts
@@ -46,15 +46,12 @@ type queue struct {
 	waiting   dueHeap
 	leased    map[uint64]*page // by token
 	slots     map[uint64]slot
-	tried     int64  // ledger.Tried, and the fresh pages that are leased
-	overflow  bool   // some hosts with fresh pages may have no lane ...
-	scanned   string // ... and the search for them has come to this one
-	values    *cache.Map[[]byte]
-	unsaved   map[string][]byte
+	tried     int64     // ledger.Tried, and the fresh pages that are leased
+	overflow  bool      // some hosts with fresh pages may have no lane ...
+	scanned   string    // ... and the search for them has come to this one
 	lastLease time.Time // when Lease last looked for pages
 
 	sleepers atomic.Int32 // calls of Lease that wait
-	amending sync.Mutex
 	changed  frontier.Signal
 	stop     func()
 	leave    func() // records a clean end, and tells other processes
@@ -70,7 +67,7 @@ func (r *run) Queue(_ context.Context, policy frontier.Policy) (frontier.Queue, 
 	q := &queue{
 		run: r, policy: policy, w: r.store.w, hosts: r.store.hosts,
 		lanes: map[string]*lane{}, leased: map[uint64]*page{}, slots: map[uint64]slot{},
-		values: cache.New[[]byte](16 << 20), unsaved: map[string][]byte{},
+		values:   newValues(r),
 		pageRows: inserter{insertion: pageInsertion, w: r.store.w}, itemRows: inserter{insertion: itemInsertion, w: r.store.w},
 		overflow: true,
 	}
@@ -170,9 +167,9 @@ func (q *queue) flush() error {
 	q.w.mu.Lock()
 	defer q.w.mu.Unlock()
 	q.hosts.mu.Lock()
-	stale := len(q.unsaved) > 0 || len(q.hosts.newHolds) > 0 || q.activeIDs(nil) != q.lastActive
+	stale := len(q.hosts.newHolds) > 0 || q.activeIDs(nil) != q.lastActive
 	q.hosts.mu.Unlock()
-	if !stale {
+	if !stale && len(q.toStore()) == 0 {
 		return nil
 	}
 	return q.change(nil, func(*batch) error { return nil })
@@ -203,8 +200,9 @@ func (q *queue) change(ending map[uint64]*page, write func(*batch) error) error 
 	if q.broken != nil {
 		return q.broken
 	}
+	values := q.toStore()
 	q.hosts.mu.Lock()
-	values, holds, active := maps.Clone(q.unsaved), maps.Clone(q.hosts.newHolds), q.activeIDs(ending)
+	holds, active := maps.Clone(q.hosts.newHolds), q.activeIDs(ending)
 	clear(q.hosts.newHolds)
 	q.hosts.mu.Unlock()
 
@@ -233,66 +231,13 @@ func (q *queue) change(ending map[uint64]*page, write func(*batch) error) error 
 		return err
 	}
 	q.lastActive = active
+	q.markStored(values)
 	q.store.checkpoints.written.Store(true)
 
 	q.hosts.mu.Lock()
 	defer q.hosts.mu.Unlock()
-	maps.DeleteFunc(q.unsaved, func(key string, value []byte) bool {
-		saved, ok := values[key]
-		return ok && slices.Equal(saved, value)
-	})
 	b.apply(time.Now())
 	return nil
-}
-
-func (q *queue) Load(ctx context.Context, key string) ([]byte, error) {
-	if value, ok := q.remembered(key, nil, false); ok {
-		return value, nil
-	}
-	stored, err := q.Get(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	value, _ := q.remembered(key, stored, true)
-	return value, nil
-}
-
-// remembered returns a value from memory. With learn, what was just read from
-// the database stands in, unless a Keep has come first.
-func (q *queue) remembered(key string, stored []byte, learn bool) ([]byte, bool) {
-	q.hosts.mu.Lock()
-	defer q.hosts.mu.Unlock()
-	value, ok := q.unsaved[key]
-	if !ok {
-		value, ok = q.values.Get(key)
-	}
-	if !ok && learn {
-		q.values.Put(key, stored, valueWeight(key, stored))
-		return stored, true
-	}
-	return value, ok
-}
-
-func valueWeight(key string, value []byte) int { return 100 + len(key) + len(value) }
-
-func (q *queue) Save(key string, value []byte) {
-	q.hosts.mu.Lock()
-	defer q.hosts.mu.Unlock()
-	q.unsaved[key] = value
-	q.values.Put(key, value, valueWeight(key, value))
-}
-
-func (q *queue) Update(ctx context.Context, key string, change func([]byte) ([]byte, error)) error {
-	q.amending.Lock()
-	defer q.amending.Unlock()
-	value, err := q.Load(ctx, key)
-	if err == nil {
-		value, err = change(value)
-	}
-	if err == nil && value != nil {
-		q.Save(key, value)
-	}
-	return err
 }
 
 func (q *queue) Close() error {

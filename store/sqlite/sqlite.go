@@ -98,29 +98,29 @@ func (s *store) Close() error { return errors.Join(s.w.close(), s.db.Close()) }
 
 // each calls scan for every row of a query, on a reading connection.
 func (s *store) each(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	// A context that can end costs database/sql a goroutine a query.
-	rows, err := s.db.QueryContext(context.WithoutCancel(ctx), query, args...)
-	return failure("reading", s.path, eachRow(rows, err, scan))
+	return s.read(ctx, scan, func(ctx context.Context) (*sql.Rows, error) { return s.db.QueryContext(ctx, query, args...) })
 }
 
 // eachPrepared is each for a query that is made for many pages or hosts.
 func (s *store) eachPrepared(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
+	return s.read(ctx, scan, func(ctx context.Context) (*sql.Rows, error) {
+		stmt, ok := s.statements.Load(query)
+		if !ok {
+			prepared, err := s.db.PrepareContext(ctx, query)
+			if err != nil {
+				return nil, err
+			}
+			stmt, _ = s.statements.LoadOrStore(query, prepared)
+		}
+		return stmt.(*sql.Stmt).QueryContext(ctx, args...)
+	})
+}
+
+func (s *store) read(ctx context.Context, scan func(*sql.Rows) error, query func(context.Context) (*sql.Rows, error)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	ctx = context.WithoutCancel(ctx)
-	stmt, ok := s.statements.Load(query)
-	if !ok {
-		prepared, err := s.db.PrepareContext(ctx, query)
-		if err != nil {
-			return failure("reading", s.path, err)
-		}
-		stmt, _ = s.statements.LoadOrStore(query, prepared)
-	}
-	rows, err := stmt.(*sql.Stmt).QueryContext(ctx, args...)
+	rows, err := query(context.WithoutCancel(ctx)) // a context that can end costs database/sql a goroutine a query
 	return failure("reading", s.path, eachRow(rows, err, scan))
 }
 
