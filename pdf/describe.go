@@ -1,24 +1,24 @@
 package pdf
 
 import (
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
 
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/pdf/internal/layout"
 )
 
 const maxHeadline = 500 // bytes
 
 // defaultTitle is what programs write when the user gave no title.
-var defaultTitle = regexp.MustCompile(`(?i)^(?:microsoft \w+ - |powerpoint |untitled|\(anonymous\)|unbenannt|sans titre|无标题|無題|幻灯片|スライド|about:blank|https?://|(?:document|slide|presentation) ?\d*$|<?[0-9A-F]{20})` +
+var defaultTitle = lazy.Regexp(`(?i)^(?:microsoft \w+ - |powerpoint |untitled|\(anonymous\)|unbenannt|sans titre|无标题|無題|幻灯片|スライド|about:blank|https?://|(?:document|slide|presentation) ?\d*$|<?[0-9A-F]{20})` +
 	`|\.(?:docx?|xlsx?|pptx?|od[tsp]|rtf|wps|indd|qx[dp]|dvi|tex|ps|pdf|txt|html?|cdr|ai)$`)
 
 // headline returns the declared title, or else the largest heading, if it is on the first page.
 func headline(title string, blocks []layout.Block) string {
 	title = strings.Join(strings.FieldsFunc(title, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-	if len(title) <= maxHeadline && strings.ContainsFunc(title, unicode.IsLetter) && !defaultTitle.MatchString(title) {
+	if len(title) <= maxHeadline && strings.ContainsFunc(title, unicode.IsLetter) && !defaultTitle().MatchString(title) {
 		return title
 	}
 	for _, block := range blocks {

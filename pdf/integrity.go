@@ -8,8 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/dom"
 )
@@ -19,7 +19,7 @@ const maxChecked = 64 << 20
 
 // contentStream is the dictionary of a compressed stream that has only a length and filters,
 // as those with the text of pages have. Images and fonts have more entries.
-var contentStream = regexp.MustCompile(`^\s*<<(?:\s*/Length\s+\d+(?:\s+\d+\s+R)?|\s*/Filter\s*\[?\s*(/ASCII85Decode\s*)?(/FlateDecode)\s*\]?)+\s*>>\s*$`)
+var contentStream = lazy.Regexp(`^\s*<<(?:\s*/Length\s+\d+(?:\s+\d+\s+R)?|\s*/Filter\s*\[?\s*(/ASCII85Decode\s*)?(/FlateDecode)\s*\]?)+\s*>>\s*$`)
 
 // checkIntegrity finds the damage that PDFium passes over, giving a part of the text
 // without an error: a file that is cut short, and compressed data that has been changed.
@@ -58,7 +58,7 @@ func checkStream(object []byte, limit int64) (size int64, intact bool) {
 	if !isStream || len(dictionary) > 200 {
 		return 0, true
 	}
-	filters := contentStream.FindSubmatch(dictionary)
+	filters := contentStream().FindSubmatch(dictionary)
 	stream, _, isWhole := bytes.Cut(stream, []byte("endstream"))
 	if filters == nil || filters[2] == nil || !isWhole {
 		return 0, true

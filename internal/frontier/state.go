@@ -3,8 +3,9 @@ package frontier
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 // State is the state of a run.
@@ -74,11 +75,11 @@ func Latest(ctx context.Context, store Store, job string) (Run, error) {
 	return runs[0], nil
 }
 
-var jobName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$`)
+var jobName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$`)
 
 // CheckName refuses a job name that a store, a path or a URL could misread.
 func CheckName(job string) error {
-	if !jobName.MatchString(job) {
+	if !jobName().MatchString(job) {
 		return fmt.Errorf("%q is not a job name: use up to 200 of A-Z a-z 0-9 . _ -, starting with a letter or digit", job)
 	}
 	return nil

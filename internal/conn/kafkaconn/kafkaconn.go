@@ -8,7 +8,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -19,9 +18,10 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/trawl/trawl/internal/conn/address"
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
-var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+var topicName = lazy.Regexp(`^[A-Za-z0-9._-]{1,249}$`)
 
 // Cluster is what an address says.
 type Cluster struct {
@@ -54,7 +54,7 @@ func New(a address.Address, o *address.Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !topicName.MatchString(c.Topic) || c.Topic == "." || c.Topic == ".." {
+	if !topicName().MatchString(c.Topic) || c.Topic == "." || c.Topic == ".." {
 		return nil, address.Invalid("name a topic, as in kafka://HOST/TOPIC, with up to 249 letters, digits and . _ -")
 	}
 	c.options = []kgo.Opt{

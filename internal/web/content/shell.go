@@ -1,12 +1,12 @@
 package content
 
 import (
-	"regexp"
 	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
@@ -15,10 +15,10 @@ const maxShellText = 300
 
 var (
 	// loading is a whole line that says so.
-	loading = regexp.MustCompile(`(?i)^\PL*(?:loading|please wait|(?:页面|数据|正在|努力|拼命)*(?:加载|加載|载入|載入)中?|请稍[候后等]|読み込み中|로딩 ?중|wird geladen|chargement|cargando|caricamento|загрузка)` +
+	loading = lazy.Regexp(`(?i)^\PL*(?:loading|please wait|(?:页面|数据|正在|努力|拼命)*(?:加载|加載|载入|載入)中?|请稍[候后等]|読み込み中|로딩 ?중|wird geladen|chargement|cargando|caricamento|загрузка)` +
 		`(?:\PL+(?:please wait|请稍[候后等]))?\PL*$`)
 	// asksForScripts is part of a line such as "You need to enable JavaScript to run this app".
-	asksForScripts = regexp.MustCompile(`(?i)(?:enable|turn on|requires?|without|启用|开启|啟用|支持|aktivieren sie|activer|activez|activa|habilit\pL+) ?(?:\pL+ )?javascript|` +
+	asksForScripts = lazy.Regexp(`(?i)(?:enable|turn on|requires?|without|启用|开启|啟用|支持|aktivieren sie|activer|activez|activa|habilit\pL+) ?(?:\pL+ )?javascript|` +
 		`javascript ?(?:is |must be |ist )?(?:enabled|disabled|required|aktivieren|deaktiviert|を有効|が無効)`)
 )
 
@@ -28,7 +28,7 @@ func isScriptShell(document *html.Node, mainText string) bool {
 		return false
 	}
 	for line := range strings.Lines(mainText) {
-		if !loading.MatchString(line) && !asksForScripts.MatchString(line) {
+		if !loading().MatchString(line) && !asksForScripts().MatchString(line) {
 			return false
 		}
 	}

@@ -3,8 +3,9 @@ package wire
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"time"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 // A Carrier takes tasks to workers. It may lose, repeat or delay them.
@@ -41,11 +42,11 @@ const (
 // by its name.
 type Need struct{ Stage, Name string }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+var validName = lazy.Regexp(`^[A-Za-z0-9_-]{1,64}$`)
 
 // Check refuses a name that could not be part of a queue's on every broker.
 func (n Need) Check() error {
-	if validName.MatchString(n.Name) {
+	if validName().MatchString(n.Name) {
 		return nil
 	}
 	what := "label"

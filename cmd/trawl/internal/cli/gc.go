@@ -10,7 +10,7 @@ import (
 // headroom is how far the heap may grow between collections, or by half if that is
 // more. A crawl's live heap is a few megabytes, so the default of doubling would
 // collect every few hundred pages; and a higher GOGC would multiply large heaps too.
-const headroom = 40 << 20
+const headroom = 64 << 20
 
 // tuneGC sets the collector's pace now, and again after each collection.
 func tuneGC() {
