@@ -13,6 +13,7 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/tempstore"
 	"github.com/trawl/trawl/cmd/trawl/internal/try"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/web/weburl"
@@ -55,6 +56,7 @@ type Service struct {
 func New(cfg Config) *Service {
 	cfg.Options = jobspec.Options{
 		Network: cfg.Options.Network, Browser: cfg.Options.Browser, Getenv: cfg.Options.Getenv, Logger: slog.New(slog.DiscardHandler),
+		SharedLimits: tempstore.LimitsOf(cfg.Store),
 	}
 	return &Service{cfg: cfg, cache: try.NewMemoryCache(), slots: make(chan struct{}, maxCalls)}
 }
@@ -73,7 +75,8 @@ func limited[T any](ctx context.Context, s *Service, call func(context.Context) 
 	if err != nil && ctx.Err() != nil {
 		return result, context.Cause(ctx)
 	}
-	if _, notDone := errors.AsType[*frontier.PageError](err); notDone {
+	_, notDone := errors.AsType[*frontier.PageError](err)
+	if (notDone || errors.Is(err, tempstore.ErrRateLimited)) && !errors.Is(err, ErrFetch) {
 		return result, fmt.Errorf("%w: %w", ErrFetch, err)
 	}
 	return result, err

@@ -62,6 +62,9 @@ func (s *Store) ListWith(ctx context.Context, statusOf func(context.Context, str
 	}
 	all := make([]engine.Status, 0, len(names))
 	for _, name := range names {
+		if frontier.CheckName(name) != nil {
+			continue // it is no job; see tempstore.Limits
+		}
 		status, err := statusOf(ctx, name)
 		if errors.Is(err, frontier.ErrNoJob) {
 			continue // deleted meanwhile

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/cmd/trawl/internal/tempstore"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/fetch"
 	"github.com/trawl/trawl/fetch/browser"
@@ -35,6 +36,8 @@ type Options struct {
 	Remote *remote.Client
 	// Pool, if set, is shared with the process's other jobs.
 	Pool *engine.Pool
+	// SharedLimits, if set, also apply to the requests of a trial, a sample or a repair.
+	SharedLimits *tempstore.Limits
 
 	// ProgramFiles are the spiders whose programs a node may run for other processes' jobs.
 	ProgramFiles []string

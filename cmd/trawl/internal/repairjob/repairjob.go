@@ -14,7 +14,6 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/cmd/trawl/internal/sample"
-	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/learn/lastrun"
 	"github.com/trawl/trawl/internal/learn/repair"
@@ -81,7 +80,7 @@ func Run(ctx context.Context, store frontier.Store, req Request, opts jobspec.Op
 	}
 	forSampling := *job.Spider
 	forSampling.Limits.Depth = nil // the sample's paths are not the run's
-	sampler, err := sample.New(&forSampling, engine.Config{Fetcher: fetcher, Logger: opts.Logger, Pool: opts.Pool})
+	sampler, err := sample.New(&forSampling, fetcher, opts)
 	if err != nil {
 		return nil, err
 	}

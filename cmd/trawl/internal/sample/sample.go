@@ -12,8 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -22,11 +20,11 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/connect"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/runner"
+	"github.com/trawl/trawl/cmd/trawl/internal/tempstore"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/learn"
 	"github.com/trawl/trawl/internal/learn/repair"
-	"github.com/trawl/trawl/store/sqlite"
 )
 
 const parserName = "sample"
@@ -40,7 +38,6 @@ type Sampler struct {
 	memory   *memory
 	batches  int
 
-	folder string
 	opened connect.Closers
 }
 
@@ -53,7 +50,7 @@ func Open(spider *trawl.Spider, opts jobspec.Options) (*Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := New(spider, engine.Config{Fetcher: fetcher, Logger: opts.Logger, Pool: opts.Pool})
+	s, err := New(spider, fetcher, opts)
 	if err != nil {
 		opened.CloseAll()
 		return nil, err
@@ -62,19 +59,15 @@ func Open(spider *trawl.Spider, opts jobspec.Options) (*Sampler, error) {
 	return s, nil
 }
 
-// New is Open with the Fetcher, Logger and Pool of a config. The caller closes the fetcher.
-func New(spider *trawl.Spider, cfg engine.Config) (*Sampler, error) {
-	folder, err := os.MkdirTemp("", "trawl-sample-")
+// New is Open with a fetcher, which the caller closes.
+func New(spider *trawl.Spider, fetcher trawl.Fetcher, opts jobspec.Options) (*Sampler, error) {
+	// One store for all batches keeps a host's delay and holds from one to the next.
+	store, err := tempstore.Open(opts.SharedLimits)
 	if err != nil {
 		return nil, err
 	}
-	// One store for all batches keeps a host's delay and holds from one to the next.
-	store, err := sqlite.Open(filepath.Join(folder, "sample.db"))
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(folder))
-	}
-	s := &Sampler{spider: *spider, visits: map[string]*repair.Visit{}, memory: newMemory(spider.Wrap), folder: folder, opened: connect.Closers{store}}
-	s.config = engine.Config{Store: store, Fetcher: cfg.Fetcher, Logger: cfg.Logger, Pool: cfg.Pool}
+	s := &Sampler{spider: *spider, visits: map[string]*repair.Visit{}, memory: newMemory(spider.Wrap), opened: connect.Closers{store}}
+	s.config = engine.Config{Store: store, Fetcher: fetcher, Logger: opts.Logger, Pool: opts.Pool}
 	s.spider.Wrap = s.memory.wrap
 	if limit := spider.Limits.MaxTime; limit > 0 {
 		s.deadline = time.Now().Add(limit)
@@ -85,7 +78,7 @@ func New(spider *trawl.Spider, cfg engine.Config) (*Sampler, error) {
 // Close releases the fetcher, and removes the sampler's files.
 func (s *Sampler) Close() error {
 	s.opened.CloseAll()
-	return os.RemoveAll(s.folder)
+	return nil
 }
 
 // Fetch implements [learn.Source].

@@ -12,6 +12,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/invalid"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/runner"
+	"github.com/trawl/trawl/cmd/trawl/internal/tempstore"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/linked"
@@ -106,6 +107,10 @@ func Crawl(ctx context.Context, spec *jobspec.Spec, s *trawl.Spider, opts jobspe
 	var opened connect.Closers
 	defer opened.CloseAll()
 	cfg := engine.Config{Logger: opts.Logger, Sinks: sinks}
+	if cfg.Store, err = tempstore.Open(opts.SharedLimits); err != nil {
+		return err
+	}
+	opened = append(opened, cfg.Store)
 	if cfg.Fetcher, err = runner.OpenFetcher(opts, &opened); err != nil {
 		return err
 	}
