@@ -80,7 +80,7 @@ func TestTheCommandsSeeASpidersCorpus(t *testing.T) {
 
 	// A dry run shows what a fix would change, and changes nothing.
 	sh.write("fix.yaml", strings.Replace(fmt.Sprintf(newsSpider, site), "title: h1", "title: h1, kind: {value: news}", 1))
-	hasStories(sh.run(0, "crawl", "fix.yaml", "--replay", "warc", "--changes").stdout.String(), 4, 16)
+	hasStories(sh.run(0, "crawl", "fix.yaml", "--replay", "warc", "--changes").says("news, dry run: ").stdout.String(), 4, 16)
 
 	before := sh.read("news.jsonl")
 	broken.Store(true)

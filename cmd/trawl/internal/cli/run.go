@@ -81,7 +81,7 @@ func (a *app) runCrawl(ctx context.Context, store *jobs.Store, run runFlags, sta
 	if closedPipe(err) {
 		return err
 	}
-	a.summarize(context.WithoutCancel(ctx), store, status, time.Since(started))
+	a.summarize(context.WithoutCancel(ctx), store, status, run.DryRun(), time.Since(started))
 	if run.DryRun() {
 		a.screen.printf("This was a dry run, and nothing was stored. Without --changes, the replay is published.")
 	}

@@ -41,11 +41,15 @@ var flagHints = map[string]string{
 }
 
 // summarize prints a run's result.
-func (a *app) summarize(ctx context.Context, store *jobs.Store, s engine.Status, took time.Duration) {
+func (a *app) summarize(ctx context.Context, store *jobs.Store, s engine.Status, dryRun bool, took time.Duration) {
 	if s.Run == 0 {
 		return // the store could not be read
 	}
-	lines := []string{fmt.Sprintf("%s, run %d: %s after %s", s.Name, s.Run, s.State, formatDuration(took))}
+	run := fmt.Sprintf("run %d", s.Run)
+	if dryRun {
+		run = "dry run" // its number is that of a temporary store
+	}
+	lines := []string{fmt.Sprintf("%s, %s: %s after %s", s.Name, run, s.State, formatDuration(took))}
 	a.screen.printf("%s", strings.Join(append(lines, describe(ctx, local(store), s)...), "\n"))
 }
 
