@@ -196,6 +196,11 @@ func (r *activeRun) openSinks(ctx context.Context) error {
 	if err := r.outputs.Open(ctx, r.outputsConfig()); err != nil {
 		return invalidIfTrimmed(err)
 	}
+	if names := r.outputs.Itemless(); names != nil {
+		if err := frontier.PutJSON(ctx, r.stored, itemlessKey, names); err != nil {
+			return err
+		}
+	}
 	return frontier.PutJSON(ctx, r.stored, gatedKey, r.outputs.Gated())
 }
 

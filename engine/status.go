@@ -26,6 +26,8 @@ const (
 	filesKey = "files"
 	// gatedKey has the names of the outputs that get nothing unless the run is published.
 	gatedKey = "gated outputs"
+	// itemlessKey has the names of the outputs that are only told how the run ended.
+	itemlessKey = "itemless outputs"
 )
 
 // Status is where a job's latest run stands.
@@ -218,6 +220,9 @@ func statusOf(ctx context.Context, run frontier.Run) (Status, error) {
 	if err == nil {
 		err = s.markWithheld(ctx, run)
 	}
+	if err == nil {
+		err = s.dropItemless(ctx, run)
+	}
 	return s, err
 }
 
@@ -246,6 +251,14 @@ func (s *Status) markWithheld(ctx context.Context, run frontier.Run) error {
 			out.Delivered = 0
 		}
 	}
+	return err
+}
+
+// dropItemless leaves out the outputs that take no items, unless they are in trouble.
+func (s *Status) dropItemless(ctx context.Context, run frontier.Run) error {
+	var itemless []string
+	err := frontier.GetJSON(ctx, run, itemlessKey, &itemless)
+	s.Outputs = slices.DeleteFunc(s.Outputs, func(out Output) bool { return out.Trouble == "" && slices.Contains(itemless, out.Name) })
 	return err
 }
 
@@ -304,6 +317,9 @@ func (r *activeRun) status(ctx context.Context) (Status, error) {
 		s.Rejected += out.Rejected
 	}
 	if err := s.markWithheld(ctx, r.stored); err != nil {
+		return s, err
+	}
+	if err := s.dropItemless(ctx, r.stored); err != nil {
 		return s, err
 	}
 	s.Trouble = r.trouble.current()

@@ -101,10 +101,13 @@ func TestWebhookIsToldHowEachRunEnded(t *testing.T) {
 	defer hook.Close()
 	base := "webhook+" + hook.URL
 	crawl := func(exit int, start string, more ...string) (told []runNotice) {
-		sh.run(exit, append([]string{
+		p := sh.run(exit, append([]string{
 			"crawl", site.URL + start, "--job", "j", "--delay", "0",
 			"-o", base + "/both#events=success,failure", "-o", base + "/alarm#events=failure", "-o", "out.jsonl",
 		}, more...)...)
+		if said := p.stderr.String() + sh.run(0, "status", "j").stdout.String(); strings.Contains(said, "(notices)") {
+			t.Errorf("an endpoint that gets no items is listed with the outputs:\n%s", said)
+		}
 		for len(notices) > 0 {
 			told = append(told, <-notices)
 		}

@@ -89,6 +89,12 @@ func Resume(ctx context.Context, run frontier.Run, name string, sink trawl.Sink,
 	return f, run.SaveCursor(ctx, f.cursor, nil)
 }
 
+// TakesItems is false for a sink that is only told how a run ended.
+func (f *Feed) TakesItems() bool {
+	sink, ok := f.sink.(interface{ TakesItems() bool })
+	return !ok || sink.TakesItems()
+}
+
 // UseDiff makes the feed read a diff in place of the log.
 func (f *Feed) UseDiff(diff Diff) { f.diff = diff }
 

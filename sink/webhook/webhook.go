@@ -168,6 +168,9 @@ func (s *Sink) String() string {
 	return s.outbox.String()
 }
 
+// TakesItems reports whether the endpoint gets items, and not only the end of a run.
+func (s *Sink) TakesItems() bool { return s.events.items }
+
 // Shared implements [trawl.Sharer].
 func (s *Sink) Shared() bool { return true }
 

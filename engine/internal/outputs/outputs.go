@@ -206,6 +206,16 @@ func (o *Set) Gated() (names []string) {
 	return names
 }
 
+// Itemless returns the names of the sinks that are only told how the run ended.
+func (o *Set) Itemless() (names []string) {
+	for _, f := range o.feeds {
+		if !f.TakesItems() {
+			names = append(names, f.name)
+		}
+	}
+	return names
+}
+
 // CatchUp completes the streaming feeds, with what other nodes committed or were delivering.
 func (o *Set) CatchUp(ctx context.Context) error {
 	for _, f := range o.Streaming() {
