@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl/internal/testing/testserver"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 var everyPage = flag.Bool("all", false, "read every page of the real sites, not every twentieth")
@@ -71,6 +72,9 @@ func outlineByTree(t *testing.T, page string) (title string, links []string) {
 			switch n.Data + " " + a.Key {
 			case "a href", "area href", "frame src", "iframe src":
 				link, _, _ := strings.Cut(a.Val, "#")
+				if weburl.Route(a.Val) != "" {
+					link = a.Val
+				}
 				links = append(links, link)
 			case "meta http-equiv":
 				if content, _ := (Node{n: n}).Attr("content"); strings.EqualFold(a.Val, "refresh") {
