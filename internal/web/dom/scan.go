@@ -3,7 +3,6 @@ package dom
 import (
 	"bytes"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/net/html"
 )
@@ -228,28 +227,4 @@ func refreshTarget(content []byte) []byte {
 		rest, _, _ = bytes.Cut(rest[1:], rest[:1])
 	}
 	return rest
-}
-
-func isHTMLSpace(r rune) bool { return r < 0x80 && class[r]&space != 0 }
-
-// collapse trims s and turns each run of white space into one space.
-func collapse(s string, isSpace func(rune) bool) string {
-	out, gap := make([]byte, 0, len(s)), false
-	for i, size := 0, 0; i < len(s); i += size {
-		r := rune(s[i])
-		if size = 1; r >= utf8.RuneSelf {
-			r, size = utf8.DecodeRuneInString(s[i:])
-		}
-		if (r <= ' ' || r >= utf8.RuneSelf) && isSpace(r) {
-			gap = len(out) > 0
-			continue
-		}
-		if gap {
-			out, gap = append(out, ' '), false
-		}
-		if out = append(out, s[i]); size > 1 {
-			out = append(out, s[i+1:i+size]...)
-		}
-	}
-	return frozen(out)
 }
