@@ -34,7 +34,7 @@ func (s *Slots) Await(ctx context.Context) int {
 			return int(free)
 		}
 		s.sleep(ctx)
-		runtime.Gosched()
+		runtime.Gosched() // a busy crawl frees more meanwhile, and their requests are sent together
 	}
 	return 0
 }
