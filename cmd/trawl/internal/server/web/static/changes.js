@@ -32,8 +32,8 @@ function entry(change) {
   const differing = change.changed_fields ?? [];
   const others = Object.entries(change.data).filter(([name, value]) => !differing.includes(name) && value !== null);
   // The first text is most likely the item's name.
-  const title = others.find(([, value]) => typeof value === 'string' && value !== '');
-  const rest = differing.length > 0 ? [] : others.filter(pair => pair !== title).slice(0, shownFields);
+  const title = Object.entries(change.data).find(([, value]) => typeof value === 'string' && value !== '');
+  const rest = differing.length > 0 ? [] : others.filter(([name]) => name !== title?.[0]).slice(0, shownFields);
   return h('li', badge(change.change),
     h('div', h('div.what', h('b.clip', title?.[1].slice(0, shownLength) ?? change.type), link(change.url)),
       h('dl', differing.map(name => h('div.differs', h('dt', name), h('dd', change.before ? oldAndNew(change.before[name], change.data[name]) : h('ins', excerpt(valueText(change.data[name] ?? null), 0, shownLength))))),
