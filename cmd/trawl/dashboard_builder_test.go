@@ -105,7 +105,11 @@ func aCrawledPageIsInert(d deployment) {
 func buildingASpider(d deployment) {
 	shop := newTeaShop(d.t, 5)
 	cell := func(label string) string { return fmt.Sprintf(`.samples [aria-label=%q]`, label) }
-	d.openSite(shop.URL, "All teas")
+	d.fill("url", shop.URL)
+	d.click("#open")
+	d.sees("dialog", "fields that you have picked are removed")
+	d.click("dialog .danger")
+	d.showsPageWith("All teas")
 	d.lacks(".picks li")
 
 	// A value in a list gives every row.
@@ -130,6 +134,7 @@ func buildingASpider(d deployment) {
 	d.showsPageWith("$102.50")
 	d.pointAt("h1")
 	d.pointAt(".price")
+	d.finds("[name=spider]", `/name: h1/.test(e.value)`) // where it was clicked, although the list has it too
 	d.finds(".samples", `[...e.rows].some(row => [...row.querySelectorAll("input")].map(input => input.value).join().startsWith("54,Tea 4,104.5"))`)
 	d.looksRight()
 

@@ -72,7 +72,8 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 	f.list = cmp.Or(f.list, &level{each: list.Each})
 	var here, elsewhere []Value
 	for i, v := range values {
-		if holds[i] || field.IsEmpty(v.Value) || isSubject(p, v.Value) {
+		clickedElsewhere := v.Click.URL != "" && f.sample.pages[v.Click.URL] != p
+		if field.IsEmpty(v.Value) || !clickedElsewhere && (holds[i] || isSubject(p, v.Value)) {
 			here = append(here, v)
 		} else {
 			elsewhere = append(elsewhere, v)
@@ -86,10 +87,10 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 		f.list.addExample(row, values)
 		return nil
 	}
-	// The item's own page is the better place for any value that it has.
+	// The item's own page is the better place for any value that it has, unless the user chose the row.
 	here = slices.DeleteFunc(here, func(v Value) bool {
 		_, isText := v.Value.(string)
-		move := isText && isSubject(behind, v.Value)
+		move := isText && v.Click.URL == "" && isSubject(behind, v.Value)
 		if move {
 			elsewhere = append(elsewhere, v)
 		}

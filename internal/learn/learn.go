@@ -81,6 +81,15 @@ type Value struct {
 	Field string
 	// Value is a string, a json.Number, a bool or a []any of those. With nil, the field should be null.
 	Value any
+	// Click is where the user has pointed at the value. It is zero if the value was typed.
+	Click Click
+}
+
+// A Click is an element of a page.
+type Click struct {
+	URL string
+	// Element is its position among all elements of the document, from 1.
+	Element int
 }
 
 // A Result is a learned spider, with what it extracts from the sampled pages.
@@ -174,6 +183,7 @@ func Learn(ctx context.Context, source Source, req Request) (*Result, error) {
 
 func makePlan(ctx context.Context, source Source, req Request) (*plan, error) {
 	pl := &plan{Request: req, sample: newSample(source, req.MaxPages)}
+	pl.sample.examples = req.Examples
 	if err := pl.load(ctx); err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (f itemFinder) proposeDetail(ctx context.Context, row page.Scope) error {
 func (f itemFinder) addProposed(lv *level, s page.Scope, proposed []propose.Value) {
 	values := make([]Value, len(proposed))
 	for i, v := range proposed {
-		values[i] = Value(v)
+		values[i] = Value{Field: v.Field, Value: v.Value}
 	}
 	lv.addExample(s, values)
 	f.Examples = append(f.Examples, Example{s.Page.URL, values})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
 )
 
@@ -15,6 +16,7 @@ type sample struct {
 	source   Source
 	maxPages int
 	fetched  int
+	examples []Example // whose clicks are marked in the pages
 
 	pages  map[string]*page.Page // by the URL that was asked for, and by the final one
 	asked  map[*page.Page]string
@@ -115,6 +117,13 @@ func (s *sample) add(url string, result Fetched) {
 		s.asked[p] = url
 	}
 	s.pages[url], s.pages[p.URL] = p, p
+	for _, e := range s.examples {
+		for _, v := range e.Values {
+			if v.Click.URL == url || v.Click.URL == p.URL {
+				p.AddClick(v.Click.Element, field.Display(v.Value))
+			}
+		}
+	}
 }
 
 func (s *sample) warnings() []string {

@@ -70,7 +70,24 @@ func locate(s page.Scope, want any, m *matcher, h selector.Hints) []occurrence {
 	l := &locator{Scope: s, matcher: m, hints: h}
 	l.value(want)
 	slices.SortStableFunc(l.found, func(a, b occurrence) int { return cmp.Compare(a.readings[0].cost, b.readings[0].cost) })
-	return l.found
+	return atClicks(l.found, s.Clicked(Display(want)))
+}
+
+// atClicks keeps the occurrences that a user has pointed at. If there are none, as after
+// the page has changed, it keeps all.
+func atClicks(all []occurrence, clicked []*html.Node) []occurrence {
+	var kept []occurrence
+	for _, o := range all {
+		isLink := o.readings[0].rule.As == "url" // its text may be in an element of its own
+		isAt := func(n *html.Node) bool { return page.Contains(n, o.origin) || isLink && page.Contains(o.origin, n) }
+		if slices.ContainsFunc(clicked, isAt) {
+			kept = append(kept, o)
+		}
+	}
+	if kept == nil {
+		return all
+	}
+	return kept
 }
 
 func (l *locator) value(want any) {

@@ -22,12 +22,13 @@ type Page struct {
 	// Root is the document, or nil if the page is not HTML or XML.
 	Root *html.Node
 
-	tree  dom.Node
-	text  string // of the whole page, squeezed
-	spans map[*html.Node]span
-	texts []*html.Node // the text nodes that are not blank, in order
-	links []Link
-	memos map[any]any
+	tree   dom.Node
+	text   string // of the whole page, squeezed
+	spans  map[*html.Node]span
+	texts  []*html.Node // the text nodes that are not blank, in order
+	links  []Link
+	clicks []click
+	memos  map[any]any
 }
 
 // A span is the part of the page's squeezed text that a node holds.

@@ -45,6 +45,9 @@ type Value struct {
 	Value json.RawMessage `json:"value"`
 	// As is "number" or "date" if Value is a text as the page prints it, such as "$1,299.00".
 	As string `json:"as"`
+	// Page and Element say where the user clicked the value, as a preview's URL and an index in it.
+	Page    string `json:"page"`
+	Element int    `json:"element"`
 }
 
 // Learn writes a spider from examples. A field that cannot be learned is no error, but a failure in the result.
@@ -54,7 +57,8 @@ func (s *Service) Learn(ctx context.Context, req LearnRequest) (*Learned, error)
 		if err != nil {
 			return nil, err
 		}
-		spec, err := s.accept(ctx, jobspec.Submission{URLs: namedURLs(task), Render: req.Render, WaitFor: req.WaitFor})
+		task.Settings.Scope.Mode = scopeMode(task)
+		spec, err := s.accept(ctx, jobspec.Submission{URLs: namedURLs(task), Scope: task.Settings.Scope.Mode, Render: req.Render, WaitFor: req.WaitFor})
 		if err != nil {
 			return nil, err
 		}
@@ -130,7 +134,7 @@ func (e Example) forLearner(field string) (example learn.Example, err error) {
 		if err != nil {
 			return example, invalid.Field(fmt.Sprintf("%s.values[%d]", field, i), err)
 		}
-		example.Values = append(example.Values, learn.Value{Field: given.Field, Value: value})
+		example.Values = append(example.Values, learn.Value{Field: given.Field, Value: value, Click: learn.Click{URL: given.Page, Element: given.Element}})
 	}
 	return example, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/try"
 	"github.com/trawl/trawl/internal/learn"
+	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // A preview does without the style sheets that are beyond these limits.
@@ -27,7 +28,11 @@ func (s *Service) Preview(ctx context.Context, req PageRequest) (*inert.Page, er
 		if err != nil {
 			return nil, err
 		}
-		response, err := s.fetch(ctx, spec, req.URL)
+		url, err := absoluteURL("url", req.URL)
+		if err != nil {
+			return nil, err
+		}
+		response, err := s.fetch(ctx, spec, url)
 		if err != nil {
 			return nil, err
 		}
@@ -38,17 +43,28 @@ func (s *Service) Preview(ctx context.Context, req PageRequest) (*inert.Page, er
 		if err != nil {
 			return nil, invalid.Field("url", err)
 		}
+		page.URL = startURL(url, response.URL)
 		page.AddSheets(s.fetchSheets(ctx, spec.Confinement, page.SheetURLs()))
 		return page, nil
 	})
 }
 
-// fetch gets a page anew, and keeps it for the learner.
-func (s *Service) fetch(ctx context.Context, spec *jobspec.Spec, typed string) (*trawl.Response, error) {
-	url, err := absoluteURL("url", typed)
+// startURL prefers the URL that was asked for, because one like /latest may lead elsewhere
+// tomorrow. But a crawl from it would not follow a redirect to another host.
+func startURL(asked, final string) string {
+	from, err := weburl.Parse(asked)
 	if err != nil {
-		return nil, err
+		return final
 	}
+	to, err := weburl.Parse(final)
+	if err != nil || from.Origin() != to.Origin() {
+		return final
+	}
+	return asked
+}
+
+// fetch gets a page anew, and keeps it for the learner.
+func (s *Service) fetch(ctx context.Context, spec *jobspec.Spec, url string) (*trawl.Response, error) {
 	source, err := s.openSource(spec, true)
 	if err != nil {
 		return nil, err

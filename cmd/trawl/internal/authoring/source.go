@@ -7,6 +7,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/sample"
 	"github.com/trawl/trawl/cmd/trawl/internal/try"
+	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/learn"
 )
 
@@ -16,7 +17,9 @@ type cachedSource struct {
 	*sample.Sampler
 	cache   try.Cache
 	content jobspec.Content
-	fresh   bool // it only fills the cache
+	// scope is checked here, because the sampler does not know the way to a link on a cached page.
+	scope linkScope
+	fresh bool // it only fills the cache
 }
 
 // openSource returns a source that fetches as a spec of bare URLs would. The caller closes it.
@@ -28,7 +31,7 @@ func (s *Service) openSource(spec *jobspec.Spec, fresh bool) (*cachedSource, err
 	}
 	spider.HTMLOnly = false
 	sampler, err := sample.Open(spider, opts)
-	return &cachedSource{Sampler: sampler, cache: s.cache, content: spec.Content, fresh: fresh}, err
+	return &cachedSource{Sampler: sampler, cache: s.cache, content: spec.Content, scope: scopeOf(spec.Scope.Mode, spec.URLs...), fresh: fresh}, err
 }
 
 func (s *cachedSource) key(url string) string { return fmt.Sprintf("sample %+v %s", s.content, url) }
@@ -39,6 +42,10 @@ func (s *cachedSource) Fetch(ctx context.Context, links []learn.Link) ([]learn.F
 	var missing []learn.Link
 	var places []int // of the missing ones in results
 	for i, link := range links {
+		if link.From != "" && s.scope.refuses(link.URL) {
+			results[i].Err = fmt.Errorf("%s: %s", link.URL, frontier.OutOfScope)
+			continue
+		}
 		if !s.fresh {
 			results[i].Response = s.cache.Load(s.key(link.URL))
 		}

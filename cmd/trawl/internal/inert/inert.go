@@ -20,7 +20,7 @@ const maxElements = 30_000
 
 // Page is a page to show.
 type Page struct {
-	URL   string `json:"url"` // where redirects ended
+	URL   string `json:"url"` // where a crawl of it should start
 	Title string `json:"title"`
 	// Root is the html element, without its head.
 	Root   *Node    `json:"root"`
@@ -36,6 +36,8 @@ type Node struct {
 	Text  string            `json:"text,omitempty"`
 	Tag   string            `json:"tag,omitempty"`
 	Attrs map[string]string `json:"attrs,omitempty"`
+	// Index is an element's position among all of the document's, from 1, as in a learn.Click.
+	Index int `json:"index,omitempty"`
 	// URL is what a field with "as: url" reads from a link or an image.
 	URL string `json:"url,omitempty"`
 	// Block says that the element separates words in a field's text.
@@ -66,6 +68,12 @@ func FromResponse(response *trawl.Response) (*Page, error) {
 		return nil, err
 	}
 	c := converter{response: response, page: &Page{URL: response.URL, Title: response.Title(), Styles: []string{}}}
+	c.indexes = map[*html.Node]int{}
+	for n := range document.Unwrap().Descendants() {
+		if n.Type == html.ElementNode {
+			c.indexes[n] = len(c.indexes) + 1
+		}
+	}
 	for child := range document.Unwrap().ChildNodes() {
 		if child.Type == html.ElementNode {
 			c.page.Root = c.element(child)
@@ -78,6 +86,7 @@ type converter struct {
 	response *trawl.Response
 	page     *Page
 	elements int
+	indexes  map[*html.Node]int
 }
 
 // element returns nil for an element that is not shown.
@@ -91,7 +100,7 @@ func (c *converter) element(n *html.Node) *Node {
 		return nil
 	}
 	c.elements++
-	node := &Node{Tag: shownTag(n), Attrs: shownAttrs(n), URL: c.target(n), Block: dom.SeparatesWords(n)}
+	node := &Node{Tag: shownTag(n), Attrs: shownAttrs(n), Index: c.indexes[n], URL: c.target(n), Block: dom.SeparatesWords(n)}
 	if !slices.Contains(emptiedTags, n.Data) {
 		node.Children = c.children(n)
 	}

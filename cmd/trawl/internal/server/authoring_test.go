@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/trawl/trawl/cmd/trawl/internal/authoring"
+	"github.com/trawl/trawl/cmd/trawl/internal/inert"
 	"github.com/trawl/trawl/cmd/trawl/internal/server/apitest"
 	trawlv1 "github.com/trawl/trawl/cmd/trawl/internal/server/rpc/gen/trawl/v1"
 	"github.com/trawl/trawl/cmd/trawl/internal/supervisor"
@@ -135,5 +137,44 @@ func TestLearn(t *testing.T) {
 	}
 	if _, err := s.RPC().LearnSpider(t.Context(), request("3 for $5")); err == nil || !strings.Contains(err.Error(), "examples[0].values[1]") {
 		t.Errorf("a text that is no number: %v", err)
+	}
+}
+
+func TestALearnedSpiderReachesItemsOnAnotherHost(t *testing.T) {
+	t.Parallel()
+	s := serve(t, open)
+	routes := testsite.Routes{}
+	articles := testsite.Serve(t, routes)
+	var list strings.Builder
+	for n := range 5 {
+		routes[fmt.Sprint("/", n)] = page(fmt.Sprintf(`<h1>Story %d</h1><p class="by">Writer %[1]d</p>`, n))
+		fmt.Fprintf(&list, `<li><a href="%s/%d">Story %[2]d</a> <b>Topic %[2]d</b></li>`, articles.URL, n)
+	}
+	portal := testsite.Serve(t, testsite.Routes{"/": page("<ul>" + list.String() + "</ul>")})
+	s.Do(200, "POST /v1/preview", fmt.Sprintf(`{"url":%q}`, portal.URL))
+	learn := func(click string) authoring.Learned {
+		return apitest.As[authoring.Learned](s.Do(200, "POST /v1/learn", fmt.Sprintf(
+			`{"url":%q,"examples":[{"values":[{"field":"topic","value":"Topic 1"},{"field":"by","value":"Writer 1"%s}]}]}`, portal.URL, click)))
+	}
+
+	// The samples show nothing that the spider would not reach.
+	if learned := learn(""); len(learned.Failures) != 1 || len(articles.Hits()) > 0 {
+		t.Errorf("%+v\nrequests: %v", learned, articles.Targets())
+	}
+	learned := learn(fmt.Sprintf(`,"page":"%s/1","element":5`, articles.URL))
+	if got := s.finished(spiderJob(learned.Spider)); got.Counts.Items != 5 || got.Counts.Done != 6 {
+		t.Errorf("%+v\n%s", got, learned.Spider)
+	}
+}
+
+func TestAPreviewKeepsTheURLThatRedirects(t *testing.T) {
+	t.Parallel()
+	s := serve(t, open)
+	site := testsite.Serve(t, testsite.Routes{"/today": testsite.Redirect("/monday"), "/monday": page("News")})
+	moved := testsite.Serve(t, testsite.Redirect(site.URL+"/monday"))
+	for asked, want := range map[string]string{site.URL + "/today": site.URL + "/today", moved.URL + "/": site.URL + "/monday"} {
+		if got := apitest.As[inert.Page](s.Do(200, "POST /v1/preview", fmt.Sprintf(`{"url":%q}`, asked))); got.URL != want {
+			t.Errorf("a crawl of %s would start at %s", asked, got.URL)
+		}
 	}
 }

@@ -470,6 +470,8 @@ components:
                     field: *text
                     value: {description: As it should be in the output.}
                     as: {type: string, enum: [number, date], description: Says that the value is a text as the page prints it.}
+                    page: {type: string, description: The URL of the preview in which the value was clicked.}
+                    element: {type: integer, description: The index of the clicked element in that preview.}
         urls: {type: array, items: *text, maxItems: 100}
         type: *text
         max_pages: {type: integer, minimum: 1, maximum: 100, default: 25}

@@ -44,7 +44,7 @@ export function builder(main, server) {
 
   function onPick(path, page) {
     const pick = pickFrom(path, page, state.picks);
-    if (!pick || state.picks.some(other => other.page === page && other.value === pick.value && other.as === pick.as)) return;
+    if (!pick || state.picks.some(other => other.page === page && other.element === pick.element && other.as === pick.as)) return;
     fields.add(pick);
   }
 

@@ -17,7 +17,6 @@ img { background: #8883 !important; }
 [data-trawl-picked] { outline: 2px solid #0d8577 !important; outline-offset: 1px !important; background-color: #0d857724 !important; }`;
 
 // pageFrame calls onClick with the clicked node of the server's tree, and then its ancestors.
-// It gives each element's node an index.
 export function pageFrame(onClick) {
   const element = h('iframe', {src: 'static/frame.html', sandbox: 'allow-same-origin', title: 'The crawled page'});
   const loaded = new Promise(resolve => element.addEventListener('load', () => resolve(listen(element.contentDocument)), {once: true}));
@@ -43,7 +42,6 @@ export function pageFrame(onClick) {
     if (node.tag === 'img') built.src = blankImage;
     if (['input', 'textarea'].includes(node.tag)) built.readOnly = true;
     for (const child of node.children ?? []) built.append(build(inner, child));
-    node.index = nodeOf.size;
     nodeOf.set(built, node);
     return built;
   }

@@ -39,13 +39,15 @@ export const picksOf = ({url, data}) => Object.entries(data).filter(([, value]) 
 
 const asValue = (pick, text) => ({field: pick.name.trim(), value: text || null, as: text && ['number', 'date'].includes(pick.as) ? pick.as : undefined});
 
+const clickOf = ({page, element}) => element && {page, element};
+
 export const isComplete = pick => pick.name.trim() !== '' && pick.value.trim() !== '';
 
 // examplesOf returns the picked item, and then the rows that the user has corrected. An item that
 // was picked on several pages is given with the first of them in trail, since that leads to the others.
 export function examplesOf(picks, trail) {
   const complete = picks.filter(isComplete), pages = complete.map(pick => pick.page);
-  const examples = [{url: trail.find(url => pages.includes(url)) ?? pages[0], values: complete.map(pick => asValue(pick, pick.value))}];
+  const examples = [{url: trail.find(url => pages.includes(url)) ?? pages[0], values: complete.map(pick => ({...asValue(pick, pick.value), ...clickOf(pick)}))}];
   const rows = Map.groupBy(complete.flatMap(pick => (pick.corrections ?? []).map(correction => ({...correction, pick}))), ({row}) => row);
   for (const corrections of rows.values()) examples.push({url: corrections[0].url, values: corrections.map(({pick, text}) => asValue(pick, text))});
   return examples;

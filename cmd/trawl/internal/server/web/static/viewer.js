@@ -1,6 +1,7 @@
 // The builder's view of the site: an address, and the page in which values are picked.
 
 import {latestOnly} from './api.js';
+import {ask} from './dialog.js';
 import {h, render} from './dom.js';
 import {checkbox, errorLine, showError} from './forms.js';
 import {pageFrame} from './frame.js';
@@ -20,7 +21,12 @@ export function siteViewer(state, {onPage, onPick}) {
 
   function start(event) {
     event.preventDefault();
-    open([], address.value.trim(), form.elements.render.checked);
+    const url = address.value.trim(), begin = () => void open([], url, form.elements.render.checked);
+    if (state.picks.length === 0 || url === state.trail[0]) return begin();
+    ask({
+      title: 'Start at another address?', verb: 'Remove the fields', danger: true, submit: begin,
+      body: h('p', 'The fields that you have picked are removed. To pick more values on an item’s own page, choose “Follow a link” instead.'),
+    });
   }
 
   async function open(before, url, withScripts = state.render) {
