@@ -27,7 +27,10 @@ export function repairPage(main, name) {
 
   function outcome(report, details) {
     const compared = [`${plural(report.pages, 'page')} compared with run ${report.run}.`, ...report.notes.map(sentence)].join(' ');
-    if (report.problems.length > 0) return message('The spider cannot be repaired automatically', compared, h('div.actions', edit, back));
+    if (report.problems.length > 0) {
+      const next = report.fixes.length > 0 ? ` Fix or remove what could not be repaired, and then choose Repair again to apply the ${plural(report.fixes.length, 'other change')}.` : '';
+      return message('The spider cannot be repaired automatically', compared + next, h('div.actions', edit, back));
+    }
     if (report.fixes.length === 0) {
       return message('No rule is broken', `${compared} If the site really has fewer items now, publish the run anyway.`, h('div.actions', back, edit));
     }
