@@ -20,6 +20,7 @@ func TestDashboardInTheMorning(t *testing.T) {
 			editingASpider(d, shop)
 			theOperatorsSpider(d)
 			repairing(d, shop)
+			aPublishedRunThatLacksAPage(d, shop)
 		}
 	})
 }
@@ -135,4 +136,12 @@ func repairing(d deployment, shop *teaShop) {
 	d.sees(".title", "Run 8")
 	d.sees("h1 .badge", "finished")
 	d.finds("[data-tile=Changes] strong", `e.textContent === "+0~0−0"`)
+}
+
+func aPublishedRunThatLacksAPage(d deployment, shop *teaShop) {
+	shop.change(func() { shop.statuses[3] = 403 })
+	d.run("teas", "finished")
+	d.open("")
+	d.sees("[data-job=teas] .why", "The run was published, but 1 page failed.")
+	d.sees("[data-tile='Need attention']", "teas")
 }

@@ -2,7 +2,7 @@
 
 import {get} from './api.js';
 import {h, render} from './dom.js';
-import {capital, commandFailed, commandOutcome, date, ended, jobLink, number, plural, relative, took, tried} from './format.js';
+import {capital, commandFailed, commandOutcome, date, ended, jobLink, number, plural, relative, shortfalls, took, tried} from './format.js';
 import {badge, changeCount, changeCounts, changeSigns, nothing, progress, tile} from './parts.js';
 
 // What needs someone comes first, then what is going.
@@ -28,7 +28,7 @@ export function jobList(main) {
   function draw() {
     if (jobs.length === 0) return render(main, welcome());
     const listed = jobs.filter(job => `${job.name} ${job.state}`.toLowerCase().includes(filter))
-      .sort((a, b) => rank(a) - rank(b) || (ended(a) ? new Date(b.ended_at) - new Date(a.ended_at) : 0));
+      .sort((a, b) => isTroubled(b) - isTroubled(a) || rank(a) - rank(b) || (ended(a) ? new Date(b.ended_at) - new Date(a.ended_at) : 0));
     render(main, totals(jobs), h('section.card.jobs',
       h('div.head', h('h1', 'Jobs'), h('input', {type: 'search', placeholder: 'Filter', 'aria-label': 'Filter by name or state', oninput(event) {
         filter = event.target.value.trim().toLowerCase();
@@ -47,7 +47,7 @@ export function jobList(main) {
 }
 
 function totals(jobs) {
-  const going = jobs.filter(job => job.state === 'running'), troubled = jobs.filter(job => troubles(job).length > 0);
+  const going = jobs.filter(job => job.state === 'running'), troubled = jobs.filter(isTroubled);
   const published = jobs.filter(job => job.state === 'finished' && job.changes?.since_run);
   const [next] = jobs.filter(job => job.schedule).sort((a, b) => new Date(a.schedule.next[0]) - new Date(b.schedule.next[0]));
   return h('div.tiles',
@@ -60,9 +60,13 @@ function totals(jobs) {
 
 const troubles = job => [
   rank(job) < 2 && (job.reason || `The run is ${job.state}.`),
+  job.state === 'finished' && job.counts.failed > 0 && `The run was published, but ${plural(job.counts.failed, 'page')} failed.`,
+  ...job.state === 'finished' ? shortfalls(job) : [],
   job.schedule?.error && `The scheduled run did not start: ${job.schedule.error}`,
   commandFailed(job) && `Its command ${commandOutcome(job.after)}.`,
 ].filter(Boolean);
+
+const isTroubled = job => troubles(job).length > 0;
 
 // rows has a second row for a job in trouble, so that the reason is shown in full.
 function rows(job) {
