@@ -55,3 +55,13 @@ func TestTheClickedListIsLearned(t *testing.T) {
 	result := s.learn(learn.Request{Start: origin + "/", Examples: []learn.Example{{Values: []learn.Value{s.click("name", "/", "Part 3")}}}})
 	s.hasItems(result.Spider, func(n int) string { return fmt.Sprintf(`{"name":"Part %d"}`, n) })
 }
+
+func TestAClickedElementIsReadWhole(t *testing.T) {
+	text := func(n int, markup string) string {
+		return fmt.Sprintf("Paragraph %d", n) + onEvery3rd(n+1, fmt.Sprintf(markup, ", which goes on for a good while longer than the others do"), "")
+	}
+	content := repeat(func(n int) string { return "<p>" + text(n, "<b>%s</b>") + "</p>" })
+	s := &site{T: t, pages: map[string]string{"/": layout("Welcome", content)}}
+	result := s.learn(learn.Request{Start: origin + "/", Examples: []learn.Example{{Values: []learn.Value{s.click("text", "/", "Paragraph 2")}}}})
+	s.hasItems(result.Spider, func(n int) string { return fmt.Sprintf(`{"text":%q}`, text(n, "%s")) })
+}

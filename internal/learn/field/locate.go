@@ -70,16 +70,21 @@ func locate(s page.Scope, want any, m *matcher, h selector.Hints) []occurrence {
 	l := &locator{Scope: s, matcher: m, hints: h}
 	l.value(want)
 	slices.SortStableFunc(l.found, func(a, b occurrence) int { return cmp.Compare(a.readings[0].cost, b.readings[0].cost) })
-	return atClicks(l.found, s.Clicked(Display(want)))
+	return atClicks(s.Page, l.found, s.Clicked(Display(want)))
 }
 
 // atClicks keeps the occurrences that a user has pointed at. If there are none, as after
 // the page has changed, it keeps all.
-func atClicks(all []occurrence, clicked []*html.Node) []occurrence {
+func atClicks(p *page.Page, all []occurrence, clicked []*html.Node) []occurrence {
 	var kept []occurrence
 	for _, o := range all {
 		isLink := o.readings[0].rule.As == "url" // its text may be in an element of its own
-		isAt := func(n *html.Node) bool { return page.Contains(n, o.origin) || isLink && page.Contains(o.origin, n) }
+		isAt := func(n *html.Node) bool {
+			if o.node.Type == html.TextNode && p.Squeezed(o.node) == p.Squeezed(n) {
+				return false // the element is meant, which may have more than one text in other items
+			}
+			return page.Contains(n, o.origin) || isLink && page.Contains(o.origin, n)
+		}
 		if slices.ContainsFunc(clicked, isAt) {
 			kept = append(kept, o)
 		}
