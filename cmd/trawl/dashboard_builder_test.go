@@ -53,6 +53,7 @@ const hostilePage = `<!doctype html><html onclick="top.fault('html')"><base href
 @font-face { font-family: f; src: url(SITE/font) } p { font-family: f; cursor: url(SITE/cursor), auto }</style>
 <script>top.fault("inline")</script><script src="/script.js"></script>
 <body onload="top.fault('load')" background="SITE/body"><h1 style="border-image: url(SITE/border)">Hostile</h1><p>Text</p>
+<div hidden><div style="display: none">Folded</div></div>
 <img src="/image" srcset="/srcset 2x" onerror="top.fault('image')"><img src="API/v1/jobs?stolen"><input type="image" src="/input">
 <video src="/video" poster="/poster" autoplay></video><object data="/object"></object><embed src="/embed">
 <iframe src="/frame"></iframe><iframe srcdoc="<script>top.fault('srcdoc')</script>"></iframe>
@@ -68,6 +69,10 @@ func aCrawledPageIsInert(d deployment) {
 	routes["/"] = testsite.Body("text/html", strings.NewReplacer("SITE", site.URL, "API", d.api.URL).Replace(hostilePage))
 	d.openSite(site.URL, "Hostile")
 	d.finds("iframe", `getComputedStyle(`+framed+`.querySelector("h1")).color === "rgb(1, 2, 3)"`) // the server fetched the sheet
+	d.click("#styles")
+	d.showsPageWith("Folded")
+	d.click("#styles")
+	d.finds("iframe", `!`+framed+`.body.innerText.includes("Folded")`)
 	for _, target := range []string{"#script", "#away", "#send", "h1"} {
 		d.pointAt(target)
 	}

@@ -59,7 +59,15 @@ export function pageFrame(onClick) {
   }
 
   // Without its styles, a page also shows what it hides until a script runs.
-  const useStyles = on => sheets.forEach(sheet => sheet.disabled = !on);
+  function useStyles(on) {
+    for (const sheet of sheets) sheet.disabled = !on;
+    for (const [built, {attrs = {}}] of nodeOf) {
+      for (const name of ['style', 'hidden'].filter(one => one in attrs)) {
+        if (on) built.setAttribute(name, attrs[name]);
+        else built.removeAttribute(name);
+      }
+    }
+  }
 
   function mark(isPicked) {
     for (const [built, node] of nodeOf) built.toggleAttribute('data-trawl-picked', isPicked(node));
