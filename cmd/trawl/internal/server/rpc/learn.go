@@ -13,7 +13,9 @@ func (j jobService) LearnSpider(ctx context.Context, in *v1.LearnRequest) (*v1.L
 	for _, given := range in.Examples {
 		example := authoring.Example{URL: given.Url}
 		for _, v := range given.Values {
-			example.Values = append(example.Values, authoring.Value{Field: v.Field, Value: json.RawMessage(v.Value), As: v.As})
+			example.Values = append(example.Values, authoring.Value{
+				Field: v.Field, Value: json.RawMessage(v.Value), As: v.As, Page: v.Page, Element: int(v.Element),
+			})
 		}
 		req.Examples = append(req.Examples, example)
 	}

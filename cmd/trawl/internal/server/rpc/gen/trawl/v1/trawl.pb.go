@@ -3150,8 +3150,10 @@ func (x *Example) GetValues() []*ExampleValue {
 type ExampleValue struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Field         string                 `protobuf:"bytes,1,opt,name=field,proto3" json:"field,omitempty"`
-	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"` // JSON, as it should be in the output
-	As            string                 `protobuf:"bytes,3,opt,name=as,proto3" json:"as,omitempty"`       // number or date, if the value is a text as the page prints it
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`      // JSON, as it should be in the output
+	As            string                 `protobuf:"bytes,3,opt,name=as,proto3" json:"as,omitempty"`            // number or date, if the value is a text as the page prints it
+	Page          string                 `protobuf:"bytes,4,opt,name=page,proto3" json:"page,omitempty"`        // the URL of the preview in which the value was clicked
+	Element       int32                  `protobuf:"varint,5,opt,name=element,proto3" json:"element,omitempty"` // the index of the clicked element in that preview
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3205,6 +3207,20 @@ func (x *ExampleValue) GetAs() string {
 		return x.As
 	}
 	return ""
+}
+
+func (x *ExampleValue) GetPage() string {
+	if x != nil {
+		return x.Page
+	}
+	return ""
+}
+
+func (x *ExampleValue) GetElement() int32 {
+	if x != nil {
+		return x.Element
+	}
+	return 0
 }
 
 type Learned struct {
@@ -5564,11 +5580,13 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x05fresh\x18\b \x01(\bR\x05fresh\"K\n" +
 	"\aExample\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12.\n" +
-	"\x06values\x18\x02 \x03(\v2\x16.trawl.v1.ExampleValueR\x06values\"J\n" +
+	"\x06values\x18\x02 \x03(\v2\x16.trawl.v1.ExampleValueR\x06values\"x\n" +
 	"\fExampleValue\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x0e\n" +
-	"\x02as\x18\x03 \x01(\tR\x02as\"\xe3\x01\n" +
+	"\x02as\x18\x03 \x01(\tR\x02as\x12\x12\n" +
+	"\x04page\x18\x04 \x01(\tR\x04page\x12\x18\n" +
+	"\aelement\x18\x05 \x01(\x05R\aelement\"\xe3\x01\n" +
 	"\aLearned\x12\x16\n" +
 	"\x06spider\x18\x01 \x01(\tR\x06spider\x12.\n" +
 	"\x06fields\x18\x02 \x03(\v2\x16.trawl.v1.LearnedFieldR\x06fields\x122\n" +
