@@ -58,10 +58,13 @@ func TestTheClickedListIsLearned(t *testing.T) {
 
 func TestAClickedElementIsReadWhole(t *testing.T) {
 	text := func(n int, markup string) string {
-		return fmt.Sprintf("Paragraph %d", n) + onEvery3rd(n+1, fmt.Sprintf(markup, ", which goes on for a good while longer than the others do"), "")
+		if n < 4 || n > 7 {
+			return fmt.Sprintf("Paragraph %d", n)
+		}
+		return fmt.Sprintf("Paragraph %d"+markup, n, ", which goes on for a good while longer than the others do")
 	}
 	content := repeat(func(n int) string { return "<p>" + text(n, "<b>%s</b>") + "</p>" })
 	s := &site{T: t, pages: map[string]string{"/": layout("Welcome", content)}}
-	result := s.learn(learn.Request{Start: origin + "/", Examples: []learn.Example{{Values: []learn.Value{s.click("text", "/", "Paragraph 2")}}}})
+	result := s.learn(learn.Request{Start: origin + "/", Examples: []learn.Example{{Values: []learn.Value{s.click("text", "/", "Paragraph 3")}}}})
 	s.hasItems(result.Spider, func(n int) string { return fmt.Sprintf(`{"text":%q}`, text(n, "%s")) })
 }
