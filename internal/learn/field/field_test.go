@@ -46,6 +46,22 @@ func check(t *testing.T, labelled, unlabelled int, samples []sample) rule.Field 
 	return found[0].Field
 }
 
+func TestARowsTextIsReadWithItsEmphasizedStart(t *testing.T) {
+	p := learntest.Page(t, "https://shop.example/", `<p>Assam is black</p><p><b>Sencha</b> is green</p><p>Keemun is black</p><p>Oolong is blue</p>`)
+	rows, err := p.Rows(rule.Rule{CSS: "p"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	task := field.Task{Name: "value", Examples: []field.Example{{Scope: rows[0], Value: "Assam is black"}}, Others: rows[1:]}
+	found, err := field.Learn(t.Context(), task)
+	if err != nil || len(found) == 0 {
+		t.Fatalf("learned %v, %v", found, err)
+	}
+	if values, err := page.Read(rows, []rule.Field{found[0].Field}); err != nil || values[1][0] != "Sencha is green" {
+		t.Errorf("%s gives %v (%v)", found[0].Field, values, err)
+	}
+}
+
 func TestOneExampleHoldsOnUnseenPages(t *testing.T) {
 	number := func(text string) any { return json.Number(text) }
 	for name, samples := range map[string][]sample{

@@ -105,7 +105,7 @@ func (j *judge) rate(p *proposal, scope int) float64 {
 	if j.readsNeighbour(p, scope) {
 		return -1
 	}
-	if isCutShort(p, scope) {
+	if isCutShort(p, scope) || lacksItsStart(p, scope) {
 		rating--
 	}
 	if hasGainedParts(p, scope) {
@@ -138,7 +138,23 @@ func isCutShort(p *proposal, scope int) bool {
 	if last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(n.Data)); n.NextSibling.Data == "a" && isWordRune(last) {
 		return true
 	}
-	return isProse || slices.Contains([]string{"em", "i", "b", "strong", "code", "var", "mark"}, n.NextSibling.Data)
+	return isProse || isEmphasis(n.NextSibling)
+}
+
+// lacksItsStart reports whether a rule reads only the words after some that are emphasized,
+// where the examples had nothing before theirs.
+func lacksItsStart(p *proposal, scope int) bool {
+	n := p.results[scope].node
+	if n == nil || n.Type != html.TextNode || n.PrevSibling == nil || !isEmphasis(n.PrevSibling) {
+		return false
+	}
+	hasBefore := func(example result) bool { return example.node != nil && example.node.PrevSibling != nil }
+	last, _ := utf8.DecodeLastRuneInString(page.Text(n.PrevSibling)) // a label ends in a colon
+	return isWordRune(last) && !slices.ContainsFunc(p.results[:len(p.right)], hasBefore)
+}
+
+func isEmphasis(n *html.Node) bool {
+	return n.Type == html.ElementNode && slices.Contains([]string{"em", "i", "b", "strong", "code", "var", "mark"}, n.Data)
 }
 
 // hasGainedParts reports whether a match has several texts where the examples had one, as

@@ -198,7 +198,12 @@ func (m *matcher) isNumeric(n *html.Node) bool {
 
 // peers returns the elements that are rows of the same list as n, with n among them.
 func (m *matcher) peers(n *html.Node) []*html.Node {
-	return slices.DeleteFunc(slices.Clone(m.reachedLike(n)), func(other *html.Node) bool {
+	alike := m.reachedLike(n)
+	ofTexts := isProse(n) && isMostlyPlain(alike)
+	return slices.DeleteFunc(slices.Clone(alike), func(other *html.Node) bool {
+		if ofTexts && other.Parent == n.Parent && isProse(other) {
+			return false
+		}
 		need := 0.45
 		if m.shareName(n, other) || other.Parent == n.Parent && n.DataAtom == atom.Li {
 			need = 0.25
@@ -206,6 +211,33 @@ func (m *matcher) peers(n *html.Node) []*html.Node {
 		isEmpty := m.page.Squeezed(other) == "" && m.page.Squeezed(n) != ""
 		return other != n && (isEmpty || IsHeader(other) || m.similarity(n, other) < need || cellCount(other) != cellCount(n) && cellCount(other) < 2)
 	})
+}
+
+// isProse reports whether an element has text of its own, and no markup but emphasis and links.
+func isProse(n *html.Node) (hasText bool) {
+	for child := range n.ChildNodes() {
+		switch child.DataAtom {
+		case atom.A, atom.B, atom.Strong, atom.I, atom.Em, atom.U, atom.Mark, atom.Code, atom.Sup, atom.Sub, atom.Br:
+		default:
+			if child.Type == html.ElementNode {
+				return false
+			}
+			hasText = hasText || child.Type == html.TextNode && strings.TrimSpace(child.Data) != ""
+		}
+	}
+	return hasText
+}
+
+// isMostlyPlain reports whether most elements hold only text. The markup in the others is
+// then a part of their text, and no sign of another template.
+func isMostlyPlain(all []*html.Node) bool {
+	var plain int
+	for _, n := range all {
+		if n.FirstChild != nil && n.FirstChild == n.LastChild && n.FirstChild.Type == html.TextNode {
+			plain++
+		}
+	}
+	return 2*plain > len(all)
 }
 
 func cellCount(n *html.Node) (cells int) {

@@ -36,6 +36,7 @@ func TestFind(t *testing.T) {
 		"one column":            {`<table id="teas"><tbody>` + repeat(4, `<tr><td>Tea #<td>Green`) + `</table>`, both[:1], "'#teas tr'", 4},
 		"a grid":                {`<div class="row">` + repeat(3, `<div class="card"><h3>Tea #</h3><i>#0</i></div>`) + `</div><div class="row">` + repeat(2, `<div class="card"><h3>Pot #</h3><i>#5</i></div>`) + `</div>`, both, ".card", 5},
 		"odd and even":          {`<div id="list">` + repeat(3, `<p class="odd"><b>Tea #</b><i>#0</i></p><p class="even"><b>Pot #</b><i>#5</i></p>`) + `</div>`, both, "'#list p'", 6},
+		"a text with emphasis":  {`<div id="list"><p><b>Pot</b> of clay</p>` + repeat(4, `<p>Tea #</p>`) + `</div>`, both[:1], "'#list p'", 5},
 		"terms and definitions": {`<dl>` + repeat(4, `<dt>Tea #<dd>#0`) + `</dl>`, both, "dt", 4},
 		"JSON in a script":      {`<script id="data" type="application/json">{"items":[{"n":"Tea 1","p":10},{"n":"Tea 2","p":20}]}</script>`, both, "{in: 'script#data', json: '$.items[*]'}", 2},
 	} {
