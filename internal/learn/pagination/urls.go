@@ -24,11 +24,12 @@ const (
 
 var (
 	pageParameter   = lazy.Regexp(`(?i)^(p|pg|pn|pp|cp|seite|strona|sayfa|halaman|trang)$|pag(e|ina)|^pg?(no|num)`)
-	offsetParameter = lazy.Regexp(`(?i)offset|start|^(from|skip|first|begin|st|b|o)$`)
+	offsetParameter = lazy.Regexp(`(?i)offset|start|^(ofs|from|skip|first|begin|st|b|o)$`)
 	cursorParameter = lazy.Regexp(`(?i)cursor|after|before|token|next|marker|since|until|continue|max.?id|last.?id|updated-max`)
 	sizeParameter   = lazy.Regexp(`(?i)size|per.?page|count|limit|total|page_id`)
-	pageInPath      = lazy.Regexp(`(?i)(?:^|[/_.,-])(?:page|pagina|seite|strona|sayfa|pg|pn|p)[/_:=-]?(\d{1,6})(?:\.[a-z]+|/)?$`)
+	pageInPath      = lazy.Regexp(`(?i)(?:(?:^|[/_.,-])(?:page|pagina|seite|strona|sayfa|pg|pn|p)[/_:=-]?|/index)(\d{1,6})(?:\.[a-z]+|/)?$`)
 	numberAtEnd     = lazy.Regexp(`^(.*?)(?:/index|/list|/default)?(?:[/_-](\d{1,4}))?(?:\.[a-z]+|/)?$`)
+	addedNumber     = lazy.Regexp(`^[?&][\w-]+=\d{1,3}$`)
 	digits          = lazy.Regexp(`\d+`)
 )
 
@@ -48,7 +49,7 @@ func readPosition(u weburl.URL) position {
 		p.path, p.numbered = p.path[:match[0]], true
 	}
 	p.path = strings.TrimSuffix(p.path, "/")
-	for pair := range strings.SplitSeq(strings.TrimPrefix(u.Query(), "?"), "&") {
+	for pair := range strings.FieldsFuncSeq(strings.TrimPrefix(u.Query(), "?"), func(r rune) bool { return r == '&' || r == ';' }) {
 		name, value, _ := strings.Cut(pair, "=")
 		if plain, err := url.QueryUnescape(name); err == nil {
 			name = plain
@@ -117,6 +118,10 @@ func compareNumbers(page, target weburl.URL) step {
 		if match[1] == stem(page.Path()) || match[1] == strings.TrimSuffix(page.Path(), "/") {
 			return nextNumber
 		}
+	}
+	// Or it lacks the parameter, whatever that is called: /log and /log?n=50.
+	if added, ok := strings.CutPrefix(to, from); ok && addedNumber().MatchString(added) && !sizeParameter().MatchString(added) {
+		return somePage
 	}
 	return unrelated
 }
