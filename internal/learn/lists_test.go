@@ -195,3 +195,26 @@ func TestALabelWithBothKindsOfQuote(t *testing.T) {
 	})
 	learnList(t, content, func(n int) string { return fmt.Sprintf(`{"count":%d,"name":"Pot %d"}`, 100+n, n) }, "name", "Pot 2", "count", "102")
 }
+
+func TestALeadArticleIsARowToo(t *testing.T) {
+	content := repeat(func(n int) string {
+		post := fmt.Sprintf(`<article><h2>Post %d</h2><footer class=info><address>Author %d</address></footer><p>Text</p></article>`, n, n%2)
+		if n == 1 {
+			return `<aside id=featured>` + post + `</aside><section><ol id=posts>`
+		}
+		return "<li>" + post
+	})
+	want := func(n int) string { return fmt.Sprintf(`{"author":"Author %d","title":"Post %d"}`, n%2, n) }
+	learnList(t, content+"</ol></section>", want, "title", "Post 1", "author", "Author 1")
+	learnList(t, content+"</ol></section>", want, "title", "Post 4", "author", "Author 0")
+}
+
+func TestAColumnIsKnownByItsOwnClass(t *testing.T) {
+	table := "<table>" + repeat(func(n int) string {
+		return fmt.Sprintf(`<tr><td class="col-name type-str">Pot %d<td class="col-stock type-int">%d<td class="col-note type-str">Fragile`, n, 40+n)
+	}) + "</table>"
+	_, result := learnList(t, table, func(n int) string { return fmt.Sprintf(`{"stock":%d,"title":"Pot %d"}`, 40+n, n) }, "title", "Pot 2", "stock", "42")
+	if rule := result.Fields[0].Rule; !strings.Contains(rule, "td.col-name") {
+		t.Errorf("the rule is %s, which reads the note of a row without a name", rule)
+	}
+}

@@ -86,6 +86,26 @@ func (p *Page) elementRows(each rule.Rule, compile func(string) (dom.Selector, e
 		for n := NextElement(row.Node); n != nil && !isRow[n] && len(rows[i].Rest) < MaxRowParts-1; n = NextElement(n) {
 			rows[i].Rest = append(rows[i].Rest, n)
 		}
+		rows[i].Rest = WithoutNextRow(rows[i].Rest, rows[0].Node, rows[len(rows)-1].Node)
 	}
 	return rows, nil
+}
+
+// WithoutNextRow removes the last of the siblings after a row if it is the heading of the next
+// row. There is then one like it before the list's first row, and none after its last.
+func WithoutNextRow(rest []*html.Node, first, last *html.Node) []*html.Node {
+	if len(rest) == 0 || Attr(rest[len(rest)-1], "class") == "" {
+		return rest
+	}
+	part := rest[len(rest)-1]
+	isLike := func(n *html.Node) bool {
+		return n != nil && n.Data == part.Data && Attr(n, "class") == Attr(part, "class")
+	}
+	for i := 0; i < len(rest) && last != nil; i++ {
+		last = NextElement(last)
+	}
+	if isLike(PreviousElement(first)) && !isLike(last) {
+		return rest[:len(rest)-1]
+	}
+	return rest
 }

@@ -82,6 +82,8 @@ func (g Group) Rule(others ...*page.Page) rule.Rule {
 		for _, match := range matches {
 			u := urls[match.Unwrap()]
 			switch {
+			case u == "" && g.leadsHome(match.Unwrap()):
+				wrong++
 			case seen[u]:
 			case wanted[u]:
 				right++
@@ -93,7 +95,34 @@ func (g Group) Rule(others ...*page.Page) rule.Rule {
 		// One wrong link is a wrong item, however long the list is.
 		return right / float64(len(wanted)), min(wrong, 1)*0.1 + 0.9*wrong/max(right+wrong, 1)
 	})
+	if lead, ok := g.lead(); ok && css != "" && !wanted[lead.URLs[0]] {
+		if own := lead.Rule().CSS; own != "" {
+			css += ", " + own
+		}
+	}
 	return rule.Rule{CSS: css}
+}
+
+// leadsHome reports whether a link to its own page has another role than the group's, as the
+// site's name has above a list. On the next page of that list, it would be followed.
+func (g Group) leadsHome(link *html.Node) bool {
+	ref := page.Attr(link, "href")
+	target, _ := g.matcher.page.Resolve(ref) // a bad link leads nowhere
+	return ref != "" && ref[0] != '#' && target == g.matcher.page.URL && !slices.Contains(g.matcher.reachedLike(g.link), link)
+}
+
+// lead returns the group's kind of link in the lead article of its list, if there is one.
+func (g Group) lead() (Group, bool) {
+	articles := g.matcher.withLead()
+	if len(articles) == 0 || !page.Contains(articles[1], g.link) {
+		return Group{}, false
+	}
+	for _, link := range g.matcher.page.Anchors() {
+		if page.Contains(articles[0], link.Node) && SameForm(link.URL, g.URLs[0]) {
+			return Group{URLs: []string{link.URL}, matcher: g.matcher, link: link.Node}, true
+		}
+	}
+	return Group{}, false
 }
 
 var section = regexp.MustCompile(`^/[A-Za-z_-]+/|[?&][A-Za-z_]+=`)

@@ -37,6 +37,9 @@ func Main(p *page.Page, next string) (List, bool) {
 		return mainInJSON(p)
 	}
 	best := all[0]
+	if articles := m.withLead(); len(articles) == len(best.peers)+1 && page.Contains(best.node, articles[1]) {
+		best.node = articles[1]
+	}
 	list := m.listOf(best.node, nil)
 	return list, len(list.Rows) >= min(len(best.peers), minRows)
 }

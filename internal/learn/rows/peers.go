@@ -3,6 +3,7 @@ package rows
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/net/html"
@@ -18,10 +19,13 @@ type matcher struct {
 	outlines map[*html.Node]outline
 	names    map[*html.Node][]string
 	sameWay  map[*html.Node][]*html.Node
+	withLead func() []*html.Node
 }
 
 func newMatcher(p *page.Page) *matcher {
-	return &matcher{p, map[*html.Node]outline{}, map[*html.Node][]string{}, map[*html.Node][]*html.Node{}}
+	m := &matcher{page: p, outlines: map[*html.Node]outline{}, names: map[*html.Node][]string{}, sameWay: map[*html.Node][]*html.Node{}}
+	m.withLead = sync.OnceValue(m.findWithLead)
+	return m
 }
 
 // An outline is the set of tags and classes in an element.
@@ -198,6 +202,30 @@ func (m *matcher) isNumeric(n *html.Node) bool {
 
 // peers returns the elements that are rows of the same list as n, with n among them.
 func (m *matcher) peers(n *html.Node) []*html.Node {
+	if n.DataAtom == atom.Article && slices.Contains(m.withLead(), n) {
+		return m.withLead()
+	}
+	return m.peersInPlace(n)
+}
+
+// findWithLead returns the page's articles if they are a list and, before it and in a place
+// of its own, one more of the same kind. Many themes show their first post so.
+func (m *matcher) findWithLead() (articles []*html.Node) {
+	const minRows, minSimilarity = 4, 0.6
+	for n := range m.page.Root.Descendants() {
+		if n.DataAtom == atom.Article {
+			articles = append(articles, n)
+		}
+	}
+	if len(articles) <= minRows || m.similarity(articles[0], articles[1]) < minSimilarity || page.Contains(articles[0], articles[1]) ||
+		!slices.Equal(m.peersInPlace(articles[1]), articles[1:]) {
+		return nil
+	}
+	return articles
+}
+
+// peersInPlace returns the peers that are reached as n is.
+func (m *matcher) peersInPlace(n *html.Node) []*html.Node {
 	alike := m.reachedLike(n)
 	ofTexts := isProse(n) && isMostlyPlain(alike)
 	return slices.DeleteFunc(slices.Clone(alike), func(other *html.Node) bool {

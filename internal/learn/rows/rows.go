@@ -123,7 +123,7 @@ func (m *matcher) bestRow(values []any) (best row) {
 				}
 				r := m.rowAt(n, places)
 				margin := 0.0
-				if best.node != nil && page.Contains(n, best.node) {
+				if best.node != nil && page.Contains(n, best.node) && !slices.Contains(m.withLead(), best.node) {
 					margin = 0.1 // of nested elements that repeat equally often, the outer one is the row
 				}
 				if cmp.Or(r.held-best.held, cmp.Compare(r.score+margin, best.score)) > 0 {
@@ -174,7 +174,7 @@ func (m *matcher) restOf(n *html.Node, peers []*html.Node) (rest []*html.Node) {
 	for s := page.NextElement(n); s != nil && len(rest) < page.MaxRowParts-1 && !slices.Contains(peers, s); s = page.NextElement(s) {
 		rest = append(rest, s)
 	}
-	return rest
+	return page.WithoutNextRow(rest, peers[0], peers[len(peers)-1])
 }
 
 // listOf finds the selector for a row and its peers.

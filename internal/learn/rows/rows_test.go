@@ -39,6 +39,7 @@ func TestFind(t *testing.T) {
 		"a text with emphasis":  {`<div id="list"><p><b>Pot</b> of clay</p>` + repeat(4, `<p>Tea #</p>`) + `</div>`, both[:1], "'#list p'", 5},
 		"terms and definitions": {`<dl>` + repeat(4, `<dt>Tea #<dd>#0`) + `</dl>`, both, "dt", 4},
 		"JSON in a script":      {`<script id="data" type="application/json">{"items":[{"n":"Tea 1","p":10},{"n":"Tea 2","p":20}]}</script>`, both, "{in: 'script#data', json: '$.items[*]'}", 2},
+		"equal neighbours":      {repeat(4, `<div class="head"><a>Tea #</a></div><div class="facts"><b>Uji</b><i>20</i></div><div class="text">Good</div>`), append([]any{"Uji"}, both...), ".head", 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			list, held := rows.Find(learntest.Page(t, "https://shop.example/", menu+c.body), c.values)
@@ -73,5 +74,24 @@ func TestTheHeaviestGroupIsTheList(t *testing.T) {
 	g := rows.Groups(learntest.Page(t, "https://blog.example/", body))[0]
 	if len(g.URLs) != 4 || g.URLs[3] != "https://blog.example/post/4" || g.Rule().CSS != `#posts a[href*="/post/"]` {
 		t.Errorf("%s gives %v", g.Rule(), g.URLs)
+	}
+}
+
+func TestALeadArticleBelongsToItsList(t *testing.T) {
+	const post = `<article><h2><a href="/post/#"%s>A long title #</a></h2><footer><i>May #</i></footer></article>`
+	body := `<h2><a href="/">Notes</a></h2><aside>` + strings.ReplaceAll(fmt.Sprintf(post, ""), "#", "9") + `</aside><ol id="posts">` + repeat(5, "<li>"+fmt.Sprintf(post, " rel=bookmark")) + `</ol>`
+	p := learntest.Page(t, "https://blog.example/", menu+body)
+	if list, _ := rows.Main(p, ""); len(list.Rows) != 6 {
+		t.Errorf("%s gives %d rows", list.Each, len(list.Rows))
+	}
+	if links, _ := p.Rows(rows.Groups(p)[0].Rule()); len(links) != 6 {
+		t.Errorf("%s gives %d links", rows.Groups(p)[0].Rule(), len(links))
+	}
+}
+
+func TestTheSitesNameIsNoLinkOfTheList(t *testing.T) {
+	p := learntest.Page(t, "https://blog.example/", `<h1><a href="/">Notes</a></h1><div id="posts">`+repeat(4, `<h1><a href="/#.html">Title #</a></h1><a href="/u#/">Ann</a>`)+`</div>`)
+	if links, _ := p.Rows(rows.Groups(p)[0].Rule()); len(links) != 4 {
+		t.Errorf("%s gives %d links", rows.Groups(p)[0].Rule(), len(links))
 	}
 }

@@ -31,15 +31,24 @@ var (
 	layoutName = lazy.Regexp(`(?i)^(?:(?:col|span|grid|offset|order|gap|flex|float|pull|align|justify|font|bg|border|rounded|shadow|has|is|d|w|h|[mp][trblxyse]?)(?:[-_].*|\d+)?` +
 		`|(?:text|items|leading|tracking|space|max|min|overflow|yui)-.*|align(?:left|right|center|wide|full)|[a-z]{1,2}\d{0,2}` +
 		`|row|left|right|center|top|bottom|middle|clear(?:fix)?|bold|small|large|big|red|blue|green|gr[ae]y|black|white|block|inline|relative|absolute|container|wrap(?:per)?|inner|outer|nowrap)$`)
-	stateName = lazy.Regexp(`(?i)^(?:.*[-_])?(?:odd|even|alt|first|last|active|current|selected|hover|open|sticky|lazy(?:load(?:ed)?)?|loaded)$|^(?:category|tag|author|status|format|product_cat|product_tag)-.`)
-	hashedEnd = lazy.Regexp(`^([A-Za-z][\w-]*?[A-Za-z](?:__|___|--|_|-))([A-Za-z0-9_-]{5,10})$`)
-	serverID  = lazy.Regexp(`^.*\d.*(_[A-Za-z]{5,})$`)
-	digits    = lazy.Regexp(`\d{3}|^(?:css|sc|jsx|svelte|emotion)-|^_\w*\d`)
+	columnName = lazy.Regexp(`^col[-_](\pL[\pL_]+)$`)
+	stateName  = lazy.Regexp(`(?i)^(?:.*[-_])?(?:odd|even|alt|first|last|active|current|selected|hover|open|sticky|lazy(?:load(?:ed)?)?|loaded)$|^(?:category|tag|author|status|format|product_cat|product_tag)-.`)
+	hashedEnd  = lazy.Regexp(`^([A-Za-z][\w-]*?[A-Za-z](?:__|___|--|_|-))([A-Za-z0-9_-]{5,10})$`)
+	serverID   = lazy.Regexp(`^.*\d.*(_[A-Za-z]{5,})$`)
+	digits     = lazy.Regexp(`\d{3}|^(?:css|sc|jsx|svelte|emotion)-|^_\w*\d`)
 )
 
 // isGenerated reports whether a build tool or a database seems to have made a name.
 func isGenerated(name string) bool {
 	return digits().MatchString(name) || hasHash(name)
+}
+
+// isLayoutName reports whether a name is about looks. One such as "col-price" names a table's column.
+func isLayoutName(name string) bool {
+	if m := columnName().FindStringSubmatch(name); m != nil && m[1] != "auto" {
+		name = m[1]
+	}
+	return layoutName().MatchString(name)
 }
 
 func isSeparator(r rune) bool { return r == '-' || r == '_' }
@@ -105,7 +114,7 @@ func (h Hints) nameCost(name string, meaningful float64) float64 {
 	switch {
 	case isGenerated(name), stateName().MatchString(name) && h.Bonus(name) == 0:
 		return costGenerated
-	case layoutName().MatchString(name):
+	case isLayoutName(name):
 		return costLayoutName
 	case slices.ContainsFunc(Words(name), isOfItem):
 		return costLayoutName
