@@ -21,7 +21,7 @@ func (l *linkedWay) join(p *page, first *pagePart) (all reading) {
 	for part := range l.chain(p, first, false) {
 		l.use(p, part, &all)
 		if l.from == nil && part != first {
-			p.others.source.ContinuesOn(part.url)
+			p.others.later = append(p.others.later, part.page)
 		}
 	}
 	if !l.all && len(all.found) > 1 {

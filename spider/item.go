@@ -102,6 +102,7 @@ func (r *itemRule) apply(p *page) {
 		p.out.Count(coverage.LaterPages, 1)
 		return
 	}
+	p.others.later = nil
 	var emitted bool
 	for m := range r.matches(p) {
 		p.startRow()
@@ -114,6 +115,9 @@ func (r *itemRule) apply(p *page) {
 	r.meter.note(p, emitted, false)
 	if emitted && r.continuing != nil {
 		p.out.Count(coverage.FirstPages, 1)
+		for _, later := range p.others.later {
+			p.others.source.ContinuesOn(later)
+		}
 	}
 }
 

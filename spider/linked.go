@@ -169,7 +169,10 @@ func (l *linkedWay) fetch(p *page, link linked.Link) (*pagePart, linked.Result) 
 		return nil, result
 	}
 	part.names, part.private = []string{identity(&link.Request), identity(&trawl.Request{URL: result.URL, Body: link.Request.Body})}, result.Private
-	part.url = result.URL
+	part.page = linked.PageOf(result.URL, nil)
+	if result.URL == link.Request.URL { // a redirect drops the body
+		part.page = linked.PageOf(result.URL, link.Request.Body)
+	}
 	return part, result
 }
 
@@ -179,6 +182,7 @@ type otherPages struct {
 	checked    bool            // for secrets
 	itemFailed bool            // a page that the item at hand needs has failed
 	continued  map[string]bool // the URLs of the pages on which the page's own item continues
+	later      []linked.Page   // those whose values the item rule at hand has joined
 }
 
 func (o *otherPages) get(p *page, link linked.Link) linked.Result {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/linked"
 )
 
 // A pagePart is what a linkedWay has read on one page. That of another page comes as JSON.
@@ -22,7 +23,7 @@ type pagePart struct {
 
 	found   []any    // the Values
 	names   []string // the identities of the page, before and after redirects
-	url     string   // after redirects
+	page    linked.Page
 	private bool
 }
 

@@ -148,7 +148,7 @@ func TestLaterPagesAndSkippedPagesAreExplained(t *testing.T) {
 // Nothing on /two shows whether it is a later page or the next article.
 func TestAPageInTwoItemsIsReportedEveryNight(t *testing.T) {
 	t.Parallel()
-	for _, store := range []string{"sqlite", "redis"} {
+	for store, once := range map[string]string{"sqlite": "true", "redis": "false"} {
 		for _, order := range [][]string{{"/one", "/two"}, {"/two", "/one"}} {
 			t.Run(store+order[0], func(t *testing.T) {
 				t.Parallel()
@@ -161,7 +161,7 @@ func TestAPageInTwoItemsIsReportedEveryNight(t *testing.T) {
 limits: {delay: 0, per_host: 1}
 parsers:
   list: {follow: {css: a, parser: article}}
-  article: {items: {type: t, fields: {text: {css: title, next: a}}}}`)
+  article: {once: `+once+`, items: {type: t, fields: {text: {css: title, next: a}}}}`)
 				args := []string{"crawl", "s.yaml", "--incremental"}
 				if store == "redis" {
 					args = append(args, "--store", testserver.Redis(t).URL())
@@ -171,6 +171,25 @@ parsers:
 				}
 			})
 		}
+	}
+}
+
+// All pages of a form have one URL.
+func TestPostedPagesInTwoItemsAreKnownByTheirBodies(t *testing.T) {
+	t.Parallel()
+	site := testsite.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/html")
+		id := r.FormValue("id")
+		fmt.Fprintf(w, "<title>%s</title><b>%s</b>", id, map[string]string{"a": "a2"}[id])
+	}))
+	for other, status := range map[string]int{"b": 0, "a2": 3} {
+		sh := newShell(t)
+		sh.write("s.yaml", fmt.Sprintf(`
+start: [%[1]s/first?id=a, {url: %[1]s/view, form: {id: a}}, {url: %[1]s/view, form: {id: %s}}]
+limits: {delay: 0}
+parsers:
+  article: {items: {type: t, fields: {text: {css: title, next: {css: b, regex: '.+', url: /view, form: {id: "${value}"}}}}}}`, site.URL, other))
+		sh.run(status, "crawl", "s.yaml").prints(`"a a2"`, `"`+other+`"`)
 	}
 }
 

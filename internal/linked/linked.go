@@ -56,7 +56,7 @@ type Source interface {
 	// NoStore says that the page holds a secret, so it must not be stored while it waits.
 	NoStore()
 	// ContinuesOn says that the page's own item has the values of a later page.
-	ContinuesOn(url string)
+	ContinuesOn(later Page)
 	// EndItem says that the links since the last call were for one item, and returns what
 	// the parser must do with it.
 	EndItem() Verdict

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/task"
+	"github.com/trawl/trawl/internal/linked"
 )
 
 // DependsOnOtherPages says that a task's output may change although its page does not. Its
@@ -16,6 +18,19 @@ func (c *Cache) DependsOnOtherPages(t *task.Task) {
 		return
 	}
 	m.ETag, m.Modified, m.Content = "", "", ""
+}
+
+// LaterPages returns the pages on which a task's item continues. They are those that its
+// parser has found, which the memo then keeps, or the memo's if that has replaced the parser.
+func (c *Cache) LaterPages(t *task.Task, found []linked.Page) []linked.Page {
+	m := memoOf(t)
+	if m == nil {
+		return found
+	}
+	if t.Response.Parser != trawl.Parser(m) {
+		m.Later = found
+	}
+	return m.Later
 }
 
 // Forget gives a task no memo, so that the next run fetches and parses its page.

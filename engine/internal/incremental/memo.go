@@ -14,6 +14,7 @@ import (
 	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/lib/compact"
+	"github.com/trawl/trawl/internal/linked"
 )
 
 // memo records a page's version and its parser's output.
@@ -35,6 +36,8 @@ type memo struct {
 	Checked bool `json:"checked,omitempty"`
 	// Rechecks counts the runs that asked again for a page that is to be fetched once.
 	Rechecks int `json:"rechecks,omitempty"`
+	// Later has the pages on which the page's item continues.
+	Later []linked.Page `json:"later,omitempty"`
 	// Output has absolute URLs, since the page's <base> and charset are not kept.
 	Output trawl.Output `json:"output"`
 }

@@ -178,7 +178,8 @@ func (h *Handler) Parsed(ctx context.Context, t *task.Task, out *trawl.Output, e
 }
 
 // pageParsed passes on a page that has all that it needs. Its item continues on the later pages.
-func (h *Handler) pageParsed(ctx context.Context, t *task.Task, later []string, out *trawl.Output, err error) (done bool) {
+func (h *Handler) pageParsed(ctx context.Context, t *task.Task, later []linked.Page, out *trawl.Output, err error) (done bool) {
+	later = h.Memos.LaterPages(t, later)
 	if err == nil && h.overlaps.record(ctx, t, later, out) {
 		h.Memos.Forget(t) // or the next run would repeat the count
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/trawl/trawl/engine/internal/task"
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/linked"
 )
 
 // overlaps finds the pages that give an item, and that are also a later page of another item.
@@ -32,24 +33,24 @@ type pageUse struct {
 
 // record stores how a parsed page has used itself and its later pages. It counts the overlaps
 // that this reveals, and reports whether there are any.
-func (o *overlaps) record(ctx context.Context, t *task.Task, later []string, out *trawl.Output) (found bool) {
+func (o *overlaps) record(ctx context.Context, t *task.Task, later []linked.Page, out *trawl.Output) (found bool) {
 	if out.Counters[coverage.FirstPages] == 0 {
 		return false
 	}
-	first := t.Response.URL
+	first := linked.PageOf(t.Response.URL, t.Request.Body)
 	found = o.update(ctx, t, first, out, func(use *pageUse) { use.GivesItem = true })
-	for _, url := range later {
-		if url != first && o.update(ctx, t, url, out, func(use *pageUse) { use.Continues = first }) {
+	for _, page := range later {
+		if page != first && o.update(ctx, t, page, out, func(use *pageUse) { use.Continues = first.URL }) {
 			found = true
 		}
 	}
 	return found
 }
 
-func (o *overlaps) update(ctx context.Context, t *task.Task, url string, out *trawl.Output, change func(*pageUse)) (found bool) {
+func (o *overlaps) update(ctx context.Context, t *task.Task, page linked.Page, out *trawl.Output, change func(*pageUse)) (found bool) {
 	var use pageUse
 	own := t.Lease.Key.String()
-	key := "use/" + frontier.NewKey(t.Request.Parser, url).String()
+	key := "use/" + frontier.NewKey(t.Request.Parser, page.URL, page.Body).String()
 	err := o.queue.Update(ctx, key, func(stored []byte) ([]byte, error) {
 		use = pageUse{}
 		if stored != nil {
@@ -68,7 +69,7 @@ func (o *overlaps) update(ctx context.Context, t *task.Task, url string, out *tr
 	}
 	out.Count(coverage.Overlaps, 1)
 	if !o.sampled.Swap(true) {
-		example := fmt.Sprintf("%s, which continues %s", task.Clip(url), task.Clip(use.Continues))
+		example := fmt.Sprintf("%s, which continues %s", task.Clip(page.URL), task.Clip(use.Continues))
 		out.Count(coverage.SampleOf(coverage.Overlaps, example), 1)
 	}
 	return true

@@ -22,8 +22,8 @@ type source struct {
 
 	asked      map[string]bool // by the key of a want
 	unread     []unreadLink
-	later      []string // the pages on which the page's own item continues
-	incomplete bool     // some link may give more in a later run
+	later      []linked.Page // the pages on which the page's own item continues
+	incomplete bool          // some link may give more in a later run
 	noStore    bool
 }
 
@@ -37,9 +37,9 @@ type unreadLink struct {
 func (s *source) NoStore() { s.noStore = true }
 
 // ContinuesOn implements linked.Source.
-func (s *source) ContinuesOn(url string) {
-	if !slices.Contains(s.later, url) {
-		s.later = append(s.later, url)
+func (s *source) ContinuesOn(later linked.Page) {
+	if !slices.Contains(s.later, later) {
+		s.later = append(s.later, later)
 	}
 }
 

@@ -42,7 +42,7 @@ func (a *linkAnswers) NoStore() {
 func (a *linkAnswers) EndItem() linked.Verdict { return linked.Give }
 
 // ContinuesOn implements linked.Source.
-func (a *linkAnswers) ContinuesOn(string) {}
+func (a *linkAnswers) ContinuesOn(linked.Page) {}
 
 func (a *linkAnswers) Get(link linked.Link) linked.Result {
 	a.asked = true
