@@ -58,7 +58,7 @@ type Status struct {
 	Rejected int64 `json:"rejected,omitempty"`
 	// EmptyPages counts the pages that are done, but from which nothing was extracted.
 	EmptyPages int64 `json:"empty_pages,omitempty"`
-	// PartialPages counts the pages that are done, but had more to load when a repeated
+	// PartialPages counts the pages that are done, but were only partly read, as when a repeated
 	// action reached its limit.
 	PartialPages int64 `json:"partial_pages,omitempty"`
 	// EmptyHosts names up to 100 start hosts that gave items last time, and none in this run.

@@ -1,6 +1,7 @@
 package spider
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/trawl/trawl"
@@ -29,7 +30,10 @@ func (o *outgoing) openStorage() *trawl.Storage {
 			known := slices.Contains(o.vault.names, name) && !o.vault.signsRequest(name)
 			return !known || slices.ContainsFunc(o.vault.secretsBehind(name), isRefused) || o.resolve(name, nil, nil) != nil
 		})
-		names = append(names, "") // what disarm has added
+		names = append(names, "")     // what disarm has added
+		if json.Valid([]byte(text)) { // then each placeholder is inside a string
+			return o.fill(text, placeholder, names, inJSON)
+		}
 		return o.fill(text, placeholder, names, func(value string) string { return value })
 	})
 }
@@ -46,5 +50,5 @@ func mapStorage(s *trawl.Storage, change func(string) string) *trawl.Storage {
 		}
 		return changed
 	}
-	return &trawl.Storage{Local: mapArea(s.Local), Session: mapArea(s.Session)}
+	return &trawl.Storage{Local: mapArea(s.Local), Session: mapArea(s.Session), Databases: mapArea(s.Databases), Omitted: change(s.Omitted)}
 }

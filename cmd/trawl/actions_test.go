@@ -48,7 +48,7 @@ parsers: {p: {items: {type: t, each: p, fields: {text: {}}}}}`, "SITE", site.URL
 	sh.stageWorker("--listen", worker)
 	for _, source := range [][]string{{"--archive", "warc", "--workers", "http://" + worker}, {"--replay", "warc"}} {
 		crawl := sh.run(3, append([]string{"crawl", "s.yaml"}, source...)...)
-		crawl.prints(`"tea 0"`, `"tea 2"`, `"rice 0"`).says("2 done", "1 page had more to load", "scroll end still loaded more after 1 repeats")
+		crawl.prints(`"tea 0"`, `"tea 2"`, `"rice 0"`).says("2 done", "1 page could be read only in part", "scroll end still loaded more after 1 repeats")
 		if searches := site.Count("/results?q=tea"); searches != 1 {
 			t.Errorf("with %q the site has had %d searches", source, searches)
 		}
@@ -115,10 +115,10 @@ func storageApp(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/html")
 	switch r.URL.Path {
 	case "/login":
-		fmt.Fprint(w, `<input onkeydown="localStorage.apiKey = this.value; sessionStorage.user = 'ann ${env:KEY}'; location = '/home'">`)
+		fmt.Fprint(w, `<input onkeydown="localStorage.apiKey = this.value; localStorage.json = JSON.stringify([this.value]); sessionStorage.user = 'ann ${env:KEY}'; location = '/home'">`)
 	case "/home", "/order":
 		fmt.Fprint(w, `<a href=/order></a><p></p><script>
-			const shown = [location.pathname, localStorage.apiKey?.toUpperCase(), sessionStorage.user?.length];
+			const shown = [location.pathname, localStorage.apiKey?.toUpperCase(), sessionStorage.user?.length, JSON.parse(localStorage.json)[0].length];
 			document.querySelector("p").textContent = shown.join(" ")</script>`)
 	default:
 		http.NotFound(w, r)
@@ -127,7 +127,7 @@ func storageApp(w http.ResponseWriter, r *http.Request) {
 
 func TestALoginInLocalStorageLasts(t *testing.T) {
 	t.Parallel()
-	const key = "a-typed-key"
+	const key = `a-typed\key`
 	sh, _ := browserShell(t)
 	sh.env = append(sh.env, "KEY="+key)
 	sh.write("s.yaml", fmt.Sprintf(`
@@ -139,9 +139,9 @@ parsers:
 	worker := testserver.FreeAddr(t)
 	sh.stageWorker("--listen", worker)
 	store := t.TempDir()
-	sh.run(0, "crawl", "s.yaml", "--store", store+"/trawl.db", "--workers", "http://"+worker).prints(`"/home A-TYPED-KEY 14"`, `"/order A-TYPED-KEY 14"`)
+	sh.run(0, "crawl", "s.yaml", "--store", store+"/trawl.db", "--workers", "http://"+worker).prints(`"/home A-TYPED\\KEY 14 11"`, `"/order A-TYPED\\KEY 14 11"`)
 	for name, content := range filesIn(t, store) {
-		if strings.Contains(content, key) {
+		if strings.Contains(content, "a-typed") {
 			t.Errorf("%s holds the secret", name)
 		}
 	}

@@ -95,7 +95,7 @@ func (p *performer) do(a trawl.Action) error {
 	switch {
 	case a.Scroll != "":
 		p.scroller = new(action.Selector(a))
-		return p.repeat(p.scrollForMore)
+		return p.scroll()
 	case action.Repeats(a):
 		return p.repeat(p.clickForMore)
 	case a.Click != "":
@@ -178,6 +178,32 @@ func (p *performer) repeat(once func() (more bool, err error)) error {
 			return nil
 		}
 	}
+}
+
+// scroll scrolls to the end. The page is partly read if it has more beside what was scrolled,
+// as a table has that draws only the columns on the screen.
+func (p *performer) scroll() error {
+	err := p.repeat(p.scrollForMore)
+	if err != nil || p.visit.req.Capture != "" {
+		return err
+	}
+	var slider, wide, more bool
+	if err := p.page.do(&slider, "isSlider", nil); err != nil {
+		return err
+	}
+	if slider {
+		p.partial = action.Name(p.current) + " cannot move a slider; click its button instead, with times"
+	}
+	if err := errors.Join(p.beginStep(), p.page.do(&wide, "showFarSides", nil)); err != nil || !wide {
+		return err
+	}
+	if err := errors.Join(p.settle(quietTime), p.page.do(&more, "drewMore", nil)); err != nil {
+		return err
+	}
+	if more {
+		p.partial = "a table or list draws more when it is scrolled sideways; capture its JSON instead"
+	}
+	return p.settle(matchedQuietTime)
 }
 
 // scrollForMore scrolls to what is now the end, and reports whether more has come.

@@ -26,6 +26,8 @@ var (
 	matchFunctions string
 	//go:embed scripts/gestures.js
 	gestureFunctions string
+	//go:embed scripts/sideways.js
+	sidewaysFunctions string
 	//go:embed scripts/actions.js
 	actionFunctions string
 )
@@ -74,7 +76,7 @@ func (f *frame) attach() error {
 	if err != nil || !f.acts {
 		return err
 	}
-	install := "() => {" + shadowFunctions + rowsFunctions + matchFunctions + gestureFunctions + actionFunctions + "}"
+	install := "() => {" + shadowFunctions + rowsFunctions + matchFunctions + gestureFunctions + sidewaysFunctions + actionFunctions + "}"
 	return evaluate(f.ctx, f.tab.session, f.world, nil, install, nil)
 }
 

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,30 @@ const transformedBox = `<style>li {height: 80px}</style>
 	}
 	append()</script>`
 
+const strip = `<style>li {flex: 0 0 250px}</style><div id=list style="display: flex; overflow: auto"></div>`
+
+func TestColumnsThatAreNotDrawnAreReported(t *testing.T) {
+	t.Parallel()
+	s, f := newSite(t), newFetcher(t, Config{Path: testserver.Chromium(t), Tabs: 2})
+	const table = `<!doctype html><div id=box style="width: 600px; height: 300px; overflow: auto; position: relative"><div style="width: 3000px; height: 400px">
+		<b>first</b><b id=last style="position: absolute; left: 2900px">%s</b></div></div><script>box.onscroll = () => { if (box.scrollLeft > 0) last.textContent = "last" }</script>`
+	for drawn, isPartial := range map[string]bool{"": true, "old": false} {
+		resp, err := f.Fetch(t.Context(), acting(s.serve("/table"+drawn, fmt.Sprintf(table, drawn)), trawl.Action{Scroll: "end"}))
+		if err != nil || strings.Contains(resp.Partial, "sideways") != isPartial {
+			t.Errorf("with %q in the last column: got %+v, %v", drawn, resp, err)
+		}
+	}
+}
+
+func TestASliderThatIsToBeScrolledIsReported(t *testing.T) {
+	t.Parallel()
+	url := newSite(t).serve("/", `<!doctype html><div style="overflow: hidden"><p style="width: 9000px">slides</p></div>`)
+	resp, err := newFetcher(t, Config{Path: testserver.Chromium(t), Tabs: 1}).Fetch(t.Context(), acting(url, trawl.Action{Scroll: "p"}))
+	if err != nil || !strings.Contains(resp.Partial, "cannot move a slider") {
+		t.Errorf("got %+v, %v", resp, err)
+	}
+}
+
 func TestLists(t *testing.T) {
 	t.Parallel()
 	f := newFetcher(t, Config{Path: testserver.Chromium(t), Tabs: 4})
@@ -58,6 +83,22 @@ func TestLists(t *testing.T) {
 		},
 		"a box that the mouse drags": {
 			transformedBox + `<script>dragBy("mousedown", "mousemove", "mouseup", e => e.clientY)</script>`, scroll, rowNames(0, 30),
+		},
+		"a strip far down that loads when its last row is seen": {
+			`<p style="height: 2000px"></p>` + strip + `<p style="height: 2000px"></p><script>
+			const watcher = new IntersectionObserver(seen => seen.some(e => e.isIntersecting) && go());
+			const go = () => append().then(() => { watcher.disconnect(); more && watcher.observe(list.lastChild) });
+			go()</script>`, scroll, rowNames(0, 30),
+		},
+		"a virtualised strip that runs to the left": {`<div id=box dir=rtl style="width: 900px; overflow: auto"><div id=list style="display: flex; width: 9000px; box-sizing: border-box"></div></div>
+			<style>li {flex: 0 0 300px}</style><script>
+			(box.onscroll = () => {
+				const first = Math.min(Math.floor(-box.scrollLeft / 300), 26);
+				list.style.paddingRight = first * 300 + "px";
+				list.replaceChildren(...[0, 1, 2, 3].map(i => row("this is row number " + (first + i))));
+			})()</script>`, scroll, rowNames(0, 30)},
+		"a carousel that comes round": {
+			strip + `<script>append(); list.onscroll = () => { if (list.scrollLeft + list.clientWidth > list.scrollWidth - 5) list.scrollLeft = 0 }</script>`, scroll, rowNames(0, 10),
 		},
 		"a clipped text is not pressed": {
 			`<div style="height: 200px; overflow: hidden" onmouseup="location = '/story'"><p style="height: 900px">story</div><ul id=list></ul><script>append()</script>`,

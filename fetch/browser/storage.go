@@ -2,7 +2,9 @@ package browser
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
+	"slices"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
@@ -10,21 +12,8 @@ import (
 	"github.com/trawl/trawl"
 )
 
-// A sandboxed document has no storage, and throws an error when it is asked for it.
-const (
-	giveStorageScript = `({local = {}, session = {}}) => {
-		if (window != top || origin == "null") return;
-		for (const [key, value] of Object.entries(local)) localStorage.setItem(key, value);
-		for (const [key, value] of Object.entries(session)) sessionStorage.setItem(key, value);
-	}`
-	// The browser's own quota bounds the result, at about five million characters for each area.
-	readStorageScript = `() => {
-		if (origin == "null") return {};
-		const read = area => Object.fromEntries(Array.from({length: area.length}, (_, i) => area.key(i))
-			.map(key => [key.toWellFormed(), area.getItem(key).toWellFormed()]));
-		return {local: read(localStorage), session: read(sessionStorage)};
-	}`
-)
+//go:embed scripts/storage.js
+var storageFunctions string
 
 // giveStorage has the next document begin with the request's storage. undo must be called
 // once that document is there, or a later one would lose its changes.
@@ -33,7 +22,7 @@ func (v *visit) giveStorage() (undo func(), err error) {
 		return func() {}, nil
 	}
 	literal, _ := json.Marshal(v.req.Storage) // strings always encode
-	source := "(" + giveStorageScript + ")(" + string(literal) + ")"
+	source := "(() => {" + storageFunctions + "giveStorage(" + string(literal) + ")})()"
 	added, err := cdp.Call(v.ctx, v.tab.session, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: source})
 	return func() { v.tab.removeScript(added.Identifier) }, err
 }
@@ -45,11 +34,26 @@ func (v *visit) readStorage(ctx context.Context) (*trawl.Storage, error) {
 		return nil, nil
 	}
 	var read trawl.Storage
-	if err := evaluate(ctx, v.tab.session, v.page.world, &read, readStorageScript, nil); err != nil {
+	script := "room => {" + storageFunctions + "return readStorage(room)}"
+	if err := evaluate(ctx, v.tab.session, v.page.world, &read, script, v.maxBody); err != nil {
 		return nil, err
 	}
-	if !given && len(read.Local)+len(read.Session) == 0 {
+	if !slices.ContainsFunc(v.req.Actions, func(a trawl.Action) bool { return a.Fill != "" }) {
+		read.Omitted = "" // it cannot be a login
+	}
+	if given && read.Omitted == "" {
+		read.Omitted = v.req.Storage.Omitted
+	}
+	if !given && read.Omitted == "" && len(read.Local)+len(read.Session)+len(read.Databases) == 0 {
 		return nil, nil
 	}
 	return &read, nil
+}
+
+// lackedStorage says what the page may have needed and has not got, unless a selector decides that.
+func (v *visit) lackedStorage() string {
+	if s := v.req.Storage; s != nil && s.Omitted != "" && v.req.WaitFor == "" {
+		return "it did not get " + s.Omitted + "; if the page can do without it, give a selector to wait for"
+	}
+	return ""
 }

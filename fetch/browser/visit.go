@@ -206,7 +206,7 @@ func (v *visit) load(deadline time.Time) (read content, err error) {
 	if err := v.missingData(); err != nil {
 		return read, err
 	}
-	read.partial = actions.partial
+	read.partial = cmp.Or(actions.partial, v.lackedStorage())
 	if v.req.Capture == "" {
 		read.mediaType = v.document.MediaType()
 		read.body, err = v.readDocument()

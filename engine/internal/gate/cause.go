@@ -35,7 +35,7 @@ func (c *comparison) hidingCause(ctx context.Context, itemType string) (string, 
 		}
 	}
 	if partial := c.run.Counters[coverage.PartialPages]; partial > c.baseline.Counters[coverage.PartialPages] {
-		return fmt.Sprintf("a repeated action reached its limit on %d of the pages", partial), nil
+		return fmt.Sprintf("%d of the pages could be read only in part", partial), nil
 	}
 	if failed := c.graph.newFailure; failed != nil {
 		return fmt.Sprintf("%s failed (%s)%s", failed.URL, failed.Reason, andOthers(c.graph.newFailures-1)), nil

@@ -8,9 +8,11 @@ const SMALLEST_SCROLLER = 80;
 
 const rows = new Rows();
 const gestures = new Gestures();
+const strips = new Strips();
 const filled = new Set();
 const seenLines = new Set();
 let scrolling = null; // the state at markEnds
+let wideBoxes = []; // between showFarSides and drewMore
 let content = null; // the state at markContent
 
 // matches returns the elements for a selector, also inside open shadow roots.
@@ -50,9 +52,36 @@ function elementsIn(target) {
 function clippedBoxes(selector) {
   const target = selector && matches(selector)[0];
   if (target && scrolls(target)) return [];
-  const around = [];
-  for (let e = target; e; e = e.parentElement ?? e.getRootNode().host) around.push(e);
-  return gestures.boxesIn([...elementsIn(target), ...around]);
+  return gestures.boxesIn([...elementsIn(target), ...withOuter(target)]);
+}
+
+// sidewaysScrollers is scrollers for what scrolls sideways.
+function sidewaysScrollers(selector) {
+  const target = selector && matches(selector)[0];
+  return [...elementsIn(target), ...withOuter(target)].filter(scrollsSideways);
+}
+
+function stripsFor(selector) {
+  return sidewaysScrollers(selector).filter(isStrip);
+}
+
+// scrollStrip scrolls the first of some strips that moves, and reports whether there is one.
+async function scrollStrip(all) {
+  for (const strip of all) {
+    // Its last row may have to be on the screen for more to load.
+    if (!strips.isOnScreen(strip)) strip.scrollIntoView({block: "center", behavior: "instant"});
+    if (!turned.has(strip)) {
+      turned.add(strip);
+      rows.begin();
+    }
+    const distance = strips.scroll(strip);
+    if (distance > 0) {
+      rows.scrolled(strip, distance);
+      await nextFrames();
+      return true;
+    }
+  }
+  return false;
 }
 
 // scrollers returns what is to be scrolled, the largest first. For a selector, that is
@@ -93,6 +122,7 @@ function size() {
 
 function hasGrown(all) {
   return all.some(e => e.scrollHeight > (scrolling.ends.get(e) ?? e.clientHeight) + GROWTH_PIXELS) ||
+    [...scrolling.widths].some(([strip, width]) => strip.scrollWidth > width + GROWTH_PIXELS) ||
     [...scrolling.extents].some(([box, extent]) => box.gesture && box.extent() > extent + GROWTH_PIXELS) ||
     rows.survey.kept.size == 0 && size() > scrolling.size + GROWTH_CHARACTERS;
 }
@@ -171,7 +201,8 @@ globalThis.trawlActions = {
     const ends = new Map(scrollers(selector).map(e => [e, e.scrollHeight]));
     const extents = new Map(clippedBoxes(selector).map(box => [box, box.extent()]));
     for (const box of extents.keys()) if (box.gesture) box.stuck = null;
-    scrolling = {selector, ends, extents, stuck: new Map(), size: size()};
+    const widths = new Map(stripsFor(selector).map(e => [e, e.scrollWidth]));
+    scrolling = {selector, ends, extents, widths, stuck: new Map(), size: size()};
   },
 
   // nextGesture returns the input that may scroll a box by script, or null. Once more has
@@ -195,6 +226,10 @@ globalThis.trawlActions = {
     const grown = hasGrown(all);
     // The page must stay where it is until such a box has come to its end.
     if (grown && gestures.movable(clippedBoxes(scrolling.selector))) return false;
+    const unfinished = stripsFor(scrolling.selector).filter(e => strips.hasRoom(e));
+    const shown = unfinished.filter(e => strips.isOnScreen(e));
+    if (await scrollStrip(shown.filter(e => !grown || strips.hasRoom(e, scrolling.widths.get(e) ?? 0)))) return true;
+    if (grown && shown.some(e => strips.hasRoom(e))) return false;
     for (const scroller of all.filter(e => hasRoom(e, grown ? scrolling.ends.get(e) ?? 0 : Infinity))) {
       const from = scroller.scrollTop;
       scroller.scrollBy({top: 0.8 * Math.min(scroller.clientHeight, innerHeight), behavior: "instant"});
@@ -205,6 +240,7 @@ globalThis.trawlActions = {
       }
       scrolling.stuck.set(scroller, scroller.scrollHeight);
     }
+    if (!grown && await scrollStrip(unfinished)) return true;
     // A list that is too short to scroll waits for this event in vain.
     if (!grown && all.every(e => e.scrollTop == 0)) {
       document.dispatchEvent(new Event("scroll", {bubbles: true}));
@@ -217,8 +253,31 @@ globalThis.trawlActions = {
 
   endState() {
     const all = scrollers(scrolling.selector);
-    const canScroll = all.some(e => hasRoom(e)) || !!gestures.movable(clippedBoxes(scrolling.selector));
+    const canScroll = all.some(e => hasRoom(e)) || stripsFor(scrolling.selector).some(e => strips.hasRoom(e)) ||
+      !!gestures.movable(clippedBoxes(scrolling.selector));
     return {grown: hasGrown(all), canScroll};
+  },
+
+  // isSlider reports whether a scroll's own element is one that only a script moves, and only sideways.
+  isSlider() {
+    const target = scrolling.selector && matches(scrolling.selector)[0];
+    return withOuter(target).slice(0, 2).some(e => e.scrollWidth > e.clientWidth + GROWTH_PIXELS && e.scrollHeight <= e.clientHeight + 1 &&
+      e.clientHeight <= innerHeight && /hidden|clip/.test(getComputedStyle(e).overflowX));
+  },
+
+  // showFarSides reports whether there is anything wide that has not been scrolled sideways.
+  async showFarSides() {
+    const wide = sidewaysScrollers(scrolling.selector).filter(e => !isStrip(e) && e.scrollWidth > e.clientWidth + GROWTH_PIXELS);
+    wideBoxes = wide.map(e => new WideBox(e));
+    if (wide.length > 0) await nextFrames();
+    return wide.length > 0;
+  },
+
+  // drewMore reports whether that has brought more text, and scrolls back.
+  async drewMore() {
+    const more = wideBoxes.filter(box => box.finish());
+    await nextFrames();
+    return more.length > 0;
   },
 
   // markContent notes what the page shows before a click.

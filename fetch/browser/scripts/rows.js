@@ -24,14 +24,18 @@ class Survey {
   constructor(offsets) {
     const pairs = [];
     this.document = flatDocument(pairs);
+    const upright = new Map(); // by copy: the function for the boxes in a strip
     for (const [node, copy] of pairs) {
       this.nodeOf.set(copy, node);
       this.copyOf.set(node, copy);
-      const box = node.getBoundingClientRect();
+      const turn = upright.get(copy.parentNode), isOwnStrip = turned.has(node);
+      if (turn || isOwnStrip) upright.set(copy, isOwnStrip ? uprightIn(node) : turn);
+      const boxOf = e => turn ? turn(e.getBoundingClientRect()) : e.getBoundingClientRect();
+      const box = boxOf(node);
       // An element with "display: contents" has no box of its own.
-      this.boxes.set(copy, box.height > 0 ? box : node.firstElementChild?.getBoundingClientRect() ?? box);
+      this.boxes.set(copy, box.height > 0 || !node.firstElementChild ? box : boxOf(node.firstElementChild));
       const around = this.scrolled.get(copy.parentNode) ?? 0;
-      this.scrolled.set(copy, around + (node.scrollTop || (offsets.get(node) ?? 0)));
+      this.scrolled.set(copy, around + (isOwnStrip ? Math.abs(node.scrollLeft) : node.scrollTop || (offsets.get(node) ?? 0)));
       if (box.height > 0 && (box.top + around < PARKED_ABOVE || !node.checkVisibility({visibilityProperty: true}))) parked.add(copy);
     }
   }

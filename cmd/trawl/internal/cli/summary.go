@@ -101,8 +101,8 @@ func describe(ctx context.Context, b backend, s engine.Status) []string {
 		}
 	}
 	if s.PartialPages > 0 {
-		add("partial", "%s had more to load at the limit on repeats%s", plural(s.PartialPages, "page"), partialExample(ctx, b, s.Name))
-		add("", "Raise the action's max, or --max-scrolls; or if the rest is not wanted, give the action times")
+		add("partial", "%s could be read only in part%s", plural(s.PartialPages, "page"), partialExample(ctx, b, s.Name))
+		add("", "At the limit on repeats, raise the action's max, or --max-scrolls; or if the rest is not wanted, give the action times")
 	}
 	if s.UnusableStarts > 0 {
 		add("unusable", "%s, listed among the skipped pages", plural(s.UnusableStarts, "start URL"))

@@ -59,7 +59,7 @@ export function shortfalls(job) {
   const unlinked = (counters['pages with a failed linked page'] ?? 0) + (counters['pages with a skipped linked page'] ?? 0);
   return [
     job.empty_hosts && `These start hosts gave items last time, and none now: ${job.empty_hosts.join(', ')}`,
-    job.partial_pages && `${plural(job.partial_pages, 'page')} had more content when scrolling or clicking reached its limit.`,
+    job.partial_pages && `${plural(job.partial_pages, 'page')} could be read only in part.`,
     job.rejected && `${plural(job.rejected, 'item')} could not be written; see the log.`,
     job.collisions && `${plural(job.collisions, 'item')} had the id of a different one, and did not count; see the log.`,
     job.unusable_starts && `${plural(job.unusable_starts, 'start URL')} could not be used; see the skipped pages.`,
