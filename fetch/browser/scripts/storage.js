@@ -2,7 +2,7 @@
 // document has no storage, and throws an error when it is asked for it.
 
 // A database cannot be opened while the page waits to delete it, which may be for ever.
-const DATABASES_MS = 10000;
+const DATABASES_MS = 30000;
 
 // readStorage returns a trawl.Storage. The browser's own quota bounds each of the two areas,
 // at about five million characters, and room bounds the databases.
