@@ -97,6 +97,15 @@ func TestLists(t *testing.T) {
 				list.style.paddingRight = first * 300 + "px";
 				list.replaceChildren(...[0, 1, 2, 3].map(i => row("this is row number " + (first + i))));
 			})()</script>`, scroll, rowNames(0, 30)},
+		"a virtualised list that has strips": {`<div id=box style="height: 600px; overflow: auto; overflow-anchor: none"><div id=list style="height: 3000px; box-sizing: border-box"></div></div><script>
+			const card = n => "<div style='height: 500px'><li>this is row number " + n + "</li><div style='overflow: auto'><p style='width: 150%; height: 100px'></p></div></div>";
+			let shown;
+			(box.onscroll = () => {
+				const first = Math.max(Math.min(Math.floor(box.scrollTop / 500) - 2, 2), 0);
+				if (first != shown) list.innerHTML = [0, 1, 2, 3].map(i => card(first + i)).join("");
+				shown = first;
+				list.style.paddingTop = first * 500 + "px";
+			})()</script>`, scroll, rowNames(0, 6)},
 		"a carousel that comes round": {
 			strip + `<script>append(); list.onscroll = () => { if (list.scrollLeft + list.clientWidth > list.scrollWidth - 5) list.scrollLeft = 0 }</script>`, scroll, rowNames(0, 10),
 		},

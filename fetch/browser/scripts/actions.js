@@ -68,8 +68,9 @@ function stripsFor(selector) {
 // scrollStrip scrolls the first of some strips that moves, and reports whether there is one.
 async function scrollStrip(all) {
   for (const strip of all) {
-    // Its last row may have to be on the screen for more to load.
-    if (!strips.isOnScreen(strip)) strip.scrollIntoView({block: "center", behavior: "instant"});
+    // Its last row may have to be on the screen for more to load. Going back for any other
+    // strip would never end in a virtualised list, which makes its strips anew.
+    if (strips.hasGrown(strip) && !strips.isOnScreen(strip)) strip.scrollIntoView({block: "center", behavior: "instant"});
     if (!turned.has(strip)) {
       turned.add(strip);
       rows.begin();

@@ -43,12 +43,16 @@ class Strips {
   states = new WeakMap(); // by element
 
   stateOf(strip) {
-    if (!this.states.has(strip)) this.states.set(strip, {reached: 0, lines: new Set(), stuckAt: null});
+    if (!this.states.has(strip)) this.states.set(strip, {reached: 0, firstWidth: strip.scrollWidth, lines: new Set(), stuckAt: null});
     return this.states.get(strip);
   }
 
   hasRoom(strip, end = Infinity) {
     return Math.abs(strip.scrollLeft) + strip.clientWidth < Math.min(end, strip.scrollWidth) - 2 && this.stateOf(strip).stuckAt !== strip.scrollWidth;
+  }
+
+  hasGrown(strip) {
+    return strip.scrollWidth > this.stateOf(strip).firstWidth + GROWTH_PIXELS;
   }
 
   isOnScreen(strip) {
