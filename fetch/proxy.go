@@ -129,9 +129,6 @@ const (
 func (p *proxy) try(req *http.Request, proven bool) (*http.Response, verdict, error) {
 	relayed := req.URL.Scheme == "http" && strings.HasPrefix(p.url.Scheme, "http") // not tunnelled
 	req = req.Clone(req.Context())
-	if relayed && req.URL.Opaque != "" && !strings.HasPrefix(req.URL.Opaque, "//") {
-		req.URL.Opaque = "//" + req.URL.Host + req.URL.Opaque // net/http would leave the host out
-	}
 	if req.GetBody != nil {
 		req.Body, _ = req.GetBody()
 	}

@@ -105,6 +105,9 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if to == (endpoint{}) {
 		req = req.Clone(ctx)
 		t.authorize(req.Header)
+		if req.URL.Opaque != "" && !strings.HasPrefix(req.URL.Opaque, "//") {
+			req.URL.Opaque = "//" + req.URL.Host + req.URL.Opaque // net/http would leave the host out
+		}
 	}
 	for ctx.Err() == nil {
 		resp, again, err := t.attempt(req, to)
