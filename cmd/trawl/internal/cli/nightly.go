@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -13,6 +11,7 @@ import (
 
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
+	"github.com/trawl/trawl/cmd/trawl/internal/tempstore"
 	"github.com/trawl/trawl/engine"
 )
 
@@ -67,15 +66,11 @@ func (a *app) openStore(run *runFlags) (*jobs.Store, func() error, error) {
 }
 
 func temporaryStore() (*jobs.Store, func() error, error) {
-	dir, err := os.MkdirTemp("", "trawl-")
+	handle, err := tempstore.Open(nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	store, err := jobs.Open(filepath.Join(dir, "trawl.db"), true)
-	if err != nil {
-		return nil, nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	return store, func() error { return errors.Join(store.Close(), os.RemoveAll(dir)) }, nil
+	return jobs.New(handle), handle.Close, nil
 }
 
 // describeNightly says how a run compares with the last, and what followed it.

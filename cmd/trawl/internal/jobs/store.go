@@ -37,7 +37,12 @@ func Open(address string, create bool) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{handle: handle, frontier: frontier.Unwrap(handle)}, nil
+	return New(handle), nil
+}
+
+// New returns the jobs of an open store.
+func New(handle *trawl.Store) *Store {
+	return &Store{handle: handle, frontier: frontier.Unwrap(handle)}
 }
 
 // Close closes the store.
