@@ -1,7 +1,6 @@
 package spider
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -53,11 +52,7 @@ func appendJSON(out []byte, value any) []byte {
 	if value == nil {
 		return append(out, "null"...)
 	}
-	buf := bytes.NewBuffer(out)
-	enc := json.NewEncoder(buf)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(value) // every value was read as JSON or made as such
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
+	return compact.AppendValue(out, value) // every value was read as JSON or made as such
 }
 
 // textOf returns a string as it is, and any other value as JSON.

@@ -1,9 +1,6 @@
 package linked
 
-import (
-	"crypto/sha256"
-	"encoding/hex"
-)
+import "github.com/trawl/trawl/internal/frontier"
 
 // Page identifies a page that has been fetched. Those of a form may all have one URL.
 type Page struct {
@@ -16,6 +13,5 @@ func PageOf(url string, body []byte) Page {
 	if len(body) == 0 {
 		return Page{URL: url}
 	}
-	sum := sha256.Sum256(body)
-	return Page{URL: url, Body: hex.EncodeToString(sum[:16])}
+	return Page{URL: url, Body: frontier.NewKey(string(body)).String()}
 }

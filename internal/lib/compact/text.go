@@ -15,10 +15,15 @@ func AppendString(out []byte, text string) []byte {
 		out = append(out, text...)
 		return append(out, '"')
 	}
+	return AppendValue(out, text)
+}
+
+// AppendValue adds a value as encoding/json writes it without HTML escapes. It must be one that can be encoded.
+func AppendValue(out []byte, value any) []byte {
 	buf := bytes.NewBuffer(out)
 	enc := json.NewEncoder(buf)
 	enc.SetEscapeHTML(false)
-	_ = enc.Encode(text) // a string always encodes
+	_ = enc.Encode(value)
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
 }
 

@@ -200,10 +200,8 @@ func (u URL) Site() string {
 
 // Origin returns the scheme and host, as in "https://example.test:8443".
 func (u URL) Origin() string {
-	if u.host > 0 && u.s[u.host-1] == '@' {
-		u = u.Anonymous()
-	}
-	return u.s[:u.path]
+	anonymous := u.Anonymous()
+	return anonymous.s[:anonymous.path]
 }
 
 // Path returns the percent-encoded path, which starts with a slash.
