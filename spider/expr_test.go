@@ -135,3 +135,19 @@ func TestRelativeDatesCountFromTheResponse(t *testing.T) {
 		}
 	}
 }
+
+func TestSortMarkersInHeaders(t *testing.T) {
+	const page = `<table><tr><th>id <i>▼</i><th>↑名前<th>Change ▲<th>Change ▼<th>▲<tr><td>7<td>茶<td>up<td>down<td>9</table><p><span>Age ⇅</span><span>28</span>`
+	const rows = "each: {css: table, as: table}, "
+	for rule, want := range map[string]string{
+		`fields: {a: {label: id}, b: {label: 名前}, c: {label: age}, d: {label: Change ▼}}`: `{"a":"7","b":"茶","c":"28","d":"down"}`,
+		rows + `fields: {a: {label: ID}, b: {label: 名前}, c: {label: id ▲}, d: $.id}`:      `{"a":"7","b":"茶","c":"7","d":"7"}`,
+		rows + `fields: {a: {label: Change ▼}, b: '$["Change ▼"]', c: {label: ▲}}`:        `{"a":"down","b":"down","c":"9"}`,
+		`fields: {a: {in: {css: table, as: table}, json: '$[0]["id ▼"]'}}`:                `{"a":"7"}`,
+	} {
+		out, err := parse(t, "{items: {type: t, "+rule+"}}", asHTML, page)
+		if got := dataOf(out.Items); err != nil || got != want {
+			t.Errorf("%s gives %s, %v; want %s", rule, got, err, want)
+		}
+	}
+}

@@ -35,10 +35,10 @@ func (c *sourceCompiler) labelSearch(n *node) search {
 		}
 		return label, nil
 	})
-	key := labels.Key(label)
+	key, looseKey := labels.Key(label), labels.LooseKey(label)
 	return func(p *page, at match, yield func(match) bool) {
 		if at.row != nil {
-			if i := slices.Index(at.row.keys, key); i >= 0 {
+			if i := at.row.labelled(key, looseKey); i >= 0 {
 				at.row.yieldCell(i, yield)
 				return
 			}

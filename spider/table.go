@@ -12,8 +12,39 @@ import (
 // A tableRow is a row of "as: table". JSONPath sees it as an object, and CSS and XPath as its <tr>.
 type tableRow struct {
 	table.Row
-	columns []string
-	keys    []string // the columns as labels
+	*tableHeader
+}
+
+// A tableHeader finds a table's columns. An exact name comes before one that differs in a sort marker.
+type tableHeader struct {
+	columns, unmarked []string
+	keys, looseKeys   []string // the columns as labels
+}
+
+func newTableHeader(columns []string) *tableHeader {
+	h := &tableHeader{columns: columns}
+	for _, name := range columns {
+		h.unmarked = append(h.unmarked, labels.WithoutSortMarkers(name))
+		h.keys = append(h.keys, labels.Key(name))
+		h.looseKeys = append(h.looseKeys, labels.LooseKey(name))
+	}
+	return h
+}
+
+// named returns the column with a name, or -1.
+func (h *tableHeader) named(name string) int {
+	if i := slices.Index(h.columns, name); i >= 0 {
+		return i
+	}
+	return slices.Index(h.unmarked, labels.WithoutSortMarkers(name))
+}
+
+// labelled returns the column with a label, or -1.
+func (h *tableHeader) labelled(key, looseKey string) int {
+	if i := slices.Index(h.keys, key); i >= 0 {
+		return i
+	}
+	return slices.Index(h.looseKeys, looseKey)
 }
 
 // tableRows returns the rows of the table in a match.
@@ -29,13 +60,10 @@ func (p *page) tableRows(m match) ([]tableRow, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys := make([]string, len(t.Columns))
-	for i, name := range t.Columns {
-		keys[i] = labels.Key(name)
-	}
+	header := newTableHeader(t.Columns)
 	rows := make([]tableRow, len(t.Rows))
 	for i, row := range t.Rows {
-		rows[i] = tableRow{row, t.Columns, keys}
+		rows[i] = tableRow{row, header}
 	}
 	return rows, nil
 }
@@ -75,5 +103,5 @@ func (r *tableRow) yieldCell(column int, yield func(match) bool) {
 // yieldColumn yields a cell by its column's name. It yields the element and not only its text,
 // so that a link or a crossed-out price in it is read as anywhere else.
 func (r *tableRow) yieldColumn(name string, yield func(match) bool) {
-	r.yieldCell(slices.Index(r.columns, name), yield)
+	r.yieldCell(r.named(name), yield)
 }

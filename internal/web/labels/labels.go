@@ -36,7 +36,7 @@ type Known map[string]bool
 func (k Known) Add(label string) bool {
 	key := Key(label)
 	if key != "" {
-		k[key] = true
+		k[key], k[LooseKey(label)] = true, true
 	}
 	return key != ""
 }
@@ -74,7 +74,7 @@ func Read(root dom.Node, known Known, meter *work.Meter) Pairs {
 	var pairs Pairs
 	for i, l := range r.labels {
 		if name := nameOf(r.text[l.start:l.end]); name != "" && !r.isFormLabel(l) && !r.isPartOfValue(i) {
-			l.key = Key(name)
+			l.key, l.looseKey = Key(name), LooseKey(name)
 			pairs = append(pairs, Pair{Label: name, layout: r.layout, label: *l})
 		}
 	}
@@ -83,12 +83,21 @@ func Read(root dom.Node, known Known, meter *work.Meter) Pairs {
 
 // Find returns the pairs with a label, ignoring letter case, width, white space and a colon.
 // Labels that have a colon or are in a table or a <dl> hide those that do not.
+// If there is none, it ignores sort markers too.
 func (all Pairs) Find(label string) Pairs {
 	key := Key(label)
+	if found := all.matching(func(p Pair) bool { return p.label.key == key }); found != nil {
+		return found
+	}
+	key = LooseKey(label)
+	return all.matching(func(p Pair) bool { return p.label.looseKey == key })
+}
+
+func (all Pairs) matching(matches func(Pair) bool) Pairs {
 	var certain, probable Pairs
 	for _, p := range all {
 		switch {
-		case p.label.key != key:
+		case !matches(p):
 		case p.label.guessed:
 			probable = append(probable, p)
 		default:
@@ -104,7 +113,8 @@ func (all Pairs) Find(label string) Pairs {
 // A label is a range of the layout's text, with its colon if it has one.
 type label struct {
 	extent
-	key     string
+	key, looseKey string
+
 	marked  bool // it is an element of its own
 	guessed bool // neither a colon nor a table or a <dl> says that it is a label
 	settled bool // its value is known from a table or a <dl>
@@ -128,7 +138,12 @@ func (r *reader) add(l label) {
 }
 
 func (r *reader) isKnown(e extent) bool {
-	return len(r.known) > 0 && e.end-e.start <= 2*maxLabelBytes && r.known[Key(r.text[e.start:e.end])]
+	if len(r.known) == 0 || e.end-e.start > 2*maxLabelBytes {
+		return false
+	}
+	key := Key(r.text[e.start:e.end])
+	// A marker before a label may be the value of the label before it.
+	return r.known[key] || isSortMarker(lastRune(key)) && r.known[LooseKey(key)]
 }
 
 // nextStart returns where the label after a label starts, or else the end of the text.
