@@ -60,6 +60,7 @@ func newPipeline(r *activeRun) *pipeline {
 	p.parse = &parseStage{
 		plan: r.plan, queue: r.queue, private: r.private, hosts: hosts, session: p.login, handlers: kinds,
 		share: p.share, results: p.commit.results,
+		inOrder: !r.cluster.shared(), // a shared store drops the result of a lease that has expired
 	}
 	return p
 }

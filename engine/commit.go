@@ -57,12 +57,12 @@ func (rs *results) done(r *frontier.Result) {
 	}
 }
 
-// spareEntries returns an empty list with room for n entries.
-func (rs *results) spareEntries(n int) []frontier.Entry {
+// spareEntries returns an empty list.
+func (rs *results) spareEntries() []frontier.Entry {
 	if entries, ok := rs.spare.Get().(*[]frontier.Entry); ok {
-		return slices.Grow((*entries)[:0], n)
+		return (*entries)[:0]
 	}
-	return make([]frontier.Entry, 0, n)
+	return nil
 }
 
 func (rs *results) close() { close(rs.ch) }

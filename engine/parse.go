@@ -40,6 +40,7 @@ type parseStage struct {
 	handlers handlers
 	share    *flow.Share
 	results  *results
+	inOrder  bool // every result is stored, in order
 
 	// abandon is called when a parser does not stop, and its goroutine is given up.
 	abandon func()
@@ -61,7 +62,7 @@ func (p *parseStage) start() {
 	}
 }
 
-func (p *parseStage) addState() { p.idle <- &parseState{links: plan.NewLinker(p.plan)} }
+func (p *parseStage) addState() { p.idle <- &parseState{links: plan.NewLinker(p.plan, p.inOrder)} }
 
 // run waits for a core, calls started, and parses a page.
 func (p *parseStage) run(ctx context.Context, t *task.Task, started func()) (abandoned bool) {
@@ -168,14 +169,14 @@ func (p *parseStage) collectChildren(t *task.Task, out *trawl.Output, links *pla
 			}
 		}
 	}
-	children := append(p.results.spareEntries(len(out.Requests)), t.Result.Children...)
+	children := append(p.results.spareEntries(), t.Result.Children...)
 	children, err := links.Children(children, t.Response, out.Requests)
 	if err != nil {
 		return err
 	}
 	p.private.Mark(children, t.Response.Private)
 	t.Result.Children = children
-	return t.Response.Err()
+	return nil
 }
 
 // dropNoFollow removes the requests that nofollow stops, and counts the page if there are any.

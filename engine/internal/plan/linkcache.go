@@ -76,18 +76,26 @@ func (c *linkCache) prefetch(hashes []uint64) {
 	c.loaded = loaded
 }
 
-// get fills in what the cache knows of an entry, and reports whether it has the link.
-func (c *linkCache) get(hash uint64, url, parser string, entry *frontier.Entry) bool {
+// get returns the link for a URL and a parser, or nil.
+func (c *linkCache) get(hash uint64, url, parser string) *cachedLink {
 	link := c.find(hash)
-	if link == nil {
-		return false
+	if link == nil || c.url(link) != url || c.kinds[link.kind].parser != parser {
+		return nil
 	}
-	cached, kind := c.text.String()[link.offset:][:link.length], &c.kinds[link.kind]
-	if cached != url || kind.parser != parser {
-		return false
-	}
-	entry.Key, entry.URL, entry.Host, entry.Skip = link.key, cached, kind.host, kind.skip
-	return true
+	return link
+}
+
+func (c *linkCache) url(link *cachedLink) string { return c.text.String()[link.offset:][:link.length] }
+
+func (c *linkCache) entry(link *cachedLink, request []byte, priority int) frontier.Entry {
+	kind := &c.kinds[link.kind]
+	return frontier.Entry{Key: link.key, URL: c.url(link), Host: kind.host, Skip: kind.skip, Request: request, Priority: priority}
+}
+
+func (c *linkCache) clear() {
+	clear(c.sets[:])
+	c.text.Reset()
+	c.kinds = c.kinds[:0]
 }
 
 // put adds an entry, and gives it the cache's copy of its URL, which may have been part of
@@ -97,9 +105,7 @@ func (c *linkCache) put(hash uint64, parser string, entry *frontier.Entry) {
 		return
 	}
 	if c.text.Len()+len(entry.URL) > maxLinkText || len(c.kinds) == maxLinkKinds {
-		clear(c.sets[:])
-		c.text.Reset()
-		c.kinds = c.kinds[:0]
+		c.clear()
 	}
 	offset := c.text.Len()
 	c.text.Grow(len(entry.URL)) // it doubles, where WriteString would leave many more old copies

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,22 +13,35 @@ import (
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
-// Linker turns a parser's requests into entries, for one goroutine. Most links
-// have been on an earlier page, so it caches the entries of recent ones, which
-// saves parsing, hashing and checking them again. It drops none: only the store
-// knows what has been committed.
+// Linker turns a parser's requests into entries, for one goroutine. Most links have been on an
+// earlier page, so it caches the entries of recent ones, which saves parsing, hashing and
+// checking them again.
 type Linker struct {
 	EntryMaker
 	cache *linkCache
+	// dropsRepeats says that a link in the cache gives no entry.
+	dropsRepeats bool
 }
 
-// NewLinker returns a linker with an empty cache.
-func NewLinker(p *Plan) *Linker {
-	return &Linker{EntryMaker: EntryMaker{plan: p}, cache: newLinkCache()}
+// NewLinker returns a linker with an empty cache. inOrder says that the store gets all of its
+// entries, in the order in which they were made. A repeated link is then of no use to the
+// store, unless it may be a shorter path under a depth limit.
+func NewLinker(p *Plan, inOrder bool) *Linker {
+	return &Linker{EntryMaker: EntryMaker{plan: p}, cache: newLinkCache(), dropsRepeats: inOrder && p.Limits.MaxDepth < 0}
 }
 
-// Children appends the entry for each request that a page gave.
+// Children appends the entries for the requests that a page gave. It returns the error that
+// fails the page, if there is one.
 func (l *Linker) Children(entries []frontier.Entry, page *trawl.Response, requests []trawl.Request) ([]frontier.Entry, error) {
+	entries, err := l.appendAll(entries, page, requests)
+	if err = cmp.Or(err, page.Err()); err != nil {
+		l.cache.clear() // the store does not get this page's links
+		return nil, err
+	}
+	return entries, nil
+}
+
+func (l *Linker) appendAll(entries []frontier.Entry, page *trawl.Response, requests []trawl.Request) ([]frontier.Entry, error) {
 	var hashes [32]uint64
 	for batch := range slices.Chunk(requests, len(hashes)) {
 		for i := range batch {
@@ -35,33 +49,44 @@ func (l *Linker) Children(entries []frontier.Entry, page *trawl.Response, reques
 		}
 		l.cache.prefetch(hashes[:len(batch)])
 		for i := range batch {
-			entries = append(entries, frontier.Entry{})
-			if err := l.fill(&entries[len(entries)-1], page, &batch[i], hashes[i]); err != nil {
-				return nil, err
+			req := &batch[i]
+			link := l.cached(req, hashes[i])
+			if link == nil {
+				entry, err := l.newEntry(page, req, hashes[i])
+				if err != nil {
+					return nil, err
+				}
+				entries = append(entries, entry)
+			} else if !l.dropsRepeats {
+				entries = append(entries, l.cache.entry(link, l.stored, req.Priority))
 			}
 		}
 	}
 	return entries, nil
 }
 
-func (l *Linker) fill(entry *frontier.Entry, page *trawl.Response, req *trawl.Request, hash uint64) error {
+// cached returns a request's link if the cache has it, and l.stored is its encoding.
+func (l *Linker) cached(req *trawl.Request, hash uint64) *cachedLink {
 	req.Render = req.Render || l.plan.Spider.Render // or it would differ from the last one
-	if l.isLikeLast(req) && l.cache.get(hash, req.URL, req.Parser, entry) {
-		entry.Request, entry.Priority = l.stored, req.Priority
+	if !l.isLikeLast(req) {
 		return nil
 	}
+	return l.cache.get(hash, req.URL, req.Parser)
+}
+
+func (l *Linker) newEntry(page *trawl.Response, req *trawl.Request, hash uint64) (frontier.Entry, error) {
 	u, err := Resolve(page, req.URL)
 	if err != nil {
-		*entry = Unusable(req, err)
-		return nil
+		return Unusable(req, err), nil
 	}
-	if *entry, err = l.Link(req, u); err != nil {
-		return &trawl.Error{Reason: "bad request", Err: fmt.Errorf("for %s: %w", u, err)}
+	entry, err := l.Link(req, u)
+	if err != nil {
+		return entry, &trawl.Error{Reason: "bad request", Err: fmt.Errorf("for %s: %w", u, err)}
 	}
 	if entry.URL == req.URL && u.Route() == "" && isPlain(req) {
-		l.cache.put(hash, req.Parser, entry)
+		l.cache.put(hash, req.Parser, &entry)
 	}
-	return nil
+	return entry, nil
 }
 
 // Resolve reads a request's URL, with its route. A password in a link is neither sent nor stored.
