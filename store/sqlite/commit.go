@@ -62,6 +62,9 @@ func (q *queue) Commit(_ context.Context, results []frontier.Result) error {
 		b.ended = make([]ending, 0, len(current))
 		b.outcomes = make([]pageOutcome, 0, len(current))
 		b.newItems = make([]frontier.Item, 0, len(current))
+		if err := b.prefetchKeys(current); err != nil {
+			return err
+		}
 		for _, r := range current {
 			if err := b.writeResult(pages[r.Token], r); err != nil {
 				return err
@@ -69,6 +72,30 @@ func (q *queue) Commit(_ context.Context, results []frontier.Result) error {
 		}
 		return nil
 	})
+}
+
+// prefetchKeys prepares the lookups of the results' items, and of their links that are not in the cache.
+func (b *batch) prefetchKeys(results []*frontier.Result) error {
+	errLinks := b.pages.prefetch(func(yield func(frontier.Key) bool) {
+		for _, r := range results {
+			for i := range r.Children {
+				key := r.Children[i].Key
+				if _, cached := b.seen.Depth(key); !cached && !yield(key) {
+					return
+				}
+			}
+		}
+	})
+	errItems := b.items.prefetch(func(yield func(frontier.Key) bool) {
+		for _, r := range results {
+			for i := range r.Items {
+				if !yield(r.Items[i].ID) {
+					return
+				}
+			}
+		}
+	})
+	return errors.Join(errLinks, errItems)
 }
 
 func (b *batch) writeResult(p *page, r *frontier.Result) error {

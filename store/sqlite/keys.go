@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -24,10 +25,11 @@ const (
 	// ends long before the next is due and no transaction is long.
 	spillPace = 4
 	spillRows = 64 // in a statement
+	findRows  = 32 // in a statement of prefetch
 )
 
 // keyTable is the statements for a table that finds the rows of another by key.
-type keyTable struct{ mark, tail, behind, find, insert, advance string }
+type keyTable struct{ mark, tail, behind, find, findMany, insert, advance string }
 
 var (
 	pageKeys = newKeyTable("pages", "page_keys")
@@ -36,12 +38,13 @@ var (
 
 func newKeyTable(rows, keys string) *keyTable {
 	return &keyTable{
-		mark:    fmt.Sprintf("SELECT %s FROM runs WHERE id = ?", keys),
-		tail:    fmt.Sprintf("SELECT key, id FROM %s WHERE id > ? AND id < ?", rows),
-		behind:  fmt.Sprintf("SELECT EXISTS (SELECT 1 FROM runs r JOIN %s t ON t.id > ? + r.%s AND t.id < ? WHERE r.id = ?)", rows, keys),
-		find:    fmt.Sprintf("SELECT id FROM %s WHERE run = ? AND key = ?", keys),
-		insert:  fmt.Sprintf("INSERT OR IGNORE INTO %s VALUES (?, ?, ?)%s", keys, strings.Repeat(", (?, ?, ?)", spillRows-1)),
-		advance: fmt.Sprintf("UPDATE runs SET %[1]s = max(%[1]s, ?) WHERE id = ?", keys),
+		mark:     fmt.Sprintf("SELECT %s FROM runs WHERE id = ?", keys),
+		tail:     fmt.Sprintf("SELECT key, id FROM %s WHERE id > ? AND id < ?", rows),
+		behind:   fmt.Sprintf("SELECT EXISTS (SELECT 1 FROM runs r JOIN %s t ON t.id > ? + r.%s AND t.id < ? WHERE r.id = ?)", rows, keys),
+		find:     fmt.Sprintf("SELECT id FROM %s WHERE run = ? AND key = ?", keys),
+		findMany: fmt.Sprintf("SELECT key, id FROM %s WHERE run = ? AND key IN (?%s)", keys, strings.Repeat(", ?", findRows-1)),
+		insert:   fmt.Sprintf("INSERT OR IGNORE INTO %s VALUES (?, ?, ?)%s", keys, strings.Repeat(", (?, ?, ?)", spillRows-1)),
+		advance:  fmt.Sprintf("UPDATE runs SET %[1]s = max(%[1]s, ?) WHERE id = ?", keys),
 	}
 }
 
@@ -65,10 +68,12 @@ type keySet struct {
 	// filter has every key that has left recent. It is nil if the table had keys at the start,
 	// since reading them all would make a restart slow.
 	filter *keyFilter
+	// prefetched has what the table said of some keys in this transaction: a row, or zero.
+	prefetched map[frontier.Key]int64
 }
 
 func (r *run) loadKeys(table *keyTable) (*keySet, error) {
-	s := &keySet{keyTable: table, run: r, stored: -1, recent: map[frontier.Key]int64{}}
+	s := &keySet{keyTable: table, run: r, stored: -1, recent: map[frontier.Key]int64{}, prefetched: map[frontier.Key]int64{}}
 	if err := r.store.w.each(into(&s.stored), s.mark, r.id); err != nil {
 		return nil, err
 	}
@@ -79,34 +84,74 @@ func (r *run) loadKeys(table *keyTable) (*keySet, error) {
 		s.filter = &keyFilter{}
 	}
 	low, high := r.ids()
+	return s, r.store.w.each(intoMap(s.recent), s.tail, low+s.stored, high)
+}
+
+// intoMap scans rows of a key and an id.
+func intoMap(ids map[frontier.Key]int64) func(*sql.Rows) error {
 	var key sql.RawBytes
 	var id int64
-	return s, r.store.w.each(func(rows *sql.Rows) error {
+	return func(rows *sql.Rows) error {
 		var k frontier.Key
 		err := rows.Scan(&key, &id)
 		copy(k[:], key)
-		s.recent[k] = id
+		ids[k] = id
 		return err
-	}, s.tail, low+s.stored, high)
+	}
 }
 
 // id returns the row that has a key, or zero.
 func (s *keySet) id(key frontier.Key) (int64, error) {
-	if id, ok := s.recent[key]; ok {
+	if id, known := s.inMemory(key); known {
 		return id, nil
-	}
-	if !s.filter.mayHave(key) {
-		return 0, nil
-	}
-	if i, ok := slices.BinarySearchFunc(s.spilling, keyedRow{key: key}, byKey); ok {
-		return s.spilling[i].id, nil
-	}
-	if s.stored == 0 {
-		return 0, nil
 	}
 	var id int64
 	err := s.run.store.w.each(into(&id), s.find, s.run.id, bytes.Clone(key[:]))
 	return id, err
+}
+
+// inMemory is id without the table. It reports false if only the table can tell.
+func (s *keySet) inMemory(key frontier.Key) (id int64, known bool) {
+	if id, ok := s.recent[key]; ok {
+		return id, true
+	}
+	if id, ok := s.prefetched[key]; ok {
+		return id, true
+	}
+	if !s.filter.mayHave(key) {
+		return 0, true
+	}
+	if i, ok := slices.BinarySearchFunc(s.spilling, keyedRow{key: key}, byKey); ok {
+		return s.spilling[i].id, true
+	}
+	return 0, s.stored == 0
+}
+
+// prefetch reads what id will need for some keys. A lookup costs a third less when many
+// share a statement. Those that do not fill one are left to id.
+func (s *keySet) prefetch(keys iter.Seq[frontier.Key]) error {
+	if s.stored == 0 {
+		return nil
+	}
+	args := append(make([]any, 0, 1+findRows), s.run.id)
+	for key := range keys {
+		if _, known := s.inMemory(key); known {
+			continue
+		}
+		s.prefetched[key] = 0
+		args = append(args, bytes.Clone(key[:]))
+		if len(args) < cap(args) {
+			continue
+		}
+		if err := s.run.store.w.each(intoMap(s.prefetched), s.findMany, args...); err != nil {
+			return err
+		}
+		args = args[:1]
+	}
+	for _, key := range args[1:] {
+		delete(s.prefetched, frontier.Key(key.([]byte)))
+	}
+	return nil
 }
 
 // add notes the key of the run's next row.
@@ -117,8 +162,10 @@ func (s *keySet) add(key frontier.Key, id int64) {
 
 // step does a transaction's share of spilling.
 func (s *keySet) step() error {
+	clear(s.prefetched)
 	share := spillPace * s.added
-	if s.added = 0; s.spilling == nil && int64(len(s.recent)) >= min(max(s.stored/8, minSpill), maxSpill) {
+	s.added = 0
+	if s.spilling == nil && int64(len(s.recent)) >= min(max(s.stored/8, minSpill), maxSpill) {
 		s.beginSpill()
 		for i := 0; s.filter != nil && i < len(s.spilling); i++ {
 			s.filter.add(s.spilling[i].key)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"runtime"
 	"strings"
 	"testing"
@@ -213,6 +214,37 @@ func TestKeysAreFoundWhereverTheyAre(t *testing.T) {
 	var left int
 	if ok(t, s.db.QueryRow("SELECT count(*) FROM page_keys").Scan(&left)); left != 0 {
 		t.Errorf("%d keys outlive their run", left)
+	}
+}
+
+func TestACommitFindsStoredKeysInBatches(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "trawl.db")
+	_, q := newQueue(t, path)
+	const added = 2*findRows + 5 // so that some do not fill a statement
+	entries := pagesOn(1, minSpill+added, "")
+	items := make([]frontier.Item, len(entries))
+	for i := range items {
+		items[i] = frontier.Item{ID: entries[i].Key, Type: "page", Data: []byte("{}")}
+	}
+	commit := func(entries []frontier.Entry, items []frontier.Item) {
+		t.Helper()
+		leases, err := q.Lease(t.Context(), 1)
+		ok(t, err)
+		ok(t, q.Commit(t.Context(), []frontier.Result{{Key: leases[0].Key, Token: leases[0].Token, State: frontier.PageDone, Children: entries, Items: items}}))
+	}
+	ok(t, q.Add(t.Context(), entries[:1]))
+	commit(entries[:minSpill], items[:minSpill])
+	ok(t, q.Close())
+	_, q = newQueue(t, path)
+	if q.pages.stored != minSpill || q.items.stored != minSpill {
+		t.Fatalf("the tables have %d and %d keys", q.pages.stored, q.items.stored)
+	}
+
+	const known = minSpill - added
+	commit(slices.Concat(entries[minSpill:], entries[known:]), slices.Concat(items[minSpill:], items[known:]))
+	if want := int64(len(entries)); q.ledger.LastPage != want || q.ledger.LastItem != want {
+		t.Errorf("%d pages and %d items, not %d", q.ledger.LastPage, q.ledger.LastItem, want)
 	}
 }
 
