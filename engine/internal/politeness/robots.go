@@ -97,7 +97,7 @@ func (rc robotsChecker) finishCheck(ctx context.Context, s *site, a task.Attempt
 	s.checking = false
 	needRules := !rc.sites.Plan.Spider.IgnoreRobots && !time.Now().Before(s.rulesUntil)
 	cause := a.Failure
-	if cause == nil && task.StatusError(a.Response.Status).Retry && (needRules || s.refusing && (isRefusal(a) || isGatewayError(a))) {
+	if cause == nil && task.IsTemporary(a.Response.Status) && (needRules || s.refusing && (isRefusal(a) || isGatewayError(a))) {
 		cause = task.StatusError(a.Response.Status)
 	}
 	if cause == nil {

@@ -90,7 +90,7 @@ func (s *site) recordAttempt(r *task.Route, a task.Attempt) {
 		return
 	}
 	r.Failures = task.Failures{}
-	if a.Failure == nil && !task.StatusError(a.Response.Status).Retry && r.Request.Purpose != trawl.ForLogin {
+	if a.Failure == nil && !task.IsTemporary(a.Response.Status) && r.Request.Purpose != trawl.ForLogin {
 		target := probeTarget{URL: r.Request.URL, Secrets: r.Request.Secrets, Worker: r.Request.Worker}
 		livePage := a.Response.File == "" && isLivePage(a.Response.Status, a.Response.Header)
 		s.outage.Answered(target, a.Began, livePage)

@@ -23,10 +23,12 @@ func Clip(s string) string {
 
 // StatusError returns the error for an HTTP status. Its Retry says whether the status is temporary.
 func StatusError(status int) *trawl.Error {
-	return &trawl.Error{
-		Reason: fmt.Sprintf("HTTP %d", status),
-		Retry:  status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests,
-	}
+	return &trawl.Error{Reason: fmt.Sprintf("HTTP %d", status), Retry: IsTemporary(status)}
+}
+
+// IsTemporary reports whether a request that got a status may succeed later.
+func IsTemporary(status int) bool {
+	return status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
 }
 
 // AsError returns err as a *trawl.Error. It uses the reason and flags of fallback if
