@@ -80,7 +80,10 @@ func TestTheCommandsSeeASpidersCorpus(t *testing.T) {
 
 	// A dry run shows what a fix would change, and changes nothing.
 	sh.write("fix.yaml", strings.Replace(fmt.Sprintf(newsSpider, site), "title: h1", "title: h1, kind: {value: news}", 1))
-	hasStories(sh.run(0, "crawl", "fix.yaml", "--replay", "warc", "--changes").says("news, dry run: ").stdout.String(), 4, 16)
+	hasStories(sh.run(0, "crawl", "fix.yaml", "--replay", "warc", "--changes", "--log-file", "dry.log").says("news, dry run: ").stdout.String(), 4, 16)
+	if log := sh.read("dry.log"); !strings.Contains(log, "dry_run=true") || strings.Contains(log, " run=") {
+		t.Errorf("the dry run's log is %q", log)
+	}
 
 	before := sh.read("news.jsonl")
 	broken.Store(true)

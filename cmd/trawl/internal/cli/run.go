@@ -76,7 +76,11 @@ func (a *app) runCrawl(ctx context.Context, store *jobs.Store, run runFlags, sta
 	a.showProgress(crawl.Job)
 	status, err := crawl.End()
 	cancelNotice()
-	logger.LogAttrs(toFile, slog.LevelInfo, "ended", slog.String("job", status.Name), slog.Int("run", status.Run),
+	which := slog.Int("run", status.Run)
+	if run.DryRun() {
+		which = slog.Bool("dry_run", true) // its number is that of a temporary store
+	}
+	logger.LogAttrs(toFile, slog.LevelInfo, "ended", slog.String("job", status.Name), which,
 		slog.String("state", status.State), slog.Any("counts", status.Counts), slog.Any("error", err))
 	if closedPipe(err) {
 		return err
@@ -113,6 +117,10 @@ func (a *app) runCrawl(ctx context.Context, store *jobs.Store, run runFlags, sta
 		return cmp.Or[error](context.Cause(ctx), exitStatus(exitIncomplete))
 	}
 	return outcome
+}
+
+func (a *app) publishHint(job string) string {
+	return "If this result is right, accept it: " + a.command("publish", job)
 }
 
 // reportOutcome says what a run's end means and what to do next.
@@ -154,7 +162,7 @@ func (a *app) reportOutcome(status engine.Status, err error, run runFlags) error
 			advise("Start from the redirect's target, or allow it with --scope domain or --scope any.")
 		}
 		if errors.Is(err, engine.ErrNotGood) && status.Counts.Done > 0 {
-			advise("If this result is right, accept it: %s", a.command("publish", status.Name))
+			advise("%s", a.publishHint(status.Name))
 		}
 		if status.Counts.Items > 0 && !run.Trim {
 			advise("Export the %s it has: %s", plural(status.Counts.Items, "item"), a.command("items", status.Name, "-o", "items.jsonl"))
