@@ -66,6 +66,8 @@ type Status struct {
 	// UnusableStarts counts the starts that gave no request, such as the rows of a
 	// start list without a URL. Each is among the skipped pages.
 	UnusableStarts int64 `json:"unusable_starts,omitempty"`
+	// Shortfalls says in sentences what is wrong with the result, besides its failed pages.
+	Shortfalls []string `json:"shortfalls,omitempty"`
 	// Unchanged counts the pages that an incremental run did not have to parse.
 	Unchanged int64 `json:"unchanged,omitempty"`
 	// Changes is set once the run has been compared with the last published one. A job's
@@ -223,6 +225,7 @@ func statusOf(ctx context.Context, run frontier.Run) (Status, error) {
 	if err == nil {
 		err = s.dropItemless(ctx, run)
 	}
+	s.Shortfalls = s.findShortfalls()
 	return s, err
 }
 
@@ -279,12 +282,6 @@ func (s *Status) readEnd(ctx context.Context, run frontier.Run) error {
 	return err
 }
 
-// Incomplete reports whether anything is known to be missing from, or twice in, the run's result.
-func (s Status) Incomplete() bool {
-	return s.Counts.Failed > 0 || s.PartialPages > 0 || s.Rejected > 0 || s.Collisions > 0 || len(s.EmptyHosts) > 0 || s.UnusableStarts > 0 ||
-		s.Yield.Counters[coverage.LinkedFailed] > 0 || s.Yield.Counters[coverage.LinkedSkipped] > 0 || s.Yield.Counters[coverage.Overlaps] > 0
-}
-
 func outputAt(c frontier.Cursor) Output {
 	return Output{Name: c.Sink, Delivered: c.Delivered - c.Rejected, Rejected: c.Rejected}
 }
@@ -322,7 +319,7 @@ func (r *activeRun) status(ctx context.Context) (Status, error) {
 	if err := s.dropItemless(ctx, r.stored); err != nil {
 		return s, err
 	}
-	s.Trouble = r.trouble.current()
+	s.Shortfalls, s.Trouble = s.findShortfalls(), r.trouble.current()
 	if r.pipeline == nil {
 		return s, nil
 	}

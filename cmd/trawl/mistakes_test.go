@@ -119,6 +119,9 @@ func TestAStartListLosesNothingSilently(t *testing.T) {
 	if got := sh.status("s").UnusableStarts; got != 1 {
 		t.Errorf("%d unusable starts, want 1", got)
 	}
+	if got := sh.status("s").Shortfalls; len(got) != 1 || !strings.HasPrefix(got[0], "1 start URL could not be used") {
+		t.Errorf("the shortfalls are %q", got)
+	}
 }
 
 func TestARunIsHaltedWhenItsArchiveGoes(t *testing.T) {

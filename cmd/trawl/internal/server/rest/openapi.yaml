@@ -383,6 +383,7 @@ components:
         empty_pages: *count
         partial_pages: *count
         empty_hosts: *texts
+        shortfalls: *texts
         unchanged: *count
         changes: *changes
         corpus: {type: object, properties: {items: *count, copies: *count, accumulated: *flag, added: *count, changed: *count, removed: *count}}

@@ -53,20 +53,5 @@ export const jobLink = (name, part) => `#/jobs/${encodeURIComponent(name)}${part
 export const commandOutcome = after => !after.ended_at ? 'has not ended' : after.error ? `failed: ${after.error}` : `exited with status ${after.exit_status}`;
 export const commandFailed = job => Boolean(job.after?.ended_at) && job.after.exit_status !== 0;
 
-// shortfalls says what a run's result lacks, besides its failed pages. It follows engine.Status.Incomplete.
-export function shortfalls(job) {
-  const counters = job.yield.counters ?? {}, overlaps = counters['pages in two items'];
-  const unlinked = (counters['pages with a failed linked page'] ?? 0) + (counters['pages with a skipped linked page'] ?? 0);
-  return [
-    job.empty_hosts && `These start hosts gave items last time, and none now: ${job.empty_hosts.join(', ')}`,
-    job.partial_pages && `${plural(job.partial_pages, 'page')} could be read only in part.`,
-    job.rejected && `${plural(job.rejected, 'item')} could not be written; see the log.`,
-    job.collisions && `${plural(job.collisions, 'item')} had the id of a different one, and did not count; see the log.`,
-    job.unusable_starts && `${plural(job.unusable_starts, 'start URL')} could not be used; see the skipped pages.`,
-    unlinked && `The items of ${plural(unlinked, 'page')} lack the values of a linked page that failed or was skipped.`,
-    overlaps && `The content of ${plural(overlaps, 'page')} is in two items.`,
-  ].filter(Boolean);
-}
-
 // valueText is an item's value on one line. A text has no quotation marks.
 export const valueText = value => typeof value === 'string' ? value : JSON.stringify(value);

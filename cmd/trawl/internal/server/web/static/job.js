@@ -5,7 +5,7 @@ import {fieldsCard, hostsCard, nodesCard, outputsCard, reasonsCard} from './card
 import {chart, recentRate} from './chart.js';
 import {jobControls} from './controls.js';
 import {h, render} from './dom.js';
-import {commandFailed, commandOutcome, duration, ended, jobLink, number, rate, relative, shortfalls, took, tried} from './format.js';
+import {commandFailed, commandOutcome, duration, ended, jobLink, number, rate, relative, took, tried} from './format.js';
 import {inWords} from './forms.js';
 import {badge, card, changeCounts, link, noSuchJob, progress, tile} from './parts.js';
 import {records} from './records.js';
@@ -82,7 +82,7 @@ function warnings(job, schedule, refusal, server) {
     commandFailed(job) && `The run was published, but its command ${commandOutcome(job.after)}. Its output is under Runs.`,
     schedule?.error && `The scheduled run did not start: ${schedule.error}`,
     job.failures?.['private address'] && !server.allow_private && 'This server keeps jobs away from private addresses. Its operator can allow them with --allow-private.',
-    ...shortfalls(job),
+    ...job.shortfalls ?? [],
   ].filter(Boolean).map(text => h('p.banner', {role: 'alert'}, text));
 }
 

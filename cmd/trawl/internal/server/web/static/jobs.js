@@ -2,7 +2,7 @@
 
 import {get} from './api.js';
 import {h, render} from './dom.js';
-import {capital, commandFailed, commandOutcome, date, ended, jobLink, number, plural, relative, shortfalls, took, tried} from './format.js';
+import {capital, commandFailed, commandOutcome, date, ended, jobLink, number, plural, relative, took, tried} from './format.js';
 import {badge, changeCount, changeCounts, changeSigns, nothing, progress, tile} from './parts.js';
 
 // What needs someone comes first, then what is going.
@@ -61,7 +61,7 @@ function totals(jobs) {
 const troubles = job => [
   rank(job) < 2 && (job.reason || `The run is ${job.state}.`),
   job.state === 'finished' && job.counts.failed > 0 && `The run was published, but ${plural(job.counts.failed, 'page')} failed.`,
-  ...job.state === 'finished' ? shortfalls(job) : [],
+  ...job.state === 'finished' ? job.shortfalls ?? [] : [],
   job.schedule?.error && `The scheduled run did not start: ${job.schedule.error}`,
   commandFailed(job) && `Its command ${commandOutcome(job.after)}.`,
 ].filter(Boolean);

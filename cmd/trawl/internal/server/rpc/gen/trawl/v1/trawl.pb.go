@@ -604,6 +604,7 @@ type Job struct {
 	EmptyHosts     []string               `protobuf:"bytes,26,rep,name=empty_hosts,json=emptyHosts,proto3" json:"empty_hosts,omitempty"`              // start hosts that have stopped giving items
 	UnusableStarts int64                  `protobuf:"varint,24,opt,name=unusable_starts,json=unusableStarts,proto3" json:"unusable_starts,omitempty"` // such as the rows of a start list without a URL
 	Corpus         *Corpus                `protobuf:"bytes,30,opt,name=corpus,proto3" json:"corpus,omitempty"`                                        // with dedupe or accumulate
+	Shortfalls     []string               `protobuf:"bytes,31,rep,name=shortfalls,proto3" json:"shortfalls,omitempty"`                                // what is wrong with the result, besides its failed pages
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -830,6 +831,13 @@ func (x *Job) GetUnusableStarts() int64 {
 func (x *Job) GetCorpus() *Corpus {
 	if x != nil {
 		return x.Corpus
+	}
+	return nil
+}
+
+func (x *Job) GetShortfalls() []string {
+	if x != nil {
+		return x.Shortfalls
 	}
 	return nil
 }
@@ -5331,7 +5339,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x10SetLimitsRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06limits\x18\x02 \x01(\v2\x10.trawl.v1.LimitsR\x06limits\x12\x14\n" +
-	"\x05clear\x18\x03 \x03(\tR\x05clear\"\xe0\b\n" +
+	"\x05clear\x18\x03 \x03(\tR\x05clear\"\x80\t\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x10\n" +
@@ -5366,7 +5374,10 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\vempty_hosts\x18\x1a \x03(\tR\n" +
 	"emptyHosts\x12'\n" +
 	"\x0funusable_starts\x18\x18 \x01(\x03R\x0eunusableStarts\x12(\n" +
-	"\x06corpus\x18\x1e \x01(\v2\x10.trawl.v1.CorpusR\x06corpus\x1a;\n" +
+	"\x06corpus\x18\x1e \x01(\v2\x10.trawl.v1.CorpusR\x06corpus\x12\x1e\n" +
+	"\n" +
+	"shortfalls\x18\x1f \x03(\tR\n" +
+	"shortfalls\x1a;\n" +
 	"\rFailuresEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a8\n" +
