@@ -137,9 +137,9 @@ func (x *index) best(tokens map[string]bool) (m match, ok bool) {
 }
 
 // align gives each row its record, and each record to at most one row of a page. read has
-// what the spider's fields now give in each row, or is nil. It returns the number of rows
-// that repeat another row's record.
-func (x *index) align(rows []row, read [][]any) (repeats int) {
+// what the spider's fields now give in each row, or is nil. It returns the number of
+// different records that it gave, and of rows that repeat another row's record on their page.
+func (x *index) align(rows []row, read [][]any) (distinct, repeats int) {
 	type claim struct {
 		match
 		row int
@@ -159,16 +159,17 @@ func (x *index) align(rows []row, read [][]any) (repeats int) {
 		page   *sampled
 		record int
 	}
-	taken := map[place]bool{}
+	taken, given := map[place]bool{}, map[int]bool{}
 	for _, c := range claims {
 		at := place{rows[c.row].page, c.record}
 		if taken[at] {
 			repeats++
 			continue
 		}
-		taken[at], rows[c.row].old = true, x.records[c.record]
+		taken[at], given[c.record] = true, true
+		rows[c.row].old = x.records[c.record]
 	}
-	return repeats
+	return len(given), repeats
 }
 
 // shownOn returns the records of which a page has a distinctive value, in the order of the run.

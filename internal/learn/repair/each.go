@@ -38,6 +38,9 @@ type listing struct {
 	rows []row
 	// known rows have a record of the last run. Those of repeats have the record of another row.
 	known, repeats int
+	// distinct is how many different records the known rows have. A box of recent posts gives
+	// the same ones on every page.
+	distinct int
 	// held is how many of their records' values are inside the known rows.
 	held int
 }
@@ -139,10 +142,11 @@ func (r listChecker) list(ctx context.Context, rec *record, list listRule, x *in
 		for i, row := range l.rows {
 			if old := rec.oldOn(row.page); len(old) == 1 {
 				l.rows[i].old = old[0]
+				l.distinct++
 			}
 		}
 	} else {
-		l.repeats = x.align(l.rows, r.readAll(ctx, rec, l))
+		l.distinct, l.repeats = x.align(l.rows, r.readAll(ctx, rec, l))
 	}
 	for _, row := range l.rows {
 		if row.old == nil {
@@ -258,7 +262,7 @@ func (r listChecker) listCandidates(ctx context.Context, rec *record, list listR
 		}
 	}
 	slices.SortStableFunc(all, func(a, b listing) int {
-		return cmp.Or(b.known-a.known, cmp.Compare(b.held*10/b.known, a.held*10/a.known), len(a.rows)-len(b.rows))
+		return cmp.Or(b.distinct-a.distinct, cmp.Compare(b.held*10/b.known, a.held*10/a.known), len(a.rows)-len(b.rows))
 	})
 	return all
 }
