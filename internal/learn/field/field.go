@@ -80,10 +80,11 @@ type learner struct {
 
 	proposals []*proposal
 	proposed  map[string]bool
+	titleCuts map[string]bool // the rules whose regex takes the value from a title
 }
 
 func newLearner(t Task) *learner {
-	l := &learner{Task: t, matcher: newMatcher(), proposed: map[string]bool{}}
+	l := &learner{Task: t, matcher: newMatcher(), proposed: map[string]bool{}, titleCuts: map[string]bool{}}
 	l.hints.Name = selector.Words(t.Name)
 	texts := slices.Clone(t.Related)
 	for _, e := range t.Examples {

@@ -205,3 +205,27 @@ func TestAChangedValueDoesNotStopTheOthers(t *testing.T) {
 		t.Errorf("learned %s", got)
 	}
 }
+
+func TestATagIsNotCutOutOfTheTitle(t *testing.T) {
+	post := func(title, rest string) string {
+		return `<title>` + title + ` | Blog</title><script type="application/ld+json">{"headline": "` + title + `"}</script><h1>` + title + `</h1>` + rest
+	}
+	tags := func(first string) string { return `<div><a href=/t>` + first + `</a> <a href=/u>Tutorial</a></div>` }
+	const menu = `<nav><a href=/1>Python</a> <a href=/2>Rust</a> <a href=/3>Java</a></nav>`
+	for name, samples := range map[string][]sample{
+		"it has an element": {
+			{post("Python tips for beginners", tags("Python")), "Python"},
+			{post("Understanding channels", tags("Go")), "Go"},
+			{post("Streams at work", tags("Java")), "Java"},
+			{post("Small images", ""), nil},
+		},
+		"only a menu has one": {
+			{post("Python: tips for beginners", menu), "Python"},
+			{post("Rust: ownership in depth", menu), "Rust"},
+			{post("Java: streams at work", menu), "Java"},
+			{post("Rust: small programs", menu), "Rust"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) { check(t, 1, 3, samples) })
+	}
+}

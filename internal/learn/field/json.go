@@ -24,6 +24,7 @@ func (l *learner) proposeData(e Example) error {
 				for _, path := range at.Variants(doc.Value, r.rule.All) {
 					how := r.rule
 					how.In, how.JSON = doc.Source, path.String()
+					l.noteTitleCut(how, Display(value), e)
 					readings = append(readings, reading{how, r.cost + doc.Cost + path.Cost() + listPriceCost(path.Name(), l.hints) - l.hints.Bonus(path.Name())})
 				}
 			}

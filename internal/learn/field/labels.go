@@ -50,6 +50,7 @@ func (l *learner) proposeLabels(e Example, occurrences []occurrence) {
 				continue
 			}
 			p := &proposal{rule: r, cost: lb.cost + how.cost + loc.roleCost(lb.origin, e.Value), source: e.Scope.Node, origin: lb.origin}
+			l.noteTitleCut(r, found[0].Text(), e)
 			if len(found) > 1 {
 				p.cost += ambiguityCost(res)
 			}

@@ -23,6 +23,14 @@ type occurrence struct {
 	origin *html.Node
 }
 
+// text returns an attribute of the place, or with "" its text.
+func (o occurrence) text(attr string) string {
+	if attr != "" {
+		return page.Attr(o.origin, attr)
+	}
+	return page.Text(o.origin)
+}
+
 // A reading is a rule without a source.
 type reading struct {
 	rule rule.Rule

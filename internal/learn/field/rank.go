@@ -66,6 +66,7 @@ func (l *learner) rank() []choice {
 			r.unknown = append(r.unknown, i)
 		}
 	}
+	r.dropTitleCuts()
 	r.constantWeight = r.weighConstants()
 	j := newJudge(l)
 	for _, p := range l.proposals {

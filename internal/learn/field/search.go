@@ -105,6 +105,7 @@ func (l *learner) proposeFor(e Example, o occurrence) {
 				continue
 			}
 			p := &proposal{rule: r, cost: cost + ambiguityCost(res), source: e.Scope.Node, origin: o.origin}
+			l.noteTitleCut(r, o.text(r.Attr), e)
 			l.evaluate(p, len(l.Examples))
 			switch {
 			case count(p.right) == len(p.right) && res.others == 0:

@@ -64,7 +64,14 @@ func (t *target) search(ctx context.Context, current *comparison) (best *candida
 			return best, err
 		}
 		for _, c := range candidates {
-			if t.accepts(c, current, learned) && (best == nil || t.isBetter(c, best)) {
+			if !t.accepts(c, current, learned) || best != nil && !t.isBetter(c, best) {
+				continue
+			}
+			isGuess, err := t.cutsTitle(ctx, c)
+			if err != nil {
+				return nil, err
+			}
+			if !isGuess {
 				best = c
 			}
 		}
@@ -168,11 +175,7 @@ func (t *target) learnedRules(ctx context.Context, learned, working []int) (all 
 	task := field.Task{Name: strings.Join(t.words(), " ")}
 	for _, i := range learned {
 		task.Examples = append(task.Examples, field.Example{Scope: t.rows[i].Scope, Value: t.old[i]})
-		for name, value := range t.rows[i].old {
-			if name != t.name {
-				task.Related = append(task.Related, field.Display(value))
-			}
-		}
+		task.Related = append(task.Related, t.related(i)...)
 	}
 	slices.Sort(task.Related)
 	// The learner sees the other rows that need a new rule, but not their values.

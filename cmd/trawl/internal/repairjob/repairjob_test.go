@@ -310,6 +310,11 @@ func TestRepairNeverGuesses(t *testing.T) {
 			after: design{list: oldList, detail: withoutMaker(newDetail) + `<meta name=description content="Buy tea from {{.Maker}} online">`},
 		},
 		{
+			name: "only a mention in the heading is left", rule: "tea.maker", kind: repair.Unverified,
+			spider: "parsers: {list: {follow: {css: a.name, parser: detail}}, detail: {items: {type: tea, fields: {price: .price, maker: {label: Maker}}}}}",
+			after:  design{list: oldList, detail: replace(withoutMaker(oldDetail), "{{.Name}}", "{{.Maker}} | {{.Name}} from this year", "{{.Note}}", "")},
+		},
+		{
 			name: "only the prices of other items are left", spider: detailSpider, rule: "tea.price", kind: repair.Gone,
 			after: design{list: oldList, detail: replace(oldDetail, "<p class=price>${{.Price}}.50</p>", "") +
 				`<ul><li><a href=/p/41>Cup</a><p class=price>${{.Price}}.75</p><li><a href=/p/42>Pot</a><p class=price>${{.Price}}.95</p></ul>`},

@@ -1,0 +1,66 @@
+package repair
+
+import (
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/trawl/trawl/internal/learn/field"
+)
+
+var titleSelector = regexp.MustCompile(`(?i)\b(h[1-6]|title|heading|headline)\b`)
+
+// cutsTitle reports whether a new rule takes the value from a part of a title, where the old
+// one did not. A tag that is gone from the page may still be a word of its heading.
+func (t *target) cutsTitle(ctx context.Context, c *candidate) (bool, error) {
+	if slices.ContainsFunc(t.ways, cutsNamedTitle) {
+		return false, nil
+	}
+	var sources []ways
+	for _, w := range c.ways {
+		if cuts(w) && !t.keepsContext(w, t.old[c.learned[0]]) {
+			sources = append(sources, ways{w.Only(append(sourceKeys(), "attr")...)})
+		}
+	}
+	if len(sources) == 0 {
+		return false, nil
+	}
+	texts, err := t.read(ctx, sources...)
+	if err != nil {
+		return false, err
+	}
+	for _, i := range c.learned {
+		example, related := field.Example{Scope: t.rows[i].Scope, Value: t.old[i]}, t.related(i)
+		if slices.ContainsFunc(texts, func(byRow []any) bool { return field.IsOnlyInTitle(field.Display(byRow[i]), example, related) }) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// cuts reports whether a way may take only a part of its match.
+func cuts(w way) bool {
+	return w.Has("regex", "expr") || slices.Contains([]string{"int", "float", "date"}, w.Get("as").Text())
+}
+
+func cutsNamedTitle(w way) bool {
+	return cuts(w) && titleSelector.MatchString(w.Get("css").Text()+" "+w.Get("xpath").Text()+" "+w.Get("json").Text())
+}
+
+// keepsContext reports whether a way has the old regex, and that needs other text beside the
+// value, as `\((\d+)\)` does. Then a match is no coincidence.
+func (t *target) keepsContext(w way, value any) bool {
+	source := w.Get("regex").Text()
+	old, err := regexp.Compile(source)
+	return err == nil && source == t.ways[0].Get("regex").Text() && !old.MatchString(field.Display(value))
+}
+
+// related returns the last run's values of a row's other fields.
+func (t *target) related(i int) (texts []string) {
+	for name, value := range t.rows[i].old {
+		if name != t.name {
+			texts = append(texts, field.Display(value))
+		}
+	}
+	return texts
+}
