@@ -187,13 +187,7 @@ func (p *performer) scroll() error {
 	if err != nil || p.visit.req.Capture != "" {
 		return err
 	}
-	var slider, wide, more bool
-	if err := p.page.do(&slider, "isSlider", nil); err != nil {
-		return err
-	}
-	if slider {
-		p.partial = action.Name(p.current) + " cannot move a slider; click its button instead, with times"
-	}
+	var wide, more bool
 	if err := errors.Join(p.beginStep(), p.page.do(&wide, "showFarSides", nil)); err != nil || !wide {
 		return err
 	}

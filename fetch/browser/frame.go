@@ -28,6 +28,8 @@ var (
 	gestureFunctions string
 	//go:embed scripts/sideways.js
 	sidewaysFunctions string
+	//go:embed scripts/sliders.js
+	sliderFunctions string
 	//go:embed scripts/actions.js
 	actionFunctions string
 )
@@ -76,7 +78,7 @@ func (f *frame) attach() error {
 	if err != nil || !f.acts {
 		return err
 	}
-	install := "() => {" + shadowFunctions + rowsFunctions + matchFunctions + gestureFunctions + sidewaysFunctions + actionFunctions + "}"
+	install := "() => {" + shadowFunctions + rowsFunctions + matchFunctions + gestureFunctions + sidewaysFunctions + sliderFunctions + actionFunctions + "}"
 	return evaluate(f.ctx, f.tab.session, f.world, nil, install, nil)
 }
 

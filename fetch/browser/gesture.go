@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"math"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -12,16 +13,19 @@ import (
 const (
 	// dragMoves is how many movements make one drag.
 	dragMoves = 4
+	// dragThreshold is a first movement sideways, in pixels, which a slider only uses to
+	// recognize a drag.
+	dragThreshold = 20
 	// dragHold is the pause before a drag ends. Without it a list would go on by its
 	// momentum, past rows that it then never shows.
 	dragHold = 350 * time.Millisecond
 )
 
-// A gesture is a user's input that moves the content at a point up, by so many pixels.
-// scripts/gestures.js chooses it.
+// A gesture is a user's input that moves the content at a point left by DX pixels, and up by
+// DY. scripts/gestures.js or scripts/sliders.js chooses it.
 type gesture struct {
 	Kind         string // "wheel", "touch", or "drag" with the mouse
-	X, Y, Pixels float64
+	X, Y, DX, DY float64
 }
 
 // wheelEvent has both deltas, as the browser requires. The library's type leaves out a zero.
@@ -59,7 +63,7 @@ func (f *frame) send(g gesture) error {
 	case "drag":
 		return f.drag(g, f.holdMouse)
 	}
-	_, err := cdp.Call(f.ctx, f.tab.session, dispatchWheelEvent, wheelEvent{Type: input.DispatchMouseEventTypeMouseWheel, X: g.X, Y: g.Y, DeltaY: g.Pixels})
+	_, err := cdp.Call(f.ctx, f.tab.session, dispatchWheelEvent, wheelEvent{Type: input.DispatchMouseEventTypeMouseWheel, X: g.X, Y: g.Y, DeltaX: g.DX, DeltaY: g.DY})
 	return err
 }
 
@@ -76,15 +80,26 @@ func (f *frame) drag(g gesture, point func(phase dragPhase, x, y float64) error)
 	if err := point(dragStart, g.X, g.Y); err != nil {
 		return err
 	}
-	for i := range dragMoves {
-		if err := point(dragMove, g.X, g.Y-g.Pixels*float64(i+1)/dragMoves); err != nil {
+	for _, part := range g.dragParts() {
+		if err := point(dragMove, g.X-g.DX*part, g.Y-g.DY*part); err != nil {
 			return err
 		}
 	}
 	if err := backoff.Sleep(f.ctx, dragHold); err != nil {
 		return err
 	}
-	return point(dragEnd, g.X, g.Y-g.Pixels)
+	return point(dragEnd, g.X-g.DX, g.Y-g.DY)
+}
+
+// dragParts returns how much of a drag is done after each movement.
+func (g gesture) dragParts() (parts []float64) {
+	if g.DX != 0 {
+		parts = append(parts, dragThreshold/math.Abs(g.DX))
+	}
+	for i := range dragMoves {
+		parts = append(parts, float64(i+1)/dragMoves)
+	}
+	return parts
 }
 
 func (f *frame) touch(phase dragPhase, x, y float64) error {

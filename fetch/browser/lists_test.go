@@ -57,15 +57,6 @@ func TestColumnsThatAreNotDrawnAreReported(t *testing.T) {
 	}
 }
 
-func TestASliderThatIsToBeScrolledIsReported(t *testing.T) {
-	t.Parallel()
-	url := newSite(t).serve("/", `<!doctype html><div style="overflow: hidden"><p style="width: 9000px">slides</p></div>`)
-	resp, err := newFetcher(t, Config{Path: testserver.Chromium(t), Tabs: 1}).Fetch(t.Context(), acting(url, trawl.Action{Scroll: "p"}))
-	if err != nil || !strings.Contains(resp.Partial, "cannot move a slider") {
-		t.Errorf("got %+v, %v", resp, err)
-	}
-}
-
 func TestLists(t *testing.T) {
 	t.Parallel()
 	f := newFetcher(t, Config{Path: testserver.Chromium(t), Tabs: 4})

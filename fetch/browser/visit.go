@@ -206,17 +206,37 @@ func (v *visit) load(deadline time.Time) (read content, err error) {
 	if err := v.missingData(); err != nil {
 		return read, err
 	}
-	read.partial = cmp.Or(actions.partial, v.lackedStorage())
 	if v.req.Capture == "" {
 		read.mediaType = v.document.MediaType()
-		read.body, err = v.readDocument()
-		return read, err
+		read.body, err = v.readWithSlides(&actions)
+	} else {
+		read.mediaType = "application/json"
+		read.body, err = v.captureWithSlides(&actions)
+	}
+	read.partial = cmp.Or(actions.partial, v.lackedStorage())
+	return read, err
+}
+
+// readWithSlides returns the document as the actions left it, unless its sliders have more.
+func (v *visit) readWithSlides(actions *performer) ([]byte, error) {
+	body, err := v.readDocument()
+	if err != nil {
+		return nil, err
+	}
+	grown, err := actions.advanceSliders()
+	if err != nil || !grown {
+		return body, err
+	}
+	return v.readDocument()
+}
+
+func (v *visit) captureWithSlides(actions *performer) ([]byte, error) {
+	if _, err := actions.advanceSliders(); err != nil {
+		return nil, err
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	read.mediaType = "application/json"
-	read.body, err = v.traffic.data.body(v.maxBody)
-	return read, err
+	return v.traffic.data.body(v.maxBody)
 }
 
 func (v *visit) open() error {

@@ -13,6 +13,7 @@ const filled = new Set();
 const seenLines = new Set();
 let scrolling = null; // the state at markEnds
 let wideBoxes = []; // between showFarSides and drewMore
+let sliding = null; // the state at findSliders
 let content = null; // the state at markContent
 
 // matches returns the elements for a selector, also inside open shadow roots.
@@ -259,13 +260,6 @@ globalThis.trawlActions = {
     return {grown: hasGrown(all), canScroll};
   },
 
-  // isSlider reports whether a scroll's own element is one that only a script moves, and only sideways.
-  isSlider() {
-    const target = scrolling.selector && matches(scrolling.selector)[0];
-    return withOuter(target).slice(0, 2).some(e => e.scrollWidth > e.clientWidth + GROWTH_PIXELS && e.scrollHeight <= e.clientHeight + 1 &&
-      e.clientHeight <= innerHeight && /hidden|clip/.test(getComputedStyle(e).overflowX));
-  },
-
   // showFarSides reports whether there is anything wide that has not been scrolled sideways.
   async showFarSides() {
     const wide = sidewaysScrollers(scrolling.selector).filter(e => !isStrip(e) && e.scrollWidth > e.clientWidth + GROWTH_PIXELS);
@@ -279,6 +273,47 @@ globalThis.trawlActions = {
     const more = wideBoxes.filter(box => box.finish());
     await nextFrames();
     return more.length > 0;
+  },
+
+  // findSliders reports whether a scroll has any. From then on, no input can leave the page.
+  findSliders(selector) {
+    const target = selector && matches(selector)[0];
+    if (selector && !target) return false;
+    const isOwn = slider => !target || withOuter(slider.track).includes(target) || slider.track.contains(target);
+    const sliders = slidersIn([...elementsIn(target), ...withOuter(target)]).filter(isOwn);
+    if (sliders.length == 0) return false;
+    sliding = {sliders, target, current: null};
+    preventDefaults();
+    navigation.addEventListener("navigate", event => event.destination.sameDocument || event.preventDefault());
+    return true;
+  },
+
+  // nextSliderGesture returns the input that may advance a slider, or null.
+  async nextSliderGesture() {
+    for (const slider of sliding.sliders) {
+      const input = slider.mayMove() && await slider.begin();
+      if (!input) continue;
+      sliding.current = slider;
+      turned.add(slider.box);
+      rows.begin();
+      return input;
+    }
+    return null;
+  },
+
+  async finishSliderGesture() {
+    const distance = await sliding.current.end();
+    if (distance > 0) rows.scrolled(sliding.current.box, distance, {byScript: true});
+  },
+
+  slidersFindMore() {
+    return sliding.sliders.filter(slider => slider.findsMore()).length > 0;
+  },
+
+  sliderState() {
+    const {sliders, target} = sliding;
+    const isNamed = slider => [slider.box, slider.view, slider.track].includes(target);
+    return {grown: sliders.some(slider => slider.hasGrown), stuck: sliders.some(slider => isNamed(slider) && !slider.gesture)};
   },
 
   // markContent notes what the page shows before a click.

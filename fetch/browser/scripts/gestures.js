@@ -30,6 +30,10 @@ function contentOf(box) {
   return found;
 }
 
+function listensForDrag(element) {
+  return !element.dispatchEvent(new Event("trawl-is-draggable", {cancelable: true, composed: true}));
+}
+
 // ClippedBox is an element that may scroll by script.
 class ClippedBox {
   gesture = null; // the one that has moved it
@@ -51,8 +55,7 @@ class ClippedBox {
 
   // mayBeDragged keeps presses away from other boxes, which may take one for a click.
   mayBeDragged() {
-    const listens = e => !e.dispatchEvent(new Event("trawl-is-draggable", {cancelable: true, composed: true}));
-    return [this.element, ...this.element.children].some(listens) || contentOf(this.element).some(e => getComputedStyle(e).transform != "none");
+    return [this.element, ...this.element.children].some(listensForDrag) || contentOf(this.element).some(e => getComputedStyle(e).transform != "none");
   }
 
   // onScreen returns the part that input can reach, or null if that is too small.
@@ -83,19 +86,36 @@ class ClippedBox {
 }
 
 // untilRest waits until some elements have stopped moving, and reports whether they have.
-async function untilRest(elements) {
+async function untilRest(elements, side = "top") {
   const began = performance.now();
-  let tops = [], since = began, frames = 0;
+  let places = [], since = began, frames = 0;
   while (frames < REST_FRAMES || performance.now() - since < REST_MS) {
-    const latest = elements.map(e => e.getBoundingClientRect().top);
+    const latest = elements.map(e => e.getBoundingClientRect()[side]);
     frames++;
-    if (!latest.every((top, i) => Math.abs(top - tops[i]) < 1)) {
+    if (!latest.every((place, i) => Math.abs(place - places[i]) < 1)) {
       if (performance.now() - began > LONGEST_MOVE_MS) return false;
-      [tops, since, frames] = [latest, performance.now(), 0];
+      [places, since, frames] = [latest, performance.now(), 0];
     }
     await nextFrame();
   }
   return true;
+}
+
+// preventDefaults keeps gestures from scrolling the page, selecting text and clicking.
+function preventDefaults(signal) {
+  const options = {passive: false, signal};
+  for (const type of ["wheel", "touchmove", "dragstart", "selectstart"]) addEventListener(type, event => event.preventDefault(), options);
+  addEventListener("click", event => {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }, {...options, capture: true});
+}
+
+// uncover lets input at a point reach a box, until the animations that it returns are cancelled.
+function uncover(box, x, y) {
+  const hits = box.getRootNode().elementsFromPoint(x, y);
+  const covers = hits.slice(0, Math.max(hits.findIndex(e => box.contains(e)), 0));
+  return covers.map(cover => cover.animate({pointerEvents: ["none", "none"]}, {fill: "both"}));
 }
 
 // Attempt is one gesture on a box. While it lasts, the input reaches the box through
@@ -117,30 +137,21 @@ class Attempt {
     this.watched = [y, part.top + part.height / 2].flatMap(at => this.contentAt(x, at));
     if (this.watched.length == 0 || !this.box.gesture && !await untilRest(this.watched)) return null;
     this.tops = this.watched.map(e => e.getBoundingClientRect().top);
-
-    const options = {passive: false, signal: this.listeners.signal};
-    for (const type of ["wheel", "touchmove", "dragstart", "selectstart"]) addEventListener(type, event => event.preventDefault(), options);
-    addEventListener("click", event => {
-      event.preventDefault();
-      event.stopImmediatePropagation();
-    }, {...options, capture: true});
+    preventDefaults(this.listeners.signal);
 
     // The first movement is short, since a library may multiply it.
     const screen = 0.8 * part.height;
     this.pixels = this.box.gesture ? screen / Math.max(this.box.gain, 1) : Math.min(screen, PROBE_PIXELS);
-    return {kind: this.gesture, x, y, pixels: this.pixels};
+    return {kind: this.gesture, x, y, dy: this.pixels};
   }
 
   // contentAt returns the box's elements at a point, the outermost first.
   contentAt(x, y) {
     const box = this.box.element;
-    const hits = box.getRootNode().elementsFromPoint(x, y);
-    const first = hits.findIndex(e => box.contains(e));
-    for (const cover of hits.slice(0, Math.max(first, 0))) {
-      this.uncovered.push(cover.animate({pointerEvents: ["none", "none"]}, {fill: "both"}));
-    }
+    const first = box.getRootNode().elementsFromPoint(x, y).find(e => box.contains(e));
+    this.uncovered.push(...uncover(box, x, y));
     const chain = [];
-    for (let e = hits[first]; e && e != box; e = e.parentElement) chain.unshift(e);
+    for (let e = first; e && e != box; e = e.parentElement) chain.unshift(e);
     return chain.length > 0 ? chain : [...box.children];
   }
 

@@ -35,7 +35,7 @@ class Survey {
       // An element with "display: contents" has no box of its own.
       this.boxes.set(copy, box.height > 0 || !node.firstElementChild ? box : boxOf(node.firstElementChild));
       const around = this.scrolled.get(copy.parentNode) ?? 0;
-      this.scrolled.set(copy, around + (isOwnStrip ? Math.abs(node.scrollLeft) : node.scrollTop || (offsets.get(node) ?? 0)));
+      this.scrolled.set(copy, around + ((isOwnStrip ? Math.abs(node.scrollLeft) : node.scrollTop) || (offsets.get(node) ?? 0)));
       if (box.height > 0 && (box.top + around < PARKED_ABOVE || !node.checkVisibility({visibilityProperty: true}))) parked.add(copy);
     }
   }
@@ -90,6 +90,19 @@ class Survey {
       this.kept.delete(parent);
     }
     return root;
+  }
+
+  // wholeDocument returns a document with the kept rows, and leaves the survey as it is.
+  wholeDocument() {
+    const kept = new Map(this.kept);
+    const children = [...kept.keys()].map(parent => [parent, [...parent.childNodes]]);
+    const whole = this.restore(this.document).cloneNode(true);
+    for (const [parent, nodes] of children) {
+      parent.replaceChildren();
+      for (const node of nodes) parent.append(node);
+    }
+    this.kept = kept;
+    return whole;
   }
 }
 
@@ -299,6 +312,6 @@ class Rows {
   // document returns the document with its kept rows, or null if there are none.
   document() {
     if (this.survey) this.begin();
-    return this.survey?.kept.size > 0 ? this.survey.restore(this.survey.document) : null;
+    return this.survey?.kept.size > 0 ? this.survey.wholeDocument() : null;
   }
 }
