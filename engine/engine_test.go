@@ -308,7 +308,7 @@ func TestOldRunsGoButTheLastPublishedStays(t *testing.T) {
 	r.run(nil)
 	r.spider.Check = func(_ trawl.Yield, lastGood *trawl.Yield) error { return fmt.Errorf("had %d", lastGood.Items["page"]) }
 	for range 3 {
-		r.equal("reason", r.run(engine.ErrNotGood).Reason, "had 2")
+		r.equal("reason", r.run(engine.ErrNotGood).Reason, "had 2\nIf this result is right, accept it with: trawl publish job")
 	}
 	runs, _ := frontier.Unwrap(r.cfg.Store).Runs(t.Context(), "job")
 	var kept []int

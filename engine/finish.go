@@ -80,6 +80,9 @@ func (f *finisher) endRun(ctx context.Context) error {
 			result = fmt.Errorf("%w: %w", ErrNotGood, problem)
 		}
 	}
+	if reason != "" && run.StartsDone > 0 && f.cfg.History == nil {
+		reason += "\nIf this result is right, accept it with: trawl publish " + f.plan.Name
+	}
 	if state != frontier.Stopped {
 		f.countChanges(ctx)
 	}

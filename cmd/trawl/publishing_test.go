@@ -265,10 +265,9 @@ func TestPublishingOnAServer(t *testing.T) {
 	} {
 		s.site.Change(func(s *shopState) { s.Remove([]int{81, 31, 11}[i], 200) })
 		server.Move("shop", "start")
-		if reason := server.Await("shop", "failed").Reason; !strings.Contains(reason, "fell by") || strings.Contains(reason, "trawl publish") {
+		if reason := server.Await("shop", "failed").Reason; !strings.Contains(reason, "trawl publish shop") {
 			t.Errorf("the reason is %q", reason)
 		}
-		s.run(0, "status", "shop", "--server", server.URL).prints("trawl publish shop --server " + server.URL)
 		publish()
 		server.Until("shop", "publishing", published)
 		s.equal("the file", s.lines("shop.jsonl"), s.truth())

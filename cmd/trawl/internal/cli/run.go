@@ -119,10 +119,6 @@ func (a *app) runCrawl(ctx context.Context, store *jobs.Store, run runFlags, sta
 	return outcome
 }
 
-func (a *app) publishHint(job string) string {
-	return "If this result is right, accept it: " + a.command("publish", job)
-}
-
 // reportOutcome says what a run's end means and what to do next.
 func (a *app) reportOutcome(status engine.Status, err error, run runFlags) error {
 	advise := func(format string, args ...any) {
@@ -162,7 +158,7 @@ func (a *app) reportOutcome(status engine.Status, err error, run runFlags) error
 			advise("Start from the redirect's target, or allow it with --scope domain or --scope any.")
 		}
 		if errors.Is(err, engine.ErrNotGood) && status.Counts.Done > 0 {
-			advise("%s", a.publishHint(status.Name))
+			advise("If this result is right, accept it: %s", a.command("publish", status.Name))
 		}
 		if status.Counts.Items > 0 && !run.Trim {
 			advise("Export the %s it has: %s", plural(status.Counts.Items, "item"), a.command("items", status.Name, "-o", "items.jsonl"))

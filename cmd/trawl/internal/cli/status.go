@@ -36,11 +36,7 @@ func statusCommand(a *app) *cobra.Command {
 				lines = append(lines, "  ended    "+s.Ended.Local().Format(time.DateTime))
 			}
 			lines = append(lines, fmt.Sprintf("  depth    %d", s.Depth))
-			lines = slices.Concat(lines, describe(ctx, b, s), describeNodes(s))
-			if s.State == "failed" && s.Counts.Done > 0 {
-				lines = append(lines, clean(a.publishHint(s.Name)))
-			}
-			return a.print(lines...)
+			return a.print(slices.Concat(lines, describe(ctx, b, s), describeNodes(s))...)
 		}),
 	})
 }
