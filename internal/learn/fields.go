@@ -163,6 +163,8 @@ func (l *fieldLearner) failureOf(task field.Task, found []field.Candidate) Failu
 			return f
 		case len(found) > 0:
 			f.Reason = fmt.Sprintf("the rule that fits the other examples gives %s here", Describe(found[0].Examples[i]))
+		case e.Scope.Node != nil && field.IsOnlyInTitle(page.Text(e.Scope.Node), e, task.Related):
+			f.Reason = "it is only a part of the title, and the other titles have no such part"
 		default:
 			f.Reason = "no rule gives exactly this value"
 		}

@@ -60,7 +60,7 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 	isList = isList && row.Page != nil
 	if isList && f.list == nil && !f.hasSeveralItems(p) {
 		var err error
-		if isList, err = fillsRows(ctx, list, row, values[slices.Index(holds, true)]); err != nil {
+		if isList, err = fillsRows(ctx, list, row, values, slices.Index(holds, true)); err != nil {
 			return err
 		}
 	}
@@ -73,7 +73,14 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 	var here, elsewhere []Value
 	for i, v := range values {
 		clickedElsewhere := v.Click.URL != "" && f.sample.pages[v.Click.URL] != p
-		if field.IsEmpty(v.Value) || !clickedElsewhere && (holds[i] || isSubject(p, v.Value)) {
+		inRow := holds[i]
+		if inRow && isPartOfAnother(v, values) { // a category may be a word of the title by chance
+			var err error
+			if inRow, err = fillsRows(ctx, list, row, values, i); err != nil {
+				return err
+			}
+		}
+		if field.IsEmpty(v.Value) || !clickedElsewhere && (inRow || isSubject(p, v.Value)) {
 			here = append(here, v)
 		} else {
 			elsewhere = append(elsewhere, v)
@@ -100,6 +107,15 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 	f.detail = cmp.Or(f.detail, &level{})
 	f.detail.addExample(behind.Whole(), elsewhere)
 	return nil
+}
+
+// isPartOfAnother reports whether a text is a part of another of an example's values.
+func isPartOfAnother(v Value, values []Value) bool {
+	text, isText := v.Value.(string)
+	return isText && slices.ContainsFunc(values, func(other Value) bool {
+		whole, _ := other.Value.(string)
+		return whole != text && strings.Contains(whole, text)
+	})
 }
 
 // listOn returns the list that an item is a row of, if it is one.
@@ -166,12 +182,16 @@ func (f itemFinder) hasSeveralItems(p *page.Page) bool {
 	return false
 }
 
-// fillsRows reports whether many of a list's other rows have a value like that of one row.
+// fillsRows reports whether many of a list's other rows have a value like values[i], which is in one row.
 // The boxes of a page's layout repeat too, but have not.
-func fillsRows(ctx context.Context, list rows.List, row page.Scope, v Value) (bool, error) {
+func fillsRows(ctx context.Context, list rows.List, row page.Scope, values []Value, i int) (bool, error) {
 	const compared = 12
+	v := values[i]
 	others := slices.DeleteFunc(slices.Clone(list.Rows), func(s page.Scope) bool { return s.Index == row.Index })
 	task := field.Task{Name: v.Field, Examples: []field.Example{{Scope: row, Value: v.Value}}, Others: spread(others, compared)}
+	for _, other := range values {
+		task.Related = append(task.Related, field.Display(other.Value))
+	}
 	found, err := field.Learn(ctx, task)
 	if len(found) == 0 {
 		return false, err

@@ -105,7 +105,7 @@ func (j *judge) rate(p *proposal, scope int) float64 {
 	if j.readsNeighbour(p, scope) {
 		return -1
 	}
-	if isCutShort(p, scope) || lacksItsStart(p, scope) {
+	if isCutShort(p, scope) || lacksItsStart(p, scope) || j.isAbridged(p, scope) {
 		rating--
 	}
 	if hasGainedParts(p, scope) {
@@ -139,6 +139,25 @@ func isCutShort(p *proposal, scope int) bool {
 		return true
 	}
 	return isProse || isEmphasis(n.NextSibling)
+}
+
+// isAbridged reports whether a value ends in an ellipsis where another rule goes on, as a long
+// title does in a link that has all of it in an attribute.
+func (j *judge) isAbridged(p *proposal, scope int) bool {
+	start, ok := withoutEllipsis(p.results[scope].value)
+	return ok && slices.ContainsFunc(j.proposals, func(other *proposal) bool {
+		text, abridged := withoutEllipsis(other.results[scope].value)
+		return !abridged && len(text) > len(start) && strings.HasPrefix(text, start) && count(other.right) >= count(p.right)
+	})
+}
+
+// withoutEllipsis returns a text without the ellipsis at its end, and whether it had one.
+func withoutEllipsis(value any) (text string, had bool) {
+	text, _ = value.(string)
+	if !strings.HasSuffix(text, "…") && !strings.HasSuffix(text, "...") {
+		return text, false
+	}
+	return strings.TrimRight(text, "…. "), true
 }
 
 // lacksItsStart reports whether a rule reads only the words after some that are emphasized,

@@ -69,6 +69,7 @@ func (l *learner) rank() []choice {
 	r.dropTitleCuts()
 	r.constantWeight = r.weighConstants()
 	j := newJudge(l)
+	r.preferDateKind(j)
 	for _, p := range l.proposals {
 		p.plausible = make([]float64, len(l.scopes))
 		for _, scope := range r.unknown {

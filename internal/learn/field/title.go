@@ -78,6 +78,7 @@ func (l *learner) noteTitleCut(r rule.Rule, text string, e Example) {
 
 // dropTitleCuts removes the rules that cut the value out of a title, if it has an element of
 // its own. A title gives some words on every page, so the other pages would speak for them.
+// It also removes those that fit no other title.
 func (r ranking) dropTitleCuts() {
 	hasElement := make([]bool, len(r.Examples))
 	for _, p := range r.proposals {
@@ -86,13 +87,23 @@ func (r ranking) dropTitleCuts() {
 		}
 	}
 	r.proposals = slices.DeleteFunc(r.proposals, func(p *proposal) bool {
+		if !r.titleCuts[p.rule.String()] {
+			return false
+		}
 		for i, right := range p.right {
 			if right && !IsEmpty(r.Examples[i].Value) && !hasElement[i] {
-				return false
+				return r.matchesOnce(p)
 			}
 		}
-		return r.titleCuts[p.rule.String()]
+		return true
 	})
+}
+
+// matchesOnce reports whether a rule gives a value in only one of many scopes.
+func (r ranking) matchesOnce(p *proposal) bool {
+	const many = 5
+	filled := slices.DeleteFunc(slices.Clone(p.results), func(res result) bool { return IsEmpty(res.value) })
+	return len(filled) == 1 && len(r.unknown) >= many
 }
 
 // readsOwnElement reports whether a rule reads a whole text that an example shows, other than

@@ -1,0 +1,101 @@
+package field
+
+import (
+	"math"
+	"slices"
+
+	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/lib/lazy"
+)
+
+// A post that was never edited has the same date of publication and of update, so its
+// example fits both. The field's name then decides.
+
+// costOtherDate is for a rule that reads the kind of date that the field is not for.
+const costOtherDate = 3.0
+
+type dateKind int
+
+const (
+	unknownDate dateKind = iota
+	published
+	updated
+)
+
+var (
+	year           = lazy.Regexp(`(?:^|\D)(?:19|20)\d\d(?:\D|$)`)
+	publishedWords = lazy.Regexp(`(?i)publi[sceé]|pubdate|creat|posted|veröffentlicht|erstellt|[发發][表布佈]|[创創]建|投稿|公開|作成|작성`)
+	updatedWords   = lazy.Regexp(`(?i)updat|modif|lastmod|edited|aktualisiert|geändert|actualiz|à jour|更新|修改|[编編][辑輯集]|수정`)
+)
+
+// kindNamed returns the kind of date that a text names. One that names both says nothing.
+func kindNamed(text string) dateKind {
+	switch isPublished, isUpdated := publishedWords().MatchString(text), updatedWords().MatchString(text); {
+	case isPublished == isUpdated:
+		return unknownDate
+	case isUpdated:
+		return updated
+	}
+	return published
+}
+
+// preferDateKind raises the cost of the rules for the other kind of date, if the examples fit
+// both kinds. A field is for the date of publication unless its name says otherwise.
+func (r ranking) preferDateKind(j *judge) {
+	wanted := published
+	if kindNamed(r.Name) == updated {
+		wanted = updated
+	}
+	var others []*proposal
+	var hasWanted bool
+	for _, p := range r.proposals {
+		switch j.dateKindOf(p) {
+		case unknownDate:
+		case wanted:
+			hasWanted = hasWanted || !slices.Contains(p.right, false)
+		default:
+			others = append(others, p)
+		}
+	}
+	if !hasWanted {
+		return
+	}
+	for _, p := range others {
+		p.cost += costOtherDate
+	}
+}
+
+// dateKindOf returns the kind of date that a rule reads, by the rule itself, the elements
+// around its match, or its label. Themes mark an update as published too, but not the reverse.
+func (j *judge) dateKindOf(p *proposal) dateKind {
+	example := slices.Index(p.right, true)
+	res := p.results[example]
+	if !year().MatchString(Display(res.value)) {
+		return unknownDate
+	}
+	texts := []string{p.rule.String()}
+	if res.node != nil {
+		texts = append(texts, namesAround(j.scopes[example].Page, res.node)...)
+		if around := j.surroundingsOf(p, example); !math.IsInf(around.labelCost, 1) {
+			texts = append(texts, around.label)
+		}
+	}
+	kind := unknownDate
+	for _, text := range texts {
+		kind = max(kind, kindNamed(text))
+	}
+	return kind
+}
+
+// namesAround returns the attributes of a node and of the small elements around it.
+func namesAround(p *page.Page, n *html.Node) (names []string) {
+	const maxSize = 48
+	for ; n != nil && len(p.Squeezed(n)) <= maxSize; n = n.Parent {
+		for _, a := range n.Attr {
+			names = append(names, a.Val)
+		}
+	}
+	return names
+}
