@@ -218,3 +218,13 @@ func TestAColumnIsKnownByItsOwnClass(t *testing.T) {
 		t.Errorf("the rule is %s, which reads the note of a row without a name", rule)
 	}
 }
+
+func TestARowIsNamedByItsOwnClassNotByTheGrids(t *testing.T) {
+	content := "<ol class=row>" + repeat(func(n int) string {
+		return fmt.Sprintf(`<li class="col-sm-6 col-md-4"><article class=product><h3>Tea %d</h3><b>$%[1]d</b></article>`, n)
+	}) + "</ol>"
+	want := func(n int) string { return fmt.Sprintf(`{"name":"Tea %d","price":"$%[1]d"}`, n) }
+	if _, result := learnList(t, content, want, "name", "Tea 4", "price", "$4"); !strings.Contains(result.Spider, "each: article.product") {
+		t.Errorf("the spider is\n%s", result.Spider)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/propose"
 	"github.com/trawl/trawl/internal/learn/rows"
@@ -41,9 +42,11 @@ func (f itemFinder) proposeDetail(ctx context.Context, row page.Scope) error {
 	if err != nil || len(pages) == 0 || !propose.IsItem(pages[0], rows.List{}) {
 		return err
 	}
-	known := f.list.examples[0].values
+	ofSite := propose.Facts(row.Page) // such as the total of the shopping cart
 	values := slices.DeleteFunc(propose.Page(pages[0]), func(v propose.Value) bool {
-		return slices.ContainsFunc(known, func(k Value) bool { return k.Field == v.Field || Describe(k.Value) == Describe(v.Value) })
+		isSame := func(fact propose.Value) bool { return fact.Field == v.Field && field.Equal(fact.Value, v.Value) }
+		repeats := func(k Value) bool { return k.Field == v.Field || Describe(k.Value) == Describe(v.Value) }
+		return slices.ContainsFunc(ofSite, isSame) || slices.ContainsFunc(f.list.examples[0].values, repeats)
 	})
 	if len(values) > 0 {
 		f.detail = &level{}

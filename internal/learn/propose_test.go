@@ -35,3 +35,27 @@ func TestANumberThatCouldBeTwoIsExplained(t *testing.T) {
 		t.Errorf("the failures are %+v", result.Failures)
 	}
 }
+
+func TestTagsAreOneListAndFieldsHavePlainNames(t *testing.T) {
+	tags := []string{"green", "loose", "organic", "spring"}
+	content := repeat(func(n int) (row string) {
+		row = fmt.Sprintf(`<p><a class="tw-font-bold link-muted" href="/posts/%d">Post %[1]d</a></p><a href="/categories/%d">Kind %[2]d</a>`, n, n%4)
+		for _, tag := range tags[n%2:][:1+n%3] {
+			row += fmt.Sprintf(` <a href="/tags/%s">%[1]s</a>`, tag)
+		}
+		return "<article>" + row + "</article>"
+	})
+	s := &site{T: t, pages: map[string]string{"/": layout("Posts", content)}}
+	s.gives(learn.Request{Start: origin + "/"}, 12, `{"category":"Kind 2","tags":["green","loose","organic"],"title":"Post 2"}`)
+}
+
+func TestWhatTheListPageSaysTooIsNoFieldOfItsItems(t *testing.T) {
+	const cart = `<p><b>Cart total:</b> $0.00</p>`
+	s := &site{T: t, pages: map[string]string{}}
+	s.pages["/"] = layout("Teas", cart+"<ul>"+repeat(func(n int) string {
+		facts := `<h1>Tea %d</h1><dl><dt>Code<dd>T-%[1]d<dt>Origin<dd>Farm %[1]d<dt>Leaf<dd>Grade %[1]d<dt>Pack<dd>Box %[1]d</dl>`
+		s.pages[fmt.Sprintf("/p/%d", n)] = layout(fmt.Sprintf("Tea %d", n), cart+fmt.Sprintf(facts, n))
+		return fmt.Sprintf(`<li><h2><a href="/p/%d">Tea %[1]d</a></h2>`, n)
+	})+"</ul>")
+	s.gives(learn.Request{Start: origin + "/"}, 12, `{"code":"T-2","leaf":"Grade 2","origin":"Farm 2","pack":"Box 2","title":"Tea 2"}`)
+}

@@ -30,8 +30,8 @@ func Page(p *page.Page) []Value {
 	if !all.has("name") && !all.has("headline") {
 		all.add("title", headingOf(p))
 	}
-	for _, pair := range factsOf(p) {
-		if !all.has(nameOf(pair.Field)) {
+	for _, pair := range Facts(p) {
+		if !all.has(pair.Field) {
 			all.add(pair.Field, pair.Value)
 		}
 	}
@@ -51,7 +51,7 @@ func IsItem(p *page.Page, list rows.List) bool {
 			listed += len(p.Squeezed(row.Node))
 		}
 	}
-	return subjectOf(p) != nil || len(factsOf(p)) >= minFacts && 3*listed < len(p.Squeezed(p.Root))
+	return subjectOf(p) != nil || len(Facts(p)) >= minFacts && 3*listed < len(p.Squeezed(p.Root))
 }
 
 // ofSite are the types of structured data that describe a site or a list, not an item.
@@ -149,8 +149,8 @@ func headingOf(p *page.Page) string {
 	return p.Title()
 }
 
-// factsOf returns the short values in a page's content whose labels it has once.
-func factsOf(p *page.Page) (facts []Value) {
+// Facts returns the short values in a page's content whose labels it has once, named by those.
+func Facts(p *page.Page) (facts []Value) {
 	const maxValue = 120
 	pairs := p.Pairs(p.Root)
 	times := map[string]int{}
@@ -165,7 +165,7 @@ func factsOf(p *page.Page) (facts []Value) {
 		places := p.Find(p.Root, pair.Label)
 		if text != "" && len(text) <= maxValue && len(places) > 0 && selector.RegionCost(p, places[0]) == 0 {
 			value, _ := typed(text)
-			facts = append(facts, Value{pair.Label, value})
+			facts = append(facts, Value{nameOf(pair.Label), value})
 		}
 	}
 	return facts

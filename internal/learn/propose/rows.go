@@ -1,7 +1,6 @@
 package propose
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,10 +17,14 @@ import (
 
 // A cell is a text or an image in a row.
 type cell struct {
-	place string // the same in each row
-	node  *html.Node
-	text  string
+	place  string // the same in each row
+	number int    // among the row's cells in that place, from 1
+	node   *html.Node
+	text   string
+	list   []any // the texts, if it stands for all cells in its place
 }
+
+func (c cell) key() string { return c.place + "#" + strconv.Itoa(c.number) }
 
 // Row proposes fields for a list: what most rows have in the same place, with different
 // values. It returns the row that the values are from.
@@ -34,17 +37,18 @@ func Row(list rows.List) (page.Scope, []Value) {
 	}
 	compared := list.Rows[:min(len(list.Rows), maxCompared)]
 	cells := make([][]cell, len(compared))
-	texts := map[string][]string{}
 	for i, row := range compared {
 		cells[i] = cellsOf(row)
-		for _, c := range cells[i] {
-			texts[c.place] = append(texts[c.place], c.text)
-		}
+	}
+	joinLists(cells)
+	texts := map[string][]string{}
+	for _, c := range slices.Concat(cells...) {
+		texts[c.key()] = append(texts[c.key()], c.text)
 	}
 	var best int
 	for i := range cells {
 		cells[i] = slices.DeleteFunc(cells[i], func(c cell) bool {
-			seen := texts[c.place]
+			seen := texts[c.key()]
 			return 2*len(seen) < len(compared) || !slices.ContainsFunc(seen, func(text string) bool { return text != c.text })
 		})
 		if len(cells[i]) > len(cells[best]) {
@@ -53,8 +57,11 @@ func Row(list rows.List) (page.Scope, []Value) {
 	}
 	for _, c := range cells[best] {
 		value, kind := typed(c.text)
-		if slices.ContainsFunc(texts[c.place], func(text string) bool { _, other := typed(text); return other != kind }) {
+		if slices.ContainsFunc(texts[c.key()], func(text string) bool { _, other := typed(text); return other != kind }) {
 			value, kind = c.text, "text"
+		}
+		if c.list != nil {
+			value, kind = c.list, "links"
 		}
 		// Of the texts that nothing names, the later ones are mostly the paragraphs of one text.
 		if name := cellName(compared[best], c, kind, all); name != "text" || !all.has("text_2") {
@@ -70,8 +77,10 @@ func cellsOf(row page.Scope) (cells []cell) {
 	var hasImage bool
 	var visit func(n *html.Node, place string)
 	add := func(n *html.Node, place, text string) {
-		if times[place]++; strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
-			cells = append(cells, cell{place + "#" + strconv.Itoa(times[place]), n, text})
+		place += sectionOf(n)
+		times[place]++
+		if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+			cells = append(cells, cell{place: place, number: times[place], node: n, text: text})
 		}
 	}
 	visit = func(n *html.Node, place string) {
@@ -126,70 +135,4 @@ func isOneText(p *page.Page, n *html.Node) bool {
 		return true
 	}
 	return (n.DataAtom == atom.P || n.DataAtom == atom.Td) && len(p.Squeezed(n)) > 80 && texts[0].Parent == n
-}
-
-// cellName names a cell by its column's header, its label, its class, or the kind of its value.
-func cellName(row page.Scope, c cell, kind string, taken proposal) string {
-	if c.node.DataAtom == atom.Img {
-		return "image"
-	}
-	var class string
-	var inLink bool
-	for n := c.node; n != row.Node && n != row.Node.Parent; n = n.Parent {
-		switch {
-		case n.DataAtom == atom.Td && nameOf(HeaderOf(n)) != "":
-			return HeaderOf(n)
-		case selector.IsHeading(n) && !taken.has("title"):
-			return "title"
-		case class == "" && len(row.Page.Squeezed(n)) <= 2*len(c.text):
-			class = lastWords(selector.MeaningfulName(n))
-			if class == "url" || class == "link" { // it says what the element is, not its text
-				class = ""
-			}
-		}
-		inLink = inLink || n.DataAtom == atom.A
-	}
-	if labels := selector.LabelsOf(row, c.node, 1); len(labels) > 0 && labels[0].Cost < selector.CostHeading && nameOf(labels[0].Name()) != "" {
-		return labels[0].Name()
-	}
-	if kind == "price" || kind == "date" {
-		return kind
-	}
-	if inLink && !taken.has("title") && kind == "text" {
-		kind = "title"
-	}
-	return cmp.Or(class, kind)
-}
-
-// lastWords shortens a class such as "product-card__unit-price" to what it says of the element.
-func lastWords(class string) string {
-	if i := strings.LastIndex(class, "__"); i >= 0 {
-		class = class[i+2:]
-	}
-	words := selector.Words(class)
-	return strings.Join(words[max(len(words)-2, 0):], " ")
-}
-
-// HeaderOf returns the text of the header above a table's cell, or "".
-func HeaderOf(td *html.Node) string {
-	column := columnOf(td)
-	table := td.Parent.Parent.Parent
-	if table == nil {
-		return ""
-	}
-	for n := range table.Descendants() {
-		isHeader := n.DataAtom == atom.Th || n.DataAtom == atom.Td && rows.IsHeader(n.Parent)
-		if !isHeader || n.Parent == td.Parent {
-			continue
-		}
-		tag := n.DataAtom
-		for ; n != nil && column > 0; column-- {
-			n = page.NextElement(n)
-		}
-		if n != nil && n.DataAtom == tag {
-			return page.Text(n)
-		}
-		break
-	}
-	return ""
 }

@@ -177,8 +177,25 @@ func (m *matcher) restOf(n *html.Node, peers []*html.Node) (rest []*html.Node) {
 	return page.WithoutNextRow(rest, peers[0], peers[len(peers)-1])
 }
 
+// withoutGridCell returns the only child of a row that is just a column of a grid, as in
+// <li class="col-md-4"><article class="product">, or else the row.
+func (m *matcher) withoutGridCell(n *html.Node) *html.Node {
+	if !slices.Contains(selector.Words(page.Attr(n, "class")), "col") || selector.MeaningfulName(n) != "" {
+		return n
+	}
+	for child := range n.ChildNodes() {
+		isWhole := child.Type == html.ElementNode && page.PreviousElement(child) == nil && page.NextElement(child) == nil &&
+			m.page.Squeezed(child) == m.page.Squeezed(n)
+		if isWhole && selector.MeaningfulName(child) != "" && len(m.peers(child)) == len(m.peers(n)) {
+			return child
+		}
+	}
+	return n
+}
+
 // listOf finds the selector for a row and its peers.
 func (m *matcher) listOf(n *html.Node, others []*page.Page) List {
+	n = m.withoutGridCell(n)
 	peers := m.peers(n)
 	isPeer := map[*html.Node]bool{}
 	for _, peer := range peers {

@@ -29,7 +29,7 @@ const (
 var (
 	identifier = lazy.Regexp(`^[\pL_][\pL\pN_-]*$`)
 	layoutName = lazy.Regexp(`(?i)^(?:(?:col|span|grid|offset|order|gap|flex|float|pull|align|justify|font|bg|border|rounded|shadow|has|is|d|w|h|[mp][trblxyse]?)(?:[-_].*|\d+)?` +
-		`|(?:text|items|leading|tracking|space|max|min|overflow|yui)-.*|align(?:left|right|center|wide|full)|[a-z]{1,2}\d{0,2}` +
+		`|(?:text|items|leading|tracking|space|max|min|overflow|yui|tw)-.*|(?:.*-)?(?:muted|ellipsis|truncate|underline|unstyled)|align(?:left|right|center|wide|full)|[a-z]{1,2}\d{0,2}` +
 		`|row|left|right|center|top|bottom|middle|clear(?:fix)?|bold|small|large|big|red|blue|green|gr[ae]y|black|white|block|inline|relative|absolute|container|wrap(?:per)?|inner|outer|nowrap)$`)
 	columnName = lazy.Regexp(`^col[-_](\pL[\pL_]+)$`)
 	stateName  = lazy.Regexp(`(?i)^(?:.*[-_])?(?:odd|even|alt|first|last|active|current|selected|hover|open|sticky|lazy(?:load(?:ed)?)?|loaded)$|^(?:category|tag|author|status|format|product_cat|product_tag)-.`)
