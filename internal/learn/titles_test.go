@@ -51,3 +51,8 @@ func TestAValueThatIsOnlyInOneTitleIsReported(t *testing.T) {
 		t.Errorf("the failures are %+v, with\n%s", result.Failures, result.Spider)
 	}
 }
+
+func TestANumberIsReadInItsOwnElementNotInTheTitle(t *testing.T) {
+	content := repeat(func(n int) string { return fmt.Sprintf(`<article><h3>Tea %d</h3><b>%d</b></article>`, n, n+n%4) })
+	learnList(t, content, func(n int) string { return fmt.Sprintf(`{"name":"Tea %d","stock":%d}`, n, n+n%4) }, "name", "Tea 4", "stock", "4")
+}

@@ -71,7 +71,7 @@ func headingsIn(s page.Scope) []*html.Node {
 
 // noteTitleCut is told the text that a rule reads in an example.
 func (l *learner) noteTitleCut(r rule.Rule, text string, e Example) {
-	if r.Regex != "" && IsOnlyInTitle(text, e, l.Related) {
+	if (r.Regex != "" || r.As != "") && IsOnlyInTitle(text, e, l.Related) {
 		l.titleCuts[r.String()] = true
 	}
 }
@@ -110,7 +110,7 @@ func (r ranking) matchesOnce(p *proposal) bool {
 // an entry in a menu that all pages have.
 func (r ranking) readsOwnElement(p *proposal, example int) bool {
 	n := p.results[example].node
-	if n == nil || p.rule.Regex != "" || p.rule.Attr != "" || p.rule.As != "" {
+	if n == nil || p.rule.Regex != "" || p.rule.Attr != "" || r.titleCuts[p.rule.String()] {
 		return false
 	}
 	return !r.isConstant(p) || selector.RegionCost(r.scopes[example].Page, n) == 0 && !r.readsFixedPart(p)
