@@ -25,8 +25,8 @@ func (b *bench) flat() error {
 		large = 10_000_000
 	}
 	runs, stored := map[int][]rig.Usage{}, map[int]int64{}
-	// The small site is crawled before and after, since the machine's speed drifts.
-	for _, pages := range []int{small, small, large, small} {
+	// The small site is crawled several times before and after, since the machine's speed drifts.
+	for _, pages := range slices.Concat(slices.Repeat([]int{small}, 5), []int{large}, slices.Repeat([]int{small}, 4)) {
 		log.Printf("flat, %d pages", pages)
 		usage, bytes, err := b.crawlTree(tree{pages})
 		if err != nil {
