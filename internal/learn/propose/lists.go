@@ -23,11 +23,14 @@ func joinLists(rows [][]cell) {
 			}
 			at := slices.IndexFunc(joined, func(other cell) bool { return other.place == c.place })
 			if at < 0 {
-				at, joined = len(joined), append(joined, cell{place: c.place, node: c.node})
+				at, joined = len(joined), append(joined, cell{place: c.place, node: c.node, link: c.link})
 			}
-			first := &joined[at]
-			first.list = append(first.list, c.text)
-			first.text = field.Display(first.list)
+			joined[at].list = append(joined[at].list, c.text)
+		}
+		for at, c := range joined {
+			if c.list != nil {
+				joined[at].text = field.Display(c.list)
+			}
 		}
 		rows[i] = joined
 	}
@@ -38,7 +41,7 @@ func listPlaces(rows [][]cell) map[string]bool {
 	for _, cells := range rows {
 		counts := map[string]int{}
 		for _, c := range cells {
-			if linkAround(c.node) != nil {
+			if c.link != nil {
 				counts[c.place]++
 			}
 		}

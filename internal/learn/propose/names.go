@@ -37,11 +37,11 @@ func cellName(row page.Scope, c cell, kind string, taken proposal) string {
 	if kind == "price" || kind == "date" {
 		return kind
 	}
-	switch section := sectionOf(c.node); {
-	case section == "tag" && c.list != nil:
+	switch name := linkKind(c.link); {
+	case name == "tag" && c.list != nil:
 		return "tags"
-	case section != "":
-		return section
+	case name != "":
+		return name
 	}
 	if inLink && !taken.has("title") && kind == "text" {
 		kind = "title"
@@ -49,19 +49,18 @@ func cellName(row page.Scope, c cell, kind string, taken proposal) string {
 	return cmp.Or(class, kind)
 }
 
-// sections are the folders of URLs that say what a link's text is.
-var sections = map[string]string{
+// linkKinds are the folders of URLs that say what a link's text is.
+var linkKinds = map[string]string{
 	"tag": "tag", "tags": "tag", "category": "category", "categories": "category", "author": "author", "authors": "author",
 }
 
-// sectionOf returns what a node's text is by the folder that it links to, or "".
-func sectionOf(n *html.Node) string {
-	link := linkAround(n)
+// linkKind returns what a link's text is by the folder that it leads to, or "". The link may be nil.
+func linkKind(link *html.Node) string {
 	if link == nil {
 		return ""
 	}
 	for folder := range strings.SplitSeq(page.Attr(link, "href"), "/") {
-		if name := sections[folder]; name != "" {
+		if name := linkKinds[folder]; name != "" {
 			return name
 		}
 	}

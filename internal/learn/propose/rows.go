@@ -20,6 +20,7 @@ type cell struct {
 	place  string // the same in each row
 	number int    // among the row's cells in that place, from 1
 	node   *html.Node
+	link   *html.Node // whose text it is, or nil
 	text   string
 	list   []any // the texts, if it stands for all cells in its place
 }
@@ -77,10 +78,11 @@ func cellsOf(row page.Scope) (cells []cell) {
 	var hasImage bool
 	var visit func(n *html.Node, place string)
 	add := func(n *html.Node, place, text string) {
-		place += sectionOf(n)
+		link := linkAround(n)
+		place += linkKind(link)
 		times[place]++
 		if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
-			cells = append(cells, cell{place: place, number: times[place], node: n, text: text})
+			cells = append(cells, cell{place: place, number: times[place], node: n, link: link, text: text})
 		}
 	}
 	visit = func(n *html.Node, place string) {
