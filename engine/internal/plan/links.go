@@ -34,7 +34,8 @@ func NewLinker(p *Plan, inOrder bool) *Linker {
 // fails the page, if there is one.
 func (l *Linker) Children(entries []frontier.Entry, page *trawl.Response, requests []trawl.Request) ([]frontier.Entry, error) {
 	entries, err := l.appendAll(entries, page, requests)
-	if err = cmp.Or(err, page.Err()); err != nil {
+	err = cmp.Or(err, page.Err())
+	if err != nil {
 		l.cache.clear() // the store does not get this page's links
 		return nil, err
 	}

@@ -80,7 +80,7 @@ type learner struct {
 
 	proposals []*proposal
 	proposed  map[string]bool
-	titleCuts map[string]bool // the rules whose regex takes the value from a title
+	titleCuts map[string]bool // the rules whose regex or type takes the value from a title
 }
 
 func newLearner(t Task) *learner {

@@ -108,7 +108,8 @@ func kindOf(value []byte) byte {
 	const longestTime = len(`"2006-01-02T15:04:05+07:00"`)
 	switch first := value[0]; first {
 	case '"':
-		if len(value) <= longestTime && value[1] <= '9' && timestamp.Match(value) {
+		mayBeTime := len(value) <= longestTime && value[1] <= '9' // the regexp costs far more
+		if mayBeTime && timestamp.Match(value) {
 			return 'T'
 		}
 		return first
