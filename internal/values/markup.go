@@ -27,7 +27,7 @@ var (
 // markup says of a number: digits in <sup> or <sub> become small, digits in different
 // elements stay apart, and a struck or hidden number gives way to the one after it.
 func NumberText(n dom.Node) string {
-	if first := n.Unwrap().FirstChild; first == nil || first.NextSibling == nil && first.Type == html.TextNode {
+	if n.HasOnlyText() {
 		return n.Text()
 	}
 	all := runsOf(n.Unwrap(), run{}, nil)

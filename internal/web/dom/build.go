@@ -2,46 +2,53 @@ package dom
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"sync"
 
-	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
-// builder makes the very tree that html.Parse does, for pages that need only the
-// common rules, and declines the others. Its nodes come from slabs, and its strings
-// are parts of one copy of the page.
+// builder makes the very tree that html.Parse does, as a [flatTree], for pages that need only
+// the common rules. It declines the others.
 //
 // buildtoken.go reads the page. The other build files hold the rules for each part
 // of it; their names for things are those of the HTML standard.
 type builder struct {
 	page     []byte
+	marks    marks
 	at       int
 	declined string
 	// spare is how much more may be spent on what does not grow with the page alone:
-	// copying text, copying elements and comparing attributes.
+	// copying elements and comparing attributes.
 	spare int
 
-	tree       *slabTree
+	tree     *flatTree
+	nodes    []flatNode // the children of each are in their order
+	elements int
+	moved    bool // the nodes are not in document order
+
 	open       []opened    // the document, and the stack of open elements
 	formatting []formatted // the active formatting elements, with a zero one for a marker
-	head, form *html.Node
-	templates  int // how many are open
+	head, form nodeID      // or 0
+	pre        nodeID      // the last <pre> or <listing>, or noNode
+	templates  int         // how many are open
 	quirks     bool
-	moved      bool // the tree's elements were not made in document order
-	// After </body> and </html>, comments go to this node until the page goes on.
-	epilogue *html.Node
+	// After </body> and </html>, comments go to the node epilogue until the page goes on. They
+	// are added last, which keeps the other nodes in order.
+	epilogue     nodeID
+	lastComments []flatNode
 
 	tag     tag
-	raw     []rawAttr
-	doctype doctype // the last one read, which the next page is likely to have too
+	doctype *doctype // the last one read, which the next page is likely to have too
 }
+
+const noNode nodeID = -1
 
 // An opened element also holds what the standard looks down the stack for.
 type opened struct {
-	node *html.Node
 	*element
+	node nodeID
 	mode mode // while it is the current node
 	inP  bool // a <p> is in button scope
 }
@@ -72,37 +79,59 @@ const maxDepth = mostOpen - 8
 
 var builders = sync.Pool{New: func() any { return new(builder) }}
 
-// build returns a page's tree, or else why it leaves the page to html.Parse.
-func build(text []byte) (_ Node, declined string) {
-	if bytes.IndexByte(text, 0) >= 0 {
+// build returns a page's tree, or else why it leaves the page to html.Parse. With borrow, the
+// tree may point into text.
+func build(text []byte, borrow bool) (_ Node, declined string) {
+	switch {
+	case bytes.IndexByte(text, 0) >= 0:
 		return Node{}, "a NUL"
+	case len(text) > math.MaxInt32/2:
+		return Node{}, "too long"
+	case bytes.IndexByte(text, '\r') >= 0:
+		text, borrow = withUnixLines(text), false
+	case !borrow:
+		text = bytes.Clone(text)
 	}
+	tree := &flatTree{page: text, borrowed: borrow}
 	b := builders.Get().(*builder)
-	b.page, b.spare, b.tree = withUnixLines(text), 4*len(text)+1<<16, newSlabTree()
-	root := Node{n: b.node(html.DocumentNode, ""), tree: b.tree}
-	b.open = append(b.open, opened{node: root.n, element: unknownElement})
-
+	defer b.release()
+	b.begin(tree)
 	b.read()
+	b.finish()
+	if b.declined != "" {
+		tree.release()
+		return Node{}, b.declined
+	}
+	return Node{tree: tree}, ""
+}
+
+func (b *builder) begin(tree *flatTree) {
+	b.tree, b.page, b.spare = tree, tree.page, 4*len(tree.page)+1<<16
+	b.pre, b.epilogue = noNode, noNode
+	b.marks.find(b.page)
+	b.nodes = slices.Grow(*nodeLists.Get().(*[]flatNode), len(b.page)/bytesPerNode)
+	b.open = append(b.open, opened{element: unknownElement, node: b.add(flatNode{parent: noNode, name: documentName})})
+}
+
+// bytesPerNode is a guess, so that the list of nodes seldom has to grow more than once.
+const bytesPerNode = 64
+
+func (b *builder) finish() {
 	for b.current().mode < inBody {
 		b.leavePrologue()
 	}
 	if b.templates > 0 {
 		b.decline("a <template> without an end")
 	}
+	b.tree.nodes = append(b.nodes, b.lastComments...)
+	if b.moved {
+		b.tree.sort()
+	}
+}
 
-	if declined = b.declined; b.moved && declined == "" {
-		b.tree.sort(root.n)
-	}
-	clear(b.open[:cap(b.open)])
-	clear(b.formatting[:cap(b.formatting)])
-	clear(b.raw[:cap(b.raw)])
-	*b = builder{open: b.open[:0], formatting: b.formatting[:0], raw: b.raw[:0], doctype: b.doctype}
+func (b *builder) release() {
+	*b = builder{marks: b.marks, open: b.open[:0], formatting: b.formatting[:0], doctype: b.doctype}
 	builders.Put(b)
-	if declined != "" {
-		root.Release()
-		return Node{}, declined
-	}
-	return root, ""
 }
 
 // decline ends the building once the token at hand is done with.
@@ -142,7 +171,7 @@ func (b *builder) inScope(name atom.Atom) int {
 	return -1
 }
 
-func (b *builder) depthOf(n *html.Node) int {
+func (b *builder) depthOf(n nodeID) int {
 	i := len(b.open) - 1
 	for i >= 0 && b.open[i].node != n {
 		i--
@@ -150,87 +179,72 @@ func (b *builder) depthOf(n *html.Node) int {
 	return i
 }
 
-func (b *builder) node(t html.NodeType, data string) *html.Node {
-	nodes := &b.tree.nodes
-	if len(nodes.free) == 0 {
-		nodes.borrow(&nodeSlabs)
-	}
-	n := &nodes.free[0]
-	n.Type, n.Data, nodes.free = t, data, nodes.free[1:]
-	return n
-}
+func (b *builder) text(s span) []byte { return b.page[s.from:s.to] }
 
-// appendChild is AppendChild for a node that is known to be new.
-func appendChild(parent, n *html.Node) {
-	if last := parent.LastChild; last != nil {
-		last.NextSibling, n.PrevSibling = n, last
-	} else {
-		parent.FirstChild = n
-	}
-	parent.LastChild, n.Parent = n, parent
+func (b *builder) add(n flatNode) nodeID {
+	b.nodes = append(b.nodes, n)
+	return nodeID(len(b.nodes) - 1) //nolint:gosec // the page's length and spare bound it
 }
 
 // insert adds the element of a tag to the current node, and opens it.
 func (b *builder) insert(t *tag) *opened {
-	n, parent := b.node(html.ElementNode, t.name), b.current()
-	n.DataAtom, n.Attr = t.atom, t.attrs
-	appendChild(parent.node, n)
+	parent := b.current()
+	n := b.add(flatNode{span: t.span, parent: parent.node, name: t.id})
 	inP := t.kind == paragraph || parent.inP && t.traits&boundary == 0 && t.atom != atom.Button
-	b.open = append(b.open, opened{n, t.element, parent.mode, inP})
-	b.tree.add(n)
-	if len(b.open) > maxDepth || len(b.tree.elements) > MaxElements {
+	b.open = append(b.open, opened{t.element, n, parent.mode, inP})
+	b.elements++
+	if len(b.open) > maxDepth || b.elements > MaxElements {
 		b.decline("too many elements")
 	}
 	return b.current()
 }
 
 // imply inserts an element whose start tag was left out.
-func (b *builder) imply(name string) *opened {
-	e := elementNamed(name)
-	return b.insert(&tag{element: e, name: e.name, atom: e.atom})
-}
+func (b *builder) imply(name string) *opened { return b.insert(&tag{element: elementNamed(name)}) }
 
 func (b *builder) insertVoid(t *tag) {
 	b.insert(t)
 	b.pop()
 }
 
-func (b *builder) insertText(text string) {
-	parent := b.current().node
-	if last := parent.LastChild; last != nil && last.Type == html.TextNode {
-		last.Data += text
-		b.spend(len(last.Data))
-	} else if text != "" {
-		appendChild(parent, b.node(html.TextNode, text))
+func (b *builder) insertText(text span) {
+	if !text.isEmpty() {
+		b.add(flatNode{span: text, parent: b.current().node, name: textName})
 	}
 }
 
-func (b *builder) comment(text string) {
-	parent := b.epilogue
-	if parent == nil {
-		parent = b.current().node
+func (b *builder) comment(text span) {
+	if b.epilogue == noNode {
+		b.add(flatNode{span: text, parent: b.current().node, name: commentName})
+	} else {
+		b.lastComments = append(b.lastComments, flatNode{span: text, parent: b.epilogue, name: commentName})
 	}
-	appendChild(parent, b.node(html.CommentNode, text))
 }
+
+// maxMerged is how many further start tags <html> and <body> may each have.
+const maxMerged = 16
 
 // merge gives an element the attributes of a second start tag that it lacks.
-func (b *builder) merge(n *html.Node, t *tag) {
-	for _, a := range t.attrs {
-		if b.spend(len(n.Attr)); !slices.ContainsFunc(n.Attr, func(had html.Attribute) bool { return had.Key == a.Key }) {
-			n.Attr = append(n.Attr, a)
-		}
+func (b *builder) merge(n nodeID, t *tag) {
+	if b.tree.merged == nil {
+		b.tree.merged = map[nodeID][]span{}
+	}
+	b.tree.merged[n] = append(b.tree.merged[n], t.span)
+	if len(b.tree.merged[n]) > maxMerged {
+		b.decline("too much mending")
 	}
 }
 
-func (b *builder) text(text string) {
-	switch m := b.current().mode; {
+func (b *builder) readText(text span) {
+	current := b.current()
+	switch m := current.mode; {
+	case m == inBody && len(b.formatting) == 0 && b.epilogue == noNode && current.node != b.pre: // no rule applies
+		b.add(flatNode{span: text, parent: current.node, name: textName})
 	case m < inBody:
 		b.textInPrologue(text)
 	case m < inTable:
 		b.textInBody(text)
-	case m == inSVG:
-		b.insertText(text)
-	case trimSpace(text) == "":
+	case m == inSVG, b.skipSpace(text).isEmpty():
 		b.insertText(text)
 	default:
 		b.decline(strayInTable)

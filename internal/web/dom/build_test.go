@@ -42,7 +42,7 @@ func difference(got, want *html.Node) string {
 func checkBuilt(t testing.TB, name string, page []byte) (declined string) {
 	t.Helper()
 	original := bytes.Clone(page)
-	got, declined := build(page)
+	got, declined := build(page, true)
 	if !bytes.Equal(page, original) {
 		t.Fatalf("%q: the page was changed", name)
 	}
@@ -54,20 +54,58 @@ func checkBuilt(t testing.TB, name string, page []byte) (declined string) {
 	if err != nil {
 		t.Fatalf("%q was built, but html.Parse says %v", name, err)
 	}
-	if d := difference(got.n, want); d != "" {
+	checkFlatReadings(t, name, got, want)
+	if d := difference(got.Unwrap(), want); d != "" {
 		t.Fatalf("%q: %s", name, d)
 	}
-	elements := slices.DeleteFunc(slices.Collect(got.n.Descendants()), func(n *html.Node) bool { return n.Type != html.ElementNode })
-	if !slices.Equal(got.tree.elements, elements) {
-		t.Fatalf("%q: the list of elements is not in document order", name)
-	}
 	return ""
+}
+
+var flatSelectors = func() map[string]Selector {
+	all := map[string]Selector{}
+	for _, source := range []string{"*", "a[href]", "div > p, td b", "body [b='1']", "[c]", "X-Y > *", "svg [href]", "clippath", "#x", "[class] .x", "> * > body", "[viewbox]", "a::attr(href)"} {
+		all[source] = MustCSS(source)
+	}
+	return all
+}()
+
+// checkFlatReadings holds what is read from the flat form against what html.Parse's tree gives.
+func checkFlatReadings(t testing.TB, name string, got Node, want *html.Node) {
+	t.Helper()
+	describe := func(n Node, as Node) string {
+		facts := []any{n.Name(), n.IsDocument(), n.HasOnlyText(), n.Text(), n.RawText(), len(flatSelectors["div > p, td b"].All(n)), len(flatSelectors["> * > body"].All(n))}
+		for _, a := range append(as.n.Attr, html.Attribute{Key: "HREF"}) {
+			if isASCII(a.Key) {
+				value, ok := n.Attr(a.Key)
+				facts = append(facts, value, ok)
+			}
+		}
+		return fmt.Sprintf("%#v", facts)
+	}
+	for source, selector := range flatSelectors {
+		flat, linked := selector.All(got), selector.All(Wrap(want))
+		if source == "*" {
+			flat, linked = slices.Insert(flat, 0, got), slices.Insert(linked, 0, Wrap(want))
+		}
+		if len(flat) != len(linked) {
+			t.Fatalf("%q: %s has %d matches, want %d", name, source, len(flat), len(linked))
+		}
+		for i := 0; i < len(flat); i += 1 + len(flat)/20 {
+			if g, w := describe(flat[i], linked[i]), describe(linked[i], linked[i]); g != w {
+				t.Fatalf("%q: a match of %s reads as %.300s, want %.300s", name, source, g, w)
+			}
+		}
+	}
+	if got.tree.linked.nodes.lent != nil {
+		t.Fatalf("%q: the linked form was made", name)
+	}
 }
 
 // What pages are commonly like, mistakes included.
 var builtPages = []string{
 	"",
 	selectable,
+	strings.Repeat("a</x>", 1<<12),
 	"\r\n<!DOCTYPE HTML PUBLIC \"-//W3C//DTD HTML 4.01 Transitional//EN\">\r\n<P ALIGN=center>一\r二<TABLE><TR><TD>三</TABLE>",
 	`<?xml version="1.0"?><!doctype html><html lang=ja><head><title>a &amp; b</title></head><script>1<2</script><body>x</body><!--a--></html><!--b-->`,
 	`<head><noscript><link rel=a><img src=pixel></noscript><meta name=b></head><body class=late><html class=later>`,
@@ -95,11 +133,12 @@ func TestOtherPagesGoToHTMLParse(t *testing.T) {
 		"<table>stray<td>a":                "stray<table><tbody><tr><td>a</td></tr></tbody></table>",
 		"<svg><p>a":                        "<svg></svg><p>a</p>",
 		"a\x00b":                           "ab",
-		strings.Repeat("a</x>", 1<<12):     strings.Repeat("a", 1<<12),
+		"<pre>&#10;a":                      "<pre>a</pre>",
+		strings.Repeat("<body>", 20):       "",
 		"<math><mi>x</mi></math>":          "<math><mi>x</mi></math>",
 		"<p><template><tr></template></p>": "<p><template><tr></tr></template></p>",
 	} {
-		if _, declined := build([]byte(page)); declined == "" {
+		if _, declined := build([]byte(page), false); declined == "" {
 			t.Errorf("%.40q is not declined", page)
 		}
 		if got := MustCSS("body").All(mustParse(t, page))[0].HTML(); got != "<body>"+want+"</body>" {
@@ -109,22 +148,28 @@ func TestOtherPagesGoToHTMLParse(t *testing.T) {
 }
 
 func TestStringsOutliveTheTreeAndThePage(t *testing.T) {
-	page := []byte(`<a href="first">text</a>`)
-	root, _ := build(page)
-	link := MustCSS("a").All(root)[0]
-	href, _ := link.Attr("href")
-	text := link.Text()
-	root.Release()
-	copy(page, `<a href="other">more</a>`)
-	if build(page); href != "first" || text != "text" {
-		t.Errorf("they have become %q and %q", href, text)
+	for _, borrow := range []bool{false, true} {
+		page := []byte(`<x-a href="first">text</x-a><svg id="drawing"/>`)
+		root, _ := build(page, borrow)
+		link := MustCSS("x-a").All(root)[0]
+		href, _ := link.Attr("href")
+		id, _ := MustCSS("svg").All(root)[0].Attr("id")
+		got := []string{link.Name(), href, id, link.Text(), link.RawText()}
+		got = append(got, link.Unwrap().Data, link.Unwrap().Attr[0].Val, link.Unwrap().FirstChild.Data)
+		root.Release()
+		copy(page, `<x-b href="other">more</x-b><svg id="picture"/>`)
+		other, _ := build(page, borrow)
+		other.Unwrap()
+		if want := "x-a first drawing text text x-a first text"; strings.Join(got, " ") != want {
+			t.Errorf("with borrow %v, they have become %q", borrow, got)
+		}
 	}
 }
 
 // soupParts are every tag that has a rule, and the ways to write the rest.
 var soupParts = func() (parts [][]string) {
 	for _, e := range elementTable {
-		if e != nil {
+		if e.element != nil {
 			parts = append(parts, []string{"<" + e.name + ">", "</" + e.name + ">", "<" + strings.ToUpper(e.name) + " b=1 a/>"})
 		}
 	}

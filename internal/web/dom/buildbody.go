@@ -6,12 +6,13 @@ import (
 
 // This file has the builder's rules for the body, cells and captions.
 
-func (b *builder) textInBody(text string) {
-	if b.epilogue != nil && trimSpace(text) != "" {
-		b.epilogue = nil
+func (b *builder) textInBody(text span) {
+	if b.epilogue != noNode && !b.skipSpace(text).isEmpty() {
+		b.epilogue = noNode
 	}
-	if current := b.current(); current.node.FirstChild == nil && (current.atom == atom.Pre || current.atom == atom.Listing) {
-		if text = withoutFirstBreak(text); text == "" {
+	if isEmptyPre := b.current().node == b.pre && int(b.pre) == len(b.nodes)-1; isEmptyPre {
+		text = b.withoutFirstBreak(text)
+		if text.isEmpty() {
 			return
 		}
 	}
@@ -46,7 +47,7 @@ func (b *builder) closeItem(k kind) {
 
 func (b *builder) startInBody(t *tag) {
 	if t.atom != atom.Html {
-		b.epilogue = nil
+		b.epilogue = noNode
 	}
 	switch t.kind {
 	case inline:
@@ -59,7 +60,10 @@ func (b *builder) startInBody(t *tag) {
 		fallthrough
 	case block, paragraph:
 		b.closeParagraph()
-		b.insert(t)
+		n := b.insert(t).node
+		if t.atom == atom.Pre || t.atom == atom.Listing {
+			b.pre = n
+		}
 	case heading:
 		if b.closeParagraph(); b.current().kind == heading {
 			b.pop()
@@ -121,7 +125,7 @@ func (b *builder) startPeculiar(t *tag) {
 	case atom.Form:
 		if b.templates > 0 {
 			b.decline(formInTemplate)
-		} else if b.form == nil {
+		} else if b.form == 0 {
 			b.closeParagraph()
 			b.form = b.insert(t).node
 		}
@@ -157,7 +161,7 @@ func (b *builder) startPeculiar(t *tag) {
 }
 
 func (b *builder) endInBody(t *tag) {
-	b.epilogue = nil
+	b.epilogue = noNode
 	switch {
 	case t.kind == formatting:
 		b.endFormatting(t)
@@ -182,7 +186,7 @@ func (b *builder) endInBody(t *tag) {
 			}
 		}
 	case t.atom == atom.Br:
-		b.startVoid(t)
+		b.startVoid(&tag{element: t.element})
 	case t.atom == atom.Form:
 		b.endForm()
 	case t.atom == atom.Template:
@@ -204,9 +208,17 @@ func (b *builder) endOfKind(k kind) {
 	}
 }
 
+// isEndOf reports whether an end tag has the name of an element.
+func (b *builder) isEndOf(o *opened, t *tag) bool {
+	if o.element != t.element {
+		return false
+	}
+	return t.id != unknownName || lowered(frozen(b.tree.rawName(t.span))) == lowered(frozen(b.tree.rawName(b.nodes[o.node].span)))
+}
+
 func (b *builder) endInline(t *tag) {
 	for i := len(b.open) - 1; i > 0; i-- {
-		if o := &b.open[i]; o.node.Data == t.name {
+		if o := &b.open[i]; b.isEndOf(o, t) {
 			b.close(i)
 			return
 		} else if o.traits&special != 0 {
@@ -225,5 +237,5 @@ func (b *builder) endForm() {
 		b.closeImplied(0)
 		b.open = append(b.open[:i], b.open[i+1:]...)
 	}
-	b.form = nil
+	b.form = 0
 }

@@ -1,9 +1,9 @@
 package dom
 
 import (
+	"bytes"
 	"slices"
 
-	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
@@ -16,7 +16,7 @@ const (
 )
 
 type formatted struct {
-	node *html.Node // nil for a marker
+	node nodeID // 0 for a marker
 	*element
 }
 
@@ -26,7 +26,7 @@ func (b *builder) markFormatting() { b.formatting = append(b.formatting, formatt
 // or template begins in the list.
 func (b *builder) sinceMarker() int {
 	i := len(b.formatting)
-	for i > 0 && b.formatting[i-1].node != nil {
+	for i > 0 && b.formatting[i-1].node != 0 {
 		i--
 	}
 	return i
@@ -36,7 +36,7 @@ func (b *builder) clearFormatting() { b.formatting = b.formatting[:max(b.sinceMa
 
 // lastFormatting returns the place in the list of the last element of a name since the marker, or -1.
 func (b *builder) lastFormatting(e *element) int {
-	for i := len(b.formatting) - 1; i >= 0 && b.formatting[i].node != nil; i-- {
+	for i := len(b.formatting) - 1; i >= 0 && b.formatting[i].node != 0; i-- {
 		if b.formatting[i].element == e {
 			return i
 		}
@@ -53,13 +53,13 @@ func (b *builder) reopenFormatting() {
 
 func (b *builder) reopenListed() {
 	i := len(b.formatting)
-	for i > 0 && b.formatting[i-1].node != nil && b.depthOf(b.formatting[i-1].node) < 0 {
+	for i > 0 && b.formatting[i-1].node != 0 && b.depthOf(b.formatting[i-1].node) < 0 {
 		i--
 	}
 	for ; i < len(b.formatting); i++ {
 		f := &b.formatting[i]
-		f.node = b.insert(&tag{element: f.element, name: f.name, atom: f.atom, attrs: f.node.Attr}).node
-		b.spend(cloneCost)
+		f.node = b.insert(&tag{element: f.element, span: b.nodes[f.node].span}).node
+		b.spendOnCopy(f.node)
 	}
 }
 
@@ -70,30 +70,42 @@ func (b *builder) startFormatting(t *tag) {
 	if b.reopenFormatting(); t.atom == atom.Nobr && b.inScope(atom.Nobr) >= 0 {
 		b.decline(misnested)
 	}
-	sortByKey(t.attrs) // as html.Parse leaves them
-	// The list keeps no more than three that are alike.
-	for i, alike := len(b.formatting)-1, 0; i >= 0 && b.formatting[i].node != nil; i-- {
-		if f := b.formatting[i]; f.element == t.element && slices.Equal(f.node.Attr, t.attrs) {
-			if alike++; alike == 3 {
-				b.formatting = slices.Delete(b.formatting, i, i+1)
-			}
-		}
-	}
+	b.dropFourthAlike(t)
 	b.formatting = append(b.formatting, formatted{b.insert(t).node, t.element})
 }
 
-// sortByKey is an insertion sort, which for a tag's few attributes is much quicker than the library's.
-func sortByKey(attrs []html.Attribute) {
-	for i := 1; i < len(attrs); i++ {
-		for j := i; j > 0; j-- {
-			x, y := &attrs[j-1], &attrs[j]
-			if x.Key[0] < y.Key[0] || x.Key[0] == y.Key[0] && x.Key <= y.Key {
-				break
-			}
-			x.Key, x.Val, y.Key, y.Val = y.Key, y.Val, x.Key, x.Val
+// dropFourthAlike keeps the list from having more than three elements that are alike.
+func (b *builder) dropFourthAlike(t *tag) {
+	const most = 3
+	if len(b.formatting) < most {
+		return
+	}
+	for i, alike := len(b.formatting)-1, 0; i >= 0 && b.formatting[i].node != 0; i-- {
+		f := b.formatting[i]
+		if f.element != t.element || !b.haveEqualAttrs(b.nodes[f.node].span, t.span) {
+			continue
+		}
+		alike++
+		if alike == most {
+			b.formatting = slices.Delete(b.formatting, i, i+1)
 		}
 	}
 }
+
+func (b *builder) haveEqualAttrs(one, other span) bool {
+	if bytes.Equal(b.text(one), b.text(other)) {
+		return true
+	}
+	b.spend(len(b.text(one)) + len(b.text(other)))
+	maker := nodeMaker{tree: b.tree}
+	x, y := maker.attrsOf(one), maker.attrsOf(other)
+	sortByKey(x)
+	sortByKey(y)
+	return slices.Equal(x, y)
+}
+
+// spendOnCopy counts a copy of an element, which will have attributes of its own.
+func (b *builder) spendOnCopy(n nodeID) { b.spend(cloneCost + len(b.text(b.nodes[n].span))/4) }
 
 func (b *builder) endFormatting(t *tag) {
 	i, current := b.lastFormatting(t.element), b.current()
@@ -110,7 +122,7 @@ func (b *builder) endFormatting(t *tag) {
 	}
 }
 
-func (b *builder) listed(n *html.Node) int {
+func (b *builder) listed(n nodeID) int {
 	return slices.IndexFunc(b.formatting, func(f formatted) bool { return f.node == n })
 }
 
@@ -141,8 +153,21 @@ func (b *builder) closeFormatting(e *element) bool {
 
 // passInto moves the block at one depth out of the formatting element at another,
 // and wraps what the block holds in a copy of that element, which takes its place.
+//
+// Nodes that move are added again, so that they come after their new siblings. The block's old
+// node becomes the copy, and so keeps its children.
 func (b *builder) passInto(depth, blockDepth int) {
 	format, block := b.open[depth], b.open[blockDepth]
+	inner := block.node
+	block.node = b.add(b.nodes[inner])
+	b.open[blockDepth] = block
+	if b.form == inner {
+		b.form = block.node
+	}
+	b.nodes[inner] = b.nodes[format.node]
+	b.nodes[inner].parent = block.node
+	b.spendOnCopy(inner)
+
 	moved, neighbour := block.node, format.node
 	for i, passed := blockDepth-1, 1; i > depth; i, passed = i-1, passed+1 {
 		at := b.listed(b.open[i].node)
@@ -153,41 +178,21 @@ func (b *builder) passInto(depth, blockDepth int) {
 		if passed > 3 { // html.Parse departs from the standard
 			b.decline(misnested)
 		}
-		between := b.clone(b.open[i].node)
-		if b.open[i].node, b.formatting[at].node = between, between; moved == block.node {
+		between := b.add(b.nodes[b.open[i].node])
+		b.spendOnCopy(between)
+		b.open[i].node, b.formatting[at].node = between, between
+		if moved == block.node {
 			neighbour = between
 		}
-		adopt(between, moved)
+		b.nodes[moved].parent = between
 		moved = between
 	}
-	adopt(b.open[depth-1].node, moved)
-
-	inner := b.clone(format.node)
-	for block.node.FirstChild != nil {
-		adopt(inner, block.node.FirstChild)
-		b.spend(1)
-	}
-	appendChild(block.node, inner)
+	b.nodes[moved].parent = b.open[depth-1].node
 
 	b.formatting = slices.Insert(b.formatting, b.listed(neighbour)+1, formatted{inner, format.element})
 	at := b.listed(format.node)
 	b.formatting = slices.Delete(b.formatting, at, at+1)
 	copy(b.open[depth:], b.open[depth+1:blockDepth+1])
-	b.open[blockDepth] = opened{inner, format.element, block.mode, block.inP}
+	b.open[blockDepth] = opened{format.element, inner, block.mode, block.inP}
 	b.moved = true
-}
-
-func (b *builder) clone(n *html.Node) *html.Node {
-	b.spend(cloneCost)
-	twin := b.node(html.ElementNode, n.Data)
-	twin.DataAtom, twin.Attr = n.DataAtom, n.Attr
-	b.tree.add(twin)
-	return twin
-}
-
-func adopt(parent, n *html.Node) {
-	if n.Parent != nil {
-		n.Parent.RemoveChild(n)
-	}
-	appendChild(parent, n)
 }

@@ -3,7 +3,6 @@ package dom
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -14,19 +13,20 @@ import (
 
 type doctype struct {
 	source string
-	node   html.Node
+	name   string
+	attrs  []html.Attribute
 	quirks bool
 }
 
 func (b *builder) readDoctype(source []byte) {
 	document := b.current()
 	if document.mode != beforeDoctype {
-		if b.epilogue != nil {
+		if b.epilogue != noNode {
 			b.decline("a doctype after the body")
 		}
 		return
 	}
-	if d := &b.doctype; d.source != string(source) {
+	if b.doctype == nil || b.doctype.source != string(source) {
 		// The library knows which doctypes ask for quirks, in which a table leaves a paragraph open.
 		probe, err := html.Parse(bytes.NewReader(slices.Concat(source, []byte("<p><table>"))))
 		if err != nil {
@@ -34,11 +34,10 @@ func (b *builder) readDoctype(source []byte) {
 			return
 		}
 		read, body := probe.FirstChild, probe.LastChild.LastChild
-		*d = doctype{string(source), html.Node{Data: read.Data, Attr: read.Attr}, body.FirstChild == body.LastChild}
+		b.doctype = &doctype{string(source), read.Data, read.Attr, body.FirstChild == body.LastChild}
 	}
-	n := b.node(html.DoctypeNode, b.doctype.node.Data)
-	n.Attr = slices.Clone(b.doctype.node.Attr)
-	appendChild(document.node, n)
+	b.tree.doctype = b.doctype
+	b.add(flatNode{parent: document.node, name: doctypeName})
 	document.mode, b.quirks = beforeHTML, b.doctype.quirks
 }
 
@@ -70,16 +69,16 @@ func (b *builder) enterPart(part *opened) {
 	}
 }
 
-func (b *builder) textInPrologue(text string) {
+func (b *builder) textInPrologue(text span) {
 	for m := b.current().mode; m < inBody; m = b.current().mode {
-		rest := trimSpace(text)
-		if m != inHeadNoscript || rest == "" {
+		rest := b.skipSpace(text)
+		if m != inHeadNoscript || rest.isEmpty() {
 			if m >= inHead {
-				b.insertText(strings.TrimSuffix(text, rest))
+				b.insertText(span{text.from, rest.from})
 			}
 			text = rest
 		}
-		if text == "" {
+		if text.isEmpty() {
 			return
 		}
 		b.leavePrologue()
@@ -113,6 +112,7 @@ func (b *builder) startInPrologue(t *tag) {
 			b.open = append(b.open, opened{node: b.head, element: unknownElement})
 			b.insertMetadata(t)
 			b.pop()
+			b.moved = true
 		}
 		return
 	}

@@ -1,9 +1,8 @@
 package dom
 
 import (
+	"bytes"
 	"strings"
-
-	"golang.org/x/net/html/atom"
 )
 
 // This file has the builder's rules for inline SVG that is well formed and holds no HTML.
@@ -37,37 +36,30 @@ func byLowerCase(names string) map[string]string {
 }
 
 func (b *builder) startInSVG(t *tag) {
-	if parent := b.current().node.Data; t.traits&notSVG != 0 || parent == "foreignObject" || parent == "title" || parent == "desc" {
+	parent := b.tree.rawName(b.nodes[b.current().node].span)
+	if t.traits&notSVG != 0 || equalFold(parent, "foreignobject") || equalFold(parent, "title") || equalFold(parent, "desc") {
 		b.decline(htmlInSVG)
 		return
-	}
-	if name, ok := svgElements[t.name]; ok {
-		t.name, t.atom = name, atom.Lookup([]byte(name))
 	}
 	b.insertSVG(t)
 }
 
 func (b *builder) insertSVG(t *tag) {
-	if t.repeats && b.page[b.at-len("/>")] == '/' && !t.selfClosing { // html.Parse takes that value's last "/" as closing the tag
-		b.decline("an attribute twice in an <svg>")
-	}
-	for i := range t.attrs {
-		a := &t.attrs[i]
-		if name, ok := svgAttributes[a.Key]; ok {
-			a.Key = name
-		} else if namespaced[a.Key] != "" {
-			a.Namespace, a.Key, _ = strings.Cut(a.Key, ":")
-		}
+	// html.Parse takes the "/" that ends an unquoted value as closing the tag, if it drops that attribute.
+	if !t.selfClosing && b.page[b.at-len("/>")] == '/' {
+		b.decline(`a value that ends in "/" in an <svg>`)
 	}
 	o := b.insert(t)
-	if o.mode, o.node.Namespace = inSVG, "svg"; t.selfClosing {
+	o.mode, b.nodes[o.node].inSVG = inSVG, true
+	if t.selfClosing {
 		b.pop()
 	}
 }
 
 func (b *builder) endInSVG(t *tag) {
+	name := b.tree.rawName(t.span)
 	for i := len(b.open) - 1; b.open[i].mode == inSVG; i-- {
-		if strings.EqualFold(b.open[i].node.Data, t.name) {
+		if bytes.EqualFold(b.tree.rawName(b.nodes[b.open[i].node].span), name) {
 			b.close(i)
 			return
 		}

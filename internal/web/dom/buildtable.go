@@ -1,10 +1,8 @@
 package dom
 
 import (
-	"slices"
 	"strings"
 
-	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
@@ -30,18 +28,19 @@ func (b *builder) startInTable(t *tag) {
 		}
 	case t.atom == atom.Script || t.atom == atom.Style || t.atom == atom.Template:
 		b.insertMetadata(t)
-	case t.atom == atom.Input && slices.ContainsFunc(t.attrs, isHiddenType):
+	case t.atom == atom.Input && b.isHidden(t):
 		b.insertVoid(t)
 	case t.atom != atom.Form:
 		b.decline(strayInTable)
-	case b.form == nil && b.templates == 0:
+	case b.form == 0 && b.templates == 0:
 		b.form = b.insert(t).node
 		b.pop()
 	}
 }
 
-func isHiddenType(a html.Attribute) bool {
-	return a.Key == "type" && strings.EqualFold(a.Val, "hidden")
+func (b *builder) isHidden(input *tag) bool {
+	value, _ := b.tree.rawAttr(&flatNode{span: input.span}, "type")
+	return strings.EqualFold(string(decodedValue(value)), "hidden")
 }
 
 // startTablePart closes or implies parts until the new one has the parent it needs.

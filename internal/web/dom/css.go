@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/net/html"
 
@@ -23,16 +22,13 @@ func CSS(source string) (Selector, error) {
 	if err != nil {
 		return nil, fmt.Errorf("CSS selector %q: %w", source, err)
 	}
-	relative := slices.ContainsFunc(list, func(c *chain) bool { return c.relative })
-	wanted := list.sketches()
+	flat := flatten(list)
 	return func(from Node, yield func(Node) bool) {
-		visit := func(n *html.Node, c *chain) bool { return c.pick(n, yield) }
-		scope := origin{from.n, from.meter}
-		if from.tree != nil && !relative {
-			list.sift(&from.tree.index, wanted, scope, visit)
-		} else {
-			list.search(scope, visit)
+		if from.tree != nil && flat != nil {
+			flat.search(from, yield)
+			return
 		}
+		list.search(origin{from.Unwrap(), from.meter}, func(n *html.Node, c *chain) bool { return c.pick(n, yield) })
 	}, nil
 }
 
@@ -43,7 +39,13 @@ type origin struct {
 }
 
 // A test is one condition on an element.
-type test func(n *html.Node, scope origin) bool
+type test struct {
+	holds func(n *html.Node, scope origin) bool
+	// key is set if the test needs the element to have this attribute, and looks at nothing else.
+	key string
+	// anyValue says that it is enough to have the attribute.
+	anyValue bool
+}
 
 // A step is a compound selector, with the combinator that joins it to the step before.
 type step struct {
@@ -69,39 +71,7 @@ type chain struct {
 
 type chains []*chain
 
-func isScope(n *html.Node, scope origin) bool { return n == scope.node }
-
-// sketches marks those of the names that a match can have.
-func (list chains) sketches() *[256]bool {
-	var wanted [256]bool
-	for _, c := range list {
-		if name := c.steps[len(c.steps)-1].name; name != "" && utf8.RuneCountInString(name) == len(name) {
-			wanted[sketch(name)] = true
-			continue
-		}
-		for i := range wanted {
-			wanted[i] = true
-		}
-	}
-	return &wanted
-}
-
-// sift is search over an index of all the scope's descendant elements.
-func (list chains) sift(all *index, wanted *[256]bool, scope origin, visit func(*html.Node, *chain) bool) {
-	for i, sketch := range all.sketches {
-		if !wanted[sketch] {
-			continue
-		}
-		for _, c := range list {
-			if n := all.elements[i]; c.match(len(c.steps)-1, n, scope) == matched {
-				if !visit(n, c) {
-					return
-				}
-				break
-			}
-		}
-	}
-}
+var isScope = test{holds: func(n *html.Node, scope origin) bool { return n == scope.node }}
 
 // search visits each element that a chain matches, until visit returns false.
 func (list chains) search(scope origin, visit func(*html.Node, *chain) bool) {
@@ -186,8 +156,8 @@ func (c *chain) match(i int, n *html.Node, scope origin) verdict {
 		return notHere
 	}
 	scope.meter.Check()
-	for _, holds := range c.steps[i].tests {
-		if !holds(n, scope) {
+	for _, t := range c.steps[i].tests {
+		if !t.holds(n, scope) {
 			return notHere
 		}
 	}

@@ -92,7 +92,7 @@ func (p *cssParser) chain(relative bool) (*chain, error) {
 		case bare && s.combinator == ' ': // "p ::text" takes in the text of p itself
 			outer := &chain{steps: c.steps, relative: c.relative}
 			inner := &chain{steps: append(slices.Clone(c.steps), s), relative: c.relative}
-			c.steps, c.relative, s.tests = nil, false, []test{chains{outer, inner}.matches}
+			c.steps, c.relative, s.tests = nil, false, []test{{holds: chains{outer, inner}.matches}}
 		}
 		c.steps = append(c.steps, s)
 		before := p.rest
@@ -152,14 +152,14 @@ func (p *cssParser) simple() (test, error) {
 	if p.at("[") {
 		source, err := p.enclosed('[', ']')
 		if err != nil {
-			return nil, err
+			return test{}, err
 		}
 		return attributeTest(source)
 	}
 	p.rest = p.rest[1:]
 	name := strings.ToLower(p.take(cssName))
 	if name == "" {
-		return nil, fmt.Errorf("a name must follow %q", began[:1])
+		return test{}, fmt.Errorf("a name must follow %q", began[:1])
 	}
 	if began[0] == ':' {
 		switch {
@@ -170,7 +170,7 @@ func (p *cssParser) simple() (test, error) {
 		case p.at("("):
 			inside, err := p.enclosed('(', ')')
 			if err != nil {
-				return nil, err
+				return test{}, err
 			}
 			if formula, of, ok := strings.Cut(inside, " of "); ok && (name == "nth-child" || name == "nth-last-child") {
 				return p.nthOf(formula+")", of, name == "nth-last-child")
@@ -181,9 +181,10 @@ func (p *cssParser) simple() (test, error) {
 	sel, err := cascadia.Parse(source)
 	if class := source[1:]; source[0] == '.' && !strings.Contains(class, `\`) {
 		// Most elements are ruled out without splitting a list of classes.
-		return func(n *html.Node, _ origin) bool { return mentions(n, class) && sel.Match(n) }, err
+		return test{key: "class", holds: func(n *html.Node, _ origin) bool { return mentions(n, class) && sel.Match(n) }}, err
 	}
-	return func(n *html.Node, _ origin) bool { return sel.Match(n) }, err
+	key := map[byte]string{'.': "class", '#': "id"}[source[0]]
+	return test{key: key, holds: func(n *html.Node, _ origin) bool { return sel.Match(n) }}, err
 }
 
 func mentions(n *html.Node, class string) bool {
@@ -201,7 +202,7 @@ func attributeTest(source string) (test, error) {
 	sel, err := cascadia.Parse(source)
 	key := source[1 : len(source)-1]
 	asksForKey := strings.Trim(key, "abcdefghijklmnopqrstuvwxyz-") == "" // as "[href]" does
-	return func(n *html.Node, _ origin) bool {
+	return test{key: requiredKey(source), anyValue: asksForKey, holds: func(n *html.Node, _ origin) bool {
 		if n.Namespace == "" && asksForKey {
 			return hasKey(n.Attr, key)
 		}
@@ -213,36 +214,46 @@ func attributeTest(source string) (test, error) {
 			lowered.Attr[i].Key = strings.ToLower(a.Key)
 		}
 		return sel.Match(&lowered)
-	}, err
+	}}, err
+}
+
+var plainAttributeTest = regexp.MustCompile(`^\[([a-zA-Z][\w-]*)(?:\]|[~|^$*]?=)`)
+
+// requiredKey returns the attribute without which an attribute selector cannot match, or "".
+func requiredKey(source string) string {
+	if parts := plainAttributeTest.FindStringSubmatch(source); parts != nil {
+		return lowered(parts[1])
+	}
+	return ""
 }
 
 func (p *cssParser) logical(name string) (test, error) {
 	if !p.eat("(") {
-		return nil, fmt.Errorf(":%s needs a selector in parentheses", name)
+		return test{}, fmt.Errorf(":%s needs a selector in parentheses", name)
 	}
 	list, err := p.list(name == "has")
 	if err != nil {
-		return nil, err
+		return test{}, err
 	}
 	if !p.eat(")") {
-		return nil, p.unexpected()
+		return test{}, p.unexpected()
 	}
 	if name != "has" {
-		return func(n *html.Node, scope origin) bool { return list.matches(n, scope) != (name == "not") }, nil
+		return test{holds: func(n *html.Node, scope origin) bool { return list.matches(n, scope) != (name == "not") }}, nil
 	}
 	for _, c := range list {
 		if !c.relative {
 			c.relative, c.steps = true, slices.Insert(c.steps, 0, step{tests: []test{isScope}})
 		}
 	}
-	return func(n *html.Node, scope origin) (found bool) {
+	return test{holds: func(n *html.Node, scope origin) (found bool) {
 		scope.meter.Check()
 		list.search(origin{n, scope.meter}, func(*html.Node, *chain) bool {
 			found = true
 			return false
 		})
 		return found
-	}, nil
+	}}, nil
 }
 
 var nthFormula = regexp.MustCompile(`^\((?:([+-]?\d*)n)?([+-]?\d+)?\)$`)
@@ -252,7 +263,7 @@ func (p *cssParser) nthOf(formula, of string, fromEnd bool) (test, error) {
 	formula = strings.NewReplacer(" ", "", "odd", "2n+1", "even", "2n").Replace(strings.ToLower(formula))
 	parts := nthFormula.FindStringSubmatch(formula)
 	if parts == nil {
-		return nil, fmt.Errorf("%s is not of the form An+B", formula)
+		return test{}, fmt.Errorf("%s is not of the form An+B", formula)
 	}
 	a, err := strconv.Atoi(parts[1])
 	if err != nil && strings.Contains(formula, "n") {
@@ -264,7 +275,7 @@ func (p *cssParser) nthOf(formula, of string, fromEnd bool) (test, error) {
 	if err == nil && inner.rest != ")" {
 		err = inner.unexpected()
 	}
-	return func(n *html.Node, scope origin) bool {
+	return test{holds: func(n *html.Node, scope origin) bool {
 		if !list.matches(n, scope) {
 			return false
 		}
@@ -280,7 +291,7 @@ func (p *cssParser) nthOf(formula, of string, fromEnd bool) (test, error) {
 			}
 		}
 		return offset == 0 || a != 0 && offset%a == 0 && offset/a > 0
-	}, err
+	}}, err
 }
 
 // enclosed reads from an opening bracket to the one that closes it.

@@ -1,6 +1,7 @@
 package dom
 
 import (
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html/atom"
@@ -9,13 +10,13 @@ import (
 // An element is what HTML's tree construction says of the tags of one name.
 type element struct {
 	name string
-	key  uint64
-	// endTag is "/name>" in the high bytes of a word, if that fits and the tag just closes a
-	// current node of its name.
-	endTag uint64
-	atom   atom.Atom
-	kind   kind
-	traits trait
+	// endTag is "/name>" in the bytes of a word that the mask has, if that fits and the tag just
+	// closes a current node of its name. Otherwise no masked word equals it.
+	endTag, endTagMask uint64
+	atom               atom.Atom
+	id                 nameID
+	kind               kind
+	traits             trait
 }
 
 // A kind chooses the rules for a start tag and an end tag.
@@ -47,23 +48,44 @@ const (
 	notSVG                     // it ends an <svg> that was left open
 )
 
-var unknownElement = &element{}
+// A nameID stands for the name of an element, or for the type of another node.
+type nameID uint8
+
+const (
+	documentName nameID = iota
+	doctypeName
+	commentName
+	textName
+	rawTextName // text that has no character references
+	unknownName // of an element that is not in the table. Those that are come after it.
+)
+
+func (id nameID) isText() bool { return id == textName || id == rawTextName }
+
+var unknownElement = &element{id: unknownName, endTag: 1}
 
 const elementSlots = 512
 
-// elementTable is addressed by slotOf, with linear probing. It is a quarter full.
-var elementTable = func() (table [elementSlots]*element) {
+type elementSlot struct {
+	key uint64
+	*element
+}
+
+// elements is addressed by nameID. elementTable is addressed by slotOf, with linear probing,
+// and is a quarter full.
+var elements, elementTable = func() (byID []*element, table [elementSlots]elementSlot) {
+	byID = slices.Repeat([]*element{unknownElement}, int(unknownName)+1)
 	add := func(k kind, traits trait, names string) {
 		for name := range strings.FieldsSeq(names) {
 			slot := slotOf(keyOf(name))
-			for table[slot] != nil {
+			for table[slot].element != nil {
 				slot = (slot + 1) % elementSlots
 			}
-			e := &element{name: name, key: keyOf(name), atom: atom.Lookup([]byte(name)), kind: k, traits: traits}
+			e := &element{name: name, endTag: 1, atom: atom.Lookup([]byte(name)), id: nameID(len(byID)), kind: k, traits: traits} //nolint:gosec // there are about 130
 			if end := "/" + name + ">"; k <= formatting && len(end) <= 8 {
-				e.endTag = keyOf(end) << (64 - 8*len(end))
+				e.endTag, e.endTagMask = keyOf(end), 1<<(8*len(end))-1
 			}
-			table[slot] = e
+			byID, table[slot] = append(byID, e), elementSlot{keyOf(name), e}
 		}
 	}
 	add(inline, notSVG, "span sub sup var ruby")
@@ -94,7 +116,7 @@ var elementTable = func() (table [elementSlots]*element) {
 	add(peculiar, implied, "option optgroup rb rp rt rtc")
 	add(peculiar, 0, "svg")
 	add(beyond, 0, "frameset image math plaintext")
-	return table
+	return byID, table
 }()
 
 // slotOf hashes a key, which is the first eight bytes of a name.
@@ -109,8 +131,8 @@ func keyOf(name string) (key uint64) {
 
 // elementNamed looks up a name in lower case.
 func elementNamed(name string) *element {
-	for slot := slotOf(keyOf(name)); elementTable[slot] != nil; slot = (slot + 1) % elementSlots {
-		if e := elementTable[slot]; e.name == name {
+	for slot := slotOf(keyOf(name)); elementTable[slot].element != nil; slot = (slot + 1) % elementSlots {
+		if e := elementTable[slot].element; e.name == name {
 			return e
 		}
 	}

@@ -87,7 +87,7 @@ func (s *pairSet) nextBlockPortable(b []byte, i int) (block int, found uint64) {
 }
 
 // angles returns a bit for each "<" among the first eight bytes of b.
-func angles(b []byte) uint64 { return equalBytes(b, '<') * 0x0002040810204081 >> 56 }
+func angles(b []byte) uint64 { return uint64(packed(equalBytes(b, '<'))) }
 
 // leap goes from i, which is in text, to the next tag that the scanner must read. Every tag
 // must then be read up to doubted. On the way it takes the links that start as most do, and
@@ -161,7 +161,10 @@ func mayBeQuoted(b []byte, from int, quote byte) bool {
 }
 
 // A rareByte remembers where a byte comes next, so that a page is searched for it only once.
-type rareByte struct{ after int } // the offset after it
+type rareByte struct {
+	from  int // where the last search began
+	after int // the offset after the byte
+}
 
 // within reports whether there is a c in b[from:to]. Calls must go forward.
 func (r *rareByte) within(b []byte, c byte, from, to int) bool {
@@ -172,7 +175,7 @@ func (r *rareByte) within(b []byte, c byte, from, to int) bool {
 }
 
 func (r *rareByte) find(b []byte, c byte, from int) {
-	r.after = len(b) + 1
+	r.from, r.after = from, len(b)+1
 	if n := bytes.IndexByte(b[from:], c); n >= 0 {
 		r.after = from + n + 1
 	}

@@ -28,7 +28,7 @@ func MetaCharsets(page []byte) iter.Seq[string] {
 				nameEnd := skipTo(b, i+1, endsName)
 				name := b[i:nameEnd]
 				if !equalFold(name, "meta") {
-					i, _ = readAttrs(b, nameEnd, nil)
+					i = skipAttrs(b, nameEnd)
 					if inBody = inBody || !staysInHead(name); i >= 0 && equalFold(name, "script") {
 						if end := skipScript(b, i); end > prescanLen {
 							i = end
@@ -36,8 +36,8 @@ func MetaCharsets(page []byte) iter.Seq[string] {
 					}
 					continue
 				}
-				attrs = attrs[:0]
-				if i, _ = readAttrs(b, nameEnd, &attrs); i >= 0 {
+				attrs, i, _ = readAttrs(b, nameEnd, attrs[:0])
+				if i >= 0 {
 					if label := metaCharset(attrs); len(label) > 0 && !yield(string(label)) {
 						return
 					}

@@ -7,10 +7,26 @@ import (
 	"golang.org/x/net/html"
 )
 
-// decodeCommon replaces the commonest character references in text, in place. It
+// decoded returns a text with its character references replaced. One that has none is not copied.
+func decoded(text []byte) string {
+	if bytes.IndexByte(text, '&') < 0 {
+		return frozen(text)
+	}
+	return frozen(appendDecoded(make([]byte, 0, len(text)), text))
+}
+
+func appendDecoded(to, text []byte) []byte {
+	to, rest := appendCommon(to, text)
+	if len(rest) == 0 {
+		return to
+	}
+	return append(to, html.UnescapeString(frozen(rest))...)
+}
+
+// appendCommon appends text with the commonest character references replaced. It
 // stops at the first "&" of any other kind, where rest begins.
-func decodeCommon(text []byte) (done, rest []byte) {
-	done, rest = text[:0], text
+func appendCommon(to, text []byte) (done, rest []byte) {
+	done, rest = to, text
 	for {
 		i := bytes.IndexByte(rest, '&')
 		if i < 0 {
@@ -25,7 +41,7 @@ func decodeCommon(text []byte) (done, rest []byte) {
 		if r == 0 {
 			return done, rest
 		}
-		done, rest = utf8.AppendRune(done, r), rest[end+1:] // no longer than the reference
+		done, rest = utf8.AppendRune(done, r), rest[end+1:]
 	}
 }
 
@@ -65,7 +81,7 @@ func decodeAttr(value []byte) []byte {
 	if onlyAmps(value) {
 		return bytes.ReplaceAll(value, []byte("&amp;"), []byte("&"))
 	}
-	done, rest := decodeCommon(bytes.Clone(value)) // enough for JSON, which makes the longest values
+	done, rest := appendCommon(make([]byte, 0, len(value)), value) // enough for JSON, which makes the longest values
 	if rest == nil && bytes.IndexByte(value, 0) < 0 {
 		return done
 	}
@@ -74,6 +90,14 @@ func decodeAttr(value []byte) []byte {
 	z.Next()
 	_, decoded, _ := z.TagAttr()
 	return decoded
+}
+
+// decodedValue is decodeAttr for a page that has no NUL.
+func decodedValue(value []byte) []byte {
+	if bytes.IndexByte(value, '&') < 0 {
+		return value
+	}
+	return decodeAttr(value)
 }
 
 // onlyAmps reports whether each "&" starts "&amp;" or a query's "&name=".

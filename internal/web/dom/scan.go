@@ -3,8 +3,6 @@ package dom
 import (
 	"bytes"
 	"strings"
-
-	"golang.org/x/net/html"
 )
 
 // MaxLinks is how many distinct links a page may have.
@@ -25,7 +23,7 @@ type Outline struct {
 // Scripting counts as off, so <noscript> holds markup. The links are parts of
 // text, and are valid only while it does not change.
 func Scan(text []byte) Outline {
-	s := scanner{links: NewLinkSet(), stop: len(text), attrs: make([]rawAttr, 0, 8)}
+	s := scanner{links: NewLinkSet(), stop: len(text)}
 	defer s.links.Release()
 	s.run(text)
 	s.out.Links = append([]string(nil), s.links.refs...)
@@ -35,7 +33,7 @@ func Scan(text []byte) Outline {
 // ScanDirectives is Scan for Base, NoFollow and Referrer alone. It reads no further than the
 // last tag that could set one, which is seldom past the head.
 func ScanDirectives(text []byte) Outline {
-	s := scanner{stop: lastDirective(text), attrs: make([]rawAttr, 0, 8)}
+	s := scanner{stop: lastDirective(text), hasTitle: true}
 	s.run(text)
 	return Outline{Base: s.out.Base, NoFollow: s.out.NoFollow, Referrer: s.out.Referrer}
 }
@@ -53,7 +51,6 @@ func lastDirective(b []byte) (end int) {
 type scanner struct {
 	out               Outline
 	links             *LinkSet // nil if they are not wanted
-	attrs             []rawAttr
 	hasTitle, hasBase bool
 	stop              int // no tag is read that starts later
 	svg, template     int // how many of each are open
@@ -124,13 +121,12 @@ func (s *scanner) startTag(b []byte, i int) int {
 	if name == "" {
 		return skipAttrs(b, nameEnd)
 	}
-	s.attrs = s.attrs[:0]
-	end, selfClosing := readAttrs(b, nameEnd, &s.attrs)
+	attrs, end, selfClosing := readAttrs(b, nameEnd, make([]rawAttr, 0, 6))
 	if end < 0 {
 		return end
 	}
 	if s.template == 0 {
-		s.element(name)
+		s.element(name, attrs)
 	}
 	if selfClosing && (s.svg > 0 || name == "svg") {
 		return end // only foreign elements close themselves
@@ -147,7 +143,7 @@ func (s *scanner) startTag(b []byte, i int) int {
 	case "title":
 		textEnd := skipRawText(b, end, name)
 		if !s.hasTitle && s.svg == 0 && s.template == 0 {
-			title := html.UnescapeString(strings.ReplaceAll(string(b[end:textEnd]), "\x00", "\uFFFD"))
+			title := strings.ReplaceAll(decoded(b[end:textEnd]), "\x00", "\uFFFD")
 			s.hasTitle, s.out.Title = true, collapse(title, isHTMLSpace)
 		}
 		return textEnd
@@ -157,42 +153,42 @@ func (s *scanner) startTag(b []byte, i int) int {
 	return end
 }
 
-// element takes what the outline needs from the attributes just read.
-func (s *scanner) element(name string) {
+// element takes what the outline needs from a tag's attributes.
+func (s *scanner) element(name string, attrs []rawAttr) {
 	switch name {
 	case "a", "area":
-		if href, ok := s.attr("href"); ok {
+		if href, ok := attrValue(attrs, "href"); ok {
 			s.link(href)
 		}
 	case "frame", "iframe":
-		if src, ok := s.attr("src"); ok {
+		if src, ok := attrValue(attrs, "src"); ok {
 			s.link(src)
 		}
 	case "base":
-		if href, ok := s.attr("href"); ok && !s.hasBase {
+		if href, ok := attrValue(attrs, "href"); ok && !s.hasBase {
 			s.hasBase, s.out.Base = true, string(href)
 		}
 	case "meta":
-		s.meta()
+		s.meta(attrs)
 	}
 }
 
-func (s *scanner) meta() {
-	content, _ := rawValue(s.attrs, "content") // few need it decoded
-	if name, _ := s.attr("name"); equalFold(name, "robots") || equalFold(name, "trawl") {
+func (s *scanner) meta(attrs []rawAttr) {
+	content, _ := rawValue(attrs, "content") // few need it decoded
+	if name, _ := attrValue(attrs, "name"); equalFold(name, "robots") || equalFold(name, "trawl") {
 		s.out.NoFollow = s.out.NoFollow || SaysNoFollow(string(decodeAttr(content)))
 	} else if equalFold(name, "referrer") {
 		s.out.Referrer = string(decodeAttr(content))
 	}
-	if equiv, _ := s.attr("http-equiv"); equalFold(equiv, "refresh") {
+	if equiv, _ := attrValue(attrs, "http-equiv"); equalFold(equiv, "refresh") {
 		if target := refreshTarget(decodeAttr(content)); len(target) > 0 {
 			s.link(target)
 		}
 	}
 }
 
-func (s *scanner) attr(key string) ([]byte, bool) {
-	value, ok := rawValue(s.attrs, key)
+func attrValue(attrs []rawAttr, key string) ([]byte, bool) {
+	value, ok := rawValue(attrs, key)
 	if !ok {
 		return nil, false
 	}

@@ -94,12 +94,12 @@ func tokenized(page []byte) Outline {
 		case html.EndTagToken:
 			s.endTag([]byte(token.Data+">"), 0)
 		case html.StartTagToken, html.SelfClosingTagToken:
-			s.attrs = nil
+			var attrs []rawAttr
 			for _, a := range token.Attr {
-				s.attrs = append(s.attrs, rawAttr{[]byte(a.Key), []byte(strings.ReplaceAll(a.Val, "&", "&amp;"))})
+				attrs = append(attrs, rawAttr{[]byte(a.Key), []byte(strings.ReplaceAll(a.Val, "&", "&amp;"))})
 			}
 			if s.template == 0 {
-				s.element(token.Data)
+				s.element(token.Data, attrs)
 			}
 			switch {
 			case token.Data == "noscript", kind == html.SelfClosingTagToken && (s.svg > 0 || token.Data == "svg"):

@@ -56,3 +56,6 @@ func equalBytes(b []byte, c byte) uint64 {
 	differs := binary.LittleEndian.Uint64(b) ^ uint64(c)*each
 	return ^((differs&(0x7f*each) + 0x7f*each) | differs) & (0x80 * each)
 }
+
+// packed makes a bit of each byte in a result of equalBytes.
+func packed(found uint64) byte { return byte(found * 0x0002040810204081 >> 56) }

@@ -26,3 +26,14 @@ func indexAVX2(b *byte, from, to int, byLowBits *[16]byte) int
 
 //go:noescape
 func lastOfAVX2(b *byte, from, to int, one, other byte) int
+
+func (m *marks) setBlocks(blocks []byte, at int) {
+	if cpu.X86.HasAVX2 {
+		setMarksAVX2(blocks, &m.opens[at], &m.stops[at], &m.quotes[at])
+	} else {
+		m.setBlocksPortable(blocks, at)
+	}
+}
+
+//go:noescape
+func setMarksAVX2(blocks []byte, opens, stops, quotes *byte)

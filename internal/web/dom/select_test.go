@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/andybalholm/cascadia"
+	"golang.org/x/net/html"
 )
 
 const selectable = `<!doctype html><title>T</title>
@@ -81,12 +82,12 @@ func TestCSSAgreesWithCascadia(t *testing.T) {
 			for _, c := range simple[:4] {
 				for _, joints := range []string{"  ", " >", "> ", ">>", "+ ", "~>", " +", ">~", "~~", "+~"} {
 					source := a + joints[:1] + b + joints[1:] + c
-					var want []Node
-					for _, n := range cascadia.MustCompile(source).MatchAll(root.n) {
-						want = append(want, Node{n: n})
-					}
-					if got := MustCSS(source).All(root); !slices.Equal(got, want) {
-						t.Fatalf("%s gives %q, want %q", source, textsOf(got), textsOf(want))
+					want := cascadia.MustCompile(source).MatchAll(root.Unwrap())
+					for _, from := range []Node{root, Wrap(root.Unwrap())} {
+						got := MustCSS(source).All(from)
+						if !slices.EqualFunc(got, want, func(n Node, linked *html.Node) bool { return n.Unwrap() == linked }) {
+							t.Fatalf("%s gives %q, want %d matches", source, textsOf(got), len(want))
+						}
 					}
 				}
 			}

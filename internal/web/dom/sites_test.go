@@ -117,6 +117,8 @@ func BenchmarkTree(b *testing.B) {
 		{"html.Parse", func(page []byte) { _, _ = html.Parse(bytes.NewReader(page)) }},
 		{"kept", func(page []byte) { _, _ = Parse(page) }},
 		{"released", func(page []byte) { root, _ := Parse(page); root.Release() }},
+		{"borrowed", func(page []byte) { root, _ := Parser{Borrow: true}.Parse(page); root.Release() }},
+		{"linked", func(page []byte) { root, _ := Parse(page); root.Unwrap(); root.Release() }},
 		{"scan", func(page []byte) { Scan(page) }},
 	} {
 		b.Run(way.name, func(b *testing.B) {

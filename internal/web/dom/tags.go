@@ -1,6 +1,10 @@
 package dom
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+	"unsafe"
+)
 
 // This file holds the parts of the HTML tokenizer that say where a tag, a
 // comment or a run of raw text ends. Each function takes the text and an
@@ -38,6 +42,16 @@ func equalFold(b []byte, word string) bool {
 		}
 	}
 	return true
+}
+
+// isKey reports whether a name as it is written is key, in any letter case.
+func isKey(name []byte, key string) bool {
+	return len(name) == len(key) && (string(name) == key || strings.EqualFold(frozen(name), key))
+}
+
+// frozen makes a string of bytes that are not written while it is in use.
+func frozen(part []byte) string {
+	return unsafe.String(unsafe.SliceData(part), len(part))
 }
 
 // sketch is a byte that tells most names apart. It takes no account of ASCII case.
@@ -85,43 +99,66 @@ func matters(key []byte, kept []rawAttr) bool {
 }
 
 // readAttrs reads from the end of a tag's name to the end of the tag, and
-// appends the attributes to *attrs unless that is nil. The end is -1 if the
+// appends the attributes to attrs unless that is nil. The end is -1 if the
 // text ends first, in which case there is no tag.
-func readAttrs(b []byte, i int, attrs *[]rawAttr) (end int, selfClosing bool) {
-	for i < len(b) {
+func readAttrs(b []byte, i int, attrs []rawAttr) (_ []rawAttr, end int, selfClosing bool) {
+	for i >= 0 && i < len(b) {
 		c := b[i]
 		if c == '>' {
-			return i + 1, selfClosing
+			return attrs, i + 1, selfClosing
 		}
 		selfClosing = c == '/'
 		if class[c]&endsName != 0 {
 			i++
 			continue
 		}
-		keyStart, keyEnd := i, skipTo(b, i+1, endsKey)
-		i = skipSpace(b, keyEnd)
-		valueStart, valueEnd := i, i
-		if i < len(b) && b[i] == '=' {
-			if i = skipSpace(b, i+1); i == len(b) {
-				break
-			}
-			if quote := b[i]; quote == '"' || quote == '\'' {
-				n := bytes.IndexByte(b[i+1:], quote)
-				if n < 0 {
-					break
-				}
-				valueStart, valueEnd = i+1, i+1+n
-				i = valueEnd + 1
-			} else {
-				valueStart, valueEnd = i, skipTo(b, i, endsBare)
-				i = valueEnd
-			}
-		}
-		if attrs != nil && (len(*attrs) < manyAttrs || matters(b[keyStart:keyEnd], (*attrs)[manyAttrs:])) {
-			*attrs = append(*attrs, rawAttr{b[keyStart:keyEnd], b[valueStart:valueEnd]})
+		var key, value []byte
+		key, value, i = readAttr(b, i)
+		if attrs != nil && (len(attrs) < manyAttrs || matters(key, attrs[manyAttrs:])) {
+			attrs = append(attrs, rawAttr{key, value})
 		}
 	}
-	return -1, false
+	return attrs, -1, false
+}
+
+// readAttr reads the attribute that starts at i. The end is -1 if the text ends in its value.
+func readAttr(b []byte, i int) (key, value []byte, end int) {
+	end = skipTo(b, i+1, endsKey)
+	key = b[i:end]
+	i = skipSpace(b, end)
+	if i == len(b) || b[i] != '=' {
+		return key, nil, i
+	}
+	i = skipSpace(b, i+1)
+	if i == len(b) {
+		return nil, nil, -1
+	}
+	quote := b[i]
+	if quote != '"' && quote != '\'' {
+		end = skipTo(b, i, endsBare)
+		return key, b[i:end], end
+	}
+	n := bytes.IndexByte(b[i+1:], quote)
+	if n < 0 {
+		return nil, nil, -1
+	}
+	return key, b[i+1 : i+1+n], i + n + 2
+}
+
+// findAttr returns the first value for a key, as it is written, in a whole tag whose name ends at i.
+func findAttr(tag []byte, i int, key string) ([]byte, bool) {
+	for i < len(tag) {
+		if class[tag[i]]&endsName != 0 {
+			i++
+			continue
+		}
+		name, value, next := readAttr(tag, i)
+		if isKey(name, key) {
+			return value, true
+		}
+		i = next
+	}
+	return nil, false
 }
 
 // skipAttrs returns the end that readAttrs does.
@@ -129,7 +166,7 @@ func skipAttrs(b []byte, i int) int {
 	if i < len(b) && b[i] == '>' {
 		return i + 1
 	}
-	end, _ := readAttrs(b, i, nil)
+	_, end, _ := readAttrs(b, i, nil)
 	return end
 }
 

@@ -18,8 +18,10 @@ import (
 
 // Node is a document, an element, or a string that XPath selected.
 type Node struct {
+	// It is either n, or a node of a flat tree.
 	n     *html.Node
-	tree  *slabTree // of a document that build made
+	tree  *flatTree
+	id    nodeID
 	meter *work.Meter
 }
 
@@ -31,6 +33,9 @@ func (n Node) Metered(meter *work.Meter) Node {
 
 // Root returns the top of the node's tree.
 func (n Node) Root() Node {
+	if n.tree != nil {
+		return Node{tree: n.tree}
+	}
 	root := n.n
 	for root.Parent != nil {
 		root = root.Parent
@@ -39,7 +44,11 @@ func (n Node) Root() Node {
 }
 
 // A Parser builds trees until its meter stops it.
-type Parser struct{ Meter *work.Meter }
+type Parser struct {
+	Meter *work.Meter
+	// Borrow saves a copy of the page, whose text must then not change until the tree is released.
+	Borrow bool
+}
 
 // meteredReader gives html.Parse a page in small parts, and ends it with an error once
 // the meter says so.
@@ -69,7 +78,7 @@ func Parse(text []byte) (Node, error) { return Parser{}.Parse(text) }
 // Parse builds the tree of a page, as the function [Parse] does.
 func (p Parser) Parse(text []byte) (Node, error) {
 	if fastHTML() {
-		if root, declined := build(text); declined == "" {
+		if root, declined := build(text, p.Borrow); declined == "" {
 			return root, nil
 		}
 	}
@@ -94,7 +103,12 @@ func (n Node) Release() {
 
 // Unwrap returns the node as x/net/html has it. Once the tree has been changed
 // through it, selectors must not be used.
-func (n Node) Unwrap() *html.Node { return n.n }
+func (n Node) Unwrap() *html.Node {
+	if n.tree != nil {
+		return n.tree.linkedNode(n.id)
+	}
+	return n.n
+}
 
 // ParseFragment builds a document of a piece of HTML, as a <template> holds it:
 // nothing is put around it, and table rows need no table.
@@ -123,7 +137,7 @@ func attrNode(name, value string) Node {
 
 // AttrName returns the name of the attribute that a selector gave, or "" if the node is none.
 func (n Node) AttrName() string {
-	if n.n.Type != html.TextNode || n.n.Attr == nil {
+	if n.tree != nil || n.n.Type != html.TextNode || n.n.Attr == nil {
 		return ""
 	}
 	return n.n.Attr[0].Val
@@ -131,20 +145,32 @@ func (n Node) AttrName() string {
 
 // Name returns an element's name, or "" if the node is no element.
 func (n Node) Name() string {
-	if n.n.Type != html.ElementNode {
-		return ""
+	switch {
+	case n.tree != nil && n.id != 0:
+		name, _ := n.tree.name(&n.tree.nodes[n.id])
+		return name
+	case n.tree == nil && n.n.Type == html.ElementNode:
+		return n.n.Data
 	}
-	return n.n.Data
+	return ""
 }
 
 // IsDocument reports whether the node is the root of its tree.
-func (n Node) IsDocument() bool { return n.n.Type == html.DocumentNode }
+func (n Node) IsDocument() bool {
+	if n.tree != nil {
+		return n.id == 0
+	}
+	return n.n.Type == html.DocumentNode
+}
 
 // IsXML reports whether the node is an element or the root of an XML document.
-func (n Node) IsXML() bool { return n.n.Namespace == xmlNamespace }
+func (n Node) IsXML() bool { return n.tree == nil && n.n.Namespace == xmlNamespace }
 
 // Attr returns the value of an attribute, and whether the node has it.
 func (n Node) Attr(name string) (string, bool) {
+	if n.tree != nil {
+		return n.tree.attr(n.id, name)
+	}
 	for _, a := range n.n.Attr {
 		if len(a.Key) == len(name) && (a.Key == name || strings.EqualFold(a.Key, name)) {
 			return a.Val, true
@@ -160,7 +186,7 @@ func (n Node) HTML() string {
 		renderXML(&markup, n.n)
 		return markup.String()
 	}
-	_ = html.Render(&markup, n.n) // a parsed tree renders, and a Builder takes any write
+	_ = html.Render(&markup, n.Unwrap()) // a parsed tree renders, and a Builder takes any write
 	return markup.String()
 }
 

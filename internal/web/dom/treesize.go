@@ -27,7 +27,7 @@ func checkTree(b []byte) error {
 			e.size, i = e.size+1, skipComment(b, i+len("!--"))
 		} else if isLetter(b[i]) {
 			start, nameEnd := i, skipTo(b, i, endsName)
-			if i, _ = readAttrs(b, nameEnd, nil); i < 0 {
+			if i = skipAttrs(b, nameEnd); i < 0 {
 				return nil
 			}
 			e.tag(b[start:nameEnd], b[start:i], closing)

@@ -77,7 +77,7 @@ func closesTooMuch(source string) bool {
 
 func evaluate(expr *xpath.Expr, from Node, unordered bool) (found []Node) {
 	var text string
-	switch value := expr.Evaluate(&cursor{place{node: from.n}, from.meter}).(type) {
+	switch value := expr.Evaluate(&cursor{place{node: from.Unwrap()}, from.meter}).(type) {
 	case *xpath.NodeIterator:
 		var places []place
 		seen := map[place]bool{}
