@@ -305,22 +305,29 @@ func (w *way) convert(p *page, m match) (any, error) {
 func (p *page) ref(m match, orText bool) string {
 	m.node = m.holder("href", "src")
 	if m.isNode() && m.node.Name() != "" {
-		if name := m.node.Name(); (name == "img" || name == "source") && !m.node.IsXML() {
-			return dom.ImageSource(func(name string) string {
-				value, _ := m.node.Attr(name)
-				return value
-			})
-		}
-		for _, attr := range []string{"href", "src"} {
-			if ref, ok := m.node.Attr(attr); ok {
-				return strings.TrimSpace(ref)
-			}
+		if ref, ok := elementRef(m.node); ok {
+			return ref
 		}
 		if !orText && !m.node.IsXML() {
 			return ""
 		}
 	}
 	return strings.TrimSpace(p.textAs(m, "url"))
+}
+
+// elementRef returns the link in an element's attributes, if it has one.
+func elementRef(n dom.Node) (string, bool) {
+	if name := n.Name(); (name == "img" || name == "source") && !n.IsXML() {
+		return dom.ImageSource(func(name string) string {
+			value, _ := n.Attr(name)
+			return value
+		}), true
+	}
+	ref, ok := n.Attr("href")
+	if !ok {
+		ref, ok = n.Attr("src")
+	}
+	return strings.TrimSpace(ref), ok
 }
 
 // absolute returns the URL of a match, which keeps its fragment.

@@ -90,7 +90,7 @@ func (c *fieldCompiler) requestRule(n *node, path string) *followRule {
 		labels = append(labels, "url "+url.Text)
 	case r.search != nil, r.in != nil, r.regex != nil:
 	case r.pattern != nil:
-		r.search = inMarkup(dom.MustCSS("a[href], area[href], frame[src], iframe[src]"))
+		r.useSelector(dom.MustCSS("a[href], area[href], frame[src], iframe[src]"))
 	case len(c.problems) == before:
 		c.fail(n, "a follow rule needs a selector, a pattern or a url")
 	}
@@ -115,6 +115,16 @@ func (r *followRule) apply(p *page) {
 	before := len(p.out.Requests)
 	p.linked = dom.NewLinkSet()
 	defer p.linked.Release()
+	if r.isPlain() {
+		r.followPlain(p)
+	} else {
+		r.followEach(p)
+	}
+	r.meter.note(p, len(p.out.Requests) > before, false)
+}
+
+func (r *followRule) followEach(p *page) {
+	before := len(p.out.Requests)
 	blank := map[int]bool{}
 	for m := range r.find(p, match{whole: true}, "", true) {
 		p.startRow()
@@ -130,7 +140,6 @@ func (r *followRule) apply(p *page) {
 	if len(blank) > 0 {
 		dropBlankLinks(p, before, blank)
 	}
-	r.meter.note(p, len(p.out.Requests) > before, false)
 }
 
 // follow adds the request for a link, if it has one, and reports whether that is a blank link.
@@ -202,12 +211,7 @@ func (r *followRule) request(p *page, m, at match, link string) (req trawl.Reque
 	if d.lacking {
 		return req, nil, false
 	}
-	if req.Args = r.handedDown(p, own); r.again && p.Request != nil {
-		r.form.inheritBrowser(&req, p.Request)
-		if req.Worker = cmp.Or(req.Worker, p.Request.Worker); req.Distinct == nil {
-			req.Distinct = p.Request.Distinct
-		}
-	}
+	r.inherit(p, &req, own)
 	absolute, err := r.resolve(p, link)
 	switch {
 	case err != nil: // the engine accounts for it
@@ -219,6 +223,19 @@ func (r *followRule) request(p *page, m, at match, link string) (req trawl.Reque
 		d.address(&req, u.WithRoute(absolute), p.Request)
 	}
 	return req, own, true
+}
+
+// inherit gives a request its args and, if it leads to the page's own parser, the page's settings.
+func (r *followRule) inherit(p *page, req *trawl.Request, own record) {
+	req.Args = r.handedDown(p, own)
+	if !r.again || p.Request == nil {
+		return
+	}
+	r.form.inheritBrowser(req, p.Request)
+	req.Worker = cmp.Or(req.Worker, p.Request.Worker)
+	if req.Distinct == nil {
+		req.Distinct = p.Request.Distinct
+	}
 }
 
 // resolve returns a link as an absolute URL, with its route if the rule renders it.

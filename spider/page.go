@@ -120,7 +120,7 @@ func (p *page) tree(m match) (dom.Node, bool) {
 	}
 	p.readAsText = true
 	if p.root == nil {
-		root, err := dom.Parser{Meter: p.work}.ParseAs(p.MediaType(), p.UTF8())
+		root, err := dom.Parser{Meter: p.work, Borrow: true}.ParseAs(p.MediaType(), p.UTF8())
 		if p.root = &root; err != nil {
 			p.fail("unreadable markup", "%w", err)
 		}

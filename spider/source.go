@@ -17,9 +17,11 @@ type source struct {
 	label  string // how it was written, for reports
 	in     *place
 	search search // nil for the current match
-	single bool   // it names one value, so a list there is the matches
-	attr   string
-	regex  *regexp.Regexp
+	// selector is what search uses, if that is CSS or XPath.
+	selector dom.Selector
+	single   bool // it names one value, so a list there is the matches
+	attr     string
+	regex    *regexp.Regexp
 	// external says that the value is not from the page's content: an arg, a constant,
 	// a header, the URL or the status.
 	external bool
@@ -104,13 +106,15 @@ func (c *sourceCompiler) readSearch(s *source, key string, n *node) {
 	switch key {
 	case "css":
 		selector, _ := read(c.nodeReader, n, dom.CSS)
-		s.label, s.search = n.Text, inMarkup(selector)
+		s.label = n.Text
+		s.useSelector(selector)
 	case "xpath":
 		selector, _ := read(c.nodeReader, n, dom.XPath)
 		if dom.IsAbsoluteXPath(n.Text) {
 			s.depends = onTree
 		}
-		s.label, s.search = n.Text, inMarkup(selector)
+		s.label = n.Text
+		s.useSelector(selector)
 	case "json":
 		if path, ok := read(c.nodeReader, n, parseJSONPath); ok {
 			s.label, s.search, s.single = n.Text, inValues(path), path.singular
@@ -170,6 +174,10 @@ func (c *sourceCompiler) value(n *node) func(*page) any {
 		}
 		return nil
 	}
+}
+
+func (s *source) useSelector(selector dom.Selector) {
+	s.selector, s.search = selector, inMarkup(selector)
 }
 
 func inMarkup(selector dom.Selector) search {
