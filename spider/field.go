@@ -306,7 +306,7 @@ func (p *page) ref(m match, orText bool) string {
 	m.node = m.holder("href", "src")
 	if m.isNode() && m.node.Name() != "" {
 		if ref, ok := elementRef(m.node); ok {
-			return ref
+			return strings.Clone(ref)
 		}
 		if !orText && !m.node.IsXML() {
 			return ""
@@ -315,7 +315,8 @@ func (p *page) ref(m match, orText bool) string {
 	return strings.TrimSpace(p.textAs(m, "url"))
 }
 
-// elementRef returns the link in an element's attributes, if it has one.
+// elementRef returns the link in an element's attributes, if it has one. It is valid only
+// until the page is released.
 func elementRef(n dom.Node) (string, bool) {
 	if name := n.Name(); (name == "img" || name == "source") && !n.IsXML() {
 		return dom.ImageSource(func(name string) string {
@@ -323,9 +324,9 @@ func elementRef(n dom.Node) (string, bool) {
 			return value
 		}), true
 	}
-	ref, ok := n.Attr("href")
+	ref, ok := n.PeekAttr("href")
 	if !ok {
-		ref, ok = n.Attr("src")
+		ref, ok = n.PeekAttr("src")
 	}
 	return strings.TrimSpace(ref), ok
 }

@@ -172,7 +172,7 @@ func (r *itemRule) emit(p *page, data record, keepFirst bool) {
 	if keepFirst {
 		emit = p.out.EmitFirst
 	}
-	emit(r.itemType, json.RawMessage(appendJSON(nil, p.masked(data))), key...)
+	emit(r.itemType, json.RawMessage(appendJSON(make([]byte, 0, 512), p.masked(data))), key...)
 }
 
 // matches yields where the rule's items are.

@@ -1,6 +1,8 @@
 package spider
 
 import (
+	"strings"
+
 	"github.com/trawl/trawl/internal/web/dom"
 )
 
@@ -36,7 +38,7 @@ func (r *followRule) followPlain(p *page) {
 			return true
 		}
 		if err != nil { // the engine accounts for it
-			req.URL = link
+			req.URL = strings.Clone(link)
 		}
 		p.out.FollowRequest(req)
 		return true

@@ -77,6 +77,9 @@ const (
 // maxDepth is a little under the depth at which html.Parse refuses a page.
 const maxDepth = mostOpen - 8
 
+// maxNodes allows each element a text in it and one after it.
+const maxNodes = 3 * MaxElements
+
 var builders = sync.Pool{New: func() any { return new(builder) }}
 
 // build returns a page's tree, or else why it leaves the page to html.Parse. With borrow, the
@@ -109,12 +112,9 @@ func (b *builder) begin(tree *flatTree) {
 	b.tree, b.page, b.spare = tree, tree.page, 4*len(tree.page)+1<<16
 	b.pre, b.epilogue = noNode, noNode
 	b.marks.find(b.page)
-	b.nodes = slices.Grow(*nodeLists.Get().(*[]flatNode), len(b.page)/bytesPerNode)
+	b.nodes = slices.Grow(*nodeLists.Get().(*[]flatNode), 2*min(b.marks.opens.count(), MaxElements)) // a tag and a text for each
 	b.open = append(b.open, opened{element: unknownElement, node: b.add(flatNode{parent: noNode, name: documentName})})
 }
-
-// bytesPerNode is a guess, so that the list of nodes seldom has to grow more than once.
-const bytesPerNode = 64
 
 func (b *builder) finish() {
 	for b.current().mode < inBody {
@@ -236,10 +236,7 @@ func (b *builder) merge(n nodeID, t *tag) {
 }
 
 func (b *builder) readText(text span) {
-	current := b.current()
-	switch m := current.mode; {
-	case m == inBody && len(b.formatting) == 0 && b.epilogue == noNode && current.node != b.pre: // no rule applies
-		b.add(flatNode{span: text, parent: current.node, name: textName})
+	switch m := b.current().mode; {
 	case m < inBody:
 		b.textInPrologue(text)
 	case m < inTable:

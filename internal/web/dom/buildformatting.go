@@ -11,6 +11,7 @@ import (
 // past the end of the block that they began in.
 
 const (
+	mostAlike = 3
 	misnested = "deeply misnested formatting"
 	cloneCost = 16 // allows a copy for every four bytes of the page
 )
@@ -44,6 +45,11 @@ func (b *builder) lastFormatting(e *element) int {
 	return -1
 }
 
+// isCutShort reports whether a block's end has closed the element at a place in the list.
+func (b *builder) isCutShort(i int) bool {
+	return b.formatting[i].node != 0 && b.depthOf(b.formatting[i].node) < 0
+}
+
 // reopenFormatting inserts a copy of each element that a block's end cut short.
 func (b *builder) reopenFormatting() {
 	if len(b.formatting) > 0 {
@@ -53,7 +59,7 @@ func (b *builder) reopenFormatting() {
 
 func (b *builder) reopenListed() {
 	i := len(b.formatting)
-	for i > 0 && b.formatting[i-1].node != 0 && b.depthOf(b.formatting[i-1].node) < 0 {
+	for i > 0 && b.isCutShort(i-1) {
 		i--
 	}
 	for ; i < len(b.formatting); i++ {
@@ -76,8 +82,7 @@ func (b *builder) startFormatting(t *tag) {
 
 // dropFourthAlike keeps the list from having more than three elements that are alike.
 func (b *builder) dropFourthAlike(t *tag) {
-	const most = 3
-	if len(b.formatting) < most {
+	if len(b.formatting) < mostAlike {
 		return
 	}
 	for i, alike := len(b.formatting)-1, 0; i >= 0 && b.formatting[i].node != 0; i-- {
@@ -86,7 +91,7 @@ func (b *builder) dropFourthAlike(t *tag) {
 			continue
 		}
 		alike++
-		if alike == most {
+		if alike == mostAlike {
 			b.formatting = slices.Delete(b.formatting, i, i+1)
 		}
 	}

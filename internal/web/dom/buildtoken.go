@@ -36,7 +36,7 @@ func withUnixLines(text []byte) []byte {
 // several tags at once.
 func (b *builder) read() {
 	page, opens := b.page, b.marks.opens
-	for i := opens.next(0); i+1 < len(page) && b.declined == ""; i = opens.next(i + 1) {
+	for i := b.readNested(opens.next(0)); i+1 < len(page) && b.declined == ""; i = b.readNested(opens.next(max(i+1, b.at))) {
 		kind := markupAfterOpen[page[i+1]]
 		if i < b.at || kind == noMarkup {
 			continue
@@ -49,13 +49,15 @@ func (b *builder) read() {
 			if b.readTag(i + 1) {
 				b.start(&b.tag)
 			}
-		case b.closeCurrent(i):
 		case page[i+1] == '/' && i+2 < len(page) && isLetter(page[i+2]):
 			if b.readTag(i + 2) {
 				b.end(&b.tag)
 			}
 		default:
 			b.readDeclaration(i)
+		}
+		if len(b.nodes)+len(b.lastComments) > maxNodes {
+			b.decline("too many nodes")
 		}
 	}
 	if b.at < len(page) {
@@ -100,49 +102,39 @@ func (b *builder) withoutFirstBreak(text span) span {
 	return text
 }
 
-// closeCurrent reads the tag at i if it is the current node's end tag, and does no more
-// than close it. Most end tags are.
-func (b *builder) closeCurrent(i int) bool {
-	current := b.current()
-	if current.mode != inBody && current.mode != inCell || i+9 > len(b.page) {
-		return false
-	}
-	if binary.LittleEndian.Uint64(b.page[i+1:])&current.endTagMask != current.endTag {
-		return false
-	}
-	if current.kind == formatting {
-		last := len(b.formatting) - 1
-		if last < 0 || b.formatting[last].node != current.node {
-			return false
-		}
-		b.formatting = b.formatting[:last]
-	}
-	b.at, b.epilogue = i+len(current.name)+len("</>"), noNode
-	b.pop()
-	return true
-}
-
 // readTag reads the tag whose name is at i into b.tag. There is none if the page ends inside it.
 func (b *builder) readTag(i int) bool {
 	page := b.page
 	if i+8 >= len(page) {
 		return b.readAnyTag(i)
 	}
-	// Most names are a few small letters, which all have a bit that no delimiter has.
-	word := binary.LittleEndian.Uint64(page[i:])
-	nameBits := uint(bits.TrailingZeros64(^word&0x4040404040404040|1<<62)) & 56
-	name, after := word&(1<<nameBits-1), byte(word>>nameBits)
-	slot := &elementTable[slotOf(name)]
-	end := i + int(nameBits/8) + 1
-	if after == ' ' {
+	e, length := commonName(binary.LittleEndian.Uint64(page[i:]))
+	end := i + length + len(">")
+	if e != nil && page[end-1] == ' ' {
 		end = b.plainTagEnd(end)
 	}
-	if slot.key != name || after != ' ' && after != '>' || end < 0 {
+	if e == nil || end < 0 {
 		return b.readAnyTag(i)
 	}
-	b.tag = tag{slot.element, spanOf(i, end), page[end-len("/>")] == '/'}
+	b.tag = tag{e, spanOf(i, end), page[end-len("/>")] == '/'}
 	b.at = end
 	return true
+}
+
+// commonName reads a known name at the start of eight bytes, which a space or ">" must follow.
+// It returns nil for anything else.
+func commonName(word uint64) (_ *element, length int) {
+	// Letters have a bit that no delimiter has. So have no digits, but only headings have one.
+	end := uint(bits.TrailingZeros64(^word&0x4040404040404040|1<<62)) & 56
+	if byte(word>>end)-'1' < 6 {
+		end = (end + 8) & 56
+	}
+	name, after := word&(1<<end-1), byte(word>>end)
+	slot := &elementTable[slotOf(name)]
+	if slot.key != name || after != ' ' && after != '>' {
+		return nil, 0
+	}
+	return slot.element, int(end / 8)
 }
 
 func (b *builder) readAnyTag(i int) bool {

@@ -2,7 +2,6 @@ package dom
 
 import (
 	"bytes"
-	"strings"
 	"sync"
 
 	"golang.org/x/net/html"
@@ -22,7 +21,6 @@ type flatTree struct {
 
 	// borrowed says that page is the caller's memory, so strings are copied out of it.
 	borrowed bool
-	copies   strings.Builder
 
 	linking sync.Once
 	linked  linkedTree
@@ -45,23 +43,6 @@ type flatNode struct {
 }
 
 func (t *flatTree) text(s span) []byte { return t.page[s.from:s.to] }
-
-// copyBlock is how many bytes of copied strings share an allocation.
-const copyBlock = 1 << 10
-
-// keep returns a string that stays valid after the tree is released.
-func (t *flatTree) keep(text []byte) string {
-	if !t.borrowed {
-		return frozen(text)
-	}
-	if len(text) > t.copies.Cap()-t.copies.Len() {
-		t.copies.Reset()
-		t.copies.Grow(max(len(text), copyBlock))
-	}
-	from := t.copies.Len()
-	t.copies.Write(text)
-	return t.copies.String()[from:]
-}
 
 // rawName returns an element's name as it is written. It is empty if the element has no tag.
 func (t *flatTree) rawName(s span) []byte {
@@ -99,6 +80,7 @@ func (t *flatTree) rawAttr(n *flatNode, key string) ([]byte, bool) {
 
 func isPlainKey(key string) bool { return key != "" && skipTo([]byte(key), 0, endsKey) == len(key) }
 
+// attr returns the value of an attribute, which may be a part of the page.
 func (t *flatTree) attr(id nodeID, key string) (string, bool) {
 	if t.nodes[id].name < unknownName {
 		return "", false
@@ -107,7 +89,7 @@ func (t *flatTree) attr(id nodeID, key string) (string, bool) {
 		return Node{n: t.detached(id)}.Attr(key)
 	}
 	value, ok := t.rawAttr(&t.nodes[id], key)
-	return t.keep(decodedValue(value)), ok
+	return frozen(decodedValue(value)), ok
 }
 
 // detached returns an element in the linked form, without its relatives.

@@ -74,9 +74,12 @@ type flatSearch struct {
 func (s *flatSelector) search(from Node, yield func(Node) bool) {
 	search := &flatSearch{tree: from.tree, scope: from}
 	search.probe.Type, search.probe.Attr = html.ElementNode, search.attr[:]
-	nodes := from.tree.nodes
-	for i := int(from.id) + 1; i < len(nodes) && nodes[i].parent >= from.id; i++ {
-		if s.wanted[nodes[i].name] && !s.visit(search, nodeID(i), yield) {
+	first := from.id + 1
+	for i, n := range from.tree.nodes[first:] {
+		if n.parent < from.id {
+			return
+		}
+		if s.wanted[n.name] && !s.visit(search, first+nodeID(i), yield) { //nolint:gosec // each node has an ID
 			return
 		}
 	}
@@ -92,7 +95,7 @@ func (s *flatSelector) visit(search *flatSearch, id nodeID, yield func(Node) boo
 		if c.attr == "" {
 			return yield(Node{tree: search.tree, id: id})
 		}
-		value, ok := search.tree.attr(id, c.attr)
+		value, ok := Node{tree: search.tree, id: id}.Attr(c.attr)
 		return !ok || yield(attrNode(c.attr, value))
 	}
 	return true

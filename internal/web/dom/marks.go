@@ -26,6 +26,14 @@ func (m bitmap) next(i int) int {
 	}
 }
 
+// count returns how many bits are set.
+func (m bitmap) count() (n int) {
+	for ; len(m) >= 8; m = m[8:] {
+		n += bits.OnesCount64(binary.LittleEndian.Uint64(m))
+	}
+	return n
+}
+
 // find sets the marks for a page.
 func (m *marks) find(page []byte) {
 	size := len(page)/8 + 16

@@ -168,6 +168,15 @@ func (n Node) IsXML() bool { return n.tree == nil && n.n.Namespace == xmlNamespa
 
 // Attr returns the value of an attribute, and whether the node has it.
 func (n Node) Attr(name string) (string, bool) {
+	value, ok := n.PeekAttr(name)
+	if n.tree != nil && n.tree.borrowed {
+		value = strings.Clone(value)
+	}
+	return value, ok
+}
+
+// PeekAttr is Attr for a value that is not used after the tree is released.
+func (n Node) PeekAttr(name string) (string, bool) {
 	if n.tree != nil {
 		return n.tree.attr(n.id, name)
 	}

@@ -1,0 +1,98 @@
+package dom
+
+import (
+	"encoding/binary"
+
+	"golang.org/x/net/html/atom"
+)
+
+// Most of a body is properly nested: no tag closes or reopens anything but its own element.
+// This file reads such markup in one loop, and leaves every other tag to the rules.
+
+// readNested reads from the "<" at i, and returns the first that it leaves to the rules.
+func (b *builder) readNested(i int) int {
+	current := *b.current()
+	if current.mode != inBody && current.mode != inCell || b.epilogue != noNode || current.node == b.pre || b.mustReopen() {
+		return i
+	}
+	page, opens, at := b.page, b.marks.opens, b.at
+	for ; i >= at && i+9 < len(page); i = opens.next(i + 1) {
+		word := binary.LittleEndian.Uint64(page[i+1:])
+		if word&current.endTagMask == current.endTag {
+			if current.kind == formatting && !b.endLastFormatting(current.node) {
+				break
+			}
+			if i > at {
+				b.add(flatNode{span: spanOf(at, i), parent: current.node, name: textName})
+			}
+			at = i + len(current.name) + len("</>")
+			b.pop()
+			current = *b.current()
+			continue
+		}
+		e, end := commonName(word)
+		if e == nil || !b.onlyOpens(e, &current) {
+			break
+		}
+		end += i + len("<>")
+		if page[end-1] == ' ' {
+			end = b.plainTagEnd(end)
+		}
+		if end < 0 || len(b.open) >= maxDepth || b.elements >= MaxElements {
+			break
+		}
+		if i > at {
+			b.add(flatNode{span: spanOf(at, i), parent: current.node, name: textName})
+		}
+		at = end
+		n := b.add(flatNode{span: spanOf(i+1, end), parent: current.node, name: e.id})
+		b.elements++
+		if e.kind == void {
+			continue
+		}
+		current = opened{e, n, current.mode, current.inP || e.kind == paragraph}
+		b.open = append(b.open, current)
+		if e.kind == formatting {
+			b.formatting = append(b.formatting, formatted{n, e})
+		}
+	}
+	b.at = at
+	return i
+}
+
+// onlyOpens reports whether all that the rules do for a start tag is to insert its element.
+func (b *builder) onlyOpens(e *element, current *opened) bool {
+	switch e.kind {
+	case inline:
+		return true
+	case formatting:
+		return len(b.formatting) == 0 || len(b.formatting) < mostAlike && e.atom != atom.Nobr && b.lastFormatting(e) < 0
+	case block:
+		return !current.inP && e.atom != atom.Pre && e.atom != atom.Listing
+	case paragraph, heading:
+		return !current.inP && current.kind != heading
+	case item, term:
+		return !current.inP && (current.atom == atom.Ul || current.atom == atom.Ol || current.atom == atom.Dl)
+	case void:
+		return e.atom != atom.Hr && e.atom != atom.Input
+	}
+	return false
+}
+
+// endLastFormatting removes an element from the list of formatting if it is the last there,
+// and the one before it need not be opened again.
+func (b *builder) endLastFormatting(n nodeID) bool {
+	last := len(b.formatting) - 1
+	if last < 0 || b.formatting[last].node != n {
+		return false
+	}
+	if last > 0 && b.isCutShort(last-1) {
+		return false
+	}
+	b.formatting = b.formatting[:last]
+	return true
+}
+
+func (b *builder) mustReopen() bool {
+	return len(b.formatting) > 0 && b.isCutShort(len(b.formatting)-1)
+}
