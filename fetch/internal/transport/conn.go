@@ -24,7 +24,7 @@ type conn struct {
 
 	opened time.Time
 	used   bool
-	expiry *time.Timer // runs while it is in the pool
+	sweeps int // of the pool, since it was put there
 }
 
 // mayBeStale reports whether the server has had reason to close the connection.

@@ -7,13 +7,18 @@ import (
 	"time"
 )
 
-const idleTimeout = time.Minute
+const (
+	idleTimeout = time.Minute
+	sweepEvery  = 5 * time.Second
+)
 
 // pool holds idle HTTP/1 connections. The zero value is empty. Their number is bounded
 // by the transport's owner, through CloseIdleConnections.
 type pool struct {
 	mu   sync.Mutex
-	idle map[endpoint][]*conn
+	idle map[endpoint][]*conn // the oldest first
+	// sweep runs while there are idle connections. A timer for each would cost every request more.
+	sweep *time.Timer
 }
 
 func (p *pool) newConn(s stream, to endpoint) *conn {
@@ -26,11 +31,10 @@ func (p *pool) put(c *conn) {
 	if p.idle == nil {
 		p.idle = map[endpoint][]*conn{}
 	}
+	c.sweeps = 0
 	p.idle[c.to] = append(p.idle[c.to], c)
-	if c.expiry == nil {
-		c.expiry = time.AfterFunc(idleTimeout, func() { p.expire(c) })
-	} else {
-		c.expiry.Reset(idleTimeout)
+	if p.sweep == nil {
+		p.sweep = time.AfterFunc(sweepEvery, p.closeExpired)
 	}
 }
 
@@ -52,30 +56,42 @@ func (p *pool) pop(to endpoint) *conn {
 	if len(conns) == 0 {
 		return nil
 	}
-	c := conns[len(conns)-1]
-	p.remove(c, len(conns)-1)
+	last := len(conns) - 1
+	c := conns[last]
+	p.idle[to] = slices.Delete(conns, last, last+1)
 	return c
 }
 
-func (p *pool) remove(c *conn, index int) {
-	c.expiry.Stop()
-	if rest := slices.Delete(p.idle[c.to], index, index+1); len(rest) > 0 {
-		p.idle[c.to] = rest
-	} else {
-		delete(p.idle, c.to)
+// closeExpired closes the connections that have been idle for about idleTimeout.
+func (p *pool) closeExpired() {
+	for _, c := range p.takeExpired() {
+		_ = c.Close()
 	}
 }
 
-func (p *pool) expire(c *conn) {
+func (p *pool) takeExpired() (expired []*conn) {
 	p.mu.Lock()
-	index := slices.Index(p.idle[c.to], c)
-	if index >= 0 {
-		p.remove(c, index)
+	defer p.mu.Unlock()
+	for to, conns := range p.idle {
+		var old int
+		for _, c := range conns {
+			c.sweeps++
+			if time.Duration(c.sweeps)*sweepEvery >= idleTimeout {
+				old++
+			}
+		}
+		expired = append(expired, conns[:old]...)
+		p.idle[to] = slices.Delete(conns, 0, old)
+		if old == len(conns) {
+			delete(p.idle, to)
+		}
 	}
-	p.mu.Unlock()
-	if index >= 0 {
-		_ = c.Close()
+	if len(p.idle) > 0 {
+		p.sweep.Reset(sweepEvery)
+	} else {
+		p.sweep = nil
 	}
+	return expired
 }
 
 func (p *pool) closeAll() {
@@ -85,7 +101,6 @@ func (p *pool) closeAll() {
 	p.mu.Unlock()
 	for _, conns := range idle {
 		for _, c := range conns {
-			c.expiry.Stop()
 			_ = c.Close()
 		}
 	}
