@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -136,15 +135,16 @@ func (o *Output) FollowRequest(req Request) {
 
 // FollowAll requests each URL for the current parser, with its current args.
 func (o *Output) FollowAll(urls []string) {
-	o.Requests = slices.Grow(o.Requests, min(len(urls), dom.MaxLinks))
-	for _, url := range urls {
-		if o.size.exceeded {
-			return
-		}
-		o.Requests = append(o.Requests, Request{})
-		o.Requests[len(o.Requests)-1].URL = url // a Request is large, and this copies none
-		o.checkSize()
+	if o.size.exceeded {
+		return
 	}
+	urls = urls[:min(len(urls), dom.MaxLinks+1)] // one more fails the page
+	before := len(o.Requests)
+	o.Requests = append(o.Requests, make([]Request, len(urls))...)
+	for i, url := range urls {
+		o.Requests[before+i].URL = url // a Request is large, and this copies none
+	}
+	o.checkSize()
 }
 
 // Count adds n to one of the run's counters.

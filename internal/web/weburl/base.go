@@ -7,19 +7,20 @@ const baseBlock = 2 << 10
 
 // A Base resolves the links of one page, for one goroutine.
 type Base struct {
-	url   URL
-	block strings.Builder
+	url       URL
+	folderEnd int
+	block     strings.Builder
 }
 
 // NewBase returns the base for the links on the page at u.
-func NewBase(u URL) *Base { return &Base{url: u} }
+func NewBase(u URL) *Base { return &Base{url: u, folderEnd: u.folderEnd()} }
 
 // Len returns the length of the base's URL.
 func (b *Base) Len() int { return len(b.url.s) }
 
 // Resolve is [URL.Resolve] for a caller that needs only the text. That shares no memory with ref.
 func (b *Base) Resolve(ref string) (string, error) {
-	if keep, rest, _, ok := b.url.plainRelative(withoutFragment(ref)); ok {
+	if keep, rest, _, ok := b.url.plainRelative(withoutFragment(ref), b.folderEnd); ok {
 		return b.join(b.url.s[:keep], rest), nil
 	}
 	to, err := b.url.Resolve(ref)

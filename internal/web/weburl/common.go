@@ -51,7 +51,7 @@ func (u URL) resolveCommon(ref string) (URL, bool) {
 		return u.resolveCommon(u.Scheme() + ":" + ref)
 	}
 
-	keep, rest, pathLen, ok := u.plainRelative(ref)
+	keep, rest, pathLen, ok := u.plainRelative(ref, u.folderEnd())
 	if !ok {
 		return URL{}, false
 	}
@@ -67,7 +67,7 @@ func withoutFragment(ref string) string {
 
 // plainRelative reads a reference that has a path or a query, and no scheme, host or fragment.
 // Its URL is the first keep bytes of u and then rest, whose first pathLen bytes are of the path.
-func (u *URL) plainRelative(ref string) (keep int, rest string, pathLen int, ok bool) {
+func (u *URL) plainRelative(ref string, folderEnd int) (keep int, rest string, pathLen int, ok bool) {
 	switch {
 	case u.s == "" || ref == "" || strings.HasPrefix(ref, "//"):
 		return 0, "", 0, false
@@ -78,7 +78,7 @@ func (u *URL) plainRelative(ref string) (keep int, rest string, pathLen int, ok 
 	case ref[0] != '.' && mayHaveScheme(ref):
 		return 0, "", 0, false
 	default:
-		keep, ref = u.climb(ref)
+		keep, ref = u.climb(ref, folderEnd)
 	}
 	pathLen, ok = plainTarget(ref)
 	return keep, ref, pathLen, ok
@@ -89,10 +89,12 @@ func mayHaveScheme(ref string) bool {
 	return i >= 0 && !strings.ContainsAny(ref[:i], "/?")
 }
 
+// folderEnd returns the offset of the last "/" in the path.
+func (u *URL) folderEnd() int { return strings.LastIndexByte(u.s[:u.query], '/') }
+
 // climb applies the leading "./" and "../" of ref to u's folder. It returns
 // where the resulting folder ends in u, and the rest of ref.
-func (u *URL) climb(ref string) (int, string) {
-	folderEnd := strings.LastIndexByte(u.s[:u.query], '/')
+func (u *URL) climb(ref string, folderEnd int) (int, string) {
 	for {
 		switch {
 		case strings.HasPrefix(ref, "./"):

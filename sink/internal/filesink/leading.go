@@ -108,7 +108,7 @@ func kindOf(value []byte) byte {
 	const longestTime = len(`"2006-01-02T15:04:05+07:00"`)
 	switch first := value[0]; first {
 	case '"':
-		mayBeTime := len(value) <= longestTime && value[1] <= '9' // the regexp costs far more
+		mayBeTime := len(value) <= longestTime && len(value) > len(`"2006-`) && value[5] == '-' // the regexp costs far more
 		if mayBeTime && timestamp.Match(value) {
 			return 'T'
 		}
