@@ -113,7 +113,8 @@ func (b *builder) begin(tree *flatTree) {
 	b.pre, b.epilogue = noNode, noNode
 	b.marks.find(b.page)
 	b.nodes = slices.Grow(*nodeLists.Get().(*[]flatNode), 2*min(b.marks.opens.count(), MaxElements)) // a tag and a text for each
-	b.open = append(b.open, opened{element: unknownElement, node: b.add(flatNode{parent: noNode, name: documentName})})
+	document := b.add(flatNode{parent: noNode, name: documentName})
+	b.open = append(b.open, opened{element: unknownElement, node: document})
 }
 
 func (b *builder) finish() {
@@ -183,7 +184,7 @@ func (b *builder) text(s span) []byte { return b.page[s.from:s.to] }
 
 func (b *builder) add(n flatNode) nodeID {
 	b.nodes = append(b.nodes, n)
-	return nodeID(len(b.nodes) - 1) //nolint:gosec // the page's length and spare bound it
+	return nodeID(len(b.nodes) - 1)
 }
 
 // insert adds the element of a tag to the current node, and opens it.
@@ -235,7 +236,7 @@ func (b *builder) merge(n nodeID, t *tag) {
 	}
 }
 
-func (b *builder) readText(text span) {
+func (b *builder) characters(text span) {
 	switch m := b.current().mode; {
 	case m < inBody:
 		b.textInPrologue(text)

@@ -147,6 +147,18 @@ func TestOtherPagesGoToHTMLParse(t *testing.T) {
 	}
 }
 
+func TestPagesThatWouldGrowMuchAreDeclined(t *testing.T) {
+	for name, page := range map[string]string{
+		"elements":                  strings.Repeat("<br>", MaxElements),
+		"comments":                  strings.Repeat("<!>", maxNodes+1),
+		"copies of many attributes": "<p><b" + numbered(60, " a%d") + ">" + strings.Repeat("<p>x", 1000),
+	} {
+		if _, declined := build([]byte(page), true); declined == "" {
+			t.Errorf("%s: it is not declined", name)
+		}
+	}
+}
+
 func TestStringsOutliveTheTreeAndThePage(t *testing.T) {
 	for _, borrow := range []bool{false, true} {
 		page := []byte(`<x-a href="first">text</x-a><svg id="drawing"/>`)
@@ -186,7 +198,7 @@ var soupParts = func() (parts [][]string) {
 var soupTexts = []string{
 	"x", " ", "\n", "\r\n", " x ", "&amp;", "&#10;", "&#13;", "&nbsp", "<", "<!--c-->", "<!-->", "<?pi>", "</>", "<![CDATA[x]]>",
 	"<!doctype html>", "<table>", "<td>", "<tr>", "</table>", "<p>", "<b>", "</b>", "<div>", "</div>", "</body>", "<a>", "<i>", "</a>",
-	"<div><div><div><div><div>", "<b><i><span><u>",
+	"<div><div><div><div><div>", "<b><i><span><u>", "         ", `<a href="<p>">`, `<b c="1" b="&#49;">`, `<p id="x" class="y x">`, "<ul><li>", "<pre>",
 }
 
 // soup strings together a few kinds of tag, so that they meet one another often.

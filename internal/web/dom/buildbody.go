@@ -10,7 +10,8 @@ func (b *builder) textInBody(text span) {
 	if b.epilogue != noNode && !b.skipSpace(text).isEmpty() {
 		b.epilogue = noNode
 	}
-	if isEmptyPre := b.current().node == b.pre && int(b.pre) == len(b.nodes)-1; isEmptyPre {
+	isEmptyPre := b.current().node == b.pre && int(b.pre) == len(b.nodes)-1
+	if isEmptyPre {
 		text = b.withoutFirstBreak(text)
 		if text.isEmpty() {
 			return

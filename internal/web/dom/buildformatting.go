@@ -11,7 +11,7 @@ import (
 // past the end of the block that they began in.
 
 const (
-	mostAlike = 3
+	mostAlike = 3 // elements in the list of formatting
 	misnested = "deeply misnested formatting"
 	cloneCost = 16 // allows a copy for every four bytes of the page
 )
@@ -77,7 +77,8 @@ func (b *builder) startFormatting(t *tag) {
 		b.decline(misnested)
 	}
 	b.dropFourthAlike(t)
-	b.formatting = append(b.formatting, formatted{b.insert(t).node, t.element})
+	n := b.insert(t).node
+	b.formatting = append(b.formatting, formatted{n, t.element})
 }
 
 // dropFourthAlike keeps the list from having more than three elements that are alike.
@@ -110,7 +111,7 @@ func (b *builder) haveEqualAttrs(one, other span) bool {
 }
 
 // spendOnCopy counts a copy of an element, which will have attributes of its own.
-func (b *builder) spendOnCopy(n nodeID) { b.spend(cloneCost + len(b.text(b.nodes[n].span))/4) }
+func (b *builder) spendOnCopy(n nodeID) { b.spend(cloneCost + 2*len(b.text(b.nodes[n].span))) }
 
 func (b *builder) endFormatting(t *tag) {
 	i, current := b.lastFormatting(t.element), b.current()

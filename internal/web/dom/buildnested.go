@@ -9,7 +9,8 @@ import (
 // Most of a body is properly nested: no tag closes or reopens anything but its own element.
 // This file reads such markup in one loop, and leaves every other tag to the rules.
 
-// readNested reads from the "<" at i, and returns the first that it leaves to the rules.
+// readNested reads from the "<" at i, and returns the first that it leaves to the rules. It goes
+// from each "<" to the next, not from the end of each tag, so the processor can work on several at once.
 func (b *builder) readNested(i int) int {
 	current := *b.current()
 	if current.mode != inBody && current.mode != inCell || b.epilogue != noNode || current.node == b.pre || b.mustReopen() {

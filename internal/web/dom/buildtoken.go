@@ -16,7 +16,7 @@ type tag struct {
 	selfClosing bool
 }
 
-func spanOf(from, to int) span { return span{int32(from), int32(to)} } //nolint:gosec // build declines a longer page
+func spanOf(from, to int) span { return span{int32(from), int32(to)} }
 
 // withUnixLines returns a copy of text whose lines all end in LF.
 func withUnixLines(text []byte) []byte {
@@ -32,53 +32,50 @@ func withUnixLines(text []byte) []byte {
 	}
 }
 
-// read goes from each "<" to the next, not from the end of each tag. So the processor can work on
-// several tags at once.
 func (b *builder) read() {
 	page, opens := b.page, b.marks.opens
-	for i := b.readNested(opens.next(0)); i+1 < len(page) && b.declined == ""; i = b.readNested(opens.next(max(i+1, b.at))) {
-		kind := markupAfterOpen[page[i+1]]
-		if i < b.at || kind == noMarkup {
-			continue
-		}
-		if i > b.at {
-			b.readText(spanOf(b.at, i))
-		}
-		switch {
-		case kind == startTag:
-			if b.readTag(i + 1) {
-				b.start(&b.tag)
-			}
-		case page[i+1] == '/' && i+2 < len(page) && isLetter(page[i+2]):
-			if b.readTag(i + 2) {
-				b.end(&b.tag)
-			}
-		default:
-			b.readDeclaration(i)
-		}
-		if len(b.nodes)+len(b.lastComments) > maxNodes {
-			b.decline("too many nodes")
+	for i := opens.next(0); i+1 < len(page) && b.declined == ""; i = opens.next(max(i+1, b.at)) {
+		i = b.readNested(i)
+		if i >= b.at && startsMarkup(page, i) {
+			b.readMarkup(i)
 		}
 	}
-	if b.at < len(page) {
-		b.readText(spanOf(b.at, len(page)))
+	b.readTextBefore(len(page))
+}
+
+func startsMarkup(page []byte, i int) bool {
+	if i+1 >= len(page) {
+		return false
+	}
+	c := page[i+1]
+	return c == '/' || isLetter(c) || c == '!' || c == '?'
+}
+
+func (b *builder) readTextBefore(i int) {
+	if i > b.at {
+		b.characters(spanOf(b.at, i))
 	}
 }
 
-// What the byte after a "<" starts.
-const (
-	noMarkup = iota
-	startTag
-	otherMarkup
-)
-
-var markupAfterOpen = func() (table [256]uint8) {
-	for c := byte('a'); c <= 'z'; c++ {
-		table[c], table[c&^0x20] = startTag, startTag
+// readMarkup reads the tag, comment or doctype at i, and the text before it.
+func (b *builder) readMarkup(i int) {
+	b.readTextBefore(i)
+	switch page := b.page; {
+	case isLetter(page[i+1]):
+		if b.readTag(i + 1) {
+			b.start(&b.tag)
+		}
+	case page[i+1] == '/' && i+2 < len(page) && isLetter(page[i+2]):
+		if b.readTag(i + 2) {
+			b.end(&b.tag)
+		}
+	default:
+		b.readDeclaration(i)
 	}
-	table['/'], table['!'], table['?'] = otherMarkup, otherMarkup, otherMarkup
-	return table
-}()
+	if len(b.nodes)+len(b.lastComments) > maxNodes {
+		b.decline("too many nodes")
+	}
+}
 
 // skipSpace returns a text without its leading white space. It declines a page in which a
 // character reference continues that space, since a span cannot end inside one.
@@ -124,7 +121,7 @@ func (b *builder) readTag(i int) bool {
 // commonName reads a known name at the start of eight bytes, which a space or ">" must follow.
 // It returns nil for anything else.
 func commonName(word uint64) (_ *element, length int) {
-	// Letters have a bit that no delimiter has. So have no digits, but only headings have one.
+	// Letters have a bit that no delimiter has. Digits lack it too, and end the names of headings.
 	end := uint(bits.TrailingZeros64(^word&0x4040404040404040|1<<62)) & 56
 	if byte(word>>end)-'1' < 6 {
 		end = (end + 8) & 56

@@ -81,7 +81,7 @@ var elements, elementTable = func() (byID []*element, table [elementSlots]elemen
 			for table[slot].element != nil {
 				slot = (slot + 1) % elementSlots
 			}
-			e := &element{name: name, endTag: 1, atom: atom.Lookup([]byte(name)), id: nameID(len(byID)), kind: k, traits: traits} //nolint:gosec // there are about 130
+			e := &element{name: name, endTag: 1, atom: atom.Lookup([]byte(name)), id: nameID(len(byID)), kind: k, traits: traits}
 			if end := "/" + name + ">"; k <= formatting && len(end) <= 8 {
 				e.endTag, e.endTagMask = keyOf(end), 1<<(8*len(end))-1
 			}

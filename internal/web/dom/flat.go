@@ -70,15 +70,25 @@ func (t *flatTree) hasPlainAttrs(id nodeID) bool {
 // rawAttr returns the value of an attribute in an element's tag, as it is written.
 func (t *flatTree) rawAttr(n *flatNode, key string) ([]byte, bool) {
 	tag := t.text(n.span)
-	nameEnd := skipTo(tag, len(elements[n.name].name), endsName)
-	// Most often it is the first, and is written as key="value".
-	if from := nameEnd + len(key) + len(` ="`); from < len(tag) && tag[nameEnd] == ' ' && string(tag[from-2:from]) == `="` && string(tag[nameEnd+1:from-2]) == key && isPlainKey(key) {
-		return tag[from:][:bytes.IndexByte(tag[from:], '"')], true
+	nameEnd := skipTo(tag, min(len(elements[n.name].name), len(tag)), endsName)
+	if value, ok := firstValue(tag[nameEnd:], key); ok {
+		return value, true
 	}
 	return findAttr(tag, nameEnd, key)
 }
 
-func isPlainKey(key string) bool { return key != "" && skipTo([]byte(key), 0, endsKey) == len(key) }
+// firstValue reads the commonest case: the rest of a tag starts with a space and key="value".
+func firstValue(rest []byte, key string) ([]byte, bool) {
+	end := len(" ") + len(key)
+	if end+2 >= len(rest) || rest[0] != ' ' || string(rest[end:end+2]) != `="` {
+		return nil, false
+	}
+	if key == "" || string(rest[1:end]) != key || skipTo(rest, 1, endsKey) != end {
+		return nil, false
+	}
+	value := rest[end+2:]
+	return value[:bytes.IndexByte(value, '"')], true
+}
 
 // attr returns the value of an attribute, which may be a part of the page.
 func (t *flatTree) attr(id nodeID, key string) (string, bool) {
@@ -100,96 +110,11 @@ func (t *flatTree) detached(id nodeID) *html.Node {
 	return n
 }
 
-// hasOnlyText reports whether a node has no children other than text.
-func (t *flatTree) hasOnlyText(id nodeID) bool {
-	for i := int(id) + 1; i < len(t.nodes) && t.nodes[i].parent == id; i++ {
-		if !t.nodes[i].name.isText() {
-			return false
-		}
-	}
-	return true
-}
-
-func (t *flatTree) rawText(id nodeID) string {
-	if _, a := t.name(&t.nodes[id]); a == atom.Br {
-		return "\n"
-	}
-	text, _ := t.appendText(nil, id, false)
-	return frozen(text)
-}
-
-// appendText appends the text in a node, and returns the first node after its descendants.
-// With words, it separates them as [Node.Text] does, and otherwise as [Node.RawText].
-func (t *flatTree) appendText(text []byte, id nodeID, words bool) (_ []byte, next nodeID) {
-	for next = id + 1; int(next) < len(t.nodes) && t.nodes[next].parent == id; {
-		child := &t.nodes[next]
-		if child.name < unknownName {
-			text = t.appendContent(text, child)
-			next++
-			continue
-		}
-		name, a := t.name(child)
-		separates := words && separatesWords(a, name, namespaceOf(child))
-		start := len(text)
-		if separates {
-			text = append(text, ' ')
-		} else if !words && a == atom.Br {
-			text = append(text, '\n')
-		}
-		text, next = t.appendText(text, next, words)
-		if a == atom.Script || a == atom.Style {
-			text = text[:start]
-		} else if separates {
-			text = append(text, ' ')
-		}
-	}
-	return text, next
-}
-
-// appendContent appends what a text node holds, and nothing for other nodes.
-func (t *flatTree) appendContent(text []byte, n *flatNode) []byte {
-	switch n.name {
-	case textName:
-		return appendDecoded(text, t.text(n.span))
-	case rawTextName:
-		return append(text, t.text(n.span)...)
-	}
-	return text
-}
-
 func namespaceOf(n *flatNode) string {
 	if n.inSVG {
 		return "svg"
 	}
 	return ""
-}
-
-// sort puts the nodes in document order, given that the children of each are in theirs.
-func (t *flatTree) sort() {
-	firstChild, nextSibling := make([]nodeID, len(t.nodes)), make([]nodeID, len(t.nodes))
-	for id := nodeID(len(t.nodes) - 1); id > 0; id-- { //nolint:gosec // each node has an ID
-		parent := t.nodes[id].parent
-		nextSibling[id], firstChild[parent] = firstChild[parent], id
-	}
-	sorted := make([]flatNode, 0, len(t.nodes))
-	merged := map[nodeID][]span{}
-	var add func(id, parent nodeID)
-	add = func(id, parent nodeID) {
-		place := nodeID(len(sorted)) //nolint:gosec // as above
-		sorted = append(sorted, t.nodes[id])
-		sorted[place].parent = parent
-		if tags := t.merged[id]; tags != nil {
-			merged[place] = tags
-		}
-		for child := firstChild[id]; child != 0; child = nextSibling[child] {
-			add(child, place)
-		}
-	}
-	add(0, noNode)
-	t.nodes = append(t.nodes[:0], sorted...)
-	if t.merged != nil {
-		t.merged = merged
-	}
 }
 
 // nodeLists has the memory of trees that were released.

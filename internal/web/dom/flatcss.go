@@ -79,7 +79,7 @@ func (s *flatSelector) search(from Node, yield func(Node) bool) {
 		if n.parent < from.id {
 			return
 		}
-		if s.wanted[n.name] && !s.visit(search, first+nodeID(i), yield) { //nolint:gosec // each node has an ID
+		if s.wanted[n.name] && !s.visit(search, first+nodeID(i), yield) {
 			return
 		}
 	}

@@ -30,3 +30,30 @@ func TestSearchesAgreeWithTheLibrary(t *testing.T) {
 		}
 	}
 }
+
+func TestMarksAreWhereTheirBytesAre(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	var m marks
+	for range 2000 {
+		page := make([]byte, r.IntN(400))
+		for i := range page {
+			page[i] = "<=>\"aaaaaaaaaaaaaaaaaaaa\xbc\xa2"[r.IntN(26)]
+		}
+		clear(page[r.IntN(len(page)+1):]) // a long way without a mark
+		m.find(page)
+		portable := marks{bytes.Clone(m.opens), bytes.Clone(m.stops), bytes.Clone(m.quotes)}
+		for _, one := range []bitmap{portable.opens, portable.stops, portable.quotes} {
+			clear(one[:len(page)/64*8])
+		}
+		portable.setBlocksPortable(page[:len(page)&^63], 0)
+		for set, bitmaps := range map[string][]bitmap{"<": {m.opens, portable.opens}, "=>": {m.stops, portable.stops}, `"`: {m.quotes, portable.quotes}} {
+			from, want := r.IntN(len(page)+1), len(page)
+			if n := bytes.IndexAny(page[from:], set); n >= 0 {
+				want = from + n
+			}
+			if got, portable := bitmaps[0].next(from), bitmaps[1].next(from); got != want || portable != want {
+				t.Fatalf("%q from %d: %s is at %d, and at %d in the portable form, want %d", page, from, set, got, portable, want)
+			}
+		}
+	}
+}

@@ -44,6 +44,24 @@ func equalFold(b []byte, word string) bool {
 	return true
 }
 
+// lowered returns a name with its ASCII letters in lower case.
+func lowered(name string) string {
+	var changed []byte
+	for i := range len(name) {
+		if name[i]-'A' > 'Z'-'A' {
+			continue
+		}
+		if changed == nil {
+			changed = []byte(name)
+		}
+		changed[i] |= 0x20
+	}
+	if changed == nil {
+		return name
+	}
+	return frozen(changed)
+}
+
 // isKey reports whether a name as it is written is key, in any letter case.
 func isKey(name []byte, key string) bool {
 	return len(name) == len(key) && (string(name) == key || strings.EqualFold(frozen(name), key))

@@ -1,0 +1,135 @@
+package dom
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+)
+
+// A nodeMaker makes the linked form of a tree's nodes.
+type nodeMaker struct {
+	tree      *flatTree
+	attrs     *slabs[html.Attribute] // or nil, for memory of their own
+	reference rareByte
+}
+
+// hasReference reports whether a part of the page may have a character reference.
+func (m *nodeMaker) hasReference(s span) bool {
+	isInOrder := m.attrs != nil && int(s.from) >= m.reference.from
+	if !isInOrder { // a search of the rest of the page would be repeated
+		return bytes.IndexByte(m.tree.text(s), '&') >= 0
+	}
+	return m.reference.within(m.tree.page, '&', int(s.from), int(s.to))
+}
+
+// joinedText returns the text of a node and of the text nodes right after it, and the last of them.
+func (m *nodeMaker) joinedText(first nodeID) (text string, last nodeID) {
+	t := m.tree
+	n := &t.nodes[first]
+	last = first
+	for int(last+1) < len(t.nodes) && t.nodes[last+1].parent == n.parent && t.nodes[last+1].name.isText() {
+		last++
+	}
+	if last == first && (n.name == rawTextName || !m.hasReference(n.span)) {
+		return frozen(t.text(n.span)), last
+	}
+	joined := make([]byte, 0, n.to-n.from)
+	for id := first; id <= last; id++ {
+		joined = t.appendContent(joined, &t.nodes[id])
+	}
+	return frozen(joined), last
+}
+
+func (m *nodeMaker) fill(n *html.Node, id nodeID) {
+	flat := &m.tree.nodes[id]
+	n.Type, n.Namespace = html.ElementNode, namespaceOf(flat)
+	n.Data, n.DataAtom = m.tree.name(flat)
+	if int(flat.to-flat.from) > len(n.Data)+len(">") {
+		n.Attr = m.attrsOf(flat.span)
+	}
+	switch {
+	case flat.inSVG:
+		adjustSVGAttrs(n.Attr)
+	case elements[flat.name].kind == formatting:
+		sortByKey(n.Attr) // as html.Parse leaves them
+	case m.tree.merged != nil:
+		for _, tag := range m.tree.merged[id] {
+			n.Attr = merged(n.Attr, m.attrsOf(tag))
+		}
+	}
+}
+
+// attrsOf returns the attributes of a tag. Of those with one name, the first counts.
+func (m *nodeMaker) attrsOf(s span) []html.Attribute {
+	tag, isEncoded := m.tree.text(s), m.hasReference(s)
+	if m.tree.borrowed {
+		tag = bytes.Clone(tag)
+	}
+	var attrs []html.Attribute
+	if m.attrs != nil {
+		attrs = m.attrs.room(manyAttrs, &attrSlabs)
+	}
+	for i := skipTo(tag, 0, endsName); i < len(tag); {
+		if class[tag[i]]&endsName != 0 {
+			i++
+			continue
+		}
+		var name, value []byte
+		name, value, i = readAttr(tag, i)
+		if isEncoded {
+			value = decodedValue(value)
+		}
+		if key := lowered(frozen(name)); !hasKey(attrs, key) {
+			attrs = append(attrs, html.Attribute{Key: key, Val: frozen(value)})
+		}
+	}
+	if m.attrs != nil {
+		m.attrs.free = m.attrs.free[len(attrs):]
+	}
+	return slices.Clip(attrs)
+}
+
+// merged adds the attributes that an element lacks.
+func merged(attrs, further []html.Attribute) []html.Attribute {
+	for _, a := range further {
+		if !hasKey(attrs, a.Key) {
+			attrs = append(attrs, a)
+		}
+	}
+	return attrs
+}
+
+func hasKey(attrs []html.Attribute, key string) bool {
+	for i := range attrs {
+		if attrs[i].Key == key {
+			return true
+		}
+	}
+	return false
+}
+
+// sortByKey is an insertion sort, which for a tag's few attributes is much quicker than the library's.
+func sortByKey(attrs []html.Attribute) {
+	for i := 1; i < len(attrs); i++ {
+		for j := i; j > 0; j-- {
+			x, y := &attrs[j-1], &attrs[j]
+			if x.Key[0] < y.Key[0] || x.Key[0] == y.Key[0] && x.Key <= y.Key {
+				break
+			}
+			x.Key, x.Val, y.Key, y.Val = y.Key, y.Val, x.Key, x.Val
+		}
+	}
+}
+
+func adjustSVGAttrs(attrs []html.Attribute) {
+	for i := range attrs {
+		a := &attrs[i]
+		if name, ok := svgAttributes[a.Key]; ok {
+			a.Key = name
+		} else if namespaced[a.Key] != "" {
+			a.Namespace, a.Key, _ = strings.Cut(a.Key, ":")
+		}
+	}
+}
