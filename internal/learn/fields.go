@@ -27,12 +27,19 @@ type fieldLearner struct {
 
 // learnFields learns each field on the level that has its examples.
 func (l *fieldLearner) learnFields(ctx context.Context) error {
+	var isItem func(string) bool
+	if l.detail != nil {
+		isItem = l.itemTest()
+	}
 	for _, name := range l.fieldNames() {
 		lv := l.firstItemLevel()
 		if l.detail.has(name) {
 			lv = l.detail
 		}
 		task := lv.task(name)
+		if lv == l.detail {
+			task.IsItem = isItem
+		}
 		isShared := isOutsideRows(task)
 		if isShared {
 			heading, err := groupHeading(task)
@@ -145,6 +152,9 @@ func (lv *level) task(name string) field.Task {
 	return task
 }
 
+const teaserReason = "the page has it only in a part that describes another item, %s; " +
+	"give an example from a list that shows it, or name the field related_%s if you want that item's value"
+
 // failureOf says why no candidate reproduces all of a task's examples.
 func (l *fieldLearner) failureOf(task field.Task, found []field.Candidate) Failure {
 	f := Failure{Field: task.Name, Reason: "no example has a value for it"}
@@ -160,6 +170,9 @@ func (l *fieldLearner) failureOf(task field.Task, found []field.Candidate) Failu
 			return f
 		case e.Value != nil && countOn(e.Scope, value) == 0:
 			f.Reason, f.Nearest = "it is not in the same row as the item's other values", field.Nearest(e.Value, e.Scope)
+			return f
+		case e.Value != nil && task.TeaserOf(e) != "":
+			f.Reason, f.inTeaser = fmt.Sprintf(teaserReason, task.TeaserOf(e), task.Name), true
 			return f
 		case len(found) > 0:
 			f.Reason = fmt.Sprintf("the rule that fits the other examples gives %s here", Describe(found[0].Examples[i]))

@@ -134,6 +134,8 @@ type Failure struct {
 	Reason string `json:"reason"`
 	// Nearest is the text on the page that is most like a value that is not there.
 	Nearest string `json:"nearest,omitempty"`
+
+	inTeaser bool // the value is in a teaser of another item
 }
 
 // A Step is a parser of the spider, with what it gave for the sampled pages.
@@ -170,6 +172,9 @@ func Learn(ctx context.Context, source Source, req Request) (*Result, error) {
 	}
 	learned := &fieldLearner{plan: pl}
 	if err := learned.learnFields(ctx); err != nil {
+		return nil, err
+	}
+	if learned, err = learned.learnInRows(ctx); err != nil {
 		return nil, err
 	}
 	result, err := write(ctx, learned)

@@ -61,7 +61,7 @@ func (j *judge) readsSibling(p *proposal, scope int) (found bool) {
 }
 
 // nodesRead returns a proposal's match, or the nodes in it that have what its regex takes.
-func (j *judge) nodesRead(p *proposal, scope int) []*html.Node {
+func (l *learner) nodesRead(p *proposal, scope int) []*html.Node {
 	match := p.results[scope].node
 	switch {
 	case match == nil:
@@ -69,11 +69,11 @@ func (j *judge) nodesRead(p *proposal, scope int) []*html.Node {
 	case p.rule.Regex == "" || p.rule.Attr != "":
 		return []*html.Node{match}
 	}
-	groups := j.matcher.regex(p.rule.Regex).FindStringSubmatch(page.Text(match))
+	groups := l.matcher.regex(p.rule.Regex).FindStringSubmatch(page.Text(match))
 	if groups == nil {
 		return nil
 	}
-	return j.scopes[scope].Page.Find(match, groups[min(1, len(groups)-1)])
+	return l.scopes[scope].Page.Find(match, groups[min(1, len(groups)-1)])
 }
 
 // elementRead returns the element that has a proposal's value, or nil if that is not clear.

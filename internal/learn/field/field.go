@@ -29,6 +29,9 @@ type Task struct {
 	Others []page.Scope
 	// Related has the values of the items' other fields. Rules do not rely on those texts.
 	Related []string
+	// IsItem reports whether a URL is that of an item's page. If it is set, rules do not read
+	// the teasers of other items. It must be the same for all tasks on a page.
+	IsItem func(url string) bool
 }
 
 // A Candidate is a rule for the field, with the values that a spider reads with it.
@@ -79,6 +82,7 @@ type learner struct {
 	matcher *matcher
 
 	proposals []*proposal
+	teasers   []*proposal // those that were rejected for reading a teaser
 	proposed  map[string]bool
 	titleCuts map[string]bool // the rules whose regex or type takes the value from a title
 }

@@ -67,6 +67,7 @@ func (l *learner) rank() []choice {
 		}
 	}
 	r.dropTitleCuts()
+	r.dropChanceMatches()
 	r.constantWeight = r.weighConstants()
 	j := newJudge(l)
 	r.preferDateKind(j)

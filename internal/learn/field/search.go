@@ -52,7 +52,9 @@ func (l *learner) search(ctx context.Context) error {
 		}
 		sources++
 		occurrences := locate(e.Scope, e.Value, l.matcher, l.hints)
-		occurrences = occurrences[:min(len(occurrences), maxOccurrences)]
+		if len(occurrences) > maxOccurrences {
+			occurrences = l.teasersLast(e, occurrences)[:maxOccurrences]
+		}
 		l.proposeLabels(e, occurrences)
 		for _, o := range occurrences {
 			if err := ctx.Err(); err != nil {
@@ -159,8 +161,14 @@ func (l *learner) record(p *proposal, res result) {
 
 func (l *learner) keep(p *proposal) {
 	l.evaluate(p, len(l.scopes))
-	if text := p.rule.String(); !l.proposed[text] {
-		l.proposed[text] = true
+	text := p.rule.String()
+	if l.proposed[text] {
+		return
+	}
+	l.proposed[text] = true
+	if l.readsTeaser(p) {
+		l.teasers = append(l.teasers, p)
+	} else {
 		l.proposals = append(l.proposals, p)
 	}
 }
