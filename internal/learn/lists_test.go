@@ -228,3 +228,27 @@ func TestARowIsNamedByItsOwnClassNotByTheGrids(t *testing.T) {
 		t.Errorf("the spider is\n%s", result.Spider)
 	}
 }
+
+func TestAListMayBeGivenInAnyOrder(t *testing.T) {
+	for name, tags := range map[string]string{
+		"links":    `<a class=tag href=/t>green</a> <a class=tag href=/t>tin %d</a> <a class=tag href=/t>loose</a>`,
+		"one text": `<p class=tags>green, tin %d, loose</p>`,
+		"label":    `<p>Tags: green、tin %d、loose</p>`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			content := repeat(func(n int) string {
+				return fmt.Sprintf(`<div class=card><h3>Pot %d</h3>%s</div>`, n, fmt.Sprintf(tags, n))
+			})
+			want := func(n int) string { return fmt.Sprintf(`{"name":"Pot %d","tags":["green","tin %[1]d","loose"]}`, n) }
+			learnList(t, content, want, "name", "Pot 2", "tags", `["loose","green","tin 2"]`)
+		})
+	}
+}
+
+func TestTheOrderOfAListChoosesBetweenTwoPlaces(t *testing.T) {
+	content := repeat(func(n int) string {
+		return fmt.Sprintf(`<div class=card><h3>Pot %d</h3><p class=a><i>red %[1]d</i><i>blue</i></p><p class=b><i>blue</i><i>red %[1]d</i></p></div>`, n)
+	})
+	want := func(n int) string { return fmt.Sprintf(`{"colors":["blue","red %d"],"name":"Pot %[1]d"}`, n) }
+	learnList(t, content, want, "name", "Pot 2", "colors", `["blue","red 2"]`)
+}

@@ -79,7 +79,7 @@ func (t *trial) firstWrong() *Failure {
 			if e.scope.Index < len(items) {
 				got = items[e.scope.Index].Values[column]
 			}
-			if !field.Equal(v.Value, got) {
+			if !field.Reproduces(v.Value, got) {
 				return &Failure{Field: v.Field, URL: e.scope.Page.URL, Value: v.Value, Reason: "the spider gives " + Describe(got) + " here"}
 			}
 		}

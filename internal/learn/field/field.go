@@ -121,7 +121,7 @@ func (l *learner) verify(choices []choice) ([]Candidate, error) {
 		c := Candidate{Field: fields[i], Score: choice.score}
 		var useful bool
 		for j, e := range l.Examples {
-			right := Equal(e.Value, values[j][i])
+			right := Reproduces(e.Value, values[j][i])
 			useful = useful || right && e.Value != nil
 			c.Right = append(c.Right, right)
 			c.Examples = append(c.Examples, values[j][i])

@@ -46,7 +46,7 @@ func (l *learner) proposeLabels(e Example, occurrences []occurrence) {
 				r.In = &source
 			}
 			res := l.matcher.read(e.Scope, r)
-			if !Equal(e.Value, res.value) {
+			if !Reproduces(e.Value, res.value) {
 				continue
 			}
 			p := &proposal{rule: r, cost: lb.cost + how.cost + loc.roleCost(lb.origin, e.Value), source: e.Scope.Node, origin: lb.origin}

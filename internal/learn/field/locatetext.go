@@ -113,18 +113,36 @@ func (l *locator) list(want []any) {
 			l.found = append(l.found, o)
 		}
 	}
+	texts := make([]string, len(want))
+	for i, member := range want {
+		texts[i] = Display(member)
+	}
 	for _, separator := range separators {
-		texts := make([]string, len(want))
-		for i, member := range want {
-			texts[i] = Display(member)
-		}
-		joined := strings.Join(texts, separator)
 		split := rule.Rule{Regex: `[^` + separator + `]+`, All: true}
 		afterLabel := rule.Rule{Regex: `(?:^[^:：]*[:：])?(` + split.Regex + `)`, All: true}
 		for _, part := range l.Parts() {
-			for _, n := range l.Page.Find(part, joined) {
+			nodes := l.Page.Find(part, strings.Join(texts, separator))
+			if len(nodes) == 0 {
+				nodes = l.joinedInAnyOrder(part, texts, separator)
+			}
+			for _, n := range nodes {
 				l.add(n, []reading{{split, costRegex + 0.5}, {afterLabel, costRegex + 0.8}})
 			}
 		}
 	}
+}
+
+// joinedInAnyOrder returns the nodes that have all of some texts and a separator, and little else.
+func (l *locator) joinedInAnyOrder(within *html.Node, texts []string, separator string) (found []*html.Node) {
+	maxSize := len(strings.Join(texts, separator)) + maxListed
+	for _, n := range l.Page.Find(within, texts[0]) {
+		lacks := func(text string) bool { return !strings.Contains(l.Page.Squeezed(n), page.Squeeze(text)) }
+		for n != within && slices.ContainsFunc(texts, lacks) {
+			n = n.Parent
+		}
+		if len(l.Page.Squeezed(n)) <= maxSize && !slices.ContainsFunc(texts, lacks) && strings.Contains(page.Text(n), separator) {
+			found = append(found, n)
+		}
+	}
+	return found
 }

@@ -100,7 +100,7 @@ func (l *learner) rank() []choice {
 // scored returns a choice with its score.
 func (r ranking) scored(c choice) choice {
 	for _, i := range r.known {
-		if Equal(r.Examples[i].Value, c.value(i)) {
+		if Reproduces(r.Examples[i].Value, c.value(i)) {
 			c.right++
 		}
 	}

@@ -24,6 +24,8 @@ const (
 	minPlaceCost = 0.5
 	// costWholeRow is for reading all of a row's text, where any other field may have a number too.
 	costWholeRow = 1.5
+	// costOtherOrder is for giving a list in another order than the example's.
+	costOtherOrder = 2.0
 )
 
 // A proposal is a rule that reproduces at least one example.
@@ -103,7 +105,7 @@ func (l *learner) proposeFor(e Example, o occurrence) {
 				r.CSS += positionFromEnd(o.node) // past the former price, which other items do not have
 				res, cost = l.matcher.read(e.Scope, r), cost+costFromEnd
 			}
-			if !Equal(e.Value, res.value) || !isAround(res.node, o.node) {
+			if !Reproduces(e.Value, res.value) || !isAround(res.node, o.node) {
 				continue
 			}
 			p := &proposal{rule: r, cost: cost + ambiguityCost(res), source: e.Scope.Node, origin: o.origin}
@@ -154,9 +156,19 @@ func (l *learner) evaluate(p *proposal, n int) {
 // record adds a proposal's result in its next scope.
 func (l *learner) record(p *proposal, res result) {
 	if i := len(p.results); i < len(l.Examples) {
-		p.right = append(p.right, Equal(l.Examples[i].Value, res.value))
+		p.right = append(p.right, Reproduces(l.Examples[i].Value, res.value))
 	}
 	p.results = append(p.results, res)
+}
+
+// changesOrder reports whether a proposal gives an example's list in another order.
+func (l *learner) changesOrder(p *proposal) bool {
+	for i, right := range p.right {
+		if right && !Equal(l.Examples[i].Value, p.results[i].value) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *learner) keep(p *proposal) {
@@ -166,6 +178,9 @@ func (l *learner) keep(p *proposal) {
 		return
 	}
 	l.proposed[text] = true
+	if l.changesOrder(p) {
+		p.cost += costOtherOrder
+	}
 	if l.readsTeaser(p) {
 		l.teasers = append(l.teasers, p)
 	} else {

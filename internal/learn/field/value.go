@@ -36,6 +36,25 @@ func Equal(want, got any) bool {
 	return want == got
 }
 
+// Reproduces is [Equal] for an example's value. Its list may be in any order, since a user
+// cannot always see the order of the markup.
+func Reproduces(want, got any) bool {
+	members, isList := want.([]any)
+	rest, _ := got.([]any)
+	if !isList || len(members) != len(rest) {
+		return Equal(want, got)
+	}
+	rest = slices.Clone(rest)
+	for _, member := range members {
+		i := slices.IndexFunc(rest, func(other any) bool { return Equal(member, other) })
+		if i < 0 {
+			return false
+		}
+		rest = slices.Delete(rest, i, i+1)
+	}
+	return true
+}
+
 func sameNumber(a, b string) bool {
 	const precision = 256
 	x, _, errA := big.ParseFloat(a, 10, precision, big.ToNearestEven)
