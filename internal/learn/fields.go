@@ -60,13 +60,16 @@ func (l *fieldLearner) learnFields(ctx context.Context) error {
 			l.fail(l.failureOf(task, found))
 			continue
 		}
-		if l.proposed && isRare(found[0]) {
+		if l.proposed && (isRare(found[0]) || isFixedText(task, found[0])) {
 			continue
 		}
 		if isShared {
 			found[0].Field = inPage(found[0].Field)
 		}
 		l.fields = append(l.fields, &learnedField{name, lv, found[0].Field, doubtOf(task, found)})
+	}
+	if l.proposed {
+		l.dropUnusedDetail()
 	}
 	return nil
 }

@@ -55,6 +55,25 @@ func (f itemFinder) proposeDetail(ctx context.Context, row page.Scope) error {
 	return nil
 }
 
+// isFixedText reports whether a proposed field has one text in all sampled items, as a label or
+// a notice has. A value in JSON or structured data, such as a currency, is a fact even then.
+func isFixedText(task field.Task, c field.Candidate) bool {
+	const minItems = 3
+	s := task.Examples[0].Scope
+	if s.Node == nil || !s.IsRow() && slices.Contains(propose.Declared(s.Page), task.Name) {
+		return false
+	}
+	values := slices.DeleteFunc(slices.Concat(c.Examples, c.Others), field.IsEmpty)
+	return len(values) >= minItems && !slices.ContainsFunc(values, func(v any) bool { return !field.Equal(values[0], v) })
+}
+
+// dropUnusedDetail removes the pages behind the rows if none of their proposed fields is left.
+func (l *fieldLearner) dropUnusedDetail() {
+	if l.list != nil && !slices.ContainsFunc(l.fields, func(f *learnedField) bool { return f.level == l.detail }) {
+		l.detail, l.list.links = nil, nil
+	}
+}
+
 func (f itemFinder) addProposed(lv *level, s page.Scope, proposed []propose.Value) {
 	values := make([]Value, len(proposed))
 	for i, v := range proposed {

@@ -59,3 +59,32 @@ func TestWhatTheListPageSaysTooIsNoFieldOfItsItems(t *testing.T) {
 	})+"</ul>")
 	s.gives(learn.Request{Start: origin + "/"}, 12, `{"code":"T-2","leaf":"Grade 2","origin":"Farm 2","pack":"Box 2","title":"Tea 2"}`)
 }
+
+func TestALabelThatOnlySomeRowsHaveIsNoField(t *testing.T) {
+	const part = `<span class=meta><span class=label>%s</span> %s</span>`
+	content := repeat(func(n int) string {
+		updated := onEvery3rd(n, "", fmt.Sprintf(part, "更新于", ""))
+		return fmt.Sprintf(`<article><h2>Post %d</h2>%s%s</article>`, n, updated, fmt.Sprintf(part, "分类于", fmt.Sprintf(`<a href="/category/%d">Kind %[1]d</a>`, n)))
+	})
+	s := &site{T: t, pages: map[string]string{"/": layout("Posts", content)}}
+	s.gives(learn.Request{Start: origin + "/"}, 12, `{"category":"Kind 2","title":"Post 2"}`)
+}
+
+func TestATextThatAllPagesShareIsNoField(t *testing.T) {
+	const notices = `<dl><dt>Licence<dd>Free to copy<dt>Returns<dd>Within a week<dt>Shipping<dd>By post<dt>Payment<dd>By card</dl>`
+	const product = `<script type="application/ld+json">{"@type":"Product","name":"Tea %d","sku":"T-%[1]d","offers":{"priceCurrency":"EUR"}}</script>`
+	for data, want := range map[string]string{
+		product:       `{"currency":"EUR","sku":"T-2","title":"Tea 2"}`,
+		"<!-- %d -->": `{"title":"Tea 2"}`,
+	} {
+		s := &site{T: t, pages: map[string]string{}}
+		s.pages["/"] = layout("Teas", "<ul>"+repeat(func(n int) string {
+			s.pages[fmt.Sprintf("/p/%d", n)] = layout(fmt.Sprintf("Tea %d", n), fmt.Sprintf("<h1>Tea %d</h1>", n)+notices+fmt.Sprintf(data, n))
+			return fmt.Sprintf(`<li><h2><a href="/p/%d">Tea %[1]d</a></h2>`, n)
+		})+"</ul>")
+		result := s.gives(learn.Request{Start: origin + "/"}, 12, want)
+		if follows := strings.Contains(result.Spider, "parser: detail"); follows != (data == product) {
+			t.Errorf("follows the rows' links: %t", follows)
+		}
+	}
+}

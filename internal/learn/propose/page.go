@@ -38,6 +38,19 @@ func Page(p *page.Page) []Value {
 	return all
 }
 
+// Declared returns the names of the fields that [Page] takes from structured data.
+func Declared(p *page.Page) (names []string) {
+	if p.Root == nil {
+		return nil
+	}
+	var all proposal
+	all.addThing(subjectOf(p))
+	for _, v := range all {
+		names = append(names, v.Field)
+	}
+	return names
+}
+
 // IsItem reports whether a page is about one item, rather than the list on it, which may
 // be empty. Its structured data can say so, or several labels that it has once each.
 func IsItem(p *page.Page, list rows.List) bool {

@@ -41,6 +41,7 @@ func Row(list rows.List) (page.Scope, []Value) {
 	for i, row := range compared {
 		cells[i] = cellsOf(row)
 	}
+	dropLabels(cells)
 	joinLists(cells)
 	texts := map[string][]string{}
 	for _, c := range slices.Concat(cells...) {
@@ -70,6 +71,36 @@ func Row(list rows.List) (page.Scope, []Value) {
 		}
 	}
 	return compared[best], all
+}
+
+// dropLabels removes the words that all rows have in one place, and numbers the other cells
+// again. A label that only some rows have then no longer seems to vary with those after it.
+func dropLabels(rows [][]cell) {
+	const minRows = 3
+	if len(rows) < minRows {
+		return
+	}
+	type text struct{ place, text string }
+	inRows := map[text]int{}
+	for i, cells := range rows {
+		for _, c := range cells {
+			if key := (text{c.place, c.text}); inRows[key] == i && c.link == nil && !strings.ContainsFunc(c.text, unicode.IsDigit) {
+				inRows[key]++
+			}
+		}
+	}
+	for i, cells := range rows {
+		dropped := map[string]int{}
+		rows[i] = nil
+		for _, c := range cells {
+			if inRows[text{c.place, c.text}] == len(rows) {
+				dropped[c.place]++
+				continue
+			}
+			c.number -= dropped[c.place]
+			rows[i] = append(rows[i], c)
+		}
+	}
 }
 
 // cellsOf returns a row's first image, and the largest elements in it that are one piece of text.
