@@ -10,6 +10,7 @@ func TestTheFieldsNameChoosesBetweenEqualDates(t *testing.T) {
 	updated := func(n int) string { return onEvery3rd(n, published(n), fmt.Sprintf("2026-04-%02d", n)) }
 	for name, dates := range map[string]string{
 		"classes": `<time class=date-updated>%[2]s</time> <p><span class=created>%[1]s</span></p>`,
+		"Dutch":   `<p>Bijgewerkt: <time class=date>%[2]s</time></p><p>Geplaatst: <span>%[1]s</span></p>`,
 		"labels":  `<p>更新于：<time class=date>%[2]s</time></p><p>发表于：<span>%[1]s</span></p>`,
 	} {
 		content := repeat(func(n int) string {

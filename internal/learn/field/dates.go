@@ -8,6 +8,7 @@ import (
 
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/lib/lazy"
+	"github.com/trawl/trawl/internal/web/datelabel"
 )
 
 // A post that was never edited has the same date of publication and of update, so its
@@ -24,15 +25,11 @@ const (
 	updated
 )
 
-var (
-	year           = lazy.Regexp(`(?:^|\D)(?:19|20)\d\d(?:\D|$)`)
-	publishedWords = lazy.Regexp(`(?i)publi[sceé]|pubdate|creat|posted|veröffentlicht|erstellt|[发發][表布佈]|[创創]建|投稿|公開|作成|작성`)
-	updatedWords   = lazy.Regexp(`(?i)updat|modif|lastmod|edited|aktualisiert|geändert|actualiz|à jour|更新|修改|[编編][辑輯集]|수정`)
-)
+var year = lazy.Regexp(`(?:^|\D)(?:19|20)\d\d(?:\D|$)`)
 
 // kindNamed returns the kind of date that a text names. One that names both says nothing.
 func kindNamed(text string) dateKind {
-	switch isPublished, isUpdated := publishedWords().MatchString(text), updatedWords().MatchString(text); {
+	switch isPublished, isUpdated := datelabel.NamesPublication(text), datelabel.NamesUpdate(text); {
 	case isPublished == isUpdated:
 		return unknownDate
 	case isUpdated:

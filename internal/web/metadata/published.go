@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/trawl/trawl/internal/web/datelabel"
 	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
@@ -16,17 +17,7 @@ var (
 	// vagueMetas name some date of the page.
 	vagueMetas = []string{"dc.date", "dcterms.date", "dcterms.created", "dc.date.created", "date", "og:time", "sailthru.date"}
 
-	// The words before a date, in lower case, that say what kind of date it is.
-	publishedLabels = []string{
-		"publi", "posted", "written", "created", "asked", "veröffentlicht", "erstellt", "erschienen", "pubblicato", "geplaatst",
-		"opublikowan", "dodano", "vydáno", "julkaistu", "опубликован", "опублікован",
-		"发布", "發布", "發佈", "发表", "發表", "发稿", "公開", "投稿", "配信", "掲載", "発表", "입력", "등록",
-	}
-	updatedLabels = []string{
-		"updat", "modifi", "edited", "revised", "reviewed", "aktuali", "geändert", "mis à jour", "mise à jour", "actuali", "atuali", "aggiorna",
-		"bijgewerkt", "gewijzigd", "uppdater", "oppdater", "opdater", "päivitetty", "frissít", "güncel", "обновл", "оновл",
-		"更新", "修改", "编辑于", "수정",
-	}
+	// otherLabels are the words, in lower case, before a date that is not that of the text.
 	otherLabels = []string{
 		"joined", "join date", "member since", "registered", "registriert", "dabei seit", "inscri", "deadline", "until", "expires", " ends", "today is", "heute ist",
 		"注册", "註冊", "登录", "登録", "截止", "今天", "推荐",
@@ -130,7 +121,7 @@ func (l *bylineLine) isMarkedDate() bool {
 	isDate := func(n *html.Node) bool {
 		return isMarked(n, "publish", "post-date", "entry-date", "article-date", "pubdate")
 	}
-	return containsAny(text, publishedLabels...) || containsAny(text, "时间：", "日期：") ||
+	return containsAny(text, datelabel.Published...) || containsAny(text, "时间：", "日期：") ||
 		slices.ContainsFunc(l.pieces, func(piece *html.Node) bool { return closest(piece, 2, isDate) != nil })
 }
 
@@ -220,11 +211,11 @@ func (l *bylineLine) kindAfter(before string) dateKind {
 		label = l.previous + " " + label
 	}
 	label = strings.ToLower(label)
-	published := lastIndexAny(label, publishedLabels)
+	published := lastIndexAny(label, datelabel.Published)
 	switch {
 	case containsAny(label, otherLabels...):
 		return otherEvent
-	case lastIndexAny(label, updatedLabels) > published:
+	case lastIndexAny(label, datelabel.Updated) > published:
 		return update
 	}
 	return publication
@@ -247,7 +238,7 @@ func isSentence(before, after string) bool {
 	}
 	words := strings.Count(before+after, " ")
 	before = strings.ToLower(before)
-	if label := lastIndexAny(before, publishedLabels); label >= 0 {
+	if label := lastIndexAny(before, datelabel.Published); label >= 0 {
 		_, nextSentence, _ := strings.Cut(before[label:], ". ")
 		return words > 16 || strings.Count(nextSentence, " ") > 6
 	}
