@@ -14,6 +14,7 @@ import (
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
 	"github.com/trawl/trawl/internal/learn/spiderfile"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 // A listChecker checks and repairs the rule that selects rows.
@@ -119,7 +120,7 @@ func listFault(current, other listing, strays int, fieldsWork bool) string {
 	case other.known < current.known:
 		return ""
 	case strays > 0 && len(other.rows) < len(current.rows):
-		return fmt.Sprintf("also matches %s that are no rows", count(len(current.rows)-len(other.rows), "element"))
+		return fmt.Sprintf("also matches %s that are no rows", plural.Of(len(current.rows)-len(other.rows), "element"))
 	case !fieldsWork && other.held > current.held:
 		return "matches only a part of each row"
 	}
@@ -320,10 +321,10 @@ func containerOf(p *page.Page, values []any) (container *html.Node) {
 func (r listChecker) listEvidence(rec *record, l, current listing) Evidence {
 	e := Evidence{Unit: "row", Learned: 1, Checked: l.known - 1, Same: l.known - 1}
 	on := func(l listing, p *sampled) string {
-		return count(len(slices.DeleteFunc(slices.Clone(l.rows), func(row row) bool { return row.page != p })), "row")
+		return plural.Of(len(slices.DeleteFunc(slices.Clone(l.rows), func(row row) bool { return row.page != p })), "row")
 	}
 	for _, p := range spread(rec.pages, maxSamples) {
-		e.Samples = append(e.Samples, Sample{URL: p.URL, LastRun: count(len(rec.oldOn(p)), "row"), OldRule: on(current, p), NewRule: on(l, p)})
+		e.Samples = append(e.Samples, Sample{URL: p.URL, LastRun: plural.Of(len(rec.oldOn(p)), "row"), OldRule: on(current, p), NewRule: on(l, p)})
 	}
 	return e
 }

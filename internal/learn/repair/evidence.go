@@ -10,6 +10,7 @@ import (
 
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 // An outcome is how a rule's value in one row compares with the last run's.
@@ -58,9 +59,9 @@ func (c *comparison) isWorthImproving() bool {
 func (c *comparison) fault(unit string) string {
 	nothing, other := c.count(lost, missed), c.count(changed, displaced, odd)
 	if nothing >= other {
-		return fmt.Sprintf("matches nothing on %d of %s", nothing, count(c.filled(), unit))
+		return fmt.Sprintf("matches nothing on %d of %s", nothing, plural.Of(c.filled(), unit))
 	}
-	return fmt.Sprintf("gives other values on %d of %s", other, count(c.filled(), unit))
+	return fmt.Sprintf("gives other values on %d of %s", other, plural.Of(c.filled(), unit))
 }
 
 func (t *target) compare(ctx context.Context, values []any) *comparison {

@@ -13,6 +13,7 @@ import (
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
 	"github.com/trawl/trawl/internal/learn/spiderfile"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 // A linkChecker checks and repairs follow rules and their args.
@@ -185,7 +186,7 @@ func (r linkChecker) checkLinkRule(ctx context.Context, s *step, f *followRule) 
 	case partial != nil:
 		r.draft = *partial
 	case isMissing && 2*len(current.found) < len(wanted) && len(wanted) <= minChecked:
-		r.fail(TooLittleEvidence, f.name, f.path, url, "it misses links, and %s is too few to learn a rule from some and check it on others", count(len(wanted), "known link"))
+		r.fail(TooLittleEvidence, f.name, f.path, url, "it misses links, and %s is too few to learn a rule from some and check it on others", plural.Of(len(wanted), "known link"))
 	case isMissing && 2*len(current.found) < len(wanted):
 		r.fail(Unverified, f.name, f.path, url, "it finds %d of the %d known links, and no other rule finds them all and nothing else", len(current.found), len(wanted))
 	case s.isIdle() && hadChildren && s.from != s.to && f == s.from.rulesTo(s.to)[0]:
@@ -219,7 +220,7 @@ func linkFault(current, other reach, wanted int, isMissing bool) string {
 	case isMissing && len(other.found) >= len(current.found)+minChecked:
 		return fmt.Sprintf("finds %d of the %d known links", len(current.found), wanted)
 	case current.strays >= minChecked && other.strays == 0 && len(other.found) >= len(current.found) && other.total >= current.total/2:
-		return fmt.Sprintf("also leads to %s of other kinds", count(current.strays, "page"))
+		return fmt.Sprintf("also leads to %s of other kinds", plural.Of(current.strays, "page"))
 	}
 	return ""
 }
@@ -301,10 +302,10 @@ func sourcesInData(ctx context.Context, p *sampled, links []page.Link) (all []wa
 func (s *step) evidence(f *followRule, c linkCandidate) Evidence {
 	e := Evidence{Unit: "link", Learned: 1, Checked: len(s.wanted(f)) - 1, Same: len(c.found) - 1}
 	distinct := func(urls []string) string {
-		return count(len(slices.Compact(slices.Sorted(slices.Values(urls)))), "link")
+		return plural.Of(len(slices.Compact(slices.Sorted(slices.Values(urls)))), "link")
 	}
 	for i, p := range s.pages[:min(len(s.pages), maxSamples)] {
-		e.Samples = append(e.Samples, Sample{URL: p.URL, LastRun: count(len(s.childrenOf(p.old, s.to)), "link"), OldRule: distinct(s.links[f][i]), NewRule: distinct(c.links[i])})
+		e.Samples = append(e.Samples, Sample{URL: p.URL, LastRun: plural.Of(len(s.childrenOf(p.old, s.to)), "link"), OldRule: distinct(s.links[f][i]), NewRule: distinct(c.links[i])})
 	}
 	return e
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/trawl/trawl/internal/learn/pagination"
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/spiderfile"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 // isFirstPart reports whether a value is the beginning of one that "next" has joined from several pages.
@@ -54,7 +55,7 @@ func (r fieldChecker) checkContinuation(ctx context.Context, t *target) error {
 	found, ok := pagination.Learn(pages[0].asList())
 	source := spiderfile.WayOf(rule.Rule{CSS: found.CSS, XPath: found.XPath})
 	if !ok || len(pages) < minChecked || countLinked(source) < len(pages) || link.Has("url") {
-		r.fail(Unverified, name, t.path, pages[0].URL, "it finds no link on %s whose value went on, and no other rule does on all of them", count(len(pages), "page"))
+		r.fail(Unverified, name, t.path, pages[0].URL, "it finds no link on %s whose value went on, and no other rule does on all of them", plural.Of(len(pages), "page"))
 		return nil
 	}
 	fix := Fix{Rule: name, Old: link.String(), New: source.String(), Fault: "misses the next page"}

@@ -8,6 +8,7 @@ import (
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 // A recognizer tells the pages that the last run read from block pages and login forms.
@@ -31,7 +32,7 @@ func (r recognizer) recognize(ctx context.Context, p *parser, s *sampler) []*sam
 		r.note("The parser %s was not checked, because none of its pages could be requested.", p.name)
 		return nil
 	case len(pages) == 0:
-		r.fail(Unavailable, p.name, p.path, asked[0].visit.Request.URL, "none of %s could be fetched: %v", count(len(asked), "page"), asked[0].err)
+		r.fail(Unavailable, p.name, p.path, asked[0].visit.Request.URL, "none of %s could be fetched: %v", plural.Of(len(asked), "page"), asked[0].err)
 		return nil
 	}
 	var known, foreign []*sampled
@@ -47,7 +48,7 @@ func (r recognizer) recognize(ctx context.Context, p *parser, s *sampler) []*sam
 	if len(known) == 0 || p.isDetail() && len(foreign) > len(known) {
 		r.fail(Unrecognized, p.name, p.path, foreign[0].URL,
 			"nothing that run %d found is on %d of %s, such as the one with the title %q; the site may be blocking the crawl or asking for a login, or the data is gone",
-			r.history.run.Number, len(foreign), count(len(pages), "page"), clip(foreign[0].Title()))
+			r.history.run.Number, len(foreign), plural.Of(len(pages), "page"), clip(foreign[0].Title()))
 		return nil
 	}
 	if len(r.history.moved) > 0 && slices.ContainsFunc(p.items, func(item *itemRule) bool { return item.key == nil }) {

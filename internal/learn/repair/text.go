@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -61,13 +60,6 @@ func similarity(a, b string) float64 {
 		}
 	}
 	return 2 * float64(shared) / float64(len(a)+len(b)-2*(run-1))
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func clip(text string) string {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/learn/spiderfile"
+	"github.com/trawl/trawl/internal/lib/plural"
 	"github.com/trawl/trawl/spider"
 )
 
@@ -74,7 +75,7 @@ func failing(results []parsed, had, has func(parsed) bool) (lacking []parsed, to
 func (r verifier) verifyParser(p *parser, results []parsed) {
 	lacking, total := failing(results, func(page parsed) bool { return r.hasAllInputs(page.sampled) }, func(page parsed) bool { return page.err == nil })
 	if 4*len(lacking) > total {
-		r.fail(Unverified, p.name, p.path, lacking[0].URL, "%d of %s would fail: %v", len(lacking), count(total, "page"), lacking[0].err)
+		r.fail(Unverified, p.name, p.path, lacking[0].URL, "%d of %s would fail: %v", len(lacking), plural.Of(total, "page"), lacking[0].err)
 		return
 	}
 	if p.hasProgram {
@@ -85,7 +86,7 @@ func (r verifier) verifyParser(p *parser, results []parsed) {
 			return slices.ContainsFunc(page.out.Items, func(item trawl.Item) bool { return item.Type == rule.itemType })
 		})
 		if 2*len(lacking) > total {
-			r.fail(Unverified, rule.itemType, rule.path, lacking[0].URL, "%d of %s no longer give this item; check its \"if\" and \"where\"", len(lacking), count(total, "page"))
+			r.fail(Unverified, rule.itemType, rule.path, lacking[0].URL, "%d of %s no longer give this item; check its \"if\" and \"where\"", len(lacking), plural.Of(total, "page"))
 		}
 	}
 	for _, to := range p.targets() {
@@ -96,7 +97,7 @@ func (r verifier) verifyParser(p *parser, results []parsed) {
 		// A list that has become shorter has no next page. Its old second page is then not among the results.
 		if total > 0 && len(lacking) == total && (to != p || len(results) > 1 || p.rulesTo(to)[0].opaque) {
 			f := p.rulesTo(to)[0]
-			r.fail(Unverified, f.name, f.path, lacking[0].URL, "it makes no request on %s that led on in the last run, and repair cannot learn this kind of rule", count(total, "page"))
+			r.fail(Unverified, f.name, f.path, lacking[0].URL, "it makes no request on %s that led on in the last run, and repair cannot learn this kind of rule", plural.Of(total, "page"))
 		}
 	}
 }
@@ -111,7 +112,7 @@ func (r verifier) verifyProgram(p *parser, results []parsed) {
 	}
 	lacking, total := failing(results, had, has)
 	if 2*len(lacking) > total {
-		r.fail(Unverified, p.name+".program", p.path.To("program"), lacking[0].URL, "it gives no items on %d of %s, and repair cannot change a program", len(lacking), count(total, "page"))
+		r.fail(Unverified, p.name+".program", p.path.To("program"), lacking[0].URL, "it gives no items on %d of %s, and repair cannot change a program", len(lacking), plural.Of(total, "page"))
 	} else if total > 0 {
 		r.note("The program of %s still gives items. Their values were not checked.", p.name)
 	}

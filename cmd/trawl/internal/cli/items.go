@@ -11,6 +11,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 func itemsCommand(a *app) *cobra.Command {
@@ -52,7 +53,7 @@ func itemsCommand(a *app) *cobra.Command {
 				}
 			}
 			if dropped && s.Collisions > frontier.MaxDropped {
-				a.screen.printf("warning: %s were dropped, and the store may have only the first %s", plural(s.Collisions, "item"), number(frontier.MaxDropped))
+				a.screen.printf("warning: %s were dropped, and the store may have only the first %s", plural.Of(s.Collisions, "item"), number(frontier.MaxDropped))
 				outcome = exitStatus(exitIncomplete)
 			}
 			err = export(ctx, args[0], outputs, a.stdout, jobs.ExportEvents{
@@ -65,7 +66,7 @@ func itemsCommand(a *app) *cobra.Command {
 				},
 				Done: func(out engine.Output) {
 					if out.Name != "-" {
-						a.screen.printf("%s to %s", plural(out.Delivered, "item"), clean(describeOutput(out, s)))
+						a.screen.printf("%s to %s", plural.Of(out.Delivered, "item"), clean(describeOutput(out, s)))
 					}
 				},
 			})

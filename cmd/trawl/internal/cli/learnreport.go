@@ -10,6 +10,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/saved"
 	"github.com/trawl/trawl/internal/learn"
 	"github.com/trawl/trawl/internal/learn/field"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 const (
@@ -54,18 +55,18 @@ func (a *app) printLearned(result *learn.Result, req learn.Request, f *learnFlag
 }
 
 func (r *report) steps(result *learn.Result) {
-	r.add("Sampled %s.", plural(int64(result.Pages), "page"))
+	r.add("Sampled %s.", plural.Of(result.Pages, "page"))
 	for _, s := range result.Steps {
 		var gave []string
 		if s.Links > 0 {
-			gave = append(gave, plural(int64(s.Links), "link"))
+			gave = append(gave, plural.Of(s.Links, "link"))
 		} else {
-			gave = append(gave, plural(int64(s.Items), "item"))
+			gave = append(gave, plural.Of(s.Items, "item"))
 		}
 		if s.Paginated {
 			gave = append(gave, "a next page")
 		}
-		r.add("  %s: %s gave %s", s.Parser, plural(int64(s.Pages), "page"), strings.Join(gave, " and "))
+		r.add("  %s: %s gave %s", s.Parser, plural.Of(s.Pages, "page"), strings.Join(gave, " and "))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/tempstore"
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 // shownOutput is how many of its last lines are shown for a command that failed.
@@ -76,10 +77,10 @@ func temporaryStore() (*jobs.Store, func() error, error) {
 // describeNightly says how a run compares with the last, and what followed it.
 func describeNightly(s engine.Status, add func(label, format string, args ...any)) {
 	if s.Unchanged > 0 {
-		add("same", "%s unchanged, and not parsed again", plural(s.Unchanged, "page"))
+		add("same", "%s unchanged, and not parsed again", plural.Of(s.Unchanged, "page"))
 	}
 	if s.EmptyPages > 0 {
-		add("empty", "nothing was extracted from %s", plural(s.EmptyPages, "page"))
+		add("empty", "nothing was extracted from %s", plural.Of(s.EmptyPages, "page"))
 	}
 	for _, host := range s.EmptyHosts[:min(len(s.EmptyHosts), shownReasons)] {
 		add("no items", "the start host %s gave items last time, and gives none now", host)
@@ -94,7 +95,7 @@ func describeNightly(s engine.Status, add func(label, format string, args ...any
 		}
 		add("changes", "%s added, %s changed, %s removed %s", number(c.Added), number(c.Changed), number(c.Removed), since)
 		if c.Unjudged > 0 {
-			add("", "%s absent but not reported as removed, because pages failed or were skipped", plural(c.Unjudged, "item"))
+			add("", "%s absent but not reported as removed, because pages failed or were skipped", plural.Of(c.Unjudged, "item"))
 		}
 	}
 	if c := s.After; c != nil {
@@ -113,14 +114,14 @@ func describeCorpus(c *engine.Corpus, add func(label, format string, args ...any
 		return
 	}
 	if c.Accumulated {
-		text := fmt.Sprintf("%s from all runs: %s added, %s changed", plural(c.Items, "item"), number(c.Added), number(c.Changed))
+		text := fmt.Sprintf("%s from all runs: %s added, %s changed", plural.Of(c.Items, "item"), number(c.Added), number(c.Changed))
 		if c.Removed > 0 {
 			text += ", " + number(c.Removed) + " removed as copies"
 		}
 		add("corpus", "%s", text)
 	}
 	if c.Copies > 0 {
-		add("copies", "%s left out; the command why names each one's original", plural(c.Copies, "item"))
+		add("copies", "%s left out; the command why names each one's original", plural.Of(c.Copies, "item"))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 const (
@@ -63,9 +64,9 @@ func (m *meter) read(c engine.Counts) float64 {
 func (a *app) progressLines(s engine.Status, rate float64) []string {
 	c := s.Counts
 	head := fmt.Sprintf("%s: %s done, %s queued, %s failed, %s, %s pages/s",
-		s.Name, number(c.Done), number(c.Queued+c.Active), number(c.Failed), plural(c.Items, "item"), formatRate(rate))
+		s.Name, number(c.Done), number(c.Queued+c.Active), number(c.Failed), plural.Of(c.Items, "item"), formatRate(rate))
 	if len(s.Nodes) > 1 {
-		head += " on " + plural(int64(len(s.Nodes)), "node")
+		head += " on " + plural.Of(len(s.Nodes), "node")
 	}
 	if s.State == string(frontier.Paused) {
 		return []string{head, fmt.Sprintf("  paused; '%s' resumes it", a.command("resume", s.Name))}
@@ -76,7 +77,7 @@ func (a *app) progressLines(s engine.Status, rate float64) []string {
 			lines = append(lines, clean("  the crawl is waiting for the output "+out.Name+" to catch up"))
 		}
 		if out.Trouble != "" {
-			lines = append(lines, clean(fmt.Sprintf("  retrying the output %s, %s behind: %s", out.Name, plural(c.Items-out.Delivered-out.Rejected, "item"), out.Trouble)))
+			lines = append(lines, clean(fmt.Sprintf("  retrying the output %s, %s behind: %s", out.Name, plural.Of(c.Items-out.Delivered-out.Rejected, "item"), out.Trouble)))
 		}
 	}
 	for _, trouble := range s.Trouble {
@@ -93,7 +94,7 @@ func (a *app) progressLines(s engine.Status, rate float64) []string {
 		}
 	}
 	if more := s.Waiting - liveWaits; more > 0 {
-		lines = append(lines, "  and for "+plural(int64(more), "more host"))
+		lines = append(lines, "  and for "+plural.Of(more, "more host"))
 	}
 	if ownLimits {
 		lines = append(lines, "  the per-host rate limit sets the speed; change it with --delay and --per-host")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/repair"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 // printRepair prints the diff and the evidence. The problems go to standard error.
@@ -17,7 +18,7 @@ func (a *app) printRepair(found *repair.Report, path string, written bool) error
 		}{found, written})
 	}
 	var r report
-	r.add("Compared %s with run %d.", plural(int64(found.Pages), "page"), found.Run)
+	r.add("Compared %s with run %d.", plural.Of(found.Pages, "page"), found.Run)
 	if found.Diff != "" {
 		r.add("")
 		for line := range strings.Lines(found.Diff) {
@@ -31,7 +32,7 @@ func (a *app) printRepair(found *repair.Report, path string, written bool) error
 	for _, note := range found.Notes {
 		r.add("Note: %s", note)
 	}
-	switch fixes := plural(int64(len(found.Fixes)), "rule"); {
+	switch fixes := plural.Of(len(found.Fixes), "rule"); {
 	case len(found.Problems) > 0:
 	case len(found.Fixes) == 0:
 		r.add("Nothing is broken.")
@@ -66,7 +67,7 @@ func (r *report) fix(fix repair.Fix) {
 	}
 	r.add("")
 	r.add("%s (line %d): the old rule %s", fix.Rule, fix.Line, fix.Fault)
-	r.add("  Learned from %s, and checked on %d more: %s.", plural(int64(e.Learned), e.Unit), e.Checked, result)
+	r.add("  Learned from %s, and checked on %d more: %s.", plural.Of(e.Learned, e.Unit), e.Checked, result)
 	show := func(value any) string {
 		if field.IsEmpty(value) {
 			return "-"

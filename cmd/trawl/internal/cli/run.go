@@ -16,6 +16,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/runner"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/lib/plural"
 	"github.com/trawl/trawl/internal/limits/quantity"
 )
 
@@ -161,7 +162,7 @@ func (a *app) reportOutcome(status engine.Status, err error, run runFlags) error
 			advise("If this result is right, accept it: %s", a.command("publish", status.Name))
 		}
 		if status.Counts.Items > 0 && !run.Trim {
-			advise("Export the %s it has: %s", plural(status.Counts.Items, "item"), a.command("items", status.Name, "-o", "items.jsonl"))
+			advise("Export the %s it has: %s", plural.Of(status.Counts.Items, "item"), a.command("items", status.Name, "-o", "items.jsonl"))
 		}
 	}
 	return exitStatus(exitUnpublished)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trawl/trawl/engine"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 func statusCommand(a *app) *cobra.Command {
@@ -49,7 +50,7 @@ func describeNodes(s engine.Status) (lines []string) {
 	}
 	label, owned := "nodes", false
 	for _, node := range s.Nodes {
-		line := fmt.Sprintf("  %-8s %-*s %7s pages/s, %s, %s active", label, width, clean(node.Name), formatRate(node.Rate), plural(node.Pages, "page"), number(node.Active))
+		line := fmt.Sprintf("  %-8s %-*s %7s pages/s, %s, %s active", label, width, clean(node.Name), formatRate(node.Rate), plural.Of(node.Pages, "page"), number(node.Active))
 		if node.Owner {
 			line += "; it will publish"
 			owned = true

@@ -16,6 +16,7 @@ import (
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/lib/filename"
+	"github.com/trawl/trawl/internal/lib/plural"
 	"github.com/trawl/trawl/internal/web/failure"
 )
 
@@ -65,7 +66,7 @@ func describe(ctx context.Context, b backend, s engine.Status) []string {
 	describeCorpus(s.Corpus, add)
 	for _, out := range s.Outputs {
 		if out.Name != "-" && s.State == string(frontier.Finished) {
-			add("output", "%s to %s", plural(out.Delivered, "item"), describeOutput(out, s))
+			add("output", "%s to %s", plural.Of(out.Delivered, "item"), describeOutput(out, s))
 		}
 		if out.Withheld && frontier.State(s.State).Final() {
 			add("withheld", "%s got nothing, because the run was not published", out.Name)
@@ -97,24 +98,24 @@ func describe(ctx context.Context, b backend, s engine.Status) []string {
 			add([]string{"failed", "skipped"}[label], "%s", text)
 		}
 		if more := len(sorted) - shownReasons; more > 0 {
-			add("", "and for %s", plural(int64(more), "more reason"))
+			add("", "and for %s", plural.Of(more, "more reason"))
 		}
 	}
 	if s.PartialPages > 0 {
-		add("partial", "%s could be read only in part%s", plural(s.PartialPages, "page"), partialExample(ctx, b, s.Name))
+		add("partial", "%s could be read only in part%s", plural.Of(s.PartialPages, "page"), partialExample(ctx, b, s.Name))
 		add("", "At the limit on repeats, raise the action's max, or --max-scrolls; or if the rest is not wanted, give the action times")
 	}
 	if s.UnusableStarts > 0 {
-		add("unusable", "%s, listed among the skipped pages", plural(s.UnusableStarts, "start URL"))
+		add("unusable", "%s, listed among the skipped pages", plural.Of(s.UnusableStarts, "start URL"))
 	}
 	if s.Unlisted > 0 {
 		add("skipped", "about %s more out of scope, too many to record", number(s.Unlisted))
 	}
 	if s.NoFollow > 0 {
-		add("nofollow", "the links of %s were not followed (see --ignore-robots)", plural(s.NoFollow, "page"))
+		add("nofollow", "the links of %s were not followed (see --ignore-robots)", plural.Of(s.NoFollow, "page"))
 	}
 	if s.Collisions > 0 {
-		add("dropped", "%s whose id a different item already had", plural(s.Collisions, "item"))
+		add("dropped", "%s whose id a different item already had", plural.Of(s.Collisions, "item"))
 		notes, _ := b.Notes(ctx, s.Name, frontier.Collision, shownNotes)
 		for _, note := range notes {
 			add("", "%s from %s, first from %s", note.ID, note.URL, note.Text)
@@ -122,7 +123,7 @@ func describe(ctx context.Context, b backend, s engine.Status) []string {
 		add("", "Add a field to the key, or if repeats are expected, give the item rule on_conflict: first")
 	}
 	if s.Rejected > 0 {
-		add("rejected", "%s", plural(s.Rejected, "item"))
+		add("rejected", "%s", plural.Of(s.Rejected, "item"))
 		notes, _ := b.Notes(ctx, s.Name, frontier.Rejection, shownNotes)
 		for _, note := range notes {
 			add("", "%s", describeRejection(note))
@@ -167,25 +168,25 @@ func describeCoverage(counters map[string]int64, add func(label, format string, 
 		}
 	}
 	for _, r := range coverage.IdleRules(counters) {
-		add("no match", "%s (on %s)", r.Name, plural(r.Tries, "page"))
+		add("no match", "%s (on %s)", r.Name, plural.Of(r.Tries, "page"))
 	}
 	if n := counters[coverage.NoText(false)]; n > 0 {
-		add("empty", "%s with no main text", plural(n, "page"))
+		add("empty", "%s with no main text", plural.Of(n, "page"))
 	}
 	if n := counters[coverage.NoText(true)]; n > 0 {
-		add("empty", "%s with scripts and no text; try --render", plural(n, "page"))
+		add("empty", "%s with scripts and no text; try --render", plural.Of(n, "page"))
 	}
 	for _, lack := range [][2]string{{coverage.LinkedFailed, "failed"}, {coverage.LinkedSkipped, "was skipped"}} {
 		if n := counters[lack[0]]; n > 0 {
-			add("partial", "items of %s lack the values of a linked page that %s, such as %s", plural(n, "page"), lack[1], coverage.Example(counters, lack[0]))
+			add("partial", "items of %s lack the values of a linked page that %s, such as %s", plural.Of(n, "page"), lack[1], coverage.Example(counters, lack[0]))
 		}
 	}
 	if n := counters[coverage.Overlaps]; n > 0 {
 		add("overlap", "%s in two items, such as %s; if that is another article, narrow next, and otherwise leave it out with the item rule's if",
-			plural(n, "page"), coverage.Example(counters, coverage.Overlaps))
+			plural.Of(n, "page"), coverage.Example(counters, coverage.Overlaps))
 	}
 	if n := counters[coverage.Masked]; n > 0 {
-		add("masked", "%s contained a secret, which was replaced by ${env:NAME} or ${login:token}", plural(n, "value"))
+		add("masked", "%s contained a secret, which was replaced by ${env:NAME} or ${login:token}", plural.Of(n, "value"))
 	}
 }
 
@@ -193,7 +194,7 @@ func describeCoverage(counters map[string]int64, add func(label, format string, 
 func describeOutput(out engine.Output, s engine.Status) string {
 	switch n := len(out.Files); {
 	case n > shownFiles:
-		return fmt.Sprintf("%s, from %s to %s", plural(int64(n), "file"), out.Files[0], out.Files[n-1])
+		return fmt.Sprintf("%s, from %s to %s", plural.Of(n, "file"), out.Files[0], out.Files[n-1])
 	case n > 0:
 		return strings.Join(out.Files, ", ")
 	case !filepath.IsAbs(out.Name):

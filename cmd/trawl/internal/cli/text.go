@@ -48,13 +48,6 @@ func hidePassword(address string) string {
 
 func number(n int64) string { return humanize.Comma(n) }
 
-func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
-
 // formatDuration prints a duration to the precision that a person wants.
 func formatDuration(d time.Duration) string {
 	switch {

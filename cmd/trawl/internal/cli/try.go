@@ -15,6 +15,7 @@ import (
 	"github.com/trawl/trawl/cmd/trawl/internal/jobspec"
 	"github.com/trawl/trawl/cmd/trawl/internal/saved"
 	"github.com/trawl/trawl/cmd/trawl/internal/try"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 // shownFindings is how many items, and how many requests, try prints without --all.
@@ -115,10 +116,10 @@ func describeFindings(f *try.Findings, file string, all bool) []string {
 	shown := func(n int, noun string) int {
 		add("")
 		if all || n <= shownFindings {
-			add("%s", plural(int64(n), noun))
+			add("%s", plural.Of(n, noun))
 			return n
 		}
-		add("%s; the first %d (see --all)", plural(int64(n), noun), shownFindings)
+		add("%s; the first %d (see --all)", plural.Of(n, noun), shownFindings)
 		return shownFindings
 	}
 	if file != "" {

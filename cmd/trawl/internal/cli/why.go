@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trawl/trawl/cmd/trawl/internal/jobs"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 func whyCommand(a *app) *cobra.Command {
@@ -57,7 +58,7 @@ func explanationLines(e jobs.Explanation) []string {
 		lines = append(lines, fmt.Sprintf("  status  %d", e.Status))
 	}
 	if e.Attempts > 0 {
-		lines = append(lines, "  after   "+plural(int64(e.Attempts), "failed attempt"))
+		lines = append(lines, "  after   "+plural.Of(e.Attempts, "failed attempt"))
 	}
 	lines = append(lines, fmt.Sprintf("  depth   %d", e.Depth))
 	if len(e.Trail) == 0 {
