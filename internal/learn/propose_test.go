@@ -67,7 +67,7 @@ func TestALabelThatOnlySomeRowsHaveIsNoField(t *testing.T) {
 		return fmt.Sprintf(`<article><h2>Post %d</h2>%s%s</article>`, n, updated, fmt.Sprintf(part, "分类于", fmt.Sprintf(`<a href="/category/%d">Kind %[1]d</a>`, n)))
 	})
 	s := &site{T: t, pages: map[string]string{"/": layout("Posts", content)}}
-	s.gives(learn.Request{Start: origin + "/"}, 12, `{"category":"Kind 2","title":"Post 2"}`)
+	s.gives(learn.Request{Start: origin + "/"}, 12, `{"title":"Post 2","分类于":"Kind 2"}`)
 }
 
 func TestATextThatAllPagesShareIsNoField(t *testing.T) {

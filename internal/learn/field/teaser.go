@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
 	"github.com/trawl/trawl/internal/lib/lazy"
 )
@@ -35,14 +36,11 @@ func (t Task) teaserAround(s page.Scope, n *html.Node, value any) string {
 	if t.IsItem == nil || n == nil || namesOtherItem().MatchString(t.Name) {
 		return ""
 	}
-	if list, ok := value.([]any); ok && len(list) > 0 {
-		value = list[0]
-	}
 	card, links := t.nearestItemLinks(s.Page, n)
 	if !isAboutOnePage(s.Page, card, links) {
 		return ""
 	}
-	text := page.Squeeze(Display(value))
+	text := page.Squeeze(Display(firstOf(value)))
 	isValue := func(link page.Link) bool {
 		isText := strings.Contains(s.Page.Squeezed(link.Node), text) && 2*len(text) >= len(s.Page.Squeezed(link.Node))
 		return isAround(link.Node, n) && (isText || strings.HasPrefix(text, link.URL))
@@ -165,13 +163,34 @@ func (l *learner) readsTeaser(p *proposal) bool {
 		matches++
 		s, nodes := l.scopes[i], l.nodesRead(p, i)
 		if res.node == nil && p.usesLabel() { // its match is a copy
-			nodes = Nodes(s, res.value)
+			nodes = withLabel(s, p.rule, res.value)
 		}
 		if len(nodes) > 0 && !slices.ContainsFunc(nodes, func(n *html.Node) bool { return l.teaserAround(s, n, res.value) == "" }) {
 			inTeaser++
 		}
 	}
 	return 2*inTeaser > matches
+}
+
+// withLabel returns the first node that has a rule's label and then a value, if there is one.
+func withLabel(s page.Scope, r rule.Rule, value any) []*html.Node {
+	if r.In != nil {
+		r = *r.In
+	}
+	for _, colon := range []string{":", "：", ""} {
+		if nodes := s.Page.Find(s.Node, r.Label+colon+Display(firstOf(value))); len(nodes) > 0 {
+			return nodes[:1]
+		}
+	}
+	return nil
+}
+
+// firstOf returns the first member of a list, and any other value as it is.
+func firstOf(value any) any {
+	if list, ok := value.([]any); ok && len(list) > 0 {
+		return list[0]
+	}
+	return value
 }
 
 // teasersLast moves the occurrences in teasers to the end, so that many of them do not crowd out the others.

@@ -15,10 +15,7 @@ import (
 // "Python tips" has the tag "Python". A title is that of the page, a heading, or one of the
 // related values. A value that is nearly all of a heading is the title itself.
 func IsOnlyInTitle(text string, e Example, related []string) bool {
-	if list, ok := e.Value.([]any); ok && len(list) > 0 {
-		e.Value = list[0]
-	}
-	text, value := page.Squeeze(text), page.Squeeze(Display(e.Value))
+	text, value := page.Squeeze(text), page.Squeeze(Display(firstOf(e.Value)))
 	titles := titlesAround(value, e.Scope, related)
 	slices.SortFunc(titles, func(a, b string) int { return len(b) - len(a) })
 	rest := text
