@@ -105,7 +105,8 @@ func (l *learner) proposeFor(e Example, o occurrence) {
 				r.CSS += positionFromEnd(o.node) // past the former price, which other items do not have
 				res, cost = l.matcher.read(e.Scope, r), cost+costFromEnd
 			}
-			if !Reproduces(e.Value, res.value) || !isAround(res.node, o.node) {
+			isReordered := r.All && !Equal(firstOf(e.Value), firstOf(res.value)) // so its first match is another node
+			if !Reproduces(e.Value, res.value) || !isReordered && !isAround(res.node, o.node) {
 				continue
 			}
 			p := &proposal{rule: r, cost: cost + ambiguityCost(res), source: e.Scope.Node, origin: o.origin}
