@@ -155,8 +155,8 @@ func (lv *level) task(name string) field.Task {
 	return task
 }
 
-const teaserReason = "the page has it only in a part that describes another item, %s; " +
-	"give an example from a list that shows it, or name the field related_%s if you want that item's value"
+const teaserReason = "it is in a part of the page that describes another item, %s, and no rule reads it elsewhere; " +
+	"give an example from a list's row that shows it, or name the field related_%s if you want that item's value"
 
 // failureOf says why no candidate reproduces all of a task's examples.
 func (l *fieldLearner) failureOf(task field.Task, found []field.Candidate) Failure {

@@ -208,7 +208,7 @@ func TestTheBoxesOfALayoutAreNoRows(t *testing.T) {
 
 func TestWithoutExamples(t *testing.T) {
 	newShop(t).gives(learn.Request{Start: origin + "/c/green"}, 12,
-		`{"batch":"B-12","form":"Loose","image":"https://site.example/i/12.jpg","origin":"Farm 12","price":42.5,"title":"Tea 12","weight":"112 g"}`)
+		`{"batch":"B-12","image":"https://site.example/i/12.jpg","origin":"Farm 12","price":42.5,"title":"Tea 12","weight":"112 g"}`)
 }
 
 func TestAJSONAPI(t *testing.T) {
