@@ -175,7 +175,7 @@ func (l *fieldLearner) failureOf(task field.Task, found []field.Candidate) Failu
 			f.Reason, f.Nearest = "it is not in the same row as the item's other values", field.Nearest(e.Value, e.Scope)
 			return f
 		case e.Value != nil && task.TeaserOf(e) != "":
-			f.Reason, f.inTeaser = fmt.Sprintf(teaserReason, task.TeaserOf(e), task.Name), true
+			f.Reason = fmt.Sprintf(teaserReason, task.TeaserOf(e), task.Name)
 			return f
 		case len(found) > 0:
 			f.Reason = fmt.Sprintf("the rule that fits the other examples gives %s here", Describe(found[0].Examples[i]))

@@ -134,8 +134,6 @@ type Failure struct {
 	Reason string `json:"reason"`
 	// Nearest is the text on the page that is most like a value that is not there.
 	Nearest string `json:"nearest,omitempty"`
-
-	inTeaser bool // the value is in a teaser of another item
 }
 
 // A Step is a parser of the spider, with what it gave for the sampled pages.

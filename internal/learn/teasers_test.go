@@ -101,3 +101,16 @@ func TestATeaserIsReadIfTheFieldIsForIt(t *testing.T) {
 	req := learn.Request{Start: origin + "/", Examples: example("/posts/post-d/", "title", "A long story, part 3", "sequel", "A long story, part 4")}
 	b.site(t).gives(req, 12, `{"sequel":"A long story, part 8","title":"A long story, part 7"}`)
 }
+
+func TestAValueThatOnlyTheRowShowsIsReadThere(t *testing.T) {
+	b := blog{row: `<i class=code>No. {url}</i>`, folder: "/posts"}
+	req := learn.Request{Start: origin + "/", Examples: example("/posts/post-d/", "title", "A long story, part 3", "code", "No. /posts/post-d/", "mood", "Absent")}
+	s := b.site(t)
+	result := s.learn(req)
+	if len(result.Failures) != 1 || result.Failures[0].URL != origin+"/posts/post-d/" {
+		t.Errorf("the failures are %+v", result.Failures)
+	}
+	s.hasItems(result.Spider, func(n int) string {
+		return fmt.Sprintf(`{"code":"No. /posts/post-%c/","title":"A long story, part %d"}`, 'a'+n, n)
+	})
+}

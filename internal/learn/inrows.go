@@ -2,47 +2,16 @@ package learn
 
 import (
 	"context"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rows"
 )
 
-// itemTest returns a test of whether a URL is that of a page of the detail level: the lists
-// link to it, or it has the form of the example's URL.
-func (pl *plan) itemTest() func(url string) bool {
-	known := map[string]bool{}
-	for _, p := range pl.detail.pages {
-		known[p.URL] = true
-	}
-	if levels := pl.levels(); len(levels) > 1 {
-		above := levels[len(levels)-2]
-		for _, p := range above.pages {
-			for _, url := range above.urlsFrom(p) {
-				known[url] = true
-			}
-		}
-	}
-	return func(url string) bool { return known[url] || isInSameFolder(url, pl.detail.pages[0].URL) }
-}
-
-// isInSameFolder reports whether two URLs differ only in numbers, or in their last part below
-// a folder. At a site's root, pages of all kinds have URLs of one form.
-func isInSameFolder(a, b string) bool {
-	if !rows.SameForm(a, b) {
-		return false
-	}
-	a, b = withoutNumbers(a), withoutNumbers(b)
-	folder := func(url string) string { return path.Dir(strings.TrimSuffix(url, "/")) }
-	return a == b || folder(a) == folder(b) && strings.Count(folder(a), "/") > 1
-}
-
-// learnInRows learns the fields again, with those that the items' pages have only in teasers
-// read in the rows that link to the pages. It returns l if that does not help.
+// learnInRows learns the fields again, with those that failed on the items' pages read in the
+// rows that link to the pages. It returns l if that does not help.
 func (l *fieldLearner) learnInRows(ctx context.Context) (*fieldLearner, error) {
-	if !slices.ContainsFunc(l.failures, func(f Failure) bool { return f.inTeaser }) || l.list != nil || len(l.indexes) == 0 {
+	if len(l.failures) == 0 || l.list != nil || len(l.indexes) == 0 {
 		return l, nil
 	}
 	pl := *l.plan
@@ -51,22 +20,22 @@ func (l *fieldLearner) learnInRows(ctx context.Context) (*fieldLearner, error) {
 	pl.list = &level{pages: above.pages, next: above.next, newer: above.newer}
 	pl.detail = &level{pages: l.detail.pages}
 	for _, e := range l.detail.examples {
-		var onPage, inRow []Value
-		for _, v := range e.values {
-			if slices.ContainsFunc(l.failures, func(f Failure) bool { return f.inTeaser && f.Field == v.Field }) {
-				inRow = append(inRow, v)
-			} else {
-				onPage = append(onPage, v)
-			}
+		row, ok := pl.rowLeadingTo(e)
+		if !ok {
+			return l, nil // its values could not be checked
 		}
-		pl.detail.addExample(e.scope, onPage)
-		if row, ok := pl.rowLeadingTo(e); ok && countOn(row, inRow) > 0 {
-			pl.list.each = row.Each
-			pl.list.addExample(row, inRow)
-		}
+		pl.list.each = row.Each
+		pl.list.addExample(row, e.values)
 	}
-	if len(pl.list.examples) == 0 {
+	moved := slices.DeleteFunc(slices.Clone(l.failures), func(f Failure) bool { return !pl.list.shows(f.Field) })
+	if len(moved) == 0 {
 		return l, nil
+	}
+	for _, e := range l.detail.examples {
+		isMoved := func(v Value) bool {
+			return slices.ContainsFunc(moved, func(f Failure) bool { return f.Field == v.Field })
+		}
+		pl.detail.addExample(e.scope, slices.DeleteFunc(slices.Clone(e.values), isMoved))
 	}
 	link, ok, err := pl.rowLink(ctx)
 	if err != nil || !ok {
@@ -104,6 +73,13 @@ func (pl *plan) rowLeadingTo(e example) (page.Scope, bool) {
 		}
 	}
 	return page.Scope{}, false
+}
+
+// shows reports whether the scope of one of a level's examples has its value for a field.
+func (lv *level) shows(name string) bool {
+	return slices.ContainsFunc(lv.examples, func(e example) bool {
+		return slices.ContainsFunc(e.values, func(v Value) bool { return v.Field == name && countOn(e.scope, []Value{v}) > 0 })
+	})
 }
 
 // leadsAsFarAs reports whether a level's rules find all links that another's do.
