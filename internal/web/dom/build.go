@@ -208,9 +208,11 @@ func (b *builder) insertVoid(t *tag) {
 	b.pop()
 }
 
-func (b *builder) insertText(text span) {
-	if !text.isEmpty() {
-		b.add(flatNode{span: text, parent: b.current().node, name: textName})
+func (b *builder) insertText(text span) { b.addText(int(text.from), int(text.to), b.current().node) }
+
+func (b *builder) addText(from, to int, parent nodeID) {
+	if from < to {
+		b.add(flatNode{span: spanOf(from, to), parent: parent, name: textName})
 	}
 }
 

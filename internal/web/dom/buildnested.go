@@ -23,28 +23,24 @@ func (b *builder) readNested(i int) int {
 			if current.kind == formatting && !b.endLastFormatting(current.node) {
 				break
 			}
-			if i > at {
-				b.add(flatNode{span: spanOf(at, i), parent: current.node, name: textName})
-			}
+			b.addText(at, i, current.node)
 			at = i + len(current.name) + len("</>")
 			b.pop()
 			current = *b.current()
 			continue
 		}
-		e, end := commonName(word)
+		e, length := commonName(word)
 		if e == nil || !b.onlyOpens(e, &current) {
 			break
 		}
-		end += i + len("<>")
+		end := i + length + len("<>")
 		if page[end-1] == ' ' {
 			end = b.plainTagEnd(end)
 		}
 		if end < 0 || len(b.open) >= maxDepth || b.elements >= MaxElements {
 			break
 		}
-		if i > at {
-			b.add(flatNode{span: spanOf(at, i), parent: current.node, name: textName})
-		}
+		b.addText(at, i, current.node)
 		at = end
 		n := b.add(flatNode{span: spanOf(i+1, end), parent: current.node, name: e.id})
 		b.elements++

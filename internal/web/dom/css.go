@@ -22,13 +22,17 @@ func CSS(source string) (Selector, error) {
 	if err != nil {
 		return nil, fmt.Errorf("CSS selector %q: %w", source, err)
 	}
-	flat := flatten(list)
+	flat, names := flatten(list), list.lastNames()
+	relative := slices.ContainsFunc(list, func(c *chain) bool { return c.relative })
 	return func(from Node, yield func(Node) bool) {
-		if from.tree != nil && flat != nil {
-			flat.search(from, yield)
-			return
+		switch {
+		case from.tree != nil && flat != nil:
+			flat.search(from, names, yield)
+		case from.tree != nil && !relative:
+			list.searchNamed(from, names, yield)
+		default:
+			list.search(origin{from.Unwrap(), from.meter}, func(n *html.Node, c *chain) bool { return c.pick(n, yield) })
 		}
-		list.search(origin{from.Unwrap(), from.meter}, func(n *html.Node, c *chain) bool { return c.pick(n, yield) })
 	}, nil
 }
 
@@ -72,6 +76,33 @@ type chain struct {
 type chains []*chain
 
 var isScope = test{holds: func(n *html.Node, scope origin) bool { return n == scope.node }}
+
+// lastNames returns the names that a match can have.
+func (list chains) lastNames() *nameSet {
+	var names nameSet
+	for _, c := range list {
+		name := c.steps[len(c.steps)-1].name
+		if name != "" && isASCII(name) {
+			names[elementNamed(lowered(name)).id] = true
+			continue
+		}
+		for _, e := range elements {
+			names[e.id] = true
+		}
+	}
+	return &names
+}
+
+// searchNamed matches in the linked form of a flat tree, and looks only at elements with the names.
+func (list chains) searchNamed(from Node, names *nameSet, yield func(Node) bool) {
+	for id := range from.tree.descendants(from.id, names) {
+		n, scope := from.tree.linkedNode(id), origin{from.Unwrap(), from.meter}
+		i := slices.IndexFunc(list, func(c *chain) bool { return c.matches(n, scope) })
+		if i >= 0 && !list[i].pick(n, yield) {
+			return
+		}
+	}
+}
 
 // search visits each element that a chain matches, until visit returns false.
 func (list chains) search(scope origin, visit func(*html.Node, *chain) bool) {

@@ -60,6 +60,8 @@ const (
 	unknownName // of an element that is not in the table. Those that are come after it.
 )
 
+type nameSet [256]bool
+
 func (id nameID) isText() bool { return id == textName || id == rawTextName }
 
 var unknownElement = &element{id: unknownName, endTag: 1}

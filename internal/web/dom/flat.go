@@ -2,6 +2,7 @@ package dom
 
 import (
 	"bytes"
+	"iter"
 	"sync"
 
 	"golang.org/x/net/html"
@@ -43,6 +44,17 @@ type flatNode struct {
 }
 
 func (t *flatTree) text(s span) []byte { return t.page[s.from:s.to] }
+
+// descendants yields the elements in a node that have one of the names.
+func (t *flatTree) descendants(of nodeID, names *nameSet) iter.Seq[nodeID] {
+	return func(yield func(nodeID) bool) {
+		for i, n := range t.nodes[of+1:] {
+			if n.parent < of || names[n.name] && !yield(of+1+nodeID(i)) {
+				return
+			}
+		}
+	}
+}
 
 // rawName returns an element's name as it is written. It is empty if the element has no tag.
 func (t *flatTree) rawName(s span) []byte {

@@ -9,10 +9,7 @@ import (
 
 // A flatSelector is a CSS selector that can be matched in a [flatTree]. It has only names,
 // tests of one attribute each, and combinators for children and descendants.
-type flatSelector struct {
-	chains []flatChain
-	wanted [256]bool // the names that a match can have
-}
+type flatSelector []flatChain
 
 type flatChain struct {
 	steps    []flatStep
@@ -26,18 +23,13 @@ type flatStep struct {
 }
 
 // flatten returns nil for a selector that needs the linked form.
-func flatten(list chains) *flatSelector {
-	s := &flatSelector{}
+func flatten(list chains) (s flatSelector) {
 	for _, c := range list {
 		flat, ok := flattenChain(c)
 		if !ok {
 			return nil
 		}
-		s.chains = append(s.chains, flat)
-		last := flat.steps[len(flat.steps)-1]
-		for id := int(unknownName); id < len(elements); id++ {
-			s.wanted[id] = s.wanted[id] || last.name == "" || last.id == nameID(id)
-		}
+		s = append(s, flat)
 	}
 	return s
 }
@@ -66,29 +58,22 @@ func isASCII(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool 
 type flatSearch struct {
 	tree  *flatTree
 	scope Node
-	// probe is an element with one attribute, for the tests.
-	probe html.Node
-	attr  [1]html.Attribute
+	probe *html.Node // an element with one attribute, for the tests
 }
 
-func (s *flatSelector) search(from Node, yield func(Node) bool) {
-	search := &flatSearch{tree: from.tree, scope: from}
-	search.probe.Type, search.probe.Attr = html.ElementNode, search.attr[:]
-	first := from.id + 1
-	for i, n := range from.tree.nodes[first:] {
-		if n.parent < from.id {
-			return
-		}
-		if s.wanted[n.name] && !s.visit(search, first+nodeID(i), yield) {
+func (s flatSelector) search(from Node, names *nameSet, yield func(Node) bool) {
+	search := flatSearch{tree: from.tree, scope: from}
+	for id := range from.tree.descendants(from.id, names) {
+		if !s.visit(&search, id, yield) {
 			return
 		}
 	}
 }
 
 // visit yields what the first chain that matches an element selects of it.
-func (s *flatSelector) visit(search *flatSearch, id nodeID, yield func(Node) bool) (more bool) {
-	for i := range s.chains {
-		c := &s.chains[i]
+func (s flatSelector) visit(search *flatSearch, id nodeID, yield func(Node) bool) (more bool) {
+	for i := range s {
+		c := &s[i]
 		if search.match(c, len(c.steps)-1, id) != matched {
 			continue
 		}
@@ -148,6 +133,9 @@ func (s *flatSearch) passes(t *test, id nodeID) bool {
 	if !ok || t.anyValue {
 		return ok
 	}
-	s.attr[0].Key, s.attr[0].Val = t.key, frozen(decodedValue(value))
-	return t.holds(&s.probe, origin{})
+	if s.probe == nil {
+		s.probe = &html.Node{Type: html.ElementNode, Attr: make([]html.Attribute, 1)}
+	}
+	s.probe.Attr[0] = html.Attribute{Key: t.key, Val: frozen(decodedValue(value))}
+	return t.holds(s.probe, origin{})
 }
