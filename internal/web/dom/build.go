@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
@@ -131,6 +132,7 @@ func (b *builder) finish() {
 }
 
 func (b *builder) release() {
+	clear(b.formatting[:cap(b.formatting)])
 	*b = builder{marks: b.marks, open: b.open[:0], formatting: b.formatting[:0], doctype: b.doctype}
 	builders.Put(b)
 }
@@ -144,7 +146,7 @@ func (b *builder) decline(why string) {
 
 func (b *builder) spend(n int) {
 	if b.spare -= n; b.spare < 0 {
-		b.decline("too much mending")
+		b.decline("too many copies or comparisons")
 	}
 }
 
@@ -179,8 +181,6 @@ func (b *builder) depthOf(n nodeID) int {
 	}
 	return i
 }
-
-func (b *builder) text(s span) []byte { return b.page[s.from:s.to] }
 
 func (b *builder) add(n flatNode) nodeID {
 	b.nodes = append(b.nodes, n)
@@ -224,18 +224,27 @@ func (b *builder) comment(text span) {
 	}
 }
 
-// maxMerged is how many further start tags <html> and <body> may each have.
-const maxMerged = 16
-
 // merge gives an element the attributes of a second start tag that it lacks.
 func (b *builder) merge(n nodeID, t *tag) {
 	if b.tree.merged == nil {
-		b.tree.merged = map[nodeID][]span{}
+		b.tree.merged = map[nodeID][]html.Attribute{}
 	}
-	b.tree.merged[n] = append(b.tree.merged[n], t.span)
-	if len(b.tree.merged[n]) > maxMerged {
-		b.decline("too much mending")
+	attrs, ok := b.tree.merged[n]
+	if !ok {
+		attrs = b.attrs(b.nodes[n].span)
 	}
+	for _, a := range b.attrs(t.span) {
+		b.spend(len(attrs))
+		if !hasKey(attrs, a.Key) {
+			attrs = append(attrs, a)
+		}
+	}
+	b.tree.merged[n] = attrs
+}
+
+func (b *builder) attrs(tag span) []html.Attribute {
+	maker := nodeMaker{tree: b.tree}
+	return maker.attrsOf(tag)
 }
 
 func (b *builder) characters(text span) {

@@ -106,6 +106,8 @@ var builtPages = []string{
 	"",
 	selectable,
 	strings.Repeat("a</x>", 1<<12),
+	numbered(300, "<body a%d>"),
+	numbered(300, "<font color=%d>") + "a",
 	"\r\n<!DOCTYPE HTML PUBLIC \"-//W3C//DTD HTML 4.01 Transitional//EN\">\r\n<P ALIGN=center>一\r二<TABLE><TR><TD>三</TABLE>",
 	`<?xml version="1.0"?><!doctype html><html lang=ja><head><title>a &amp; b</title></head><script>1<2</script><body>x</body><!--a--></html><!--b-->`,
 	`<head><noscript><link rel=a><img src=pixel></noscript><meta name=b></head><body class=late><html class=later>`,
@@ -134,7 +136,6 @@ func TestOtherPagesGoToHTMLParse(t *testing.T) {
 		"<svg><p>a":                        "<svg></svg><p>a</p>",
 		"a\x00b":                           "ab",
 		"<pre>&#10;a":                      "<pre>a</pre>",
-		strings.Repeat("<body>", 20):       "",
 		"<math><mi>x</mi></math>":          "<math><mi>x</mi></math>",
 		"<p><template><tr></template></p>": "<p><template><tr></tr></template></p>",
 	} {
@@ -147,15 +148,35 @@ func TestOtherPagesGoToHTMLParse(t *testing.T) {
 	}
 }
 
-func TestPagesThatWouldGrowMuchAreDeclined(t *testing.T) {
+func TestPagesOfTooManyNodesAreDeclined(t *testing.T) {
 	for name, page := range map[string]string{
-		"elements":                  strings.Repeat("<br>", MaxElements),
-		"comments":                  strings.Repeat("<!>", maxNodes+1),
-		"copies of many attributes": "<p><b" + numbered(60, " a%d") + ">" + strings.Repeat("<p>x", 1000),
+		"elements": strings.Repeat("<br>", MaxElements),
+		"comments": strings.Repeat("<!>", maxNodes+1),
 	} {
 		if _, declined := build([]byte(page), true); declined == "" {
 			t.Errorf("%s: it is not declined", name)
 		}
+	}
+}
+
+func TestCopiesOfAnElementShareTheirAttributes(t *testing.T) {
+	root, _ := build([]byte("<p><b title=long>1<p>2<p>3"), true)
+	copies := MustCSS("b").All(root)
+	if len(copies) != 3 || &copies[1].Unwrap().Attr[0] != &copies[2].Unwrap().Attr[0] {
+		t.Errorf("%d elements have attributes of their own", len(copies))
+	}
+}
+
+// If the tag were decoded for each link, that would take some 10^11 steps.
+func TestAnAncestorsTagIsReadOnce(t *testing.T) {
+	const links = 50_000
+	page := `<div data-page="` + strings.Repeat("&quot;", 1<<19) + `x">` + strings.Repeat("<p><a></a></p>", links)
+	selector, found := MustCSS("[data-page$=x] a"), 0
+	for _, row := range MustCSS("p").All(mustParse(t, page)) {
+		found += len(selector.All(row))
+	}
+	if found != links {
+		t.Errorf("found %d links", found)
 	}
 }
 

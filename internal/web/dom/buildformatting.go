@@ -1,7 +1,7 @@
 package dom
 
 import (
-	"bytes"
+	"fmt"
 	"slices"
 
 	"golang.org/x/net/html/atom"
@@ -19,6 +19,7 @@ const (
 type formatted struct {
 	node nodeID // 0 for a marker
 	*element
+	attrs string // see attrsKey
 }
 
 func (b *builder) markFormatting() { b.formatting = append(b.formatting, formatted{}) }
@@ -65,7 +66,7 @@ func (b *builder) reopenListed() {
 	for ; i < len(b.formatting); i++ {
 		f := &b.formatting[i]
 		f.node = b.insert(&tag{element: f.element, span: b.nodes[f.node].span}).node
-		b.spendOnCopy(f.node)
+		b.spend(cloneCost)
 	}
 }
 
@@ -76,19 +77,19 @@ func (b *builder) startFormatting(t *tag) {
 	if b.reopenFormatting(); t.atom == atom.Nobr && b.inScope(atom.Nobr) >= 0 {
 		b.decline(misnested)
 	}
-	b.dropFourthAlike(t)
-	n := b.insert(t).node
-	b.formatting = append(b.formatting, formatted{n, t.element})
+	added := formatted{node: b.insert(t).node, element: t.element}
+	b.dropFourthAlike(&added)
+	b.formatting = append(b.formatting, added)
 }
 
 // dropFourthAlike keeps the list from having more than three elements that are alike.
-func (b *builder) dropFourthAlike(t *tag) {
+func (b *builder) dropFourthAlike(added *formatted) {
 	if len(b.formatting) < mostAlike {
 		return
 	}
 	for i, alike := len(b.formatting)-1, 0; i >= 0 && b.formatting[i].node != 0; i-- {
-		f := b.formatting[i]
-		if f.element != t.element || !b.haveEqualAttrs(b.nodes[f.node].span, t.span) {
+		f := &b.formatting[i]
+		if f.element != added.element || b.attrsKey(f) != b.attrsKey(added) {
 			continue
 		}
 		alike++
@@ -98,20 +99,15 @@ func (b *builder) dropFourthAlike(t *tag) {
 	}
 }
 
-func (b *builder) haveEqualAttrs(one, other span) bool {
-	if bytes.Equal(b.text(one), b.text(other)) {
-		return true
+// attrsKey returns a text that is equal for elements with equal attributes. It is made on first use.
+func (b *builder) attrsKey(f *formatted) string {
+	if f.attrs == "" {
+		attrs := b.attrs(b.nodes[f.node].span)
+		sortByKey(attrs)
+		f.attrs = fmt.Sprintf("%q", attrs)
 	}
-	b.spend(len(b.text(one)) + len(b.text(other)))
-	maker := nodeMaker{tree: b.tree}
-	x, y := maker.attrsOf(one), maker.attrsOf(other)
-	sortByKey(x)
-	sortByKey(y)
-	return slices.Equal(x, y)
+	return f.attrs
 }
-
-// spendOnCopy counts a copy of an element, which will have attributes of its own.
-func (b *builder) spendOnCopy(n nodeID) { b.spend(cloneCost + 2*len(b.text(b.nodes[n].span))) }
 
 func (b *builder) endFormatting(t *tag) {
 	i, current := b.lastFormatting(t.element), b.current()
@@ -172,7 +168,7 @@ func (b *builder) passInto(depth, blockDepth int) {
 	}
 	b.nodes[inner] = b.nodes[format.node]
 	b.nodes[inner].parent = block.node
-	b.spendOnCopy(inner)
+	b.spend(cloneCost)
 
 	moved, neighbour := block.node, format.node
 	for i, passed := blockDepth-1, 1; i > depth; i, passed = i-1, passed+1 {
@@ -185,7 +181,7 @@ func (b *builder) passInto(depth, blockDepth int) {
 			b.decline(misnested)
 		}
 		between := b.add(b.nodes[b.open[i].node])
-		b.spendOnCopy(between)
+		b.spend(cloneCost)
 		b.open[i].node, b.formatting[at].node = between, between
 		if moved == block.node {
 			neighbour = between
@@ -195,7 +191,9 @@ func (b *builder) passInto(depth, blockDepth int) {
 	}
 	b.nodes[moved].parent = b.open[depth-1].node
 
-	b.formatting = slices.Insert(b.formatting, b.listed(neighbour)+1, formatted{inner, format.element})
+	listed := b.formatting[b.listed(format.node)]
+	listed.node = inner
+	b.formatting = slices.Insert(b.formatting, b.listed(neighbour)+1, listed)
 	at := b.listed(format.node)
 	b.formatting = slices.Delete(b.formatting, at, at+1)
 	copy(b.open[depth:], b.open[depth+1:blockDepth+1])

@@ -50,7 +50,7 @@ func (b *builder) readNested(i int) int {
 		current = opened{e, n, current.mode, current.inP || e.kind == paragraph}
 		b.open = append(b.open, current)
 		if e.kind == formatting {
-			b.formatting = append(b.formatting, formatted{n, e})
+			b.formatting = append(b.formatting, formatted{node: n, element: e})
 		}
 	}
 	b.at = at

@@ -80,7 +80,7 @@ func (b *builder) readMarkup(i int) {
 // skipSpace returns a text without its leading white space. It declines a page in which a
 // character reference continues that space, since a span cannot end inside one.
 func (b *builder) skipSpace(text span) span {
-	content := b.text(text)
+	content := b.tree.text(text)
 	i := skipSpace(content, 0)
 	if i < len(content) && content[i] == '&' && class[decoded(content[i:])[0]]&space != 0 {
 		b.decline("white space as a character reference")

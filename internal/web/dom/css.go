@@ -56,6 +56,7 @@ type step struct {
 	combinator byte
 	name       string // of the element, or "" for any
 	tests      []test
+	source     string
 }
 
 // fits reports whether a node has the step's name. Most have not, so it is asked first.

@@ -126,6 +126,7 @@ func (p *cssParser) compound(c *chain, s *step) error {
 	if p.rest == began {
 		return p.unexpected()
 	}
+	s.source = began[:len(began)-len(p.rest)]
 	return nil
 }
 

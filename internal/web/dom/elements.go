@@ -10,8 +10,8 @@ import (
 // An element is what HTML's tree construction says of the tags of one name.
 type element struct {
 	name string
-	// endTag is "/name>" in the bytes of a word that the mask has, if that fits and the tag just
-	// closes a current node of its name. Otherwise no masked word equals it.
+	// Eight bytes of a page start with "/name>" if, masked, they equal endTag. It is set only
+	// for short names whose end tag just closes the current node. For the others nothing equals it.
 	endTag, endTagMask uint64
 	atom               atom.Atom
 	id                 nameID
@@ -57,7 +57,7 @@ const (
 	commentName
 	textName
 	rawTextName // text that has no character references
-	unknownName // of an element that is not in the table. Those that are come after it.
+	unknownName // of any element that is not in the table. The known names follow.
 )
 
 type nameSet [256]bool

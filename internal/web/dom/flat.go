@@ -12,16 +12,19 @@ import (
 // A flatTree is what [builder] makes of a page: a list of its nodes in document order, which
 // point into its text. It has no pointers for the collector to follow, and nothing in it is
 // decoded before it is asked for. Common selectors, attributes and text are read from this
-// form. Everything else uses the linked form, which is made from it on first use.
+// form. Everything else uses the linked form, which is made from it on first use. A tree is
+// searched by one goroutine at a time.
 type flatTree struct {
 	page  []byte
 	nodes []flatNode
-	// merged has the further <html> and <body> tags, whose attributes those elements get too.
-	merged  map[nodeID][]span
+	// merged has all attributes of an <html> or a <body> that has several start tags.
+	merged  map[nodeID][]html.Attribute
 	doctype *doctype
 
 	// borrowed says that page is the caller's memory, so strings are copied out of it.
 	borrowed bool
+
+	outcomes map[string][]outcome // of tests on ancestors; see outcomesOf
 
 	linking sync.Once
 	linked  linkedTree

@@ -9,21 +9,27 @@ import (
 
 // A linkedTree is a [flatTree] as html.Parse would have built it.
 type linkedTree struct {
-	nodes slabs[html.Node] // in the order of their IDs
+	byID  []*html.Node // nil for text that is joined to the node before
+	nodes slabs[html.Node]
 	attrs slabs[html.Attribute]
 }
 
 func (l *linkedTree) release() {
 	l.nodes.giveBack(&nodeSlabs)
 	l.attrs.giveBack(&attrSlabs)
+	l.byID = nil
 }
 
-func (l *linkedTree) node(id nodeID) *html.Node { return &l.nodes.lent[id/slabLen][id%slabLen] }
+func (l *linkedTree) newNode(id nodeID) *html.Node {
+	l.byID[id] = &l.nodes.room(1, &nodeSlabs)[:1][0]
+	l.nodes.use(1)
+	return l.byID[id]
+}
 
 // linkedNode returns a node in the linked form.
 func (t *flatTree) linkedNode(id nodeID) *html.Node {
 	t.linking.Do(t.link)
-	return t.linked.node(id)
+	return t.linked.byID[id]
 }
 
 func (t *flatTree) link() {
@@ -31,11 +37,11 @@ func (t *flatTree) link() {
 		t.page, t.borrowed = bytes.Clone(t.page), false
 	}
 	l := &t.linked
-	l.nodes.reserve(len(t.nodes), &nodeSlabs)
+	l.byID = make([]*html.Node, len(t.nodes))
 	maker := nodeMaker{tree: t, attrs: &l.attrs}
-	l.node(0).Type = html.DocumentNode
+	l.newNode(0).Type = html.DocumentNode
 	for id := nodeID(1); int(id) < len(t.nodes); id++ {
-		n, flat := l.node(id), &t.nodes[id]
+		n, flat := l.newNode(id), &t.nodes[id]
 		switch flat.name {
 		case textName, rawTextName:
 			n.Type = html.TextNode
@@ -47,7 +53,7 @@ func (t *flatTree) link() {
 		default:
 			maker.fill(n, id)
 		}
-		appendChild(l.node(flat.parent), n)
+		appendChild(l.byID[flat.parent], n)
 	}
 }
 

@@ -1,5 +1,7 @@
 package dom
 
+import "golang.org/x/net/html"
+
 // sort puts the nodes in document order, given that the children of each are in theirs.
 func (t *flatTree) sort() {
 	firstChild, nextSibling := make([]nodeID, len(t.nodes)), make([]nodeID, len(t.nodes))
@@ -8,14 +10,14 @@ func (t *flatTree) sort() {
 		nextSibling[id], firstChild[parent] = firstChild[parent], id
 	}
 	sorted := make([]flatNode, 0, len(t.nodes))
-	merged := map[nodeID][]span{}
+	merged := map[nodeID][]html.Attribute{}
 	var add func(id, parent nodeID)
 	add = func(id, parent nodeID) {
 		place := nodeID(len(sorted))
 		sorted = append(sorted, t.nodes[id])
 		sorted[place].parent = parent
-		if tags := t.merged[id]; tags != nil {
-			merged[place] = tags
+		if attrs := t.merged[id]; attrs != nil {
+			merged[place] = attrs
 		}
 		for child := firstChild[id]; child != 0; child = nextSibling[child] {
 			add(child, place)

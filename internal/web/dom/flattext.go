@@ -31,21 +31,31 @@ func (t *flatTree) appendText(text []byte, id nodeID, words bool) (_ []byte, nex
 			continue
 		}
 		name, a := t.name(child)
+		if a == atom.Script || a == atom.Style {
+			next = t.after(next)
+			continue
+		}
 		separates := words && separatesWords(a, name, namespaceOf(child))
-		start := len(text)
 		if separates {
 			text = append(text, ' ')
 		} else if !words && a == atom.Br {
 			text = append(text, '\n')
 		}
 		text, next = t.appendText(text, next, words)
-		if a == atom.Script || a == atom.Style {
-			text = text[:start]
-		} else if separates {
+		if separates {
 			text = append(text, ' ')
 		}
 	}
 	return text, next
+}
+
+// after returns the first node after the descendants of one.
+func (t *flatTree) after(id nodeID) nodeID {
+	next := id + 1
+	for int(next) < len(t.nodes) && t.nodes[next].parent >= id {
+		next++
+	}
+	return next
 }
 
 // appendContent appends what a text node holds, and nothing for other nodes.

@@ -19,7 +19,7 @@ type bitmap []byte
 
 // next returns the first offset from i on whose bit is set.
 func (m bitmap) next(i int) int {
-	for ; ; i += 56 {
+	for ; ; i += 56 { // after the shift, a word has at least so many bits
 		if word := binary.LittleEndian.Uint64(m[i>>3:]) >> (i & 7); word != 0 {
 			return i + bits.TrailingZeros64(word)
 		}

@@ -13,6 +13,9 @@ type nodeMaker struct {
 	tree      *flatTree
 	attrs     *slabs[html.Attribute] // or nil, for memory of their own
 	reference rareByte
+
+	lastFormatting int32 // where the last such tag starts; an element with no later one is a copy
+	copies         map[span][]html.Attribute
 }
 
 // hasReference reports whether a part of the page may have a character reference.
@@ -46,19 +49,39 @@ func (m *nodeMaker) fill(n *html.Node, id nodeID) {
 	flat := &m.tree.nodes[id]
 	n.Type, n.Namespace = html.ElementNode, namespaceOf(flat)
 	n.Data, n.DataAtom = m.tree.name(flat)
-	if int(flat.to-flat.from) > len(n.Data)+len(">") {
-		n.Attr = m.attrsOf(flat.span)
-	}
+	hasAttrs := int(flat.to-flat.from) > len(n.Data)+len(">")
 	switch {
+	case m.tree.merged != nil && m.tree.merged[id] != nil:
+		n.Attr = m.tree.merged[id]
+	case !hasAttrs:
 	case flat.inSVG:
+		n.Attr = m.attrsOf(flat.span)
 		adjustSVGAttrs(n.Attr)
 	case elements[flat.name].kind == formatting:
-		sortByKey(n.Attr) // as html.Parse leaves them
-	case m.tree.merged != nil:
-		for _, tag := range m.tree.merged[id] {
-			n.Attr = merged(n.Attr, m.attrsOf(tag))
-		}
+		n.Attr = m.formattingAttrs(flat.span)
+	default:
+		n.Attr = m.attrsOf(flat.span)
 	}
+}
+
+// formattingAttrs returns attributes in the order in which html.Parse leaves them. The
+// copies of an element share theirs, since there may be very many.
+func (m *nodeMaker) formattingAttrs(tag span) []html.Attribute {
+	attrs, ok := m.copies[tag]
+	if ok {
+		return attrs
+	}
+	attrs = m.attrsOf(tag)
+	sortByKey(attrs)
+	if tag.from > m.lastFormatting {
+		m.lastFormatting = tag.from
+		return attrs
+	}
+	if m.copies == nil {
+		m.copies = map[span][]html.Attribute{}
+	}
+	m.copies[tag] = attrs
+	return attrs
 }
 
 // attrsOf returns the attributes of a tag. Of those with one name, the first counts.
@@ -86,19 +109,9 @@ func (m *nodeMaker) attrsOf(s span) []html.Attribute {
 		}
 	}
 	if m.attrs != nil {
-		m.attrs.free = m.attrs.free[len(attrs):]
+		m.attrs.use(len(attrs))
 	}
 	return slices.Clip(attrs)
-}
-
-// merged adds the attributes that an element lacks.
-func merged(attrs, further []html.Attribute) []html.Attribute {
-	for _, a := range further {
-		if !hasKey(attrs, a.Key) {
-			attrs = append(attrs, a)
-		}
-	}
-	return attrs
 }
 
 func hasKey(attrs []html.Attribute, key string) bool {

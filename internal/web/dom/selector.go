@@ -1,7 +1,7 @@
 package dom
 
 // A Selector yields what it matches from a node, in document order, until yield
-// returns false. It may be called concurrently. [CSS] and [XPath] make one.
+// returns false. It may be called concurrently for different trees. [CSS] and [XPath] make one.
 type Selector func(from Node, yield func(Node) bool)
 
 // All returns every match.

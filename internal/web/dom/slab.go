@@ -19,8 +19,7 @@ type slabs[T any] struct {
 	free []T // the unused end of the last array
 }
 
-// room returns an empty list with the capacity for the next n values, at most slabLen. The caller
-// removes from free those that it uses.
+// room returns an empty list with the capacity for the next n values, at most slabLen.
 func (s *slabs[T]) room(n int, pool *sync.Pool) []T {
 	if len(s.free) < n {
 		s.borrow(pool)
@@ -28,13 +27,8 @@ func (s *slabs[T]) room(n int, pool *sync.Pool) []T {
 	return s.free[:0:n]
 }
 
-// reserve borrows arrays for n values.
-func (s *slabs[T]) reserve(n int, pool *sync.Pool) {
-	for ; n > 0; n -= slabLen {
-		s.borrow(pool)
-		s.free = s.free[min(n, slabLen):]
-	}
-}
+// use takes the first n values of the last room.
+func (s *slabs[T]) use(n int) { s.free = s.free[n:] }
 
 func (s *slabs[T]) borrow(pool *sync.Pool) {
 	slab := pool.Get().(*[slabLen]T)
