@@ -32,7 +32,7 @@ type builder struct {
 	open       []opened    // the document, and the stack of open elements
 	formatting []formatted // the active formatting elements, with a zero one for a marker
 	head, form nodeID      // or 0
-	pre        nodeID      // the last <pre> or <listing>, or noNode
+	pre        nodeID      // the last <pre> or <listing> if it may still be empty, or noNode
 	templates  int         // how many are open
 	quirks     bool
 	// After </body> and </html>, comments go to the node epilogue until the page goes on. They

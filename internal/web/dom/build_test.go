@@ -105,9 +105,7 @@ func checkFlatReadings(t testing.TB, name string, got Node, want *html.Node) {
 var builtPages = []string{
 	"",
 	selectable,
-	strings.Repeat("a</x>", 1<<12),
-	numbered(300, "<body a%d>"),
-	numbered(300, "<font color=%d>") + "a",
+	"<b>" + strings.Repeat("<div>", 9) + "<pre></b>\n\na<b><pre></b>\nb",
 	"\r\n<!DOCTYPE HTML PUBLIC \"-//W3C//DTD HTML 4.01 Transitional//EN\">\r\n<P ALIGN=center>一\r二<TABLE><TR><TD>三</TABLE>",
 	`<?xml version="1.0"?><!doctype html><html lang=ja><head><title>a &amp; b</title></head><script>1<2</script><body>x</body><!--a--></html><!--b-->`,
 	`<head><noscript><link rel=a><img src=pixel></noscript><meta name=b></head><body class=late><html class=later>`,
@@ -122,7 +120,8 @@ var builtPages = []string{
 }
 
 func TestCommonPagesAreBuiltAsHTMLParseDoes(t *testing.T) {
-	for _, page := range builtPages {
+	repetitive := []string{strings.Repeat("a</x>", 1<<12), numbered(300, "<body a%d>"), numbered(300, "<font color=%d>") + "a"}
+	for _, page := range slices.Concat(builtPages, repetitive) {
 		if declined := checkBuilt(t, page, []byte(page)); declined != "" {
 			t.Errorf("%q is declined for %s", page, declined)
 		}

@@ -1,6 +1,8 @@
 package dom
 
 import (
+	"slices"
+
 	"golang.org/x/net/html/atom"
 )
 
@@ -10,8 +12,10 @@ func (b *builder) textInBody(text span) {
 	if b.epilogue != noNode && !b.skipSpace(text).isEmpty() {
 		b.epilogue = noNode
 	}
-	isEmptyPre := b.current().node == b.pre && int(b.pre) == len(b.nodes)-1
-	if isEmptyPre {
+	if b.current().node == b.pre && b.hasChild(b.pre) {
+		b.pre = noNode
+	}
+	if b.current().node == b.pre {
 		text = b.withoutFirstBreak(text)
 		if text.isEmpty() {
 			return
@@ -19,6 +23,11 @@ func (b *builder) textInBody(text span) {
 	}
 	b.reopenFormatting()
 	b.insertText(text)
+}
+
+// hasChild is for an element that has not been moved.
+func (b *builder) hasChild(id nodeID) bool {
+	return slices.ContainsFunc(b.nodes[id+1:], func(n flatNode) bool { return n.parent == id })
 }
 
 func (b *builder) closeParagraph() {

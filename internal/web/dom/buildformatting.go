@@ -166,6 +166,9 @@ func (b *builder) passInto(depth, blockDepth int) {
 	if b.form == inner {
 		b.form = block.node
 	}
+	if b.pre == inner {
+		b.pre = noNode
+	}
 	b.nodes[inner] = b.nodes[format.node]
 	b.nodes[inner].parent = block.node
 	b.spend(cloneCost)
