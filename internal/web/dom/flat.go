@@ -51,12 +51,24 @@ func (t *flatTree) text(s span) []byte { return t.page[s.from:s.to] }
 // descendants yields the elements in a node that have one of the names.
 func (t *flatTree) descendants(of nodeID, names *nameSet) iter.Seq[nodeID] {
 	return func(yield func(nodeID) bool) {
-		for i, n := range t.nodes[of+1:] {
-			if n.parent < of || names[n.name] && !yield(of+1+nodeID(i)) {
+		for id := t.nextNamed(of, of+1, names); id != noNode; id = t.nextNamed(of, id+1, names) {
+			if !yield(id) {
 				return
 			}
 		}
 	}
+}
+
+// nextNamed returns the first such element from a node on, or noNode. It is a function of its
+// own so that its loop keeps everything in registers.
+func (t *flatTree) nextNamed(within, from nodeID, names *nameSet) nodeID {
+	nodes := t.nodes[from:]
+	for i := 0; i < len(nodes) && nodes[i].parent >= within; i++ {
+		if names[nodes[i].name] {
+			return from + nodeID(i)
+		}
+	}
+	return noNode
 }
 
 // rawName returns an element's name as it is written. It is empty if the element has no tag.
