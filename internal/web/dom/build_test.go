@@ -116,6 +116,7 @@ var builtPages = []string{
 	`<form><div></form><select><optgroup><option>a<option>b</select><button>a<button>b</div><textarea>` + "\n<b>&lt;</textarea><pre>\n\nx</pre>",
 	`<p><ruby>漢<rp>(<rt>かん<rp>)</ruby>&nbsp;&#8203;&#150;&copy &notit; a < b & c<a href="?a=1&copy=2&amp;b" href=second>`,
 	`<a><svg viewbox="0 0 1 1"><title>t</title><clippath/><use xlink:href="#a"/><style>a{}</style></svg></a><my-Tag>x</MY-TAG>`,
+	"<pre>\n&#10;a</pre><textarea> &#32;</textarea>",
 	`<template><p>a<template><li></template></template><object><param name=a><b></object><!--[if IE]>x<![endif]--><![endif]>`,
 }
 

@@ -16,8 +16,6 @@ type tag struct {
 	selfClosing bool
 }
 
-func spanOf(from, to int) span { return span{int32(from), int32(to)} }
-
 // withUnixLines returns a copy of text whose lines all end in LF.
 func withUnixLines(text []byte) []byte {
 	page := make([]byte, 0, len(text))
@@ -77,26 +75,29 @@ func (b *builder) readMarkup(i int) {
 	}
 }
 
-// skipSpace returns a text without its leading white space. It declines a page in which a
-// character reference continues that space, since a span cannot end inside one.
+// skipSpace returns a text without its leading white space.
 func (b *builder) skipSpace(text span) span {
-	content := b.tree.text(text)
-	i := skipSpace(content, 0)
-	if i < len(content) && content[i] == '&' && class[decoded(content[i:])[0]]&space != 0 {
-		b.decline("white space as a character reference")
-	}
-	return spanOf(int(text.from)+i, int(text.to))
+	rest := spanOf(skipSpace(b.page[:text.to], int(text.from)), int(text.to))
+	b.declineEscapedSpace(rest)
+	return rest
 }
-
-func (s span) isEmpty() bool { return s.from == s.to }
 
 // withoutFirstBreak drops the line break that may follow <pre> or <textarea>.
 func (b *builder) withoutFirstBreak(text span) span {
-	b.skipSpace(text)
+	b.declineEscapedSpace(text)
 	if !text.isEmpty() && b.page[text.from] == '\n' {
 		text.from++
 	}
 	return text
+}
+
+// declineEscapedSpace declines a page if a text starts with white space that is written as a
+// character reference, such as "&#10;". The rules see only the page's bytes.
+func (b *builder) declineEscapedSpace(text span) {
+	content := b.tree.text(text)
+	if bytes.HasPrefix(content, []byte("&")) && class[decoded(content)[0]]&space != 0 {
+		b.decline("white space as a character reference")
+	}
 }
 
 // readTag reads the tag whose name is at i into b.tag. There is none if the page ends inside it.

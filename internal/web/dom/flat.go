@@ -36,6 +36,10 @@ type nodeID = int32
 // A span is a part of the page.
 type span struct{ from, to int32 }
 
+func spanOf(from, to int) span { return span{int32(from), int32(to)} }
+
+func (s span) isEmpty() bool { return s.from == s.to }
+
 // The nodes after one are its descendants until one has an earlier parent.
 type flatNode struct {
 	// span is a text's or a comment's content, or a start tag from its name on. It is empty

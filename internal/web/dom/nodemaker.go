@@ -14,7 +14,8 @@ type nodeMaker struct {
 	attrs     *slabs[html.Attribute] // or nil, for memory of their own
 	reference rareByte
 
-	lastFormatting int32 // where the last such tag starts; an element with no later one is a copy
+	// lastFormatting is where the latest formatting tag starts. A tag that starts no later is a copy's.
+	lastFormatting int32
 	copies         map[span][]html.Attribute
 }
 
