@@ -44,7 +44,7 @@ type bench struct {
 
 func main() {
 	b := &bench{}
-	flag.IntVar(&b.runs, "runs", 3, "how many times a contestant is measured on map, scrape and Markdown, unless its first run takes "+longRun.String())
+	flag.IntVar(&b.runs, "runs", 7, "how many times a contestant is measured on map, scrape and Markdown, unless its first run takes "+longRun.String())
 	flag.StringVar(&b.root, "site", rig.JDKSite, "the folder, with an index.html, to serve for map and scrape")
 	flag.StringVar(&b.data, "data", cmp.Or(os.Getenv("TEST_DATA"), "../../shared/data"), "the folder that has the real pages, as wcxb.tar.xz or unpacked")
 	flag.StringVar(&b.trawl, "trawl", "", "the absolute path of a program to measure in place of a new build of trawl")

@@ -74,11 +74,22 @@ func (b *bench) race(title string, j job, pages int, check checker) (race, error
 	}
 	r := race{title: title, pages: pages}
 	for _, c := range b.able(j) {
-		r.entries = append(r.entries, entry{c, rig.Summarize(runs[c]), results[c]})
+		r.entries = append(r.entries, entry{c, average(runs[c]), results[c]})
 	}
 	log.Printf("  %d pages, checked in every run", pages)
 	b.races = append(b.races, r)
 	return r, nil
+}
+
+// average returns the mean times of some runs, and their highest peak. A shared machine
+// switches between a fast and a slow speed, and a median would be one or the other.
+func average(runs []rig.Usage) (all rig.Usage) {
+	for _, run := range runs {
+		all.CPU += run.CPU / time.Duration(len(runs))
+		all.Wall += run.Wall / time.Duration(len(runs))
+		all.PeakBytes = max(all.PeakBytes, run.PeakBytes)
+	}
+	return all
 }
 
 // reference has trawl do a job without measuring it. That warms the page cache, and
