@@ -39,7 +39,7 @@ func (b *builder) startInTable(t *tag) {
 }
 
 func (b *builder) isHidden(input *tag) bool {
-	value, _ := b.tree.rawAttr(&flatNode{span: input.span}, "type")
+	value, _ := findAttr(b.tree.text(input.span), len(input.name), "type")
 	return strings.EqualFold(string(decodedValue(value)), "hidden")
 }
 

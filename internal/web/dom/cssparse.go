@@ -10,6 +10,8 @@ import (
 
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 const maxCSSNesting = 32
@@ -218,11 +220,11 @@ func attributeTest(source string) (test, error) {
 	}}, err
 }
 
-var plainAttributeTest = regexp.MustCompile(`^\[([a-zA-Z][\w-]*)(?:\]|[~|^$*]?=)`)
+var plainAttributeTest = lazy.Regexp(`^\[([a-zA-Z][\w-]*)(?:\]|[~|^$*]?=)`)
 
 // requiredKey returns the attribute without which an attribute selector cannot match, or "".
 func requiredKey(source string) string {
-	if parts := plainAttributeTest.FindStringSubmatch(source); parts != nil {
+	if parts := plainAttributeTest().FindStringSubmatch(source); parts != nil {
 		return lowered(parts[1])
 	}
 	return ""

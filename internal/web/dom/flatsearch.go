@@ -1,16 +1,21 @@
 package dom
 
-import "golang.org/x/net/html"
+import (
+	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/limits/work"
+)
 
 // A flatSearch is one use of a flatSelector.
 type flatSearch struct {
 	tree  *flatTree
-	scope Node
+	scope nodeID
+	meter *work.Meter
 	probe *html.Node // an element with one attribute, for the tests
 }
 
 func (s flatSelector) search(from Node, names *nameSet, yield func(Node) bool) {
-	search := flatSearch{tree: from.tree, scope: from}
+	search := flatSearch{tree: from.tree, scope: from.id, meter: from.meter}
 	for id := range from.tree.descendants(from.id, names) {
 		if !s.visit(&search, id, yield) {
 			return
@@ -42,12 +47,12 @@ func (s *flatSearch) matchAncestors(c *flatChain, i int, id nodeID) verdict {
 	if i == 0 {
 		return matched
 	}
-	s.scope.meter.Check()
+	s.meter.Check()
 	step, nodes := c.steps[i-1], s.tree.nodes
 	isScope := i == 1 && c.relative
 	var outcomes []outcome
 	for at := nodes[id].parent; at >= 0; at = nodes[at].parent {
-		fits := at == s.scope.id
+		fits := at == s.scope
 		if !isScope {
 			fits = s.hasName(step, at) && s.passesOnce(step, at, &outcomes)
 		}
@@ -118,7 +123,7 @@ func (s *flatSearch) passesOnce(step flatStep, id nodeID, outcomes *[]outcome) b
 }
 
 func (s *flatSearch) passesAll(step flatStep, id nodeID) bool {
-	s.scope.meter.Check()
+	s.meter.Check()
 	for i := range step.tests {
 		if !s.passes(&step.tests[i], id) {
 			return false

@@ -95,13 +95,7 @@ func (m *nodeMaker) attrsOf(s span) []html.Attribute {
 	if m.attrs != nil {
 		attrs = m.attrs.room(manyAttrs, &attrSlabs)
 	}
-	for i := skipTo(tag, 0, endsName); i < len(tag); {
-		if class[tag[i]]&endsName != 0 {
-			i++
-			continue
-		}
-		var name, value []byte
-		name, value, i = readAttr(tag, i)
+	for name, value := range attrsIn(tag, skipTo(tag, 0, endsName)) {
 		if isEncoded {
 			value = decodedValue(value)
 		}

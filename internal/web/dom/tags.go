@@ -2,6 +2,7 @@ package dom
 
 import (
 	"bytes"
+	"iter"
 	"strings"
 	"unsafe"
 )
@@ -163,18 +164,29 @@ func readAttr(b []byte, i int) (key, value []byte, end int) {
 	return key, b[i+1 : i+1+n], i + n + 2
 }
 
-// findAttr returns the first value for a key, as it is written, in a whole tag whose name ends at i.
-func findAttr(tag []byte, i int, key string) ([]byte, bool) {
-	for i < len(tag) {
-		if class[tag[i]]&endsName != 0 {
-			i++
-			continue
+// attrsIn yields the names and values, as they are written, in a whole tag, from the end of its name on.
+func attrsIn(tag []byte, nameEnd int) iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) {
+		for i := nameEnd; i < len(tag); {
+			if class[tag[i]]&endsName != 0 {
+				i++
+				continue
+			}
+			name, value, next := readAttr(tag, i)
+			if !yield(name, value) {
+				return
+			}
+			i = next
 		}
-		name, value, next := readAttr(tag, i)
+	}
+}
+
+// findAttr returns the first value for a key among [attrsIn].
+func findAttr(tag []byte, i int, key string) ([]byte, bool) {
+	for name, value := range attrsIn(tag, i) {
 		if isKey(name, key) {
 			return value, true
 		}
-		i = next
 	}
 	return nil, false
 }
