@@ -167,6 +167,10 @@ func (l *fieldLearner) failureOf(task field.Task, found []field.Candidate) Failu
 		}
 		f.URL, f.Value = e.Scope.Page.URL, e.Value
 		value := []Value{{Value: e.Value}}
+		var teaser string
+		if e.Value != nil {
+			teaser = task.TeaserOf(e)
+		}
 		switch {
 		case e.Value != nil && countOn(e.Scope.Page.Whole(), value) == 0:
 			f.Reason, f.Nearest = "it is not on the page"+numberHint(e.Value), field.Nearest(e.Value, l.searched(e.Scope)...)
@@ -174,8 +178,8 @@ func (l *fieldLearner) failureOf(task field.Task, found []field.Candidate) Failu
 		case e.Value != nil && countOn(e.Scope, value) == 0:
 			f.Reason, f.Nearest = "it is not in the same row as the item's other values", field.Nearest(e.Value, e.Scope)
 			return f
-		case e.Value != nil && task.TeaserOf(e) != "":
-			f.Reason = fmt.Sprintf(teaserReason, task.TeaserOf(e), task.Name)
+		case teaser != "":
+			f.Reason = fmt.Sprintf(teaserReason, teaser, task.Name)
 			return f
 		case len(found) > 0:
 			f.Reason = fmt.Sprintf("the rule that fits the other examples gives %s here", Describe(found[0].Examples[i]))

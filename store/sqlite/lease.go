@@ -90,9 +90,6 @@ func (q *queue) grant(limit int, now time.Time) (leases []frontier.Lease, unread
 		q.leased[p.Token], q.slots[p.Token] = p, slot{lane: l}
 		l.users++
 		l.host.reschedule()
-		if leases == nil {
-			leases = make([]frontier.Lease, 0, min(limit, 32))
-		}
 		leases = append(leases, p.Lease)
 	}
 	return leases, nil
