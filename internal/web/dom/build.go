@@ -13,46 +13,32 @@ import (
 // builder makes the very tree that html.Parse does, as a [flatTree], for pages that need only
 // the common rules. It declines the others.
 //
-// buildtoken.go reads the page. The other build files hold the rules for each part
-// of it; their names for things are those of the HTML standard.
+// The other build files hold its rules for each part of a page. Their names for things are
+// those of the HTML standard.
 type builder struct {
-	page     []byte
-	marks    marks
-	at       int
-	declined string
-	// spare is how much more may be spent on what does not grow with the page alone:
-	// copying elements and comparing attributes.
-	spare int
+	in tokenizer
+	refusal
 
 	tree     *flatTree
-	nodes    []flatNode // the children of each are in their order
+	nodes    nodeList
 	elements int
 	moved    bool // the nodes are not in document order
 
-	open       []opened    // the document, and the stack of open elements
-	formatting []formatted // the active formatting elements, with a zero one for a marker
-	head, form nodeID      // or 0
-	pre        nodeID      // the last <pre> or <listing> if it may still be empty, or noNode
-	templates  int         // how many are open
+	open       openStack
+	formatting formattingList
+	head, form nodeID // or 0
+	pre        nodeID // the last <pre> or <listing> if it may still be empty, or noNode
+	templates  int    // how many are open
 	quirks     bool
 	// After </body> and </html>, comments go to the node epilogue until the page goes on. They
 	// are added last, which keeps the other nodes in order.
 	epilogue     nodeID
 	lastComments []flatNode
 
-	tag     tag
 	doctype *doctype // the last one read, which the next page is likely to have too
 }
 
 const noNode nodeID = -1
-
-// An opened element also holds what the standard looks down the stack for.
-type opened struct {
-	*element
-	node nodeID
-	mode mode // while it is the current node
-	inP  bool // a <p> is in button scope
-}
 
 // A mode is an insertion mode.
 type mode uint8
@@ -110,16 +96,17 @@ func build(text []byte, borrow bool) (_ Node, declined string) {
 }
 
 func (b *builder) begin(tree *flatTree) {
-	b.tree, b.page, b.spare = tree, tree.page, 4*len(tree.page)+1<<16
+	b.tree, b.spare = tree, 4*len(tree.page)+1<<16
+	b.in.page, b.in.refusal = tree.page, &b.refusal
 	b.pre, b.epilogue = noNode, noNode
-	b.marks.find(b.page)
-	b.nodes = slices.Grow(*nodeLists.Get().(*[]flatNode), 2*min(b.marks.opens.count(), MaxElements)) // a tag and a text for each
-	document := b.add(flatNode{parent: noNode, name: documentName})
+	b.in.marks.find(b.in.page)
+	b.nodes = slices.Grow(*nodeLists.Get().(*[]flatNode), 2*min(b.in.marks.opens.count(), MaxElements)) // a tag and a text for each
+	document := b.nodes.add(flatNode{parent: noNode, name: documentName})
 	b.open = append(b.open, opened{element: unknownElement, node: document})
 }
 
 func (b *builder) finish() {
-	for b.current().mode < inBody {
+	for b.open.current().mode < inBody {
 		b.leavePrologue()
 	}
 	if b.templates > 0 {
@@ -133,71 +120,21 @@ func (b *builder) finish() {
 
 func (b *builder) release() {
 	clear(b.formatting[:cap(b.formatting)])
-	*b = builder{marks: b.marks, open: b.open[:0], formatting: b.formatting[:0], doctype: b.doctype}
+	*b = builder{in: tokenizer{marks: b.in.marks}, open: b.open[:0], formatting: b.formatting[:0], doctype: b.doctype}
 	builders.Put(b)
-}
-
-// decline ends the building once the token at hand is done with.
-func (b *builder) decline(why string) {
-	if b.declined == "" {
-		b.declined = why
-	}
-}
-
-func (b *builder) spend(n int) {
-	if b.spare -= n; b.spare < 0 {
-		b.decline("too many copies or comparisons")
-	}
-}
-
-func (b *builder) current() *opened { return &b.open[len(b.open)-1] }
-
-func (b *builder) pop() { b.open = b.open[:len(b.open)-1] }
-
-// close pops the element at depth i, with all that is open in it. It does nothing for -1.
-func (b *builder) close(i int) {
-	if i >= 0 {
-		b.open = b.open[:i]
-	}
-}
-
-// inScope returns the depth of the innermost open element of a name that no
-// boundary hides, or -1.
-func (b *builder) inScope(name atom.Atom) int {
-	for i := len(b.open) - 1; i > 0; i-- {
-		if e := b.open[i].element; e.atom == name {
-			return i
-		} else if e.traits&boundary != 0 {
-			break
-		}
-	}
-	return -1
-}
-
-func (b *builder) depthOf(n nodeID) int {
-	i := len(b.open) - 1
-	for i >= 0 && b.open[i].node != n {
-		i--
-	}
-	return i
-}
-
-func (b *builder) add(n flatNode) nodeID {
-	b.nodes = append(b.nodes, n)
-	return nodeID(len(b.nodes) - 1)
 }
 
 // insert adds the element of a tag to the current node, and opens it.
 func (b *builder) insert(t *tag) *opened {
-	parent := b.current()
-	n := b.add(flatNode{span: t.span, parent: parent.node, name: t.id})
+	parent := b.open.current()
+	n := b.nodes.add(flatNode{span: t.span, parent: parent.node, name: t.id})
 	inP := t.kind == paragraph || parent.inP && t.traits&boundary == 0 && t.atom != atom.Button
 	b.open = append(b.open, opened{t.element, n, parent.mode, inP})
 	b.elements++
 	if len(b.open) > maxDepth || b.elements > MaxElements {
 		b.decline("too many elements")
 	}
-	return b.current()
+	return b.open.current()
 }
 
 // imply inserts an element whose start tag was left out.
@@ -205,20 +142,16 @@ func (b *builder) imply(name string) *opened { return b.insert(&tag{element: ele
 
 func (b *builder) insertVoid(t *tag) {
 	b.insert(t)
-	b.pop()
+	b.open.pop()
 }
 
-func (b *builder) insertText(text span) { b.addText(int(text.from), int(text.to), b.current().node) }
-
-func (b *builder) addText(from, to int, parent nodeID) {
-	if from < to {
-		b.add(flatNode{span: spanOf(from, to), parent: parent, name: textName})
-	}
+func (b *builder) insertText(text span) {
+	b.nodes.addText(int(text.from), int(text.to), b.open.current().node)
 }
 
 func (b *builder) comment(text span) {
 	if b.epilogue == noNode {
-		b.add(flatNode{span: text, parent: b.current().node, name: commentName})
+		b.nodes.add(flatNode{span: text, parent: b.open.current().node, name: commentName})
 	} else {
 		b.lastComments = append(b.lastComments, flatNode{span: text, parent: b.epilogue, name: commentName})
 	}
@@ -245,49 +178,4 @@ func (b *builder) merge(n nodeID, t *tag) {
 func (b *builder) attrs(tag span) []html.Attribute {
 	maker := nodeMaker{tree: b.tree}
 	return maker.attrsOf(tag)
-}
-
-func (b *builder) characters(text span) {
-	switch m := b.current().mode; {
-	case m < inBody:
-		b.textInPrologue(text)
-	case m < inTable:
-		b.textInBody(text)
-	case m == inSVG, b.skipSpace(text).isEmpty():
-		b.insertText(text)
-	default:
-		b.decline(strayInTable)
-	}
-}
-
-func (b *builder) start(t *tag) {
-	switch m := b.current().mode; {
-	case m == inSVG:
-		b.startInSVG(t)
-	case t.kind == beyond:
-		b.decline("<" + t.name + ">")
-	case m == inBody:
-		b.startInBody(t)
-	case m < inBody:
-		b.startInPrologue(t)
-	case m == inNewTemplate:
-		b.startInNewTemplate(t)
-	default:
-		b.startInTable(t)
-	}
-}
-
-func (b *builder) end(t *tag) {
-	switch m := b.current().mode; {
-	case m == inBody:
-		b.endInBody(t)
-	case m < inBody:
-		b.endInPrologue(t)
-	case m == inSVG:
-		b.endInSVG(t)
-	case m != inNewTemplate:
-		b.endInTable(t)
-	case t.atom == atom.Template:
-		b.endTemplate()
-	}
 }

@@ -1,58 +1,24 @@
 package dom
 
-import (
-	"slices"
-
-	"golang.org/x/net/html/atom"
-)
+import "golang.org/x/net/html/atom"
 
 // This file has the builder's rules for the body, cells and captions.
 
 func (b *builder) textInBody(text span) {
-	if b.epilogue != noNode && !b.skipSpace(text).isEmpty() {
+	if b.epilogue != noNode && !b.in.skipSpace(text).isEmpty() {
 		b.epilogue = noNode
 	}
-	if b.current().node == b.pre && b.hasChild(b.pre) {
+	if b.open.current().node == b.pre && b.nodes.hasChild(b.pre) {
 		b.pre = noNode
 	}
-	if b.current().node == b.pre {
-		text = b.withoutFirstBreak(text)
+	if b.open.current().node == b.pre {
+		text = b.in.withoutFirstBreak(text)
 		if text.isEmpty() {
 			return
 		}
 	}
 	b.reopenFormatting()
 	b.insertText(text)
-}
-
-// hasChild is for an element that has not been moved.
-func (b *builder) hasChild(id nodeID) bool {
-	return slices.ContainsFunc(b.nodes[id+1:], func(n flatNode) bool { return n.parent == id })
-}
-
-func (b *builder) closeParagraph() {
-	if b.current().inP {
-		b.close(b.inScope(atom.P))
-	}
-}
-
-// closeImplied closes the elements that need no end tag, but for those of one name.
-func (b *builder) closeImplied(except atom.Atom) {
-	for b.current().traits&implied != 0 && b.current().atom != except {
-		b.pop()
-	}
-}
-
-// closeItem closes the list item, term or definition that a new one follows.
-func (b *builder) closeItem(k kind) {
-	for i := len(b.open) - 1; i > 0; i-- {
-		if e := b.open[i].element; e.kind == k {
-			b.close(i)
-			return
-		} else if e.traits&special != 0 && e.atom != atom.Div && e.atom != atom.P && e.atom != atom.Address {
-			return
-		}
-	}
 }
 
 func (b *builder) startInBody(t *tag) {
@@ -66,17 +32,17 @@ func (b *builder) startInBody(t *tag) {
 	case formatting:
 		b.startFormatting(t)
 	case item, term:
-		b.closeItem(t.kind)
+		b.open.closeItem(t.kind)
 		fallthrough
 	case block, paragraph:
-		b.closeParagraph()
+		b.open.closeParagraph()
 		n := b.insert(t).node
 		if t.atom == atom.Pre || t.atom == atom.Listing {
 			b.pre = n
 		}
 	case heading:
-		if b.closeParagraph(); b.current().kind == heading {
-			b.pop()
+		if b.open.closeParagraph(); b.open.current().kind == heading {
+			b.open.pop()
 		}
 		b.insert(t)
 	case void:
@@ -85,14 +51,14 @@ func (b *builder) startInBody(t *tag) {
 		b.insertMetadata(t)
 	case rawText:
 		if t.atom == atom.Xmp {
-			b.closeParagraph()
+			b.open.closeParagraph()
 			b.reopenFormatting()
 		}
 		b.insertRaw(t)
 	case embedding:
 		b.reopenFormatting()
 		b.insert(t)
-		b.markFormatting()
+		b.formatting.mark()
 	case peculiar:
 		b.startPeculiar(t)
 	default: // a part of a table is ignored
@@ -103,11 +69,11 @@ func (b *builder) startVoid(t *tag) {
 	switch t.atom {
 	case atom.Param, atom.Source, atom.Track:
 	case atom.Hr:
-		if b.closeParagraph(); b.inScope(atom.Select) >= 0 {
-			b.closeImplied(0)
+		if b.open.closeParagraph(); b.open.inScope(atom.Select) >= 0 {
+			b.open.closeImplied(0)
 		}
 	case atom.Input:
-		b.close(b.inScope(atom.Select))
+		b.open.close(b.open.inScope(atom.Select))
 		fallthrough
 	default:
 		b.reopenFormatting()
@@ -129,38 +95,38 @@ func (b *builder) startPeculiar(t *tag) {
 		}
 	case atom.Table:
 		if !b.quirks {
-			b.closeParagraph()
+			b.open.closeParagraph()
 		}
 		b.insert(t).mode = inTable
 	case atom.Form:
 		if b.templates > 0 {
 			b.decline(formInTemplate)
 		} else if b.form == 0 {
-			b.closeParagraph()
+			b.open.closeParagraph()
 			b.form = b.insert(t).node
 		}
 	case atom.Button, atom.Select:
-		outer := b.inScope(t.atom)
-		if b.close(outer); outer < 0 || t.atom == atom.Button {
+		outer := b.open.inScope(t.atom)
+		if b.open.close(outer); outer < 0 || t.atom == atom.Button {
 			b.reopenFormatting()
 			b.insert(t)
 		}
 	case atom.Option, atom.Optgroup:
-		switch inSelect := b.inScope(atom.Select) >= 0; {
+		switch inSelect := b.open.inScope(atom.Select) >= 0; {
 		case inSelect && t.atom == atom.Option:
-			b.closeImplied(atom.Optgroup)
+			b.open.closeImplied(atom.Optgroup)
 		case inSelect:
-			b.closeImplied(0)
-		case b.current().atom == atom.Option:
-			b.pop()
+			b.open.closeImplied(0)
+		case b.open.current().atom == atom.Option:
+			b.open.pop()
 		}
 		b.reopenFormatting()
 		b.insert(t)
 	case atom.Rb, atom.Rtc, atom.Rp, atom.Rt:
-		if inRuby := b.inScope(atom.Ruby) >= 0; inRuby && (t.atom == atom.Rp || t.atom == atom.Rt) {
-			b.closeImplied(atom.Rtc)
+		if inRuby := b.open.inScope(atom.Ruby) >= 0; inRuby && (t.atom == atom.Rp || t.atom == atom.Rt) {
+			b.open.closeImplied(atom.Rtc)
 		} else if inRuby {
-			b.closeImplied(0)
+			b.open.closeImplied(0)
 		}
 		b.insert(t)
 	case atom.Svg:
@@ -176,21 +142,21 @@ func (b *builder) endInBody(t *tag) {
 	case t.kind == formatting:
 		b.endFormatting(t)
 	case t.kind == block, t.kind == term, t.atom == atom.Button, t.atom == atom.Select:
-		b.close(b.inScope(t.atom))
+		b.open.close(b.open.inScope(t.atom))
 	case t.kind == paragraph:
-		if !b.current().inP {
+		if !b.open.current().inP {
 			b.imply("p")
 		}
-		b.closeParagraph()
+		b.open.closeParagraph()
 	case t.kind == item, t.kind == heading:
-		b.endOfKind(t.kind)
+		b.open.endOfKind(t.kind)
 	case t.kind == embedding:
-		if i := b.inScope(t.atom); i >= 0 {
-			b.close(i)
-			b.clearFormatting()
+		if i := b.open.inScope(t.atom); i >= 0 {
+			b.open.close(i)
+			b.formatting.clearToMarker()
 		}
 	case t.atom == atom.Body, t.atom == atom.Html:
-		if b.inScope(atom.Body) >= 0 {
+		if b.open.inScope(atom.Body) >= 0 {
 			if b.epilogue = b.open[1].node; t.atom == atom.Html {
 				b.epilogue = b.open[0].node
 			}
@@ -206,18 +172,6 @@ func (b *builder) endInBody(t *tag) {
 	}
 }
 
-// endOfKind closes the innermost heading of any rank, or the item of the innermost list.
-func (b *builder) endOfKind(k kind) {
-	for i := len(b.open) - 1; i > 0; i-- {
-		if e := b.open[i].element; e.kind == k {
-			b.close(i)
-			return
-		} else if e.traits&boundary != 0 || k == item && (e.atom == atom.Ul || e.atom == atom.Ol) {
-			return
-		}
-	}
-}
-
 // isEndOf reports whether an end tag has the name of an element.
 func (b *builder) isEndOf(o *opened, t *tag) bool {
 	if o.element != t.element {
@@ -229,7 +183,7 @@ func (b *builder) isEndOf(o *opened, t *tag) bool {
 func (b *builder) endInline(t *tag) {
 	for i := len(b.open) - 1; i > 0; i-- {
 		if o := &b.open[i]; b.isEndOf(o, t) {
-			b.close(i)
+			b.open.close(i)
 			return
 		} else if o.traits&special != 0 {
 			return
@@ -243,9 +197,9 @@ func (b *builder) endForm() {
 		b.decline(formInTemplate)
 		return
 	}
-	if i := b.inScope(atom.Form); i >= 0 && b.open[i].node == b.form {
-		b.closeImplied(0)
-		b.open = append(b.open[:i], b.open[i+1:]...)
+	if i := b.open.inScope(atom.Form); i >= 0 && b.open[i].node == b.form {
+		b.open.closeImplied(0)
+		b.open.remove(i)
 	}
 	b.form = 0
 }

@@ -16,41 +16,6 @@ const (
 	cloneCost = 16 // allows a copy for every four bytes of the page
 )
 
-type formatted struct {
-	node nodeID // 0 for a marker
-	*element
-	attrs string // see attrsKey
-}
-
-func (b *builder) markFormatting() { b.formatting = append(b.formatting, formatted{}) }
-
-// sinceMarker returns where the formatting of the innermost cell, caption, object
-// or template begins in the list.
-func (b *builder) sinceMarker() int {
-	i := len(b.formatting)
-	for i > 0 && b.formatting[i-1].node != 0 {
-		i--
-	}
-	return i
-}
-
-func (b *builder) clearFormatting() { b.formatting = b.formatting[:max(b.sinceMarker()-1, 0)] }
-
-// lastFormatting returns the place in the list of the last element of a name since the marker, or -1.
-func (b *builder) lastFormatting(e *element) int {
-	for i := len(b.formatting) - 1; i >= 0 && b.formatting[i].node != 0; i-- {
-		if b.formatting[i].element == e {
-			return i
-		}
-	}
-	return -1
-}
-
-// isCutShort reports whether a block's end has closed the element at a place in the list.
-func (b *builder) isCutShort(i int) bool {
-	return b.formatting[i].node != 0 && b.depthOf(b.formatting[i].node) < 0
-}
-
 // reopenFormatting inserts a copy of each element that a block's end cut short.
 func (b *builder) reopenFormatting() {
 	if len(b.formatting) > 0 {
@@ -60,7 +25,7 @@ func (b *builder) reopenFormatting() {
 
 func (b *builder) reopenListed() {
 	i := len(b.formatting)
-	for i > 0 && b.isCutShort(i-1) {
+	for b.formatting[:i].mustReopen(b.open) {
 		i--
 	}
 	for ; i < len(b.formatting); i++ {
@@ -71,10 +36,10 @@ func (b *builder) reopenListed() {
 }
 
 func (b *builder) startFormatting(t *tag) {
-	if t.atom == atom.A && b.lastFormatting(t.element) >= 0 && !b.closeFormatting(t.element) {
+	if t.atom == atom.A && b.formatting.last(t.element) >= 0 && !b.closeFormatting(t.element) {
 		b.decline(misnested)
 	}
-	if b.reopenFormatting(); t.atom == atom.Nobr && b.inScope(atom.Nobr) >= 0 {
+	if b.reopenFormatting(); t.atom == atom.Nobr && b.open.inScope(atom.Nobr) >= 0 {
 		b.decline(misnested)
 	}
 	added := formatted{node: b.insert(t).node, element: t.element}
@@ -94,7 +59,7 @@ func (b *builder) dropFourthAlike(added *formatted) {
 		}
 		alike++
 		if alike == mostAlike {
-			b.formatting = slices.Delete(b.formatting, i, i+1)
+			b.formatting.remove(i)
 		}
 	}
 }
@@ -110,13 +75,13 @@ func (b *builder) attrsKey(f *formatted) string {
 }
 
 func (b *builder) endFormatting(t *tag) {
-	i, current := b.lastFormatting(t.element), b.current()
+	i, current := b.formatting.last(t.element), b.open.current()
 	switch {
 	case i >= 0 && i == len(b.formatting)-1 && b.formatting[i].node == current.node:
 		b.formatting = b.formatting[:i]
-		b.pop()
-	case current.element == t.element && b.listed(current.node) < 0:
-		b.pop()
+		b.open.pop()
+	case current.element == t.element && b.formatting.index(current.node) < 0:
+		b.open.pop()
 	case i < 0:
 		b.endInline(t)
 	default:
@@ -124,25 +89,21 @@ func (b *builder) endFormatting(t *tag) {
 	}
 }
 
-func (b *builder) listed(n nodeID) int {
-	return slices.IndexFunc(b.formatting, func(f formatted) bool { return f.node == n })
-}
-
 // closeFormatting ends the last element of a name in the list, by the standard's
 // adoption agency algorithm. It reports false if the element is out of scope.
 func (b *builder) closeFormatting(e *element) bool {
 	for range 8 {
-		i := b.lastFormatting(e)
-		depth, block := b.depthOf(b.formatting[i].node), -1
+		i := b.formatting.last(e)
+		depth, block := b.open.depthOf(b.formatting[i].node), -1
 		if depth >= 0 {
 			block = slices.IndexFunc(b.open[depth:], func(o opened) bool { return o.traits&special != 0 })
 		}
 		if block < 0 {
-			b.close(depth)
-			b.formatting = slices.Delete(b.formatting, i, i+1)
+			b.open.close(depth)
+			b.formatting.remove(i)
 			return true
 		}
-		if nearest := b.inScope(e.atom); nearest < 0 {
+		if nearest := b.open.inScope(e.atom); nearest < 0 {
 			return false
 		} else if nearest != depth {
 			b.decline(misnested)
@@ -161,7 +122,7 @@ func (b *builder) closeFormatting(e *element) bool {
 func (b *builder) passInto(depth, blockDepth int) {
 	format, block := b.open[depth], b.open[blockDepth]
 	inner := block.node
-	block.node = b.add(b.nodes[inner])
+	block.node = b.nodes.add(b.nodes[inner])
 	b.open[blockDepth] = block
 	if b.form == inner {
 		b.form = block.node
@@ -175,15 +136,16 @@ func (b *builder) passInto(depth, blockDepth int) {
 
 	moved, neighbour := block.node, format.node
 	for i, passed := blockDepth-1, 1; i > depth; i, passed = i-1, passed+1 {
-		at := b.listed(b.open[i].node)
+		at := b.formatting.index(b.open[i].node)
 		if at < 0 {
-			b.open, blockDepth = slices.Delete(b.open, i, i+1), blockDepth-1
+			b.open.remove(i)
+			blockDepth--
 			continue
 		}
 		if passed > 3 { // html.Parse departs from the standard
 			b.decline(misnested)
 		}
-		between := b.add(b.nodes[b.open[i].node])
+		between := b.nodes.add(b.nodes[b.open[i].node])
 		b.spend(cloneCost)
 		b.open[i].node, b.formatting[at].node = between, between
 		if moved == block.node {
@@ -194,11 +156,10 @@ func (b *builder) passInto(depth, blockDepth int) {
 	}
 	b.nodes[moved].parent = b.open[depth-1].node
 
-	listed := b.formatting[b.listed(format.node)]
+	listed := b.formatting[b.formatting.index(format.node)]
 	listed.node = inner
-	b.formatting = slices.Insert(b.formatting, b.listed(neighbour)+1, listed)
-	at := b.listed(format.node)
-	b.formatting = slices.Delete(b.formatting, at, at+1)
+	b.formatting = slices.Insert(b.formatting, b.formatting.index(neighbour)+1, listed)
+	b.formatting.remove(b.formatting.index(format.node))
 	copy(b.open[depth:], b.open[depth+1:blockDepth+1])
 	b.open[blockDepth] = opened{format.element, inner, block.mode, block.inP}
 	b.moved = true

@@ -19,7 +19,7 @@ type doctype struct {
 }
 
 func (b *builder) readDoctype(source []byte) {
-	document := b.current()
+	document := b.open.current()
 	if document.mode != beforeDoctype {
 		if b.epilogue != noNode {
 			b.decline("a doctype after the body")
@@ -37,13 +37,13 @@ func (b *builder) readDoctype(source []byte) {
 		b.doctype = &doctype{string(source), read.Data, read.Attr, body.FirstChild == body.LastChild}
 	}
 	b.tree.doctype = b.doctype
-	b.add(flatNode{parent: document.node, name: doctypeName})
+	b.nodes.add(flatNode{parent: document.node, name: doctypeName})
 	document.mode, b.quirks = beforeHTML, b.doctype.quirks
 }
 
 // leavePrologue takes one step towards the body, for a tag that the page left out.
 func (b *builder) leavePrologue() {
-	switch current := b.current(); current.mode {
+	switch current := b.open.current(); current.mode {
 	case beforeDoctype:
 		current.mode, b.quirks = beforeHTML, true
 	case beforeHTML:
@@ -53,7 +53,7 @@ func (b *builder) leavePrologue() {
 	case afterHead:
 		b.enterPart(b.imply("body"))
 	default:
-		b.pop()
+		b.open.pop()
 	}
 }
 
@@ -70,8 +70,8 @@ func (b *builder) enterPart(part *opened) {
 }
 
 func (b *builder) textInPrologue(text span) {
-	for m := b.current().mode; m < inBody; m = b.current().mode {
-		rest := b.skipSpace(text)
+	for m := b.open.current().mode; m < inBody; m = b.open.current().mode {
+		rest := b.in.skipSpace(text)
 		if m != inHeadNoscript || rest.isEmpty() {
 			if m >= inHead {
 				b.insertText(span{text.from, rest.from})
@@ -88,7 +88,7 @@ func (b *builder) textInPrologue(text span) {
 
 func (b *builder) startInPrologue(t *tag) {
 	for ; ; b.leavePrologue() {
-		switch m := b.current().mode; {
+		switch m := b.open.current().mode; {
 		case m == inBody:
 			b.startInBody(t)
 		case m == beforeHTML && t.atom == atom.Html, m == beforeHead && t.atom == atom.Head, m == afterHead && t.atom == atom.Body:
@@ -111,7 +111,7 @@ func (b *builder) startInPrologue(t *tag) {
 		default:
 			b.open = append(b.open, opened{node: b.head, element: unknownElement})
 			b.insertMetadata(t)
-			b.pop()
+			b.open.pop()
 			b.moved = true
 		}
 		return
@@ -119,16 +119,16 @@ func (b *builder) startInPrologue(t *tag) {
 }
 
 func (b *builder) endInPrologue(t *tag) {
-	switch m := b.current().mode; {
+	switch m := b.open.current().mode; {
 	case m == inHeadNoscript && t.atom == atom.Noscript:
-		b.pop()
+		b.open.pop()
 	case m == inHeadNoscript && t.atom != atom.Br:
 	case t.atom == atom.Head:
-		for b.current().mode < afterHead {
+		for b.open.current().mode < afterHead {
 			b.leavePrologue()
 		}
 	case t.atom == atom.Body || t.atom == atom.Html || t.atom == atom.Br:
-		for b.current().mode < inBody {
+		for b.open.current().mode < inBody {
 			b.leavePrologue()
 		}
 		b.endInBody(t)
@@ -143,7 +143,7 @@ func (b *builder) insertMetadata(t *tag) {
 		b.insertRaw(t)
 	case atom.Template:
 		b.insert(t).mode = inNewTemplate
-		b.markFormatting()
+		b.formatting.mark()
 		b.templates++
 	default:
 		b.insertVoid(t)
@@ -156,7 +156,7 @@ func (b *builder) startInNewTemplate(t *tag) {
 		return
 	}
 	if t.kind != metadata {
-		b.current().mode = inBody
+		b.open.current().mode = inBody
 	}
 	b.startInBody(t)
 }
@@ -165,10 +165,10 @@ func (b *builder) endTemplate() {
 	if b.templates == 0 {
 		return
 	}
-	for b.current().atom != atom.Template {
-		b.pop()
+	for b.open.current().atom != atom.Template {
+		b.open.pop()
 	}
-	b.pop()
-	b.clearFormatting()
+	b.open.pop()
+	b.formatting.clearToMarker()
 	b.templates--
 }

@@ -12,21 +12,21 @@ import (
 // readNested reads from the "<" at i, and returns the first that it leaves to the rules. It goes
 // from each "<" to the next, not from the end of each tag, so the processor can work on several at once.
 func (b *builder) readNested(i int) int {
-	current := *b.current()
-	if current.mode != inBody && current.mode != inCell || b.epilogue != noNode || current.node == b.pre || b.mustReopen() {
+	current := *b.open.current()
+	if current.mode != inBody && current.mode != inCell || b.epilogue != noNode || current.node == b.pre || b.formatting.mustReopen(b.open) {
 		return i
 	}
-	page, opens, at := b.page, b.marks.opens, b.at
+	page, opens, at := b.in.page, b.in.marks.opens, b.in.at
 	for ; i >= at && i+9 < len(page); i = opens.next(i + 1) {
 		word := binary.LittleEndian.Uint64(page[i+1:])
 		if word&current.endTagMask == current.endTag {
-			if current.kind == formatting && !b.endLastFormatting(current.node) {
+			if current.kind == formatting && !b.formatting.endLast(current.node, b.open) {
 				break
 			}
-			b.addText(at, i, current.node)
+			b.nodes.addText(at, i, current.node)
 			at = i + len(current.name) + len("</>")
-			b.pop()
-			current = *b.current()
+			b.open.pop()
+			current = *b.open.current()
 			continue
 		}
 		e, length := commonName(word)
@@ -35,14 +35,14 @@ func (b *builder) readNested(i int) int {
 		}
 		end := i + length + len("<>")
 		if page[end-1] == ' ' {
-			end = b.plainTagEnd(end)
+			end = b.in.plainTagEnd(end)
 		}
 		if end < 0 || len(b.open) >= maxDepth || b.elements >= MaxElements {
 			break
 		}
-		b.addText(at, i, current.node)
+		b.nodes.addText(at, i, current.node)
 		at = end
-		n := b.add(flatNode{span: spanOf(i+1, end), parent: current.node, name: e.id})
+		n := b.nodes.add(flatNode{span: spanOf(i+1, end), parent: current.node, name: e.id})
 		b.elements++
 		if e.kind == void {
 			continue
@@ -53,7 +53,7 @@ func (b *builder) readNested(i int) int {
 			b.formatting = append(b.formatting, formatted{node: n, element: e})
 		}
 	}
-	b.at = at
+	b.in.at = at
 	return i
 }
 
@@ -63,7 +63,7 @@ func (b *builder) onlyOpens(e *element, current *opened) bool {
 	case inline:
 		return true
 	case formatting:
-		return len(b.formatting) == 0 || len(b.formatting) < mostAlike && e.atom != atom.Nobr && b.lastFormatting(e) < 0
+		return len(b.formatting) == 0 || len(b.formatting) < mostAlike && e.atom != atom.Nobr && b.formatting.last(e) < 0
 	case block:
 		return !current.inP && e.atom != atom.Pre && e.atom != atom.Listing
 	case paragraph, heading:
@@ -74,22 +74,4 @@ func (b *builder) onlyOpens(e *element, current *opened) bool {
 		return e.atom != atom.Hr && e.atom != atom.Input
 	}
 	return false
-}
-
-// endLastFormatting removes an element from the list of formatting if it is the last there,
-// and the one before it need not be opened again.
-func (b *builder) endLastFormatting(n nodeID) bool {
-	last := len(b.formatting) - 1
-	if last < 0 || b.formatting[last].node != n {
-		return false
-	}
-	if last > 0 && b.isCutShort(last-1) {
-		return false
-	}
-	b.formatting = b.formatting[:last]
-	return true
-}
-
-func (b *builder) mustReopen() bool {
-	return len(b.formatting) > 0 && b.isCutShort(len(b.formatting)-1)
 }

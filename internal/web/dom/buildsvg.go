@@ -36,7 +36,7 @@ func byLowerCase(names string) map[string]string {
 }
 
 func (b *builder) startInSVG(t *tag) {
-	parent := b.tree.rawName(b.nodes[b.current().node].span)
+	parent := b.tree.rawName(b.nodes[b.open.current().node].span)
 	if t.traits&notSVG != 0 || equalFold(parent, "foreignobject") || equalFold(parent, "title") || equalFold(parent, "desc") {
 		b.decline(htmlInSVG)
 		return
@@ -46,13 +46,13 @@ func (b *builder) startInSVG(t *tag) {
 
 func (b *builder) insertSVG(t *tag) {
 	// html.Parse takes the "/" that ends an unquoted value as closing the tag, if it drops that attribute.
-	if !t.selfClosing && b.page[b.at-len("/>")] == '/' {
+	if !t.selfClosing && b.in.page[b.in.at-len("/>")] == '/' {
 		b.decline(`a value that ends in "/" in an <svg>`)
 	}
 	o := b.insert(t)
 	o.mode, b.nodes[o.node].inSVG = inSVG, true
 	if t.selfClosing {
-		b.pop()
+		b.open.pop()
 	}
 }
 
@@ -60,7 +60,7 @@ func (b *builder) endInSVG(t *tag) {
 	name := b.tree.rawName(t.span)
 	for i := len(b.open) - 1; b.open[i].mode == inSVG; i-- {
 		if bytes.EqualFold(b.tree.rawName(b.nodes[b.open[i].node].span), name) {
-			b.close(i)
+			b.open.close(i)
 			return
 		}
 	}

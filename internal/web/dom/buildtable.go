@@ -12,18 +12,18 @@ import (
 const strayInTable = "content between a table's cells"
 
 func (b *builder) startInTable(t *tag) {
-	m := b.current().mode
+	m := b.open.current().mode
 	switch {
 	case t.kind == tablePart:
 		b.startTablePart(t)
 	case m == inCell || m == inCaption:
 		b.startInBody(t)
 	case m == inColumnGroup && t.atom != atom.Template:
-		b.pop()
+		b.open.pop()
 		b.startInTable(t)
 	case t.atom == atom.Table:
-		if i := b.inTable(atom.Table); i >= 0 {
-			b.close(i)
+		if i := b.open.inTable(atom.Table); i >= 0 {
+			b.open.close(i)
 			b.start(t)
 		}
 	case t.atom == atom.Script || t.atom == atom.Style || t.atom == atom.Template:
@@ -34,7 +34,7 @@ func (b *builder) startInTable(t *tag) {
 		b.decline(strayInTable)
 	case b.form == 0 && b.templates == 0:
 		b.form = b.insert(t).node
-		b.pop()
+		b.open.pop()
 	}
 }
 
@@ -58,7 +58,7 @@ func (b *builder) startTablePart(t *tag) {
 	case atom.Caption:
 		own = inCaption
 	}
-	for m := b.current().mode; m != parent; m = b.current().mode {
+	for m := b.open.current().mode; m != parent; m = b.open.current().mode {
 		switch {
 		case m == inCaption && t.atom == atom.Th: // html.Parse departs from the standard
 			b.decline(strayInTable)
@@ -70,43 +70,31 @@ func (b *builder) startTablePart(t *tag) {
 		case m == inTableBody && parent == inRow:
 			b.imply("tr").mode = inRow
 		case m == inCell || m == inCaption:
-			for b.current().mode == m {
-				b.pop()
+			for b.open.current().mode == m {
+				b.open.pop()
 			}
-			b.clearFormatting()
+			b.formatting.clearToMarker()
 		default:
-			b.pop()
+			b.open.pop()
 		}
 	}
 	if b.insert(t).mode = own; own == inCell || own == inCaption {
-		b.markFormatting()
+		b.formatting.mark()
 	} else if t.atom == atom.Col {
-		b.pop()
+		b.open.pop()
 	}
-}
-
-// inTable returns the depth of the innermost table, or of its open part of a name, or -1.
-func (b *builder) inTable(name atom.Atom) int {
-	for i := len(b.open) - 1; i > 0; i-- {
-		if at := b.open[i].atom; at == name {
-			return i
-		} else if at == atom.Table {
-			break
-		}
-	}
-	return -1
 }
 
 func (b *builder) endInTable(t *tag) {
-	m := b.current().mode
+	m := b.open.current().mode
 	if m == inColumnGroup && t.atom != atom.Col && t.atom != atom.Template {
-		b.pop()
+		b.open.pop()
 	}
 	switch inContent := m == inCell || m == inCaption; {
 	case t.kind == tablePart || t.atom == atom.Table:
-		i := b.inTable(t.atom)
-		if b.close(i); i >= 0 && inContent {
-			b.clearFormatting()
+		i := b.open.inTable(t.atom)
+		if b.open.close(i); i >= 0 && inContent {
+			b.formatting.clearToMarker()
 		}
 	case !inContent && (t.atom == atom.P || t.atom == atom.Br): // each would insert an element
 		b.decline(strayInTable)
