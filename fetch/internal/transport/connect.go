@@ -107,7 +107,7 @@ func (t *Transport) handshake(ctx context.Context, s *stream, addr string, proto
 		if t.cfg.TLS.InsecureSkipVerify || state.DidResume {
 			return nil
 		}
-		if err := t.cfg.Verify(ctx, s.socket.Conn, host, state.PeerCertificates); err != nil {
+		if err := t.cfg.Verify(ctx, s.socket.dialled, host, state.PeerCertificates); err != nil {
 			return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
 		}
 		return nil

@@ -2,7 +2,6 @@ package transport
 
 import (
 	"net"
-	"syscall"
 	"time"
 )
 
@@ -10,32 +9,34 @@ import (
 // wait fails with os.ErrDeadlineExceeded. crypto/tls survives that error, so an idle
 // connection can be checked through all its layers and their buffers.
 type socket struct {
-	net.Conn
-	raw     syscall.RawConn // nil if there is none
+	pollable
+	dialled net.Conn // from Config.Dial
 	polling bool
 }
 
-func newSocket(c net.Conn) *socket {
-	s := &socket{Conn: c}
-	if system, ok := c.(syscall.Conn); ok {
-		s.raw, _ = system.SyscallConn() // poll works without it
-	}
-	return s
+type pollable interface {
+	net.Conn
+	// poll reads what has already arrived.
+	poll(p []byte) (int, error)
 }
+
+func newSocket(c net.Conn) *socket { return &socket{pollable: newPollable(c), dialled: c} }
 
 func (s *socket) Read(p []byte) (int, error) {
 	if s.polling {
 		return s.poll(p)
 	}
-	return s.Conn.Read(p)
+	return s.pollable.Read(p)
 }
 
-// pollByDeadline is the portable poll. A deadline in the past would skip the read.
-func (s *socket) pollByDeadline(p []byte) (int, error) {
-	if err := s.SetReadDeadline(time.Now().Add(100 * time.Microsecond)); err != nil {
+// portableConn polls with a short deadline. One in the past would skip the read.
+type portableConn struct{ net.Conn }
+
+func (c portableConn) poll(p []byte) (int, error) {
+	if err := c.SetReadDeadline(time.Now().Add(100 * time.Microsecond)); err != nil {
 		return 0, err
 	}
-	n, err := s.Conn.Read(p)
-	_ = s.SetReadDeadline(time.Time{}) // it fails only on a closed socket
+	n, err := c.Read(p)
+	_ = c.SetReadDeadline(time.Time{}) // it fails only on a closed socket
 	return n, err
 }

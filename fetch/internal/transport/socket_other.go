@@ -2,4 +2,6 @@
 
 package transport
 
-func (s *socket) poll(p []byte) (int, error) { return s.pollByDeadline(p) }
+import "net"
+
+func newPollable(c net.Conn) pollable { return portableConn{c} }

@@ -149,7 +149,7 @@ func (t *Transport) attempt(req *http.Request, to endpoint) (_ *http.Response, a
 
 func (t *Transport) exchange(c *conn, req *http.Request) (_ *http.Response, again bool, _ error) {
 	if t.cfg.OnConn != nil {
-		t.cfg.OnConn(req.Context(), c.socket.Conn)
+		t.cfg.OnConn(req.Context(), c.socket.dialled)
 	}
 	return c.exchange(req)
 }
@@ -171,7 +171,7 @@ func dialled(c net.Conn) net.Conn {
 		case *tls.Conn:
 			c = layer.NetConn()
 		case *socket:
-			return layer.Conn
+			return layer.dialled
 		default:
 			return c
 		}
