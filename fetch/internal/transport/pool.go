@@ -22,7 +22,7 @@ type pool struct {
 }
 
 func (p *pool) newConn(s stream, to endpoint) *conn {
-	return &conn{stream: s, pool: p, to: to, r: bufio.NewReaderSize(s.Conn, 16<<10), w: bufio.NewWriter(s.Conn), opened: time.Now()}
+	return &conn{stream: s, pool: p, to: to, r: bufio.NewReader(s.Conn), w: bufio.NewWriter(s.Conn), opened: time.Now()}
 }
 
 func (p *pool) put(c *conn) {
