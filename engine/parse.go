@@ -50,9 +50,10 @@ type parseStage struct {
 
 // parseState is what parsing reuses from page to page.
 type parseState struct {
-	out   trawl.Output
-	links *plan.Linker
-	fills fill.Meter
+	out    trawl.Output
+	links  *plan.Linker
+	fills  fill.Meter
+	ticker work.Ticker
 }
 
 func (p *parseStage) start() {
@@ -101,12 +102,13 @@ func (p *parseStage) parse(ctx context.Context, t *task.Task, state *parseState)
 	}
 	remote := t.Response.Parser != nil
 	run := func(ctx context.Context) error { return p.runParser(ctx, t.Response, &state.out) }
-	err := parsing.Run(reading, remote, run, func(reason error) {
+	abandon := func(reason error) {
 		t.Account.Disown()
 		finish(p.fail(ctx, t, reason))
 		p.addState()
 		p.abandon()
-	})
+	}
+	err := parsing.Run(reading, work.Options{Abandon: abandon, MayWait: remote, Ticker: &state.ticker}, run)
 	if errors.Is(err, work.ErrAbandoned) {
 		return true
 	}

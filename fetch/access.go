@@ -12,10 +12,12 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/lib/cache"
+	"github.com/trawl/trawl/internal/lib/lazyctx"
 )
 
-// access goes with a request in its context, so that the layers below need not know it.
+// access goes with a request as its context, so that the layers below need not know it.
 type access struct {
+	context.Context
 	allowed trawl.PrivateAccess
 	// proxiedPrivate says that a proxy is asked for a private host. It is set before
 	// the request is sent.
@@ -26,10 +28,15 @@ type access struct {
 
 type accessKey struct{}
 
-func withAccess(ctx context.Context, allowed trawl.PrivateAccess) (context.Context, *access) {
-	a := &access{allowed: allowed}
-	return context.WithValue(ctx, accessKey{}, a), a
+func (a *access) Value(key any) any {
+	if key == (accessKey{}) {
+		return a
+	}
+	return a.Context.Value(key)
 }
+
+// AfterFunc passes on that of a [lazyctx.Context].
+func (a *access) AfterFunc(f func()) (stop func() bool) { return lazyctx.AfterFunc(a.Context, f) }
 
 // accessOf returns the access of a request that fetchWith has made.
 func accessOf(ctx context.Context) *access { return ctx.Value(accessKey{}).(*access) }

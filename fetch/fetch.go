@@ -120,8 +120,8 @@ func (c *Client) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Response
 }
 
 func fetchWith(ctx context.Context, send func(*http.Request) (*http.Response, error), req *trawl.Request) (*trawl.Response, error) {
-	ctx, access := withAccess(ctx, req.Private)
-	out, err := newRequest(ctx, req)
+	access := &access{Context: ctx, allowed: req.Private}
+	out, err := newRequest(access, req)
 	if err != nil {
 		return nil, &trawl.Error{Reason: "bad request", Err: err}
 	}

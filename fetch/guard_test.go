@@ -151,7 +151,7 @@ func TestNoNameIsLookedUpForSOCKS5H(t *testing.T) {
 	c := newClient(t, Config{Proxies: []string{"socks5h://10.0.0.9"}})
 	n := newFakeNet(c, guardedNames)
 	for host, refused := range map[string]bool{"open.test": false, "db.internal": true, "10.1.2.3": true} {
-		ctx, _ := withAccess(t.Context(), trawl.PrivateNone)
+		ctx := &access{Context: t.Context(), allowed: trawl.PrivateNone}
 		req, _ := newRequest(ctx, &trawl.Request{URL: "http://" + host})
 		equal(t, host, c.checkProxied(req) != nil, refused)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/trawl/trawl/fetch/internal/http1"
+	"github.com/trawl/trawl/internal/lib/lazyctx"
 )
 
 // conn is an HTTP/1 connection. It has no goroutine: whoever takes it from the pool
@@ -46,7 +47,7 @@ func (c *conn) abort() { _ = c.socket.Close() }
 func (c *conn) exchange(req *http.Request) (_ *http.Response, again bool, _ error) {
 	stale := c.mayBeStale()
 	c.used = true
-	stop := context.AfterFunc(req.Context(), c.abort)
+	stop := lazyctx.AfterFunc(req.Context(), c.abort)
 	writeErr := c.write(req)
 	// A server may answer and hang up before it has read the whole request.
 	if _, err := c.r.Peek(1); err != nil {

@@ -9,6 +9,8 @@ import (
 	"math/bits"
 	"sync"
 	"time"
+
+	"github.com/trawl/trawl/internal/lib/lazyctx"
 )
 
 // ErrTimeout is the cause of a fetch's context when its time is up.
@@ -26,6 +28,7 @@ const (
 type Pool struct {
 	buffers [7]sync.Pool // of *[]byte, by size
 	clock   clock
+	open    openAccounts
 	// reserve is kept for bodies that have arrived whole. Those wait only for a
 	// parser, so no slow server can keep the reserve from others.
 	reserve int64
@@ -40,19 +43,21 @@ type Pool struct {
 
 // NewPool returns a pool of so many bytes.
 func NewPool(bytes int64) *Pool {
-	return &Pool{free: bytes, reserve: bytes / 2, freed: make(chan struct{})}
+	p := &Pool{free: bytes, reserve: bytes / 2, freed: make(chan struct{})}
+	p.clock.onTick = p.open.check
+	return p
 }
 
 // Account is what one fetch has used. A nil Account has no bounds.
 type Account struct {
 	pool    *Pool
-	cancel  context.CancelCauseFunc
+	ctx     accountContext
+	place   int   // in pool.open, which guards it
 	charged int64 // guarded by pool.mu
 
 	timeout time.Duration
 
 	mu      sync.Mutex
-	timer   *time.Timer
 	opened  reading
 	resumed reading       // when the clock last started
 	used    time.Duration // before that
@@ -64,15 +69,26 @@ type Account struct {
 
 type accountKey struct{}
 
+// accountContext is the context of a fetch.
+type accountContext struct {
+	lazyctx.Context
+	account *Account
+}
+
+func (c *accountContext) Value(key any) any {
+	if key == (accountKey{}) {
+		return c.account
+	}
+	return c.Context.Value(key)
+}
+
 // Open starts the clock for a fetch, and returns its context.
 func (p *Pool) Open(ctx context.Context, timeout time.Duration) (context.Context, *Account) {
 	now := p.clock.start()
 	a := &Account{pool: p, timeout: timeout, opened: now, resumed: now}
-	ctx, a.cancel = context.WithCancelCause(ctx)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.timer = time.AfterFunc(timeout, a.checkTimeout)
-	return context.WithValue(ctx, accountKey{}, a), a
+	a.ctx.Parent, a.ctx.account = ctx, a
+	p.open.add(a)
+	return &a.ctx, a
 }
 
 // From returns the account in ctx, or nil.

@@ -18,8 +18,10 @@ const (
 
 // clock measures the time in which the process could run. It leaves out stalls, as
 // from SIGSTOP, a paused virtual machine or swapping, which it finds by a timer that
-// fires late. The timer runs only during fetches. The zero value is ready.
+// fires late. The timer runs only during fetches.
 type clock struct {
+	onTick func(reading)
+
 	mu      sync.Mutex
 	users   int
 	timer   *time.Timer
@@ -67,7 +69,9 @@ func (c *clock) read() reading {
 	return c.now
 }
 
-func (c *clock) tick() {
+func (c *clock) tick() { c.onTick(c.nextTick()) }
+
+func (c *clock) nextTick() reading {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.advance(time.Now())
@@ -75,6 +79,7 @@ func (c *clock) tick() {
 	if c.ticking {
 		c.timer.Reset(tickEvery)
 	}
+	return c.now
 }
 
 func (c *clock) advance(now time.Time) {

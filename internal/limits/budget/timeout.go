@@ -22,14 +22,12 @@ func (a *Account) Pause() (resume func()) {
 	defer a.mu.Unlock()
 	a.used = a.usedLocked()
 	a.pauses++
-	a.timer.Stop()
 	return func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.pauses--
 		if a.pauses == 0 && !a.fetched {
 			a.resumed = a.pool.clock.read()
-			a.timer.Reset(a.timeout - a.used)
 		}
 	}
 }
@@ -48,18 +46,14 @@ func (a *Account) usedLocked() time.Duration {
 	return a.used + a.pool.clock.read().running - a.resumed.running
 }
 
-// checkTimeout ends the fetch, unless a stall has left it time.
-func (a *Account) checkTimeout() {
+// check ends the fetch if its time is up or its caller's context has ended.
+func (a *Account) check(now reading) {
+	a.ctx.Poll()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.pauses > 0 || a.fetched {
-		return
+	if a.pauses == 0 && !a.fetched && a.used+now.running-a.resumed.running >= a.timeout {
+		a.ctx.Cancel(ErrTimeout)
 	}
-	if left := a.timeout - a.usedLocked(); left > 0 {
-		a.timer.Reset(left)
-		return
-	}
-	a.cancel(ErrTimeout)
 }
 
 // Fetched stops the clock and ends the fetch's context. Bodies stay valid.
@@ -70,8 +64,8 @@ func (a *Account) Fetched() {
 		return
 	}
 	a.fetched = true
-	a.timer.Stop()
-	a.cancel(context.Canceled)
+	a.pool.open.remove(a)
+	a.ctx.Cancel(context.Canceled)
 	now := a.pool.clock.stop()
 	if a.pauses == 0 {
 		a.used += now.running - a.resumed.running

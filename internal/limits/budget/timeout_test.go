@@ -3,9 +3,13 @@ package budget
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/trawl/trawl/internal/lib/lazyctx"
 )
 
 func TestStallsAndPausesAreNotCharged(t *testing.T) {
@@ -36,6 +40,38 @@ func TestStallsAndPausesAreNotCharged(t *testing.T) {
 		account.Close()
 		if used, stall := account.Used(), account.Stall(); used != time.Second || stall != (Stall{}) {
 			t.Errorf("the next fetch used %v, with %+v", used, stall)
+		}
+	})
+}
+
+func TestEveryOpenFetchLearnsThatItsCallerHasEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := NewPool(0)
+		caller, cancel := context.WithCancel(t.Context())
+		var accounts [5]*Account
+		var told [len(accounts)]atomic.Bool
+		var stops [len(accounts)]func() bool
+		for i := range accounts {
+			var ctx context.Context
+			ctx, accounts[i] = pool.Open(caller, time.Hour)
+			stops[i] = lazyctx.AfterFunc(ctx, func() { told[i].Store(true) })
+		}
+		finished := []int{0, 4, 2} // the first takes the last one's place
+		for _, i := range finished {
+			stops[i]()
+			accounts[i].Close()
+		}
+		cancel()
+		time.Sleep(tickEvery)
+		synctest.Wait()
+		for i, account := range accounts {
+			if told[i].Load() == slices.Contains(finished, i) {
+				t.Errorf("fetch %d: told is %t", i, told[i].Load())
+			}
+			account.Close()
+		}
+		if len(pool.open.accounts) > 0 {
+			t.Errorf("%d accounts are still open", len(pool.open.accounts))
 		}
 	})
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/trawl/trawl/internal/limits/work"
 )
 
-// Run calls parse on this goroutine. If parse must stop and does not, Run calls abandon on
-// another goroutine, and returns [work.ErrAbandoned] if parse ever ends.
-func Run(ctx context.Context, mayWait bool, parse func(context.Context) error, abandon func(reason error)) error {
-	opts := work.Options{MayWait: mayWait, Abandon: func(reason error) { abandon(PageError(reason)) }}
+// Run is [work.Run] with errors that fail a page. If parse must stop and does not, it calls
+// opts.Abandon on another goroutine, and returns [work.ErrAbandoned] if parse ever ends.
+func Run(ctx context.Context, opts work.Options, parse func(context.Context) error) error {
+	abandon := opts.Abandon
+	opts.Abandon = func(reason error) { abandon(PageError(reason)) }
 	return PageError(work.Run(ctx, opts, parse))
 }
 
@@ -33,7 +34,8 @@ func Wait(ctx context.Context, parse func(context.Context) error) (abandoned boo
 				done <- end
 			}
 		}()
-		end.err = Run(ctx, false, parse, func(reason error) { done <- outcome{err: reason, abandoned: true} })
+		abandon := func(reason error) { done <- outcome{err: reason, abandoned: true} }
+		end.err = Run(ctx, work.Options{Abandon: abandon}, parse)
 	}()
 	end := <-done
 	if end.panicked != nil {

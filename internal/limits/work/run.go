@@ -29,6 +29,8 @@ type Options struct {
 	MayWait bool
 	// CPUTime replaces the usual limit on CPU time.
 	CPUTime time.Duration
+	// Ticker may be set by a caller that runs many parsers, one at a time.
+	Ticker *Ticker
 }
 
 // Run calls parse with a context that has a meter, unless ctx has one already.
@@ -39,10 +41,13 @@ func Run(ctx context.Context, opts Options, parse func(context.Context) error) (
 	w := &watchdog{opts: opts}
 	w.meter.ctx = ctx
 	w.meter.maxCPU = cmp.Or(opts.CPUTime, maxCPUTime)
-	w.mu.Lock()
-	w.timer = time.AfterFunc(tick, w.onTick)
-	w.mu.Unlock()
+	ticker := opts.Ticker
+	if ticker == nil {
+		ticker = &Ticker{}
+	}
+	ticker.watch(w)
 	defer func() {
+		ticker.watch(nil)
 		if w.finish() {
 			_ = recover() // the page has its outcome already
 			err = ErrAbandoned
@@ -58,7 +63,6 @@ type watchdog struct {
 	opts  Options
 
 	mu        sync.Mutex
-	timer     *time.Timer
 	waited    int // ticks in which no CPU time was measured
 	overdue   int // ticks since the parser should have stopped
 	finished  bool
@@ -75,7 +79,7 @@ func (w *watchdog) onTick() {
 func (w *watchdog) advance() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.finished {
+	if w.finished || w.abandoned {
 		return nil
 	}
 	m := &w.meter
@@ -95,7 +99,6 @@ func (w *watchdog) advance() error {
 		w.abandoned = true
 		return reason
 	}
-	w.timer.Reset(tick)
 	return nil
 }
 
@@ -104,6 +107,5 @@ func (w *watchdog) finish() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.finished = true
-	w.timer.Stop()
 	return w.abandoned
 }

@@ -54,3 +54,27 @@ func TestParserThatNeverReturns(t *testing.T) {
 		})
 	}
 }
+
+func TestATickerServesEachParserInTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var ticker Ticker
+		for _, pause := range []time.Duration{0, tick / 2, time.Hour} { // after the last, its timer has stopped
+			time.Sleep(pause)
+			ended, cancel := context.WithCancel(t.Context())
+			cancel()
+			abandoned := make(chan error)
+			began := time.Now()
+			err := Run(ended, Options{Ticker: &ticker, Abandon: func(reason error) { abandoned <- reason }}, func(context.Context) error {
+				return <-abandoned
+			})
+			if took := time.Since(began); !errors.Is(err, ErrAbandoned) || took < stopTicks*tick || took > (stopTicks+1)*tick {
+				t.Errorf("after a pause of %v: %v in %v", pause, err, took)
+			}
+		}
+		time.Sleep(2 * tick)
+		synctest.Wait()
+		if ticker.timer != nil {
+			t.Error("the timer goes on without a parser")
+		}
+	})
+}
