@@ -3,15 +3,20 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/trawl/trawl/bench/internal/rig"
+)
+
+const (
+	smallSite = 111_111
+	// smallCrawls are spread over the large crawl, since the machine's speed drifts.
+	smallCrawls = 10
 )
 
 // flat has trawl map a small generated site and a large one.
@@ -19,38 +24,46 @@ func (b *bench) flat() error {
 	if !b.wants("flat") {
 		return nil
 	}
-	const small = 111_111
-	large := 1_000_000
+	large := tree{1_000_000}
 	if b.tenMillion {
-		large = 10_000_000
+		large = tree{10_000_000}
 	}
-	runs, stored := map[int][]rig.Usage{}, map[int]int64{}
-	// The small site is crawled several times before and after, since the machine's speed drifts.
-	for _, pages := range slices.Concat(slices.Repeat([]int{small}, 5), []int{large}, slices.Repeat([]int{small}, 4)) {
-		log.Printf("flat, %d pages", pages)
-		usage, bytes, err := b.crawlTree(tree{pages})
-		if err != nil {
-			return err
-		}
-		runs[pages], stored[pages] = append(runs[pages], usage), bytes
+	log.Printf("flat, %d pages and %d", large.pages, smallSite)
+	var small []rig.Usage
+	var smallStore int64
+	paused := &pausingTree{tree: large, pidFile: filepath.Join(b.Dir, "flat.pid"), during: func() error {
+		usage, bytes, err := b.crawlTree(b.contestants[0], tree{smallSite}, tree{smallSite})
+		small, smallStore = append(small, usage), bytes
+		return err
+	}}
+	usage, largeStore, err := b.crawlTree(paused.notingPID(*b.contestants[0]), large, paused)
+	pauses, errSmall := paused.outcome()
+	if err := cmp.Or(errSmall, err); err != nil {
+		return err
 	}
-	cost := func(pages int) time.Duration { return rig.Summarize(runs[pages]).CPU / time.Duration(pages) }
+	usage.Wall -= pauses
+
+	smallUsage := average(small)
+	smallCost := smallUsage.CPU / smallSite
 	t := newTable("Pages:", "CPU a page:", "Times the smallest:", "Wall time:", "Peak memory:", "Store:")
-	for _, pages := range slices.Sorted(maps.Keys(runs)) {
-		usage := rig.Summarize(runs[pages])
-		t.row(grouped(float64(pages)), microseconds(cost(pages)), fmt.Sprintf("%.2f", float64(cost(pages))/float64(cost(small))),
-			seconds(usage.Wall), megabytes(usage.PeakBytes), megabytes(stored[pages]))
+	row := func(pages int, usage rig.Usage, store int64) {
+		cost := usage.CPU / time.Duration(pages)
+		t.row(grouped(float64(pages)), microseconds(cost), fmt.Sprintf("%.2f", float64(cost)/float64(smallCost)),
+			seconds(usage.Wall), megabytes(usage.PeakBytes), megabytes(store))
 	}
+	row(smallSite, smallUsage, smallStore)
+	row(large.pages, usage, largeStore)
 	return b.report("flat", t, true)
 }
 
-func (b *bench) crawlTree(t tree) (usage rig.Usage, storeBytes int64, err error) {
-	url, stop, err := serve(t)
+// crawlTree has c map a tree, which s serves.
+func (b *bench) crawlTree(c *contestant, t tree, s site) (usage rig.Usage, storeBytes int64, err error) {
+	url, stop, err := serve(s)
 	if err != nil {
 		return usage, 0, err
 	}
 	defer stop()
-	usage, err = b.crawl(b.contestants[0], job{kind: "map", site: url}, func(path string) error {
+	usage, err = b.crawl(c, job{kind: "map", site: url}, func(path string) error {
 		store, err := os.Stat(filepath.Join(filepath.Dir(path), ".trawl/trawl.db"))
 		if err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -162,7 +163,7 @@ func Measure(cmd *exec.Cmd, tolerated ...int) (Usage, error) {
 // Weigh is Measure with the peak of memory. GNU time starts the process, since
 // Linux counts in a child's peak that of the parent which started it.
 func (r *Rig) Weigh(cmd *exec.Cmd, tolerated ...int) (Usage, error) {
-	report := filepath.Join(r.Dir, "peak")
+	report := filepath.Join(r.Dir, "peak-"+rand.Text()) // one process may be weighed during another
 	cmd.Path, cmd.Args = "/usr/bin/time", append([]string{"time", "-q", "-f", "%M", "-o", report}, cmd.Args...)
 	usage, err := Measure(cmd, tolerated...)
 	if err != nil {
