@@ -8,6 +8,7 @@ import (
 
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/knownlinks"
 )
 
 // Parse runs a parser as the engine does: within the limits on a page's output and CPU
@@ -20,9 +21,10 @@ func Parse(ctx context.Context, parser Parser, page *Response, out *Output) erro
 		if page.Request != nil {
 			out.size.pageArgs = len(page.Request.Args)
 		}
+		out.known = knownlinks.From(ctx)
 		err := parser.Parse(ctx, page, out)
 		out.recount()
-		page.meter = nil
+		page.meter, out.known = nil, nil
 		// A bad selector is the likelier cause of whatever else went wrong.
 		return cmp.Or(page.Err(), err, out.Err())
 	})

@@ -13,10 +13,6 @@ import (
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
-// maxResolved bounds the work and memory for one page's links, which a long
-// <base> multiplies.
-const maxResolved = 128 << 20
-
 // Response is a fetched page. Its methods do their work on first use, so no
 // tree is built unless Find or XPath is called. It is for one goroutine at a time.
 type Response struct {
@@ -117,72 +113,6 @@ func (r *Response) directives() *dom.Outline {
 
 // Title returns the page's title as document.title has it.
 func (r *Response) Title() string { return r.scanned().Title }
-
-// Links returns the absolute http and https URLs, without fragments, of the
-// page's <a>, <area>, <frame> and <iframe> elements, and of a refresh in a <meta> or
-// in the Refresh header.
-func (r *Response) Links() []string {
-	r.LinksListed = true
-	outline := r.scanned()
-	if outline.TooMany {
-		r.fail(&Error{Reason: "too many links", Err: fmt.Errorf("over %d on one page", dom.MaxLinks)})
-		return nil
-	}
-	links := make([]string, 0, len(outline.Links))
-	for _, ref := range outline.Links {
-		if link, err := r.Resolve(ref); err == nil {
-			links = append(links, link)
-		}
-	}
-	if link := r.refreshLink(); link != "" && !slices.Contains(links, link) {
-		links = append(links, link)
-	}
-	return links
-}
-
-// refreshLink returns where the Refresh header leads, or "". A <base> does not apply to it.
-func (r *Response) refreshLink() string {
-	ref := dom.RefreshTarget(r.Header.Get("Refresh"))
-	if ref == "" {
-		return ""
-	}
-	page, _ := weburl.Parse(r.URL) // without a URL, an absolute link still resolves
-	to, err := page.Resolve(ref)
-	if err != nil {
-		return ""
-	}
-	return to.String()
-}
-
-// Resolve returns the absolute URL, without a fragment, that ref means as a
-// link on this page. It is an error if that is not an http or https URL. As in a
-// browser, the query is in the encoding of an HTML page. On a rendered page, a route
-// such as "#/shop" is kept.
-func (r *Response) Resolve(ref string) (string, error) {
-	if r.base == nil {
-		base, _ := weburl.Parse(r.URL) // without a URL, absolute links still resolve
-		if declared, err := base.Resolve(r.encodeQuery(r.directives().Base)); err == nil {
-			base = declared
-		}
-		r.base = weburl.NewBase(base)
-	}
-	if r.resolved += r.base.Len() + len(ref); r.resolved > maxResolved {
-		r.fail(&Error{Reason: "too many links", Err: fmt.Errorf("over %d MiB of URLs on one page", maxResolved>>20)})
-		return "", r.err
-	}
-	to, err := r.base.Resolve(r.encodeQuery(ref))
-	if err == nil && r.Request != nil && r.Request.Render {
-		to += weburl.Route(ref)
-	}
-	return to, err
-}
-
-func (r *Response) encodeQuery(ref string) string {
-	if encoded := charset.EncodeQuery(ref, r.encoding); encoded != ref && r.IsHTML() {
-		return encoded
-	}
-	return ref
-}
 
 // NoFollow reports whether the page asks, in a robots <meta> or an
 // X-Robots-Tag header, that its links not be followed. The engine obeys it for

@@ -50,7 +50,7 @@ func newRig(t *testing.T, starts ...string) *rig {
 
 func titleAndLinks(_ context.Context, page *trawl.Response, out *trawl.Output) error {
 	out.Emit("page", map[string]string{"title": page.Title()})
-	out.FollowAll(page.Links())
+	out.FollowLinks(page)
 	return nil
 }
 

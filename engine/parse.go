@@ -100,6 +100,7 @@ func (p *parseStage) parse(ctx context.Context, t *task.Task, state *parseState)
 		finish(true)
 		return false
 	}
+	reading = state.links.WithKnownLinks(reading, &t.Request)
 	remote := t.Response.Parser != nil
 	run := func(ctx context.Context) error { return p.runParser(ctx, t.Response, &state.out) }
 	abandon := func(reason error) {

@@ -46,8 +46,12 @@ func newLinkCache() *linkCache {
 	return &linkCache{seed: maphash.MakeSeed(), sets: new([linkSets]linkSet)}
 }
 
-// hash is never zero, which is that of an empty place.
-func (c *linkCache) hash(url string) uint64 { return maphash.String(c.seed, url) | 1<<63 }
+// usedHash is set in every hash, since zero is that of an empty place.
+const usedHash = 1 << 63
+
+func (c *linkCache) hash(url string) uint64 { return maphash.String(c.seed, url) | usedHash }
+
+func (c *linkCache) hashBytes(url []byte) uint64 { return maphash.Bytes(c.seed, url) | usedHash }
 
 // find returns the link that has a hash, or nil.
 func (c *linkCache) find(hash uint64) *cachedLink {
@@ -59,6 +63,9 @@ func (c *linkCache) find(hash uint64) *cachedLink {
 	}
 	return nil
 }
+
+// linkBatch is how many links share a prefetch.
+const linkBatch = 32
 
 // prefetch reads the memory that get will need. In these short loops the processor waits for
 // all of it at once.
@@ -83,6 +90,12 @@ func (c *linkCache) get(hash uint64, url, parser string) *cachedLink {
 		return nil
 	}
 	return link
+}
+
+// has is get for a URL that is not a string.
+func (c *linkCache) has(hash uint64, url []byte, parser string) bool {
+	link := c.find(hash)
+	return link != nil && c.url(link) == string(url) && c.kinds[link.kind].parser == parser
 }
 
 func (c *linkCache) url(link *cachedLink) string { return c.text.String()[link.offset:][:link.length] }

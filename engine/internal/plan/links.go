@@ -19,6 +19,7 @@ import (
 type Linker struct {
 	EntryMaker
 	cache *linkCache
+	known knownLinks
 	// dropsRepeats says that a link in the cache gives no entry.
 	dropsRepeats bool
 }
@@ -27,7 +28,8 @@ type Linker struct {
 // entries, in the order in which they were made. A repeated link is then of no use to the
 // store, unless it may be a shorter path under a depth limit.
 func NewLinker(p *Plan, inOrder bool) *Linker {
-	return &Linker{EntryMaker: EntryMaker{plan: p}, cache: newLinkCache(), dropsRepeats: inOrder && p.Limits.MaxDepth < 0}
+	cache := newLinkCache()
+	return &Linker{EntryMaker: EntryMaker{plan: p}, cache: cache, known: knownLinks{cache: cache}, dropsRepeats: inOrder && p.Limits.MaxDepth < 0}
 }
 
 // Children appends the entries for the requests that a page gave. It returns the error that
@@ -43,7 +45,7 @@ func (l *Linker) Children(entries []frontier.Entry, page *trawl.Response, reques
 }
 
 func (l *Linker) appendAll(entries []frontier.Entry, page *trawl.Response, requests []trawl.Request) ([]frontier.Entry, error) {
-	var hashes [32]uint64
+	var hashes [linkBatch]uint64
 	for batch := range slices.Chunk(requests, len(hashes)) {
 		for i := range batch {
 			hashes[i] = l.cache.hash(batch[i].URL)

@@ -2,8 +2,11 @@ package weburl
 
 import "strings"
 
-// baseBlock is how many bytes of a page's links share an allocation.
-const baseBlock = 2 << 10
+// A page's links share allocations, which grow from the first of these sizes to the second.
+const (
+	minBlock = 256
+	maxBlock = 2 << 10
+)
 
 // A Base resolves the links of one page, for one goroutine.
 type Base struct {
@@ -27,10 +30,29 @@ func (b *Base) Resolve(ref string) (string, error) {
 	return b.join(to.s, ""), err
 }
 
+// CanResolve reports whether Resolve returns no error.
+func (b *Base) CanResolve(ref string) bool {
+	_, err := b.url.Resolve(ref)
+	return err == nil
+}
+
+// Guess returns a text in two parts, with no checks and no copy. If that text is a canonical
+// URL, it is the one that Resolve returns.
+func (b *Base) Guess(ref string) (start, end string) {
+	if ref == "" {
+		return b.url.s, ""
+	}
+	if keep, rest, ok := b.url.relative(ref, b.folderEnd); ok {
+		return b.url.s[:keep], rest
+	}
+	return "", ref
+}
+
 func (b *Base) join(start, end string) string {
 	if size := len(start) + len(end); size > b.block.Cap()-b.block.Len() {
+		next := min(max(4*b.block.Cap(), minBlock), maxBlock)
 		b.block.Reset()
-		b.block.Grow(max(size, baseBlock))
+		b.block.Grow(max(size, next))
 	}
 	from := b.block.Len()
 	b.block.WriteString(start)

@@ -68,20 +68,26 @@ func withoutFragment(ref string) string {
 // plainRelative reads a reference that has a path or a query, and no scheme, host or fragment.
 // Its URL is the first keep bytes of u and then rest, whose first pathLen bytes are of the path.
 func (u *URL) plainRelative(ref string, folderEnd int) (keep int, rest string, pathLen int, ok bool) {
+	if keep, rest, ok = u.relative(ref, folderEnd); ok {
+		pathLen, ok = plainTarget(rest)
+	}
+	return keep, rest, pathLen, ok
+}
+
+// relative is plainRelative without the check that rest is canonical.
+func (u *URL) relative(ref string, folderEnd int) (keep int, rest string, ok bool) {
 	switch {
 	case u.s == "" || ref == "" || strings.HasPrefix(ref, "//"):
-		return 0, "", 0, false
+		return 0, "", false
 	case ref[0] == '/':
-		keep = u.path
+		return u.path, ref, true
 	case ref[0] == '?':
-		keep = u.query
+		return u.query, ref, true
 	case ref[0] != '.' && mayHaveScheme(ref):
-		return 0, "", 0, false
-	default:
-		keep, ref = u.climb(ref, folderEnd)
+		return 0, "", false
 	}
-	pathLen, ok = plainTarget(ref)
-	return keep, ref, pathLen, ok
+	keep, rest = u.climb(ref, folderEnd)
+	return keep, rest, true
 }
 
 func mayHaveScheme(ref string) bool {

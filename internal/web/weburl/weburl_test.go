@@ -96,6 +96,10 @@ func FuzzCommon(f *testing.F) {
 		if text, err := NewBase(base).Resolve(ref); text != to.String() || (err == nil) != (wantErr == nil) {
 			t.Errorf("%q against %q: a Base gives %q, %v, and the URL %q, %v", ref, base, text, err, to, wantErr)
 		}
+		start, end := NewBase(base).Guess(ref)
+		if guess, err := Parse(start + end); err == nil && guess.s == start+end && guess != to {
+			t.Errorf("%q against %q: the guess %q is canonical, but the URL is %q", ref, base, guess, to)
+		}
 		got, ok := base.resolveCommon(ref)
 		if !ok {
 			return

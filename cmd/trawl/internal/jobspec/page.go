@@ -48,7 +48,7 @@ func (p pageParser) Parse(ctx context.Context, page *trawl.Response, out *trawl.
 		data.Document = &document
 	}
 	data.emit(out)
-	out.FollowAll(page.Links())
+	out.FollowLinks(page)
 	return nil
 }
 
