@@ -91,6 +91,7 @@ var rawCases = []struct {
 	{name: "chunks with bare LF", response: chunked + "4\npage\n0\n\n", want: page},
 	{name: "padded sizes", response: chunked + "00000000000000000004   \r\npage\r\n0 \r\n\r\n", want: page},
 	{name: "extensions and trailers", response: chunked + "4 ;a=\"b\"\r\npage\r\n0;c\r\nX-Test: a\r\noops\r\n\r\n", want: page},
+	{name: "a long extension and trailer", response: chunked + "4;" + strings.Repeat("a", 15_000) + "\r\npage\r\n0\r\nX-Test: " + strings.Repeat("a", 15_000) + "\r\n\r\n", want: page},
 	{name: "a size with 0x", response: chunked + "0x4\r\npage\r\n0\r\n\r\n", want: refused},
 	{name: "a size with a sign", response: chunked + "+4\r\npage\r\n0\r\n\r\n", want: refused},
 	{name: "an indented size", response: chunked + " 4\r\npage\r\n0\r\n\r\n", want: refused},

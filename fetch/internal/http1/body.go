@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -251,9 +252,16 @@ func (b *chunkedBody) skipTrailers() error {
 	return errLongHead
 }
 
-// line reads a line, which must fit the reader's buffer.
+// maxChunkLine bounds a chunk's size with its extensions, and a trailer.
+const maxChunkLine = 16 << 10
+
 func (b *chunkedBody) line() ([]byte, error) {
 	line, err := b.r.ReadSlice('\n')
+	for errors.Is(err, bufio.ErrBufferFull) && len(line) < maxChunkLine {
+		start := bytes.Clone(line) // the next read reuses the buffer
+		line, err = b.r.ReadSlice('\n')
+		line = slices.Concat(start, line)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the line between chunks: %w", unexpected(err))
 	}

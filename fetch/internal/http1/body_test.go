@@ -9,6 +9,13 @@ import (
 	"testing"
 )
 
+func TestALineBetweenChunksHasALimit(t *testing.T) {
+	body := &chunkedBody{r: bufio.NewReader(strings.NewReader("4;" + strings.Repeat("a", maxChunkLine) + "\r\npage\r\n0\r\n\r\n"))}
+	if text, err := io.ReadAll(body); !errors.Is(err, bufio.ErrBufferFull) {
+		t.Errorf("got %q, %v", text, err)
+	}
+}
+
 func TestChunksInHTTP10(t *testing.T) {
 	const head = "HTTP/1.0 200 OK\r\nConnection: keep-alive\r\nTransfer-Encoding: chunked\r\n\r\n"
 	for body, wantErr := range map[string]error{
