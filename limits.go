@@ -16,15 +16,14 @@ import (
 // page, which may be that of [Response.Err] or [Output.Err].
 func Parse(ctx context.Context, parser Parser, page *Response, out *Output) error {
 	err := work.Run(ctx, work.Options{}, func(ctx context.Context) error {
-		page.meter = work.From(ctx)
+		page.meter, page.known = work.From(ctx), knownlinks.From(ctx)
 		out.size = outputSize{meter: page.meter, limits: work.LimitsFor(len(page.Body))}
 		if page.Request != nil {
 			out.size.pageArgs = len(page.Request.Args)
 		}
-		out.known = knownlinks.From(ctx)
 		err := parser.Parse(ctx, page, out)
 		out.recount()
-		page.meter, out.known = nil, nil
+		page.meter, page.known = nil, nil
 		// A bad selector is the likelier cause of whatever else went wrong.
 		return cmp.Or(page.Err(), err, out.Err())
 	})

@@ -6,7 +6,6 @@ import (
 
 	"github.com/trawl/trawl/internal/web/charset"
 	"github.com/trawl/trawl/internal/web/dom"
-	"github.com/trawl/trawl/internal/web/knownlinks"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -17,28 +16,28 @@ const maxResolved = 128 << 20
 // Links returns the absolute http and https URLs, without fragments, of the
 // page's <a>, <area>, <frame> and <iframe> elements, and of a refresh in a <meta> or
 // in the Refresh header.
-func (r *Response) Links() []string { return r.linksBesides(nil) }
-
-// linksBesides is Links without those that are known.
-func (r *Response) linksBesides(known knownlinks.Set) []string {
+func (r *Response) Links() []string {
 	r.LinksListed = true
 	outline := r.scanned()
 	if outline.TooMany {
 		r.fail(&Error{Reason: "too many links", Err: fmt.Errorf("over %d on one page", dom.MaxLinks)})
 		return nil
 	}
-	links := r.resolveAll(r.withoutKnown(outline.Links, known))
+	links := r.resolveAll(r.withoutKnown(outline.Links))
 	if link := r.refreshLink(); link != "" && !slices.Contains(links, link) {
 		links = append(links, link)
 	}
 	return links
 }
 
-// withoutKnown returns the references that may be new. Which are known depends on timing, so
-// they must decide nothing else: it keeps the first link, since a page without a request may
-// count as empty, and all links of a page that may pass maxResolved.
-func (r *Response) withoutKnown(refs []string, known knownlinks.Set) []string {
-	if known == nil || len(refs) == 0 || len(refs)*r.linkBase().Len()+len(r.text) > maxResolved/2 {
+// withoutKnown returns the references that may be new, if the parser wants no others. Which are
+// known depends on timing, so they must decide nothing else. It keeps all links of a page that
+// may pass a limit, and the first in any case, since a page without a request may count as empty.
+func (r *Response) withoutKnown(refs []string) []string {
+	if !r.known.Enabled() {
+		return refs
+	}
+	if len(refs) > dom.MaxLinks/2 || len(refs)*r.linkBase().Len()+len(r.text) > maxResolved/2 {
 		return refs
 	}
 	first := slices.IndexFunc(refs, r.base.CanResolve)
@@ -46,7 +45,7 @@ func (r *Response) withoutKnown(refs []string, known knownlinks.Set) []string {
 		return nil
 	}
 	kept := append(make([]string, 0, 8), refs[first])
-	return known.AppendOthers(kept, r.base, refs[first+1:])
+	return r.known.AppendOthers(kept, r.base, refs[first+1:])
 }
 
 func (r *Response) resolveAll(refs []string) []string {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/trawl/trawl/internal/lib/compact"
 	"github.com/trawl/trawl/internal/web/dom"
-	"github.com/trawl/trawl/internal/web/knownlinks"
 )
 
 // A Parser reads a page that answered 2xx. If it returns an error or panics,
@@ -54,9 +53,8 @@ type Output struct {
 	// records and reports them.
 	Rejected []string `json:"rejected,omitempty"`
 
-	size  outputSize
-	known knownlinks.Set // while a parser runs
-	err   error
+	size outputSize
+	err  error
 }
 
 // Emit adds an item. data is anything that encoding/json writes as an object;
@@ -148,10 +146,6 @@ func (o *Output) FollowAll(urls []string) {
 	}
 	o.checkSize()
 }
-
-// FollowLinks does what FollowAll(page.Links()) does, in less time: in a crawl, it may add no
-// request for a link that the run already has.
-func (o *Output) FollowLinks(page *Response) { o.FollowAll(page.linksBesides(o.known)) }
 
 // Count adds n to one of the run's counters.
 func (o *Output) Count(name string, n int64) {

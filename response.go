@@ -9,6 +9,7 @@ import (
 	"github.com/trawl/trawl/internal/limits/work"
 	"github.com/trawl/trawl/internal/web/charset"
 	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/knownlinks"
 	"github.com/trawl/trawl/internal/web/referrer"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
@@ -63,7 +64,8 @@ type Response struct {
 	base     *weburl.Base
 	resolved int // bytes of URL that Resolve has worked through
 	tree     *Selection
-	meter    *work.Meter // while a parser runs
+	meter    *work.Meter        // while a parser runs
+	known    *knownlinks.Filter // likewise
 	err      error
 }
 

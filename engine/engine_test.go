@@ -21,6 +21,7 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/testing/leaktest"
 	"github.com/trawl/trawl/internal/testing/testsite"
+	"github.com/trawl/trawl/internal/web/knownlinks"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }
@@ -48,9 +49,10 @@ func newRig(t *testing.T, starts ...string) *rig {
 	return r
 }
 
-func titleAndLinks(_ context.Context, page *trawl.Response, out *trawl.Output) error {
+func titleAndLinks(ctx context.Context, page *trawl.Response, out *trawl.Output) error {
 	out.Emit("page", map[string]string{"title": page.Title()})
-	out.FollowLinks(page)
+	knownlinks.Omit(ctx)
+	out.FollowAll(page.Links())
 	return nil
 }
 

@@ -56,7 +56,7 @@ func ExampleStart() {
 	defer store.Close()
 
 	spider := trawl.NewSpider(trawl.ParserFunc(func(_ context.Context, page *trawl.Response, out *trawl.Output) error {
-		out.FollowLinks(page)
+		out.FollowAll(page.Links())
 		return nil
 	}), site.URL)
 	spider.Limits.Delay = new(time.Minute)

@@ -9,15 +9,16 @@ import (
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
-// WithKnownLinks returns the context for the parser of a page. It has the links that Children
+// WithKnownLinks returns the context for the parser of a page. It offers the links that Children
 // would drop, unless the run needs them for something else.
 func (l *Linker) WithKnownLinks(ctx context.Context, page *trawl.Request) context.Context {
-	keyIsURL := !page.Render && len(page.Distinct) == 0 && len(l.plan.Identity.KeyArgs[page.Parser]) == 0
-	if !l.dropsRepeats || !keyIsURL || l.plan.Spider.Incremental { // a memo has all of a page's links
+	linksArePlain := !page.Render && len(page.Args) == 0 && len(page.Distinct) == 0
+	if !l.dropsRepeats || !linksArePlain || l.plan.Spider.Incremental { // a memo has all of a page's links
 		return ctx
 	}
 	l.known.parser = page.Parser
-	return knownlinks.With(ctx, &l.known)
+	l.filter = knownlinks.Filter{Set: &l.known}
+	return knownlinks.With(ctx, &l.filter)
 }
 
 // knownLinks is the part of a cache that leads to one parser.

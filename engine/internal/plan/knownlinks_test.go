@@ -2,14 +2,17 @@ package plan
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/trawl/trawl"
+	"github.com/trawl/trawl/internal/web/dom"
+	"github.com/trawl/trawl/internal/web/knownlinks"
 )
 
-func TestFollowLinksLeavesOutOnlyWhatTheRunHasNoUseFor(t *testing.T) {
+func TestLinksOmitsOnlyWhatTheRunHasNoUseFor(t *testing.T) {
 	const body = `<a href="mailto:a@b"></a><a href="a"></a><a href="./b#part"></a><a href="new"></a><a href="../c"></a>` +
 		`<a href="` + site + `d"></a><a href="x/../e"></a>`
 	all := []string{"a", "b", "new", "c", "d", "e"}
@@ -23,29 +26,53 @@ func TestFollowLinksLeavesOutOnlyWhatTheRunHasNoUseFor(t *testing.T) {
 		"another parser":   {func(_ *Linker, r *trawl.Request) { r.Parser = "other" }, all},
 		"rendered":         {func(_ *Linker, r *trawl.Request) { r.Render = true }, all},
 		"distinct args":    {func(_ *Linker, r *trawl.Request) { r.Distinct = []string{"city"} }, all},
-		"key args": {func(l *Linker, r *trawl.Request) {
-			l.plan.Identity.KeyArgs = map[string][]string{r.Parser: {"city"}}
-		}, all},
+		"args":             {func(_ *Linker, r *trawl.Request) { r.Args = []byte(`{"city":1}`) }, all},
 	} {
 		l := newTestLinker(t, nil, true)
 		if _, err := childrenOf(l, newPage(), "", "a", "b", "c", "d", "e"); err != nil {
 			t.Fatal(err)
 		}
-		page := newPage()
-		page.Body, page.Request = []byte(body), &trawl.Request{Parser: l.plan.Spider.StartParser}
-		c.change(l, page.Request)
-		parser := trawl.ParserFunc(func(_ context.Context, page *trawl.Response, out *trawl.Output) error {
-			out.FollowLinks(page)
-			return nil
-		})
-		var out trawl.Output
-		err := trawl.Parse(l.WithKnownLinks(t.Context(), page.Request), parser, page, &out)
-		var got []string
-		for _, req := range out.Requests {
-			got = append(got, strings.TrimPrefix(req.URL, site))
+		req := &trawl.Request{Parser: l.plan.Spider.StartParser}
+		c.change(l, req)
+		if got := linksOf(t, l, req, body, true); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
-		if err != nil || !slices.Equal(got, c.want) || !page.LinksListed {
-			t.Errorf("%s: got %q and %v, want %q", name, got, err, c.want)
+		if got := linksOf(t, l, req, body, false); !slices.Equal(got, all) {
+			t.Errorf("%s: the next parser, which wants all links, gets %q", name, got)
 		}
 	}
+}
+
+func TestAPageWithVeryManyLinksKeepsThemAll(t *testing.T) {
+	l := newTestLinker(t, nil, true)
+	if _, err := childrenOf(l, newPage(), "", "1"); err != nil {
+		t.Fatal(err)
+	}
+	var body strings.Builder
+	for i := range dom.MaxLinks {
+		fmt.Fprintf(&body, `<a href="%d">`, i)
+	}
+	if got := linksOf(t, l, &trawl.Request{Parser: l.plan.Spider.StartParser}, body.String(), true); len(got) != dom.MaxLinks {
+		t.Errorf("got %d links", len(got))
+	}
+}
+
+// linksOf returns the paths of the links that a parser gets.
+func linksOf(t *testing.T, l *Linker, req *trawl.Request, body string, omit bool) (paths []string) {
+	t.Helper()
+	page := newPage()
+	page.Body, page.Request = []byte(body), req
+	parser := trawl.ParserFunc(func(ctx context.Context, page *trawl.Response, _ *trawl.Output) error {
+		if omit {
+			knownlinks.Omit(ctx)
+		}
+		for _, link := range page.Links() {
+			paths = append(paths, strings.TrimPrefix(link, site))
+		}
+		return nil
+	})
+	if err := trawl.Parse(l.WithKnownLinks(t.Context(), req), parser, page, &trawl.Output{}); err != nil {
+		t.Fatal(err)
+	}
+	return paths
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/task"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/web/knownlinks"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -18,8 +19,9 @@ import (
 // checking them again.
 type Linker struct {
 	EntryMaker
-	cache *linkCache
-	known knownLinks
+	cache  *linkCache
+	known  knownLinks
+	filter knownlinks.Filter // of the current page
 	// dropsRepeats says that a link in the cache gives no entry.
 	dropsRepeats bool
 }

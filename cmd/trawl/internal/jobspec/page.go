@@ -7,6 +7,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/content"
 	"github.com/trawl/trawl/internal/lib/compact"
+	"github.com/trawl/trawl/internal/web/knownlinks"
 	"github.com/trawl/trawl/pdf"
 )
 
@@ -48,7 +49,8 @@ func (p pageParser) Parse(ctx context.Context, page *trawl.Response, out *trawl.
 		data.Document = &document
 	}
 	data.emit(out)
-	out.FollowLinks(page)
+	knownlinks.Omit(ctx)
+	out.FollowAll(page.Links())
 	return nil
 }
 
