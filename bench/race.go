@@ -57,17 +57,15 @@ func (b *bench) race(title string, j job, pages int, check checker) (race, error
 				continue
 			}
 			for spent := time.Duration(0); spent < shortestTurn; {
-				if err := os.Truncate(b.accessLog(), 0); err != nil {
-					return race{}, err
+				usage, result, err := b.checkedRun(c, j, check)
+				if err != nil && c != b.contestants[0] { // spider-rs now and then loses a page; trawl must not
+					log.Printf("  repeating a run: %v", err)
+					usage, result, err = b.checkedRun(c, j, check)
 				}
-				usage, err := b.crawl(c, j, func(path string) (err error) {
-					results[c], err = check(c, path)
-					return err
-				})
 				if err != nil {
 					return race{}, err
 				}
-				runs[c] = append(runs[c], usage)
+				runs[c], results[c] = append(runs[c], usage), result
 				spent += usage.Wall
 			}
 		}
@@ -79,6 +77,17 @@ func (b *bench) race(title string, j job, pages int, check checker) (race, error
 	log.Printf("  %d pages, checked in every run", pages)
 	b.races = append(b.races, r)
 	return r, nil
+}
+
+func (b *bench) checkedRun(c *contestant, j job, check checker) (usage rig.Usage, result string, err error) {
+	if err := os.Truncate(b.accessLog(), 0); err != nil {
+		return usage, "", err
+	}
+	usage, err = b.crawl(c, j, func(path string) (err error) {
+		result, err = check(c, path)
+		return err
+	})
+	return usage, result, err
 }
 
 // average returns the mean times of some runs, and their highest peak. A shared machine

@@ -19,7 +19,7 @@ type pageData struct {
 	*content.Document
 }
 
-// emit writes an item that has no document itself, in a third of the time of [trawl.Output.Emit].
+// emit adds the item. Without a document it writes the JSON itself, which is faster than Emit.
 func (d *pageData) emit(out *trawl.Output) {
 	if d.Document != nil {
 		out.Emit("page", *d)
