@@ -23,33 +23,32 @@ func (r *Response) Links() []string {
 		r.fail(&Error{Reason: "too many links", Err: fmt.Errorf("over %d on one page", dom.MaxLinks)})
 		return nil
 	}
-	links := r.resolveAll(r.withoutKnown(outline.Links))
+	links := r.resolveLinks(outline.Links)
 	if link := r.refreshLink(); link != "" && !slices.Contains(links, link) {
 		links = append(links, link)
 	}
 	return links
 }
 
-// withoutKnown returns the references that may be new, if the parser wants no others. Which are
+// resolveLinks leaves out the links that are known, if the parser wants no others. Which are
 // known depends on timing, so they must decide nothing else. It keeps all links of a page that
 // may pass a limit, and the first in any case, since a page without a request may count as empty.
-func (r *Response) withoutKnown(refs []string) []string {
-	if !r.known.Enabled() {
-		return refs
+func (r *Response) resolveLinks(refs []string) []string {
+	if !r.known.Enabled() || r.mayPassLimit(refs) {
+		return r.appendResolved(make([]string, 0, len(refs)), refs)
 	}
-	if len(refs) > dom.MaxLinks/2 || len(refs)*r.linkBase().Len()+len(r.text) > maxResolved/2 {
-		return refs
+	links := make([]string, 0, 8)
+	for ; len(links) == 0 && len(refs) > 0; refs = refs[1:] {
+		links = r.appendResolved(links, refs[:1])
 	}
-	first := slices.IndexFunc(refs, r.base.CanResolve)
-	if first < 0 {
-		return nil
-	}
-	kept := append(make([]string, 0, 8), refs[first])
-	return r.known.AppendOthers(kept, r.base, refs[first+1:])
+	return r.appendResolved(links, r.known.AppendOthers(nil, r.linkBase(), refs))
 }
 
-func (r *Response) resolveAll(refs []string) []string {
-	links := make([]string, 0, len(refs))
+func (r *Response) mayPassLimit(refs []string) bool {
+	return len(refs) > dom.MaxLinks/2 || len(refs)*r.linkBase().Len()+len(r.text) > maxResolved/2
+}
+
+func (r *Response) appendResolved(links, refs []string) []string {
 	for _, ref := range refs {
 		if link, err := r.Resolve(ref); err == nil {
 			links = append(links, link)

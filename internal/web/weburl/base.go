@@ -30,12 +30,6 @@ func (b *Base) Resolve(ref string) (string, error) {
 	return b.join(to.s, ""), err
 }
 
-// CanResolve reports whether Resolve returns no error.
-func (b *Base) CanResolve(ref string) bool {
-	_, err := b.url.Resolve(ref)
-	return err == nil
-}
-
 // Guess returns a text in two parts, with no checks and no copy. If that text is a canonical
 // URL, it is the one that Resolve returns.
 func (b *Base) Guess(ref string) (start, end string) {
