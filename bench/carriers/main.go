@@ -122,7 +122,7 @@ func (b *bench) measure(name, crawlArgs string, workerArgs ...string) (err error
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	pages := float64(len(b.want))
-	fmt.Printf("| %s | %.0f | %.0f |\n", name, pages/rig.Summarize(runs[1:]).Wall.Seconds(), pages*float64(len(runs))/cpu)
+	fmt.Printf("| %s | %.0f | %.0f |\n", name, pages/rig.MedianWall(runs[1:]).Seconds(), pages*float64(len(runs))/cpu)
 	return nil
 }
 

@@ -178,16 +178,10 @@ func (r *Rig) Weigh(cmd *exec.Cmd, tolerated ...int) (Usage, error) {
 	return usage, err
 }
 
-// Summarize returns the median times of some runs, and their highest peak.
-func Summarize(runs []Usage) Usage {
-	median := func(of func(Usage) time.Duration) time.Duration {
-		return of(slices.SortedFunc(slices.Values(runs), func(a, b Usage) int { return cmp.Compare(of(a), of(b)) })[len(runs)/2])
-	}
-	return Usage{
-		CPU:       median(func(u Usage) time.Duration { return u.CPU }),
-		Wall:      median(func(u Usage) time.Duration { return u.Wall }),
-		PeakBytes: slices.MaxFunc(runs, func(a, b Usage) int { return cmp.Compare(a.PeakBytes, b.PeakBytes) }).PeakBytes,
-	}
+// MedianWall returns the median wall time of some runs.
+func MedianWall(runs []Usage) time.Duration {
+	sorted := slices.SortedFunc(slices.Values(runs), func(a, b Usage) int { return cmp.Compare(a.Wall, b.Wall) })
+	return sorted[len(runs)/2].Wall
 }
 
 // Titles reads page items from JSON Lines, and returns the title of each HTML
