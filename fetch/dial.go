@@ -129,7 +129,7 @@ func (c *countedConn) Close() error {
 	return c.Conn.Close()
 }
 
-// SyscallConn lets the transport check an idle connection without waiting.
+// SyscallConn lets the transport make the socket's system calls itself.
 func (c *countedConn) SyscallConn() (syscall.RawConn, error) {
 	if system, ok := c.Conn.(syscall.Conn); ok {
 		return system.SyscallConn()
