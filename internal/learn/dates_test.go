@@ -1,8 +1,12 @@
 package learn_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/trawl/trawl/internal/learn"
 )
 
 func TestTheFieldsNameChoosesBetweenEqualDates(t *testing.T) {
@@ -22,5 +26,39 @@ func TestTheFieldsNameChoosesBetweenEqualDates(t *testing.T) {
 				learnList(t, content, want, "title", "Post 4", field, published(4))
 			})
 		}
+	}
+}
+
+func TestADateIsReadOnTheItemsPageIfTheListHasOnlyTheOtherKind(t *testing.T) {
+	published := func(n int) string { return fmt.Sprintf("2026-03-%02d", n) }
+	updated := func(n int) string { return onEvery3rd(n, published(n), fmt.Sprintf("2026-04-%02d", n)) }
+	const both = `<p>发表于：<span>%[1]s</span></p><p>更新于：<span>%[2]s</span></p>`
+	for name, c := range map[string]struct {
+		field, row, own string
+		want            func(int) string
+		fetchesPosts    bool
+	}{
+		"the update in the list":      {"date", `<time itemprop=dateModified>%[2]s</time>`, both, published, true},
+		"a mark in an attribute":      {"date", `<span class=when data-updated="">%[2]s</span>`, both, published, true},
+		"the publication in the list": {"updated", `<time class=published>%[1]s</time>`, both, updated, true},
+		"the right kind in the list":  {"updated", `<time itemprop=dateModified>%[2]s</time>`, both, updated, false},
+		"no other kind anywhere":      {"date", `<time itemprop=dateModified>%[2]s</time>`, `<time>%[2]s</time>`, updated, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &site{T: t, pages: map[string]string{}}
+			s.pages["/"] = layout("Welcome", "<div>"+repeat(func(n int) string {
+				title, path := fmt.Sprint("A long story, part ", n), fmt.Sprint("/posts/", n)
+				s.pages[path] = layout(title, "<article><h1>"+title+"</h1>"+fmt.Sprintf(c.own, published(n), updated(n))+"</article>")
+				return fmt.Sprintf(`<div class=post><h2><a href="%s">%s</a></h2>%s</div>`, path, title, fmt.Sprintf(c.row, published(n), updated(n)))
+			})+"</div>")
+			spider := s.learn(learn.Request{Start: origin + "/", Examples: example("", "title", "A long story, part 4", c.field, published(4))}).Spider
+			s.hasItems(spider, func(n int) string {
+				data, _ := json.Marshal(map[string]string{c.field: c.want(n), "title": fmt.Sprint("A long story, part ", n)})
+				return string(data)
+			})
+			if fetches := strings.Contains(spider, "detail:"); fetches != c.fetchesPosts {
+				t.Errorf("the spider fetches the posts: %v", fetches)
+			}
+		})
 	}
 }

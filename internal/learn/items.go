@@ -74,9 +74,9 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 	for i, v := range values {
 		clickedElsewhere := v.Click.URL != "" && f.sample.pages[v.Click.URL] != p
 		inRow := holds[i]
-		if inRow && isPartOfAnother(v, values) { // a category may be a word of the title by chance
+		if inRow {
 			var err error
-			if inRow, err = fillsRows(ctx, list, row, values, i); err != nil {
+			if inRow, err = f.belongsToRow(ctx, list, row, values, i); err != nil {
 				return err
 			}
 		}
@@ -107,6 +107,16 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 	f.detail = cmp.Or(f.detail, &level{})
 	f.detail.addExample(behind.Whole(), elsewhere)
 	return nil
+}
+
+// belongsToRow reports whether a row has values[i] by more than chance. A category may be a word
+// of the title, and the date of publication may equal the date of update.
+func (f itemFinder) belongsToRow(ctx context.Context, list rows.List, row page.Scope, values []Value, i int) (bool, error) {
+	if isPartOfAnother(values[i], values) {
+		return fillsRows(ctx, list, row, values, i)
+	}
+	isBehind, err := f.isDateBehind(ctx, row, values[i])
+	return !isBehind, err
 }
 
 // isPartOfAnother reports whether a text is a part of another of an example's values.

@@ -3,6 +3,7 @@ package field
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"golang.org/x/net/html"
 
@@ -24,6 +25,21 @@ const (
 	published
 	updated
 )
+
+// A DateFit says whether a rule reads the kind of date that its field is for.
+type DateFit int
+
+const (
+	// UnmarkedDate is for a date whose kind the page does not name, and for any other value.
+	UnmarkedDate DateFit = iota
+	// WantedDate is for a date that the page marks as the field's kind.
+	WantedDate
+	// OtherDate is for a date that the page marks as the other kind.
+	OtherDate
+)
+
+// MayBeDate reports whether a value has a year.
+func MayBeDate(value any) bool { return year().MatchString(Display(value)) }
 
 var year = lazy.Regexp(`(?:^|\D)(?:19|20)\d\d(?:\D|$)`)
 
@@ -51,8 +67,10 @@ func (r ranking) preferDateKind(j *judge) {
 		switch j.dateKindOf(p) {
 		case unknownDate:
 		case wanted:
+			p.dateFit = WantedDate
 			hasWanted = hasWanted || !slices.Contains(p.right, false)
 		default:
+			p.dateFit = OtherDate
 			others = append(others, p)
 		}
 	}
@@ -69,7 +87,7 @@ func (r ranking) preferDateKind(j *judge) {
 func (j *judge) dateKindOf(p *proposal) dateKind {
 	example := slices.Index(p.right, true)
 	res := p.results[example]
-	if !year().MatchString(Display(res.value)) {
+	if !MayBeDate(res.value) {
 		return unknownDate
 	}
 	texts := []string{p.rule.String()}
@@ -83,7 +101,18 @@ func (j *judge) dateKindOf(p *proposal) dateKind {
 	for _, text := range texts {
 		kind = max(kind, kindNamed(text))
 	}
+	if kind == unknownDate && res.node != nil {
+		return kindNamed(attributeNames(res.node)) // such as data-updated
+	}
 	return kind
+}
+
+func attributeNames(n *html.Node) string {
+	names := make([]string, len(n.Attr))
+	for i, a := range n.Attr {
+		names[i] = a.Key
+	}
+	return strings.Join(names, " ")
 }
 
 // namesAround returns the attributes of a node and of the small elements around it.

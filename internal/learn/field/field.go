@@ -45,6 +45,8 @@ type Candidate struct {
 	Unusual []bool
 	// Shifted says, for each of Others, whether the rule counts elements in a row that has more or fewer than the examples.
 	Shifted []bool
+	// DateFit is that of the first alternative.
+	DateFit DateFit
 	// Score is higher for a better rule. A difference under about 1 is weak evidence.
 	Score float64
 }
@@ -118,7 +120,7 @@ func (l *learner) verify(choices []choice) ([]Candidate, error) {
 	}
 	var all []Candidate
 	for i, choice := range choices {
-		c := Candidate{Field: fields[i], Score: choice.score}
+		c := Candidate{Field: fields[i], DateFit: choice.proposals[0].dateFit, Score: choice.score}
 		var useful bool
 		for j, e := range l.Examples {
 			right := Reproduces(e.Value, values[j][i])

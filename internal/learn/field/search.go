@@ -44,6 +44,7 @@ type proposal struct {
 	companion *proposal
 
 	plausible []float64 // for each scope
+	dateFit   DateFit
 }
 
 func (l *learner) search(ctx context.Context) error {
