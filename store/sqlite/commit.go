@@ -76,26 +76,32 @@ func (q *queue) Commit(_ context.Context, results []frontier.Result) error {
 
 // prefetchKeys prepares the lookups of the results' items, and of their links that are not in the cache.
 func (b *batch) prefetchKeys(results []*frontier.Result) error {
-	errLinks := b.pages.prefetch(func(yield func(frontier.Key) bool) {
-		for _, r := range results {
-			for i := range r.Children {
-				key := r.Children[i].Key
-				if _, cached := b.seen.Depth(key); !cached && !yield(key) {
-					return
-				}
-			}
-		}
-	})
-	errItems := b.items.prefetch(func(yield func(frontier.Key) bool) {
+	var links, items []frontier.Key
+	if b.pages.stored > 0 {
+		links = b.uncachedLinks(results)
+	}
+	if b.items.stored > 0 {
 		for _, r := range results {
 			for i := range r.Items {
-				if !yield(r.Items[i].ID) {
-					return
-				}
+				items = append(items, r.Items[i].ID)
 			}
 		}
-	})
-	return errors.Join(errLinks, errItems)
+	}
+	return errors.Join(b.pages.prefetch(links), b.items.prefetch(items))
+}
+
+func (b *batch) uncachedLinks(results []*frontier.Result) (keys []frontier.Key) {
+	for _, r := range results {
+		b.seen.Prefetch(r.Children)
+	}
+	for _, r := range results {
+		for i := range r.Children {
+			if _, cached := b.seen.Depth(r.Children[i].Key); !cached {
+				keys = append(keys, r.Children[i].Key)
+			}
+		}
+	}
+	return keys
 }
 
 func (b *batch) writeResult(p *page, r *frontier.Result) error {

@@ -7,11 +7,11 @@ import (
 	"github.com/trawl/trawl/internal/frontier"
 )
 
-// filterWords are the sizes of a filter's parts: 9 MB in all.
-var filterWords = [...]int{1 << 14, 1 << 17, 1 << 20}
+// filterWords are the sizes of a filter's parts: 11 MB in all.
+var filterWords = [...]int{1 << 15, 1 << 18, 1 << 20}
 
-// keysPerWord fills a part so far that about one new key in fifty passes it.
-const keysPerWord = 6
+// keysPerWord fills a part so far that about one new key in 400 passes it.
+const keysPerWord = 3
 
 // keyFilter is a Bloom filter, which saves a lookup on disk for most new keys. When a part is
 // full, a larger one is added. The last one takes all further keys, and passes more and more.

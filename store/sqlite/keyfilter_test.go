@@ -22,7 +22,7 @@ func TestAKeyFilterPassesEveryKnownKeyAndFewOthers(t *testing.T) {
 			passed++
 		}
 	}
-	if len(filter.parts) != 2 || passed > keys/25 {
+	if len(filter.parts) != 2 || passed > keys/200 {
 		t.Errorf("%d parts pass %d of %d new keys", len(filter.parts), passed, keys)
 	}
 }

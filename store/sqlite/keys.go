@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 	"database/sql"
+	"encoding/hex"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -24,8 +24,10 @@ const (
 	// spillPace is how many keys are written for each that is added, so that a spill
 	// ends long before the next is due and no transaction is long.
 	spillPace = 4
-	spillRows = 64 // in a statement
-	findRows  = 32 // in a statement of prefetch
+	// minSpillStep is written in any case. A crawl may stop adding keys long before its end,
+	// and lookups are slower during a spill.
+	minSpillStep = 2 * spillRows
+	spillRows    = 64 // in a statement
 )
 
 // keyTable is the statements for a table that finds the rows of another by key.
@@ -42,7 +44,7 @@ func newKeyTable(rows, keys string) *keyTable {
 		tail:     fmt.Sprintf("SELECT key, id FROM %s WHERE id > ? AND id < ?", rows),
 		behind:   fmt.Sprintf("SELECT EXISTS (SELECT 1 FROM runs r JOIN %s t ON t.id > ? + r.%s AND t.id < ? WHERE r.id = ?)", rows, keys),
 		find:     fmt.Sprintf("SELECT id FROM %s WHERE run = ? AND key = ?", keys),
-		findMany: fmt.Sprintf("SELECT key, id FROM %s WHERE run = ? AND key IN (?%s)", keys, strings.Repeat(", ?", findRows-1)),
+		findMany: fmt.Sprintf("SELECT list.key, t.id FROM json_each(?) list CROSS JOIN %s t ON t.run = ? AND t.key = unhex(list.value)", keys),
 		insert:   fmt.Sprintf("INSERT OR IGNORE INTO %s VALUES (?, ?, ?)%s", keys, strings.Repeat(", (?, ?, ?)", spillRows-1)),
 		advance:  fmt.Sprintf("UPDATE runs SET %[1]s = max(%[1]s, ?) WHERE id = ?", keys),
 	}
@@ -53,7 +55,9 @@ type keyedRow struct {
 	id  int64
 }
 
-func byKey(a, b keyedRow) int { return bytes.Compare(a.key[:], b.key[:]) }
+func compareKeys(a, b frontier.Key) int { return bytes.Compare(a[:], b[:]) }
+
+func byKey(a, b keyedRow) int { return compareKeys(a.key, b.key) }
 
 // keySet finds a run's pages or items by key. Its methods need a transaction.
 type keySet struct {
@@ -84,20 +88,15 @@ func (r *run) loadKeys(table *keyTable) (*keySet, error) {
 		s.filter = &keyFilter{}
 	}
 	low, high := r.ids()
-	return s, r.store.w.each(intoMap(s.recent), s.tail, low+s.stored, high)
-}
-
-// intoMap scans rows of a key and an id.
-func intoMap(ids map[frontier.Key]int64) func(*sql.Rows) error {
 	var key sql.RawBytes
 	var id int64
-	return func(rows *sql.Rows) error {
+	return s, r.store.w.each(func(rows *sql.Rows) error {
 		var k frontier.Key
 		err := rows.Scan(&key, &id)
 		copy(k[:], key)
-		ids[k] = id
+		s.recent[k] = id
 		return err
-	}
+	}, s.tail, low+s.stored, high)
 }
 
 // id returns the row that has a key, or zero.
@@ -127,31 +126,40 @@ func (s *keySet) inMemory(key frontier.Key) (id int64, known bool) {
 	return 0, s.stored == 0
 }
 
-// prefetch reads what id will need for some keys. A lookup costs a third less when many
-// share a statement. Those that do not fill one are left to id.
-func (s *keySet) prefetch(keys iter.Seq[frontier.Key]) error {
-	if s.stored == 0 {
+// prefetch reads what id will need for some keys, in one statement. It changes the list.
+func (s *keySet) prefetch(keys []frontier.Key) error {
+	// In short loops the processor waits for the memory of many keys at once.
+	keys = slices.DeleteFunc(keys, func(key frontier.Key) bool { return !s.filter.mayHave(key) })
+	keys = slices.DeleteFunc(keys, func(key frontier.Key) bool {
+		_, known := s.inMemory(key)
+		return known
+	})
+	if len(keys) == 0 {
 		return nil
 	}
-	args := append(make([]any, 0, 1+findRows), s.run.id)
-	for key := range keys {
-		if _, known := s.inMemory(key); known {
-			continue
-		}
+	slices.SortFunc(keys, compareKeys) // neighbours share the upper pages of the table
+	for _, key := range keys {
 		s.prefetched[key] = 0
-		args = append(args, bytes.Clone(key[:]))
-		if len(args) < cap(args) {
-			continue
-		}
-		if err := s.run.store.w.each(intoMap(s.prefetched), s.findMany, args...); err != nil {
-			return err
-		}
-		args = args[:1]
 	}
-	for _, key := range args[1:] {
-		delete(s.prefetched, frontier.Key(key.([]byte)))
+	var place int
+	var id int64
+	return s.run.store.w.each(func(rows *sql.Rows) error {
+		err := rows.Scan(&place, &id)
+		s.prefetched[keys[place]] = id
+		return err
+	}, s.findMany, hexList(keys), s.run.id)
+}
+
+// hexList returns a JSON list of at least one key.
+func hexList(keys []frontier.Key) string {
+	list := append(make([]byte, 0, len(keys)*(2*len(frontier.Key{})+3)+1), '[')
+	for _, key := range keys {
+		list = append(list, '"')
+		list = hex.AppendEncode(list, key[:])
+		list = append(list, '"', ',')
 	}
-	return nil
+	list[len(list)-1] = ']'
+	return string(list)
 }
 
 // add notes the key of the run's next row.
@@ -163,7 +171,7 @@ func (s *keySet) add(key frontier.Key, id int64) {
 // step does a transaction's share of spilling.
 func (s *keySet) step() error {
 	clear(s.prefetched)
-	share := spillPace * s.added
+	share := max(spillPace*s.added, minSpillStep)
 	s.added = 0
 	if s.spilling == nil && int64(len(s.recent)) >= min(max(s.stored/8, minSpill), maxSpill) {
 		s.beginSpill()

@@ -217,11 +217,28 @@ func TestKeysAreFoundWhereverTheyAre(t *testing.T) {
 	}
 }
 
+func TestASpillEndsWithoutNewKeys(t *testing.T) {
+	t.Parallel()
+	_, q := newQueue(t, filepath.Join(t.TempDir(), "trawl.db"))
+	entries := pagesOn(1, minSpill, "skipped")
+	ok(t, q.Add(t.Context(), entries[1:]))
+	ok(t, q.Add(t.Context(), entries[:1]))
+	if q.pages.spilling == nil {
+		t.Fatal("no spill is in progress")
+	}
+	for range minSpill / minSpillStep {
+		ok(t, q.Add(t.Context(), entries[:1]))
+	}
+	if q.pages.stored != minSpill || q.ledger.LastPage != minSpill {
+		t.Errorf("the table has %d keys, of %d pages", q.pages.stored, q.ledger.LastPage)
+	}
+}
+
 func TestACommitFindsStoredKeysInBatches(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "trawl.db")
 	_, q := newQueue(t, path)
-	const added = 2*findRows + 5 // so that some do not fill a statement
+	const added = 70
 	entries := pagesOn(1, minSpill+added, "")
 	items := make([]frontier.Item, len(entries))
 	for i := range items {
