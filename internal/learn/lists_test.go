@@ -252,3 +252,18 @@ func TestTheOrderOfAListChoosesBetweenTwoPlaces(t *testing.T) {
 	want := func(n int) string { return fmt.Sprintf(`{"colors":["blue","red %d"],"name":"Pot %[1]d"}`, n) }
 	learnList(t, content, want, "name", "Pot 2", "colors", `["blue","red 2"]`)
 }
+
+func TestTagsAreReadFromTheirLinksTextsNotTheirURLs(t *testing.T) {
+	content := repeat(func(n int) string {
+		tag := onEvery3rd(n, `<a href="./tag/tea.html">tea</a>`, `<a href="./tag/sui-bi.html">随笔</a>`)
+		return fmt.Sprintf(`<article><h2>Post %d</h2><p>In <a href="./category/life.html">Life</a>, tagged <a href="./tag/alpha.html">alpha</a>, %s</p></article>`, n, tag)
+	})
+	for _, field := range []string{"tags", "subjects"} {
+		want := func(n int) string {
+			return fmt.Sprintf(`{"%s":["alpha","%s"],"title":"Post %d"}`, field, onEvery3rd(n, "tea", "随笔"), n)
+		}
+		s := &site{T: t, pages: map[string]string{"/": layout("Welcome", content)}}
+		values := []learn.Value{{Field: "title", Value: "Post 4"}, {Field: field, Value: []any{"alpha", "tea"}}}
+		s.hasItems(s.learn(learn.Request{Start: origin + "/", Examples: []learn.Example{{Values: values}}}).Spider, want)
+	}
+}

@@ -16,6 +16,8 @@ const (
 	maxContext = 400
 	// maxPatterns is how many regexes are kept for one text.
 	maxPatterns = 6
+	// costSlug is for taking a link's text from its URL, which spells other texts differently.
+	costSlug = 3.0
 )
 
 // text finds a value that is a text, or a part of one.
@@ -40,7 +42,11 @@ func (l *locator) text(want string) {
 			l.add(n, []reading{{rule.Rule{Attr: name}, attrCost(n, name)}})
 		case parts < 2*maxParts && strings.Contains(got, squeezed):
 			parts++
-			l.add(n, l.partReadings(plaintext.Collapse(text), cutsOf(plaintext.Collapse(text), want), want, rule.Rule{Attr: name}, attrCost(n, name)))
+			cost := attrCost(n, name)
+			if name == "href" && l.Page.Squeezed(n) == squeezed {
+				cost += costSlug
+			}
+			l.add(n, l.partReadings(plaintext.Collapse(text), cutsOf(plaintext.Collapse(text), want), want, rule.Rule{Attr: name}, cost))
 		}
 	})
 }

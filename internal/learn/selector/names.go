@@ -14,14 +14,16 @@ import (
 // The costs of the names that a selector can use. A lower cost is likelier to hold on
 // other pages and after a redesign.
 const (
-	costProperty   = 0.5 // itemprop and the like, which say what the value is
-	costID         = 0.7
-	costClass      = 0.8
-	costHref       = 1.3
-	costLayoutName = 2.2 // col-md-3, left, bold
-	costGenerated  = 3.6 // css-1x2y3z
-	costBareTag    = 2.4
-	costPosition   = 1.1
+	costProperty = 0.5 // itemprop and the like, which say what the value is
+	costID       = 0.7
+	costClass    = 0.8
+	costHref     = 1.3
+	// costUnnamedHref is for a part of a URL that is unlike the field's name.
+	costUnnamedHref = 4.0
+	costLayoutName  = 2.2 // col-md-3, left, bold
+	costGenerated   = 3.6 // css-1x2y3z
+	costBareTag     = 2.4
+	costPosition    = 1.1
 	// bonusHint is for a name that shares a word with the field's name.
 	bonusHint = 0.5
 )
@@ -98,7 +100,8 @@ func (h Hints) Bonus(text string) float64 {
 	const stem = 5 // "director" and "directed"
 	for _, word := range Words(text) {
 		for _, hint := range h.Name {
-			if word == hint && len(word) > 1 || len(word) >= stem && len(hint) >= stem && word[:stem] == hint[:stem] {
+			isSame := word == hint || word+"s" == hint
+			if isSame && len(word) > 1 || len(word) >= stem && len(hint) >= stem && word[:stem] == hint[:stem] {
 				return bonusHint
 			}
 		}
@@ -237,9 +240,11 @@ func (h Hints) hrefNames(tag, href string) (all []Path) {
 			return all
 		}
 		part := strings.TrimLeft(rest[at[0]:at[1]], "?&")
+		cost := costUnnamedHref
 		if h.Bonus(part) > 0 || strings.HasSuffix(part, ":") {
-			all = append(all, Path{tag + "[href*=" + CSSString(part) + "]", costHref})
+			cost = costHref
 		}
+		all = append(all, Path{tag + "[href*=" + CSSString(part) + "]", cost})
 		rest = rest[at[1]-1:]
 	}
 }
