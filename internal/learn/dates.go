@@ -2,27 +2,69 @@ package learn
 
 import (
 	"context"
+	"slices"
 
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rows"
 )
 
-// isDateBehind reports whether a row has a typed date only as the wrong kind, such as the date
-// of update, while a page that it links to has it as the right kind.
-func (f itemFinder) isDateBehind(ctx context.Context, row page.Scope, v Value) (bool, error) {
-	if v.Click.URL != "" || !field.MayBeDate(v.Value) {
+// A post that was never edited has the same date of publication and of update. So its row may
+// have the example's value, although the list shows the other kind of date.
+
+// comparedPosts is how many other rows are compared with their pages.
+const comparedPosts = 6
+
+// isDateBehind reports whether a typed date must be read on the page that its row links to.
+// The first example decides for all.
+func (f itemFinder) isDateBehind(ctx context.Context, list rows.List, row page.Scope, v Value) (bool, error) {
+	if v.Click.URL != "" || !field.MayBeDate(v.Value) || len(f.list.examples) > 0 {
 		return false, nil
 	}
-	fit, err := dateFitOn(ctx, row, v)
-	if err != nil || fit != field.OtherDate {
+	inRow, err := dateFitOn(ctx, row, v)
+	if err != nil || inRow == field.WantedDate {
 		return false, err
 	}
 	behind, err := f.pageBehind(ctx, row, []Value{v})
 	if err != nil || behind == nil {
 		return false, err
 	}
-	fit, err = dateFitOn(ctx, behind.Whole(), v)
-	return fit == field.WantedDate, err
+	onPage, err := dateFitOn(ctx, behind.Whole(), v)
+	if err != nil || onPage != field.WantedDate {
+		return false, err
+	}
+	if inRow == field.OtherDate || field.IsForUpdate(v.Field) {
+		return true, nil
+	}
+	asUpdate, err := dateFitOn(ctx, behind.Whole(), Value{Field: "updated", Value: v.Value})
+	if err != nil || asUpdate != field.WantedDate {
+		return false, err
+	}
+	return f.listsOtherDate(ctx, list, row, v)
+}
+
+// listsOtherDate reports whether the page of some other row marks that row's date as the wrong kind.
+func (f itemFinder) listsOtherDate(ctx context.Context, list rows.List, row page.Scope, v Value) (bool, error) {
+	others := slices.DeleteFunc(slices.Clone(list.Rows), func(s page.Scope) bool { return s.Index == row.Index || len(linksIn(s)) == 0 })
+	others = spread(others, comparedPosts)
+	found, err := field.Learn(ctx, field.Task{Name: v.Field, Examples: []field.Example{{Scope: row, Value: v.Value}}, Others: others})
+	if len(found) == 0 {
+		return false, err
+	}
+	for i, date := range found[0].Others {
+		pages, err := f.sample.get(ctx, row.Page, linksIn(others[i])[0])
+		if err != nil {
+			return false, err
+		}
+		if len(pages) == 0 {
+			continue
+		}
+		fit, err := dateFitOn(ctx, pages[0].Whole(), Value{Field: v.Field, Value: date})
+		if err != nil || fit == field.OtherDate {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 // dateFitOn returns the fit of the best rule for a value in a scope.
@@ -32,4 +74,16 @@ func dateFitOn(ctx context.Context, s page.Scope, v Value) (field.DateFit, error
 		return field.UnmarkedDate, err
 	}
 	return found[0].DateFit, nil
+}
+
+// dateDoubt returns the reason to check a rule whose field is named for one kind of date, or nil.
+func dateDoubt(task field.Task, best field.Candidate) *Doubt {
+	const hint = "; add an example whose dates of publication and of update differ"
+	switch {
+	case best.DateFit == field.OtherDate && field.NamesDateKind(task.Name):
+		return &Doubt{Reason: "it reads another kind of date than its name says" + hint}
+	case best.DateFit == field.UnmarkedDate && field.IsForUpdate(task.Name) && len(task.Examples) == 1 && field.MayBeDate(task.Examples[0].Value):
+		return &Doubt{Reason: "the page does not mark its date as an update" + hint}
+	}
+	return nil
 }

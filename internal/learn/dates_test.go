@@ -33,6 +33,7 @@ func TestADateIsReadOnTheItemsPageIfTheListHasOnlyTheOtherKind(t *testing.T) {
 	published := func(n int) string { return fmt.Sprintf("2026-03-%02d", n) }
 	updated := func(n int) string { return onEvery3rd(n, published(n), fmt.Sprintf("2026-04-%02d", n)) }
 	const both = `<p>发表于：<span>%[1]s</span></p><p>更新于：<span>%[2]s</span></p>`
+	const metadata = `<p class=date>%[1]s</p><meta property="article:modified_time" content="%[2]sT10:00:00Z">`
 	for name, c := range map[string]struct {
 		field, row, own string
 		want            func(int) string
@@ -42,6 +43,11 @@ func TestADateIsReadOnTheItemsPageIfTheListHasOnlyTheOtherKind(t *testing.T) {
 		"a mark in an attribute":      {"date", `<span class=when data-updated="">%[2]s</span>`, both, published, true},
 		"the publication in the list": {"updated", `<time class=published>%[1]s</time>`, both, updated, true},
 		"the right kind in the list":  {"updated", `<time itemprop=dateModified>%[2]s</time>`, both, updated, false},
+		"a word in the date's text":   {"date", `<span class=when>Updated %[2]s</span>`, both, published, true},
+		"a mark on an inner element":  {"date", `<p class=date><b><time itemprop=dateModified>%[2]s</time></b></p>`, both, published, true},
+		"an update without a mark":    {"date", `<time>%[2]s</time>`, both, published, true},
+		"publication without a mark":  {"date", `<time>%[1]s</time>`, both, published, false},
+		"the update only in metadata": {"updated", `<time>%[1]s</time>`, metadata, updated, true},
 		"no other kind anywhere":      {"date", `<time itemprop=dateModified>%[2]s</time>`, `<time>%[2]s</time>`, updated, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -60,5 +66,21 @@ func TestADateIsReadOnTheItemsPageIfTheListHasOnlyTheOtherKind(t *testing.T) {
 				t.Errorf("the spider fetches the posts: %v", fetches)
 			}
 		})
+	}
+}
+
+func TestAnUpdateThatNoPageMarksIsInDoubt(t *testing.T) {
+	for date, doubt := range map[string]string{
+		`<time class=published>%s</time>`: "another kind of date",
+		`<time>%s</time>`:                 "does not mark",
+		`<time class=modified>%s</time>`:  "",
+	} {
+		day := func(n int) string { return fmt.Sprintf("2026-03-%02d", n) }
+		content := repeat(func(n int) string { return fmt.Sprintf("<article><h2>Post %d</h2>"+date+"</article>", n, day(n)) })
+		want := func(n int) string { return fmt.Sprintf(`{"title":"Post %d","updated":"%s"}`, n, day(n)) }
+		_, result := learnList(t, content, want, "title", "Post 4", "updated", day(4))
+		if got := result.Fields[1].Doubt; (got == nil) != (doubt == "") || got != nil && !strings.Contains(got.Reason, doubt) {
+			t.Errorf("%s: the doubt is %+v", date, got)
+		}
 	}
 }

@@ -223,8 +223,11 @@ func Describe(value any) string {
 func doubtOf(task field.Task, found []field.Candidate) *Doubt {
 	const margin = 0.6 // in score, within which another rule is as likely
 	best := found[0]
+	if doubt := dateDoubt(task, best); doubt != nil {
+		return doubt
+	}
 	if len(task.Others) == 0 && len(task.Examples) < 2 {
-		return &Doubt{Reason: "there was no other page to check it on"}
+		return &Doubt{Reason: Unchecked}
 	}
 	for _, rival := range found[1:] {
 		if rival.CountRight() < best.CountRight() || rival.Score < best.Score-margin {

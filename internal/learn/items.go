@@ -115,7 +115,7 @@ func (f itemFinder) belongsToRow(ctx context.Context, list rows.List, row page.S
 	if isPartOfAnother(values[i], values) {
 		return fillsRows(ctx, list, row, values, i)
 	}
-	isBehind, err := f.isDateBehind(ctx, row, values[i])
+	isBehind, err := f.isDateBehind(ctx, list, row, values[i])
 	return !isBehind, err
 }
 

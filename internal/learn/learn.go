@@ -122,9 +122,12 @@ type Field struct {
 // A Doubt is a reason to check a field.
 type Doubt struct {
 	Reason string `json:"reason"`
-	// URL is a page whose example would settle it, or "" if any other page would.
+	// URL is a page whose example would settle it, or "" if none is known.
 	URL string `json:"url,omitempty"`
 }
+
+// Unchecked is the reason of a doubt that any other page would settle.
+const Unchecked = "there was no other page to check it on"
 
 // A Failure is a field that could not be learned.
 type Failure struct {

@@ -15,8 +15,9 @@ import (
 // A post that was never edited has the same date of publication and of update, so its
 // example fits both. The field's name then decides.
 
-// costOtherDate is for a rule that reads the kind of date that the field is not for.
-const costOtherDate = 3.0
+// costOtherDate is for a rule that may read the kind of date that the field is not for. The right
+// kind is often only in a page's metadata, whose rules cost much more.
+const costOtherDate = 6.0
 
 type dateKind int
 
@@ -38,10 +39,24 @@ const (
 	OtherDate
 )
 
-// MayBeDate reports whether a value has a year.
-func MayBeDate(value any) bool { return year().MatchString(Display(value)) }
+// MayBeDate reports whether a value is short, and has a year and another number.
+func MayBeDate(value any) bool {
+	const maxSize = 64
+	text := Display(value)
+	return len(text) <= maxSize && year().MatchString(text) && twoNumbers().MatchString(text)
+}
 
-var year = lazy.Regexp(`(?:^|\D)(?:19|20)\d\d(?:\D|$)`)
+var (
+	year       = lazy.Regexp(`(?:^|\D)(?:19|20)\d\d(?:\D|$)`)
+	twoNumbers = lazy.Regexp(`\d\D+\d`)
+)
+
+// IsForUpdate reports whether a field's name asks for the date of update. Any other date field
+// is for the date of publication.
+func IsForUpdate(name string) bool { return kindNamed(name) == updated }
+
+// NamesDateKind reports whether a field's name says which kind of date it is for.
+func NamesDateKind(name string) bool { return kindNamed(name) != unknownDate }
 
 // kindNamed returns the kind of date that a text names. One that names both says nothing.
 func kindNamed(text string) dateKind {
@@ -55,30 +70,31 @@ func kindNamed(text string) dateKind {
 }
 
 // preferDateKind raises the cost of the rules for the other kind of date, if the examples fit
-// both kinds. A field is for the date of publication unless its name says otherwise.
+// both kinds. A date without a mark is most likely that of publication.
 func (r ranking) preferDateKind(j *judge) {
 	wanted := published
-	if kindNamed(r.Name) == updated {
+	if IsForUpdate(r.Name) {
 		wanted = updated
 	}
-	var others []*proposal
 	var hasWanted bool
 	for _, p := range r.proposals {
 		switch j.dateKindOf(p) {
 		case unknownDate:
 		case wanted:
 			p.dateFit = WantedDate
-			hasWanted = hasWanted || !slices.Contains(p.right, false)
+			isOfSite := len(r.unknown) > 0 && r.isConstant(p) // as "last updated" in a footer is
+			hasWanted = hasWanted || !isOfSite && !slices.Contains(p.right, false)
 		default:
 			p.dateFit = OtherDate
-			others = append(others, p)
 		}
 	}
 	if !hasWanted {
 		return
 	}
-	for _, p := range others {
-		p.cost += costOtherDate
+	for _, p := range r.proposals {
+		if p.dateFit == OtherDate || p.dateFit == UnmarkedDate && wanted == updated {
+			p.cost += costOtherDate
+		}
 	}
 }
 
@@ -86,31 +102,51 @@ func (r ranking) preferDateKind(j *judge) {
 // around its match, or its label. Themes mark an update as published too, but not the reverse.
 func (j *judge) dateKindOf(p *proposal) dateKind {
 	example := slices.Index(p.right, true)
-	res := p.results[example]
+	res, on := p.results[example], j.scopes[example].Page
 	if !MayBeDate(res.value) {
 		return unknownDate
 	}
-	texts := []string{p.rule.String()}
-	if res.node != nil {
-		texts = append(texts, namesAround(j.scopes[example].Page, res.node)...)
-		if around := j.surroundingsOf(p, example); !math.IsInf(around.labelCost, 1) {
-			texts = append(texts, around.label)
-		}
+	kind := kindNamed(p.rule.String())
+	if res.node == nil {
+		return kind
 	}
-	kind := unknownDate
+	texts := namesAround(on, res.node)
+	if around := j.surroundingsOf(p, example); !math.IsInf(around.labelCost, 1) {
+		texts = append(texts, around.label)
+	}
+	isOneDate := holdsOneDate(on, res.node)
+	if isOneDate {
+		texts = append(texts, page.Text(res.node)) // such as "Updated May 4, 2026"
+	}
 	for _, text := range texts {
 		kind = max(kind, kindNamed(text))
 	}
-	if kind == unknownDate && res.node != nil {
-		return kindNamed(attributeNames(res.node)) // such as data-updated
+	if kind == unknownDate && isOneDate {
+		return kindNamed(namesWithin(res.node))
 	}
 	return kind
 }
 
-func attributeNames(n *html.Node) string {
-	names := make([]string, len(n.Attr))
-	for i, a := range n.Attr {
-		names[i] = a.Key
+// holdsOneDate reports whether a node has one date and little other text.
+func holdsOneDate(p *page.Page, n *html.Node) bool {
+	const maxSize = 100
+	return len(p.Squeezed(n)) <= maxSize && len(year().FindAllString(page.Text(n), 2)) == 1
+}
+
+// namesWithin returns the names of a node's attributes, such as data-updated, and the
+// attributes of the elements in it that hold its date.
+func namesWithin(n *html.Node) string {
+	var names []string
+	for _, a := range n.Attr {
+		names = append(names, a.Key)
+	}
+	for inner := range n.Descendants() {
+		if !year().MatchString(page.Text(inner)) {
+			continue
+		}
+		for _, a := range inner.Attr {
+			names = append(names, a.Key, a.Val)
+		}
 	}
 	return strings.Join(names, " ")
 }

@@ -128,11 +128,14 @@ func (l *learner) proposeFor(e Example, o occurrence) {
 
 // costLimit returns the cost above which a rule has no chance against those found so far.
 func (l *learner) costLimit() float64 {
-	limit := math.Inf(1)
+	limit, gap := math.Inf(1), maxCostGap
+	if len(l.Examples) > 0 && MayBeDate(l.Examples[0].Value) {
+		gap += costOtherDate
+	}
 	for _, p := range l.proposals {
 		matchesAll := !slices.ContainsFunc(p.results, func(r result) bool { return IsEmpty(r.value) })
 		if matchesAll && count(p.right) == len(p.right) {
-			limit = min(limit, p.cost+maxCostGap)
+			limit = min(limit, p.cost+gap)
 		}
 	}
 	return limit

@@ -102,8 +102,10 @@ func (r *report) doubts(result *learn.Result) {
 	for _, f := range result.Fields {
 		switch {
 		case f.Doubt == nil:
-		case f.Doubt.URL == "":
+		case f.Doubt.Reason == learn.Unchecked:
 			r.add("  %s: %s. Name more pages with --urls.", f.Name, f.Doubt.Reason)
+		case f.Doubt.URL == "":
+			r.add("  %s: %s.", f.Name, f.Doubt.Reason)
 		default:
 			r.add("  %s: %s.", f.Name, f.Doubt.Reason)
 			r.add("    An example from %s would settle it.", f.Doubt.URL)
