@@ -81,13 +81,18 @@ func (b *batch) prefetchKeys(results []*frontier.Result) error {
 		links = b.uncachedLinks(results)
 	}
 	if b.items.stored > 0 {
-		for _, r := range results {
-			for i := range r.Items {
-				items = append(items, r.Items[i].ID)
-			}
-		}
+		items = itemIDs(results)
 	}
 	return errors.Join(b.pages.prefetch(links), b.items.prefetch(items))
+}
+
+func itemIDs(results []*frontier.Result) (ids []frontier.Key) {
+	for _, r := range results {
+		for i := range r.Items {
+			ids = append(ids, r.Items[i].ID)
+		}
+	}
+	return ids
 }
 
 func (b *batch) uncachedLinks(results []*frontier.Result) (keys []frontier.Key) {
