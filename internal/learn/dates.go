@@ -78,12 +78,12 @@ func dateFitOn(ctx context.Context, s page.Scope, v Value) (field.DateFit, error
 
 // dateDoubt returns the reason to check a rule whose field is named for one kind of date, or nil.
 func dateDoubt(task field.Task, best field.Candidate) *Doubt {
-	const hint = "; add an example whose dates of publication and of update differ"
+	isDate := func(e field.Example) bool { return field.MayBeDate(e.Value) }
 	switch {
 	case best.DateFit == field.OtherDate && field.NamesDateKind(task.Name):
-		return &Doubt{Reason: "it reads another kind of date than its name says" + hint}
-	case best.DateFit == field.UnmarkedDate && field.IsForUpdate(task.Name) && len(task.Examples) == 1 && field.MayBeDate(task.Examples[0].Value):
-		return &Doubt{Reason: "the page does not mark its date as an update" + hint}
+		return &Doubt{Reason: "it reads another kind of date than its name says; add an example whose dates of publication and of update differ"}
+	case best.DateFit == field.UnmarkedDate && field.IsForUpdate(task.Name) && slices.ContainsFunc(task.Examples, isDate):
+		return &Doubt{Reason: "the page does not mark its date as an update; check it on an item that was edited"}
 	}
 	return nil
 }

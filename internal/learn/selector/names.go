@@ -14,16 +14,16 @@ import (
 // The costs of the names that a selector can use. A lower cost is likelier to hold on
 // other pages and after a redesign.
 const (
-	costProperty = 0.5 // itemprop and the like, which say what the value is
-	costID       = 0.7
-	costClass    = 0.8
-	costHref     = 1.3
+	costProperty   = 0.5 // itemprop and the like, which say what the value is
+	costID         = 0.7
+	costClass      = 0.8
+	costHref       = 1.3
+	costLayoutName = 2.2 // col-md-3, left, bold
+	costGenerated  = 3.6 // css-1x2y3z
+	costBareTag    = 2.4
+	costPosition   = 1.1
 	// costUnnamedHref is for a part of a URL that is unlike the field's name.
 	costUnnamedHref = 4.0
-	costLayoutName  = 2.2 // col-md-3, left, bold
-	costGenerated   = 3.6 // css-1x2y3z
-	costBareTag     = 2.4
-	costPosition    = 1.1
 	// bonusHint is for a name that shares a word with the field's name.
 	bonusHint = 0.5
 )
