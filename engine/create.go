@@ -59,9 +59,19 @@ func Create(ctx context.Context, spider *trawl.Spider, store *trawl.Store) error
 // History returns the status of each run that a store has of a job, the latest first.
 func History(ctx context.Context, store *trawl.Store, job string) ([]Status, error) {
 	runs, err := frontier.Unwrap(store).Runs(ctx, job)
-	all := make([]Status, len(runs))
-	for i := 0; i < len(runs) && err == nil; i++ {
-		all[i], err = statusOf(ctx, runs[i])
+	if err != nil {
+		return nil, err
 	}
-	return all, err
+	all := make([]Status, 0, len(runs))
+	for i, run := range runs {
+		status, err := statusOf(ctx, run)
+		if i > 0 && errors.Is(err, frontier.ErrNoJob) {
+			continue // an old run was removed meanwhile
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, status)
+	}
+	return all, nil
 }
