@@ -1,6 +1,7 @@
 package frontier
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -25,6 +26,9 @@ func NewKey(parts ...string) Key {
 }
 
 func (k Key) String() string { return hex.EncodeToString(k[:]) }
+
+// Compare orders keys by their bytes.
+func (k Key) Compare(other Key) int { return bytes.Compare(k[:], other[:]) }
 
 // PageState is the state of a page.
 type PageState string

@@ -9,9 +9,12 @@ import (
 	"github.com/trawl/trawl/internal/learn"
 )
 
+func published(n int) string { return fmt.Sprintf("2026-03-%02d", n) }
+
+// updated equals published for posts 1, 4, 7 and so on, which were never edited.
+func updated(n int) string { return onEvery3rd(n, published(n), fmt.Sprintf("2026-04-%02d", n)) }
+
 func TestTheFieldsNameChoosesBetweenEqualDates(t *testing.T) {
-	published := func(n int) string { return fmt.Sprintf("2026-03-%02d", n) }
-	updated := func(n int) string { return onEvery3rd(n, published(n), fmt.Sprintf("2026-04-%02d", n)) }
 	for name, dates := range map[string]string{
 		"classes": `<time class=date-updated>%[2]s</time> <p><span class=created>%[1]s</span></p>`,
 		"Dutch":   `<p>Bijgewerkt: <time class=date>%[2]s</time></p><p>Geplaatst: <span>%[1]s</span></p>`,
@@ -30,8 +33,6 @@ func TestTheFieldsNameChoosesBetweenEqualDates(t *testing.T) {
 }
 
 func TestADateIsReadOnTheItemsPageIfTheListHasOnlyTheOtherKind(t *testing.T) {
-	published := func(n int) string { return fmt.Sprintf("2026-03-%02d", n) }
-	updated := func(n int) string { return onEvery3rd(n, published(n), fmt.Sprintf("2026-04-%02d", n)) }
 	const both = `<p>发表于：<span>%[1]s</span></p><p>更新于：<span>%[2]s</span></p>`
 	const metadata = `<p class=date>%[1]s</p><meta property="article:modified_time" content="%[2]sT10:00:00Z">`
 	for name, c := range map[string]struct {
@@ -75,10 +76,9 @@ func TestAnUpdateThatNoPageMarksIsInDoubt(t *testing.T) {
 		`<time>%s</time>`:                 "does not mark",
 		`<time class=modified>%s</time>`:  "",
 	} {
-		day := func(n int) string { return fmt.Sprintf("2026-03-%02d", n) }
-		content := repeat(func(n int) string { return fmt.Sprintf("<article><h2>Post %d</h2>"+date+"</article>", n, day(n)) })
-		want := func(n int) string { return fmt.Sprintf(`{"title":"Post %d","updated":"%s"}`, n, day(n)) }
-		_, result := learnList(t, content, want, "title", "Post 4", "updated", day(4))
+		content := repeat(func(n int) string { return fmt.Sprintf("<article><h2>Post %d</h2>"+date+"</article>", n, published(n)) })
+		want := func(n int) string { return fmt.Sprintf(`{"title":"Post %d","updated":"%s"}`, n, published(n)) }
+		_, result := learnList(t, content, want, "title", "Post 4", "updated", published(4))
 		if got := result.Fields[1].Doubt; (got == nil) != (doubt == "") || got != nil && !strings.Contains(got.Reason, doubt) {
 			t.Errorf("%s: the doubt is %+v", date, got)
 		}

@@ -81,18 +81,11 @@ func (b *batch) prefetchKeys(results []*frontier.Result) error {
 		links = b.uncachedLinks(results)
 	}
 	if b.items.stored > 0 {
-		items = itemIDs(results)
-	}
-	return errors.Join(b.pages.prefetch(links), b.items.prefetch(items))
-}
-
-func itemIDs(results []*frontier.Result) (ids []frontier.Key) {
-	for _, r := range results {
-		for i := range r.Items {
-			ids = append(ids, r.Items[i].ID)
+		for _, r := range results {
+			items = append(items, frontier.IDs(r.Items)...)
 		}
 	}
-	return ids
+	return errors.Join(b.pages.prefetch(links), b.items.prefetch(items))
 }
 
 func (b *batch) uncachedLinks(results []*frontier.Result) (keys []frontier.Key) {

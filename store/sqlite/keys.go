@@ -55,9 +55,7 @@ type keyedRow struct {
 	id  int64
 }
 
-func compareKeys(a, b frontier.Key) int { return bytes.Compare(a[:], b[:]) }
-
-func byKey(a, b keyedRow) int { return compareKeys(a.key, b.key) }
+func byKey(a, b keyedRow) int { return a.key.Compare(b.key) }
 
 // keySet finds a run's pages or items by key. Its methods need a transaction.
 type keySet struct {
@@ -137,7 +135,7 @@ func (s *keySet) prefetch(keys []frontier.Key) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	slices.SortFunc(keys, compareKeys) // neighbours share the upper pages of the table
+	slices.SortFunc(keys, frontier.Key.Compare) // neighbours share the upper pages of the table
 	for _, key := range keys {
 		s.prefetched[key] = 0
 	}

@@ -81,7 +81,7 @@ func (x *Index) candidates(r *record) []*record {
 		}
 	}
 	ids := slices.SortedFunc(maps.Keys(shared), func(a, b frontier.Key) int {
-		return cmp.Or(cmp.Compare(shared[b], shared[a]), bytes.Compare(a[:], b[:]))
+		return cmp.Or(cmp.Compare(shared[b], shared[a]), a.Compare(b))
 	})
 	records := loadRecords(x.tx, ids[:min(len(ids), maxCandidates)])
 	slices.SortFunc(records, compareRank)

@@ -73,7 +73,7 @@ func (q queue) drainShard(shard kv.List, prefetch func([]frontier.Key), visit fu
 	const batch = 100
 	last := q.state().Last
 	ids := slices.DeleteFunc(shard.All(), func(id frontier.Key) bool { return bytes.Compare(id[:], last) <= 0 })
-	slices.SortFunc(ids, func(a, b frontier.Key) int { return bytes.Compare(a[:], b[:]) })
+	slices.SortFunc(ids, frontier.Key.Compare)
 	for chunk := range slices.Chunk(slices.Compact(ids), batch) {
 		prefetch(chunk)
 		for _, id := range chunk {

@@ -1,7 +1,6 @@
 package dedupe
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -116,7 +115,7 @@ func compareRank(a, b *record) int {
 		}
 		return 1 // only the scheme differs
 	}
-	return cmp.Or(cmp.Compare(class(a), class(b)), cmp.Compare(len(a.URL), len(b.URL)), cmp.Compare(a.URL, b.URL), bytes.Compare(a.id[:], b.id[:]))
+	return cmp.Or(cmp.Compare(class(a), class(b)), cmp.Compare(len(a.URL), len(b.URL)), cmp.Compare(a.URL, b.URL), a.id.Compare(b.id))
 }
 
 // loadRecord returns nil for an item that is not in the index.
