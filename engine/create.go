@@ -62,16 +62,5 @@ func History(ctx context.Context, store *trawl.Store, job string) ([]Status, err
 	if err != nil {
 		return nil, err
 	}
-	all := make([]Status, 0, len(runs))
-	for i, run := range runs {
-		status, err := statusOf(ctx, run)
-		if i > 0 && errors.Is(err, frontier.ErrNoJob) {
-			continue // an old run was removed meanwhile
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, status)
-	}
-	return all, nil
+	return frontier.ReadRuns(ctx, runs, statusOf)
 }

@@ -33,23 +33,16 @@ func LastPublished(ctx context.Context, store Store, job string, before Run) (Ru
 	if errors.Is(err, ErrNoJob) {
 		return nil, nil
 	}
-	for _, run := range runs {
-		info, err := run.Info(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if info.Number >= limit {
-			continue
-		}
-		published, err := Published(ctx, run, info)
-		if err != nil {
-			return nil, err
-		}
-		if published {
-			return run, nil
-		}
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	return FindRun(runs, func(run Run) (bool, error) {
+		info, err := run.Info(ctx)
+		if err != nil || info.Number >= limit {
+			return false, err
+		}
+		return Published(ctx, run, info)
+	})
 }
 
 // Published reports whether a run is published, or was before it was reopened.

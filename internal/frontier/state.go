@@ -66,15 +66,6 @@ func SetState(ctx context.Context, run Run, to State) error {
 	return err
 }
 
-// Latest returns a job's latest run.
-func Latest(ctx context.Context, store Store, job string) (Run, error) {
-	runs, err := store.Runs(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	return runs[0], nil
-}
-
 var jobName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$`)
 
 // CheckName refuses a job name that a store, a path or a URL could misread.

@@ -53,24 +53,21 @@ func Read(ctx context.Context, store frontier.Store, job string) ([]Point, error
 	if err != nil {
 		return nil, err
 	}
-	byRun := map[int]Point{}
-	for _, run := range runs {
-		var kept []Point
-		if err := frontier.GetJSON(ctx, run, key, &kept); err != nil {
-			return nil, err
-		}
-		for _, point := range kept {
-			if _, newer := byRun[point.Run]; !newer {
-				byRun[point.Run] = point
-			}
-		}
+	current, err := frontier.ReadRuns(ctx, runs, pointOf)
+	if err != nil {
+		return nil, err
 	}
-	for _, run := range runs { // a retry may have changed one since its point was kept
-		point, err := pointOf(ctx, run)
-		if err != nil {
-			return nil, err
+	// These are read last, so they have the point of a run that was removed meanwhile.
+	kept, err := frontier.ReadRuns(ctx, runs, keptWith)
+	if err != nil {
+		return nil, err
+	}
+	byRun := map[int]Point{}
+	// A retry may have changed a run since its point was kept, so the newest point counts.
+	for _, point := range slices.Concat(current, slices.Concat(kept...)) {
+		if _, hasNewer := byRun[point.Run]; !hasNewer {
+			byRun[point.Run] = point
 		}
-		byRun[point.Run] = point
 	}
 	points := []Point{}
 	for _, number := range slices.Sorted(maps.Keys(byRun)) {
@@ -92,6 +89,11 @@ func Keep(ctx context.Context, store frontier.Store, job string) error {
 		return err
 	}
 	return frontier.PutJSON(ctx, latest, key, points)
+}
+
+func keptWith(ctx context.Context, run frontier.Run) (points []Point, err error) {
+	err = frontier.GetJSON(ctx, run, key, &points)
+	return points, err
 }
 
 func pointOf(ctx context.Context, run frontier.Run) (Point, error) {

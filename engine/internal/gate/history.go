@@ -75,11 +75,10 @@ func LoadAll(ctx context.Context, store frontier.Store, job string) ([]*Run, err
 	if errors.Is(err, frontier.ErrNoJob) {
 		return nil, nil
 	}
-	runs := make([]*Run, len(stored))
-	for i := 0; i < len(stored) && err == nil; i++ {
-		runs[i], err = Load(ctx, stored[i])
+	if err != nil {
+		return nil, err
 	}
-	return runs, err
+	return frontier.ReadRuns(ctx, stored, Load)
 }
 
 func (r *Run) endedBy(limit string) bool { return r.Reasons[frontier.PageSkipped][limit] > 0 }

@@ -59,24 +59,21 @@ func originalBase(ctx context.Context, store frontier.Store, job string, run fro
 		return nil, err
 	}
 	wanted := info.Number - 1
-	for _, earlier := range runs { // the latest first
-		info, err := earlier.Info(ctx)
-		if err != nil {
-			return nil, err
+	base, err := frontier.FindRun(runs, func(earlier frontier.Run) (published bool, err error) {
+		info, err = earlier.Info(ctx)
+		if err != nil || info.Number != wanted {
+			return false, err
 		}
-		if info.Number != wanted {
-			continue
+		published, err = frontier.Published(ctx, earlier, info)
+		if err == nil {
+			wanted--
 		}
-		published, err := frontier.Published(ctx, earlier, info)
-		if err != nil || published && info.Trimmed > 0 {
-			return nil, err
-		}
-		if published {
-			return earlier, nil
-		}
-		wanted--
+		return published, err
+	})
+	if base == nil || info.Trimmed > 0 {
+		return nil, err
 	}
-	return nil, nil
+	return base, nil
 }
 
 // recoveredRun keeps in memory what Settle would store with a run. Of the carried items

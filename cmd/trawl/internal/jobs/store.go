@@ -178,13 +178,15 @@ func (s *Store) Run(ctx context.Context, job string, number int) (frontier.Run, 
 	if err != nil {
 		return nil, frontier.Info{}, err
 	}
-	for _, run := range runs {
-		info, err := run.Info(ctx)
-		if err != nil || number == 0 || info.Number == number {
-			return run, info, err
-		}
+	var info frontier.Info
+	run, err := frontier.FindRun(runs, func(run frontier.Run) (found bool, err error) {
+		info, err = run.Info(ctx)
+		return number == 0 || info.Number == number, err
+	})
+	if err == nil && run == nil {
+		return nil, frontier.Info{}, notFound{fmt.Errorf("run %d of %s is not in the store", number, job)}
 	}
-	return nil, frontier.Info{}, notFound{fmt.Errorf("run %d of %s is not in the store", number, job)}
+	return run, info, err
 }
 
 // Snapshot reads a job's latest run.

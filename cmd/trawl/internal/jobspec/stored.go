@@ -145,16 +145,27 @@ func Latest(ctx context.Context, store frontier.Store, job string) (*Spec, error
 	if errors.Is(err, frontier.ErrNoJob) {
 		return nil, nil
 	}
-	for _, run := range runs {
-		for _, key := range []string{invocationKey, servedKey} {
-			var stored struct {
-				Spec *Spec `json:"recipe"`
-			}
-			err := frontier.GetJSON(ctx, run, key, &stored)
-			if err != nil || stored.Spec != nil {
-				return stored.Spec, err
-			}
+	if err != nil {
+		return nil, err
+	}
+	var spec *Spec
+	_, err = frontier.FindRun(runs, func(run frontier.Run) (found bool, err error) {
+		spec, err = specOf(ctx, run)
+		return spec != nil, err
+	})
+	return spec, err
+}
+
+// specOf returns the spec that is stored with a run, or nil.
+func specOf(ctx context.Context, run frontier.Run) (*Spec, error) {
+	for _, key := range []string{invocationKey, servedKey} {
+		var stored struct {
+			Spec *Spec `json:"recipe"`
+		}
+		err := frontier.GetJSON(ctx, run, key, &stored)
+		if err != nil || stored.Spec != nil {
+			return stored.Spec, err
 		}
 	}
-	return nil, err
+	return nil, nil
 }
