@@ -124,8 +124,18 @@ func (m *matcher) isAlike(a, b *html.Node) bool {
 		return m.similarity(a, b) >= 0.5
 	case len(x) == 0 || len(y) == 0:
 		return m.similarity(a, b) >= 0.75 && (len(m.outlines[a]) > 0 || a.Parent == b.Parent && a.DataAtom == atom.Li)
+	case isID(x[0]) && isID(y[0]) && (a.Parent != b.Parent || isEntry(a)):
+		// No id may repeat, so each row has its own, such as a heading's anchor.
+		return m.similarity(a, b) >= 0.75
 	}
 	return m.similarity(a, b) >= 0.75 && len(m.outlines[a]) > 2
+}
+
+func isID(name string) bool { return name[0] == '#' }
+
+// isEntry reports whether an element is of a kind that repeats among its siblings.
+func isEntry(n *html.Node) bool {
+	return selector.IsHeading(n) || slices.Contains([]atom.Atom{atom.Li, atom.Tr, atom.Dt, atom.Article}, n.DataAtom)
 }
 
 func (m *matcher) shareName(a, b *html.Node) bool {

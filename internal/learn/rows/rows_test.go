@@ -77,6 +77,23 @@ func TestTheHeaviestGroupIsTheList(t *testing.T) {
 	}
 }
 
+func TestLinksWithIDsOfTheirOwnAreOneGroup(t *testing.T) {
+	for _, row := range []string{
+		`<article><h2 id="%[1]s"><a href="/%[1]s/">On %[1]s</a></h2><p>Text</p></article>`,
+		`<div class="post"><a id="%[1]s" href="/%[1]s/">On %[1]s</a></div>`,
+		`<h2 id="%[1]s"><a href="/%[1]s/">On %[1]s</a></h2><p>Text</p>`,
+		`<li id="%[1]s"><a href="/%[1]s/">On %[1]s</a></li>`,
+	} {
+		var list string
+		for _, name := range []string{"tea", "rice", "salt", "soy"} {
+			list += fmt.Sprintf(row, name)
+		}
+		if got := rows.Groups(learntest.Page(t, "https://blog.example/", "<main>"+list+"</main>"))[0].URLs; len(got) != 4 {
+			t.Errorf("%s: the group has %v", row, got)
+		}
+	}
+}
+
 func TestALeadArticleBelongsToItsList(t *testing.T) {
 	const post = `<article><h2><a href="/post/#"%s>A long title #</a></h2><footer><i>May #</i></footer></article>`
 	body := `<h2><a href="/">Notes</a></h2><aside>` + strings.ReplaceAll(fmt.Sprintf(post, ""), "#", "9") + `</aside><ol id="posts">` + repeat(5, "<li>"+fmt.Sprintf(post, " rel=bookmark")) + `</ol>`
