@@ -30,8 +30,11 @@ func (f itemFinder) isDateBehind(ctx context.Context, list rows.List, row page.S
 		return false, err
 	}
 	onPage, err := dateFitOn(ctx, behind.Whole(), v)
-	if err != nil || onPage != field.WantedDate {
+	if err != nil {
 		return false, err
+	}
+	if onPage != field.WantedDate {
+		return f.isUpdateBehind(ctx, list, row, behind, v)
 	}
 	if inRow == field.OtherDate || field.IsForUpdate(v.Field) {
 		return true, nil
@@ -43,10 +46,47 @@ func (f itemFinder) isDateBehind(ctx context.Context, list rows.List, row page.S
 	return f.listsOtherDate(ctx, list, row, v)
 }
 
+// isUpdateBehind reports whether a field is for a date of update that only the pages of edited posts show.
+// own is the page of the example's row.
+func (f itemFinder) isUpdateBehind(ctx context.Context, list rows.List, row page.Scope, own *page.Page, v Value) (bool, error) {
+	if !field.IsForUpdate(v.Field) {
+		return false, nil
+	}
+	others := otherLinkedRows(list, row)
+	inRows, err := showsUpdate(ctx, row, spread(others, maxRows), v)
+	if err != nil || inRows {
+		return false, err
+	}
+	var urls []string
+	for _, other := range spread(others, sampledDetails) {
+		urls = append(urls, linksIn(other)[0])
+	}
+	pages, err := f.sample.get(ctx, row.Page, urls...)
+	if err != nil {
+		return false, err
+	}
+	posts := level{pages: pages}
+	return showsUpdate(ctx, own.Whole(), posts.scopes(), v)
+}
+
+// showsUpdate reports whether one of the other scopes has a date of update, which the example's lacks.
+func showsUpdate(ctx context.Context, example page.Scope, others []page.Scope, v Value) (bool, error) {
+	task := field.Task{Name: v.Field, Examples: []field.Example{{Scope: example, Value: v.Value}}, Others: others}
+	candidates, err := field.Learn(ctx, task)
+	if len(candidates) == 0 {
+		return false, err
+	}
+	_, found, err := field.WithUpdate(ctx, task, candidates[0])
+	return found, err
+}
+
+func otherLinkedRows(list rows.List, row page.Scope) []page.Scope {
+	return slices.DeleteFunc(slices.Clone(list.Rows), func(s page.Scope) bool { return s.Index == row.Index || len(linksIn(s)) == 0 })
+}
+
 // listsOtherDate reports whether the page of some other row marks that row's date as the wrong kind.
 func (f itemFinder) listsOtherDate(ctx context.Context, list rows.List, row page.Scope, v Value) (bool, error) {
-	others := slices.DeleteFunc(slices.Clone(list.Rows), func(s page.Scope) bool { return s.Index == row.Index || len(linksIn(s)) == 0 })
-	others = spread(others, comparedPosts)
+	others := spread(otherLinkedRows(list, row), comparedPosts)
 	found, err := field.Learn(ctx, field.Task{Name: v.Field, Examples: []field.Example{{Scope: row, Value: v.Value}}, Others: others})
 	if len(found) == 0 {
 		return false, err

@@ -70,6 +70,49 @@ func TestADateIsReadOnTheItemsPageIfTheListHasOnlyTheOtherKind(t *testing.T) {
 	}
 }
 
+func TestAnUpdateThatOnlyEditedPostsShowIsLearnedFromThem(t *testing.T) {
+	const plain = `<time>%[1]s</time>`
+	const labelled = `<time>%[1]s</time> <small>Updated: <b>%[2]s</b></small>`
+	for name, c := range map[string]struct {
+		row, own     string // of an edited post
+		want         func(int) string
+		fetchesPosts bool
+		doubt        string
+	}{
+		"in the rows":               {labelled, labelled, updated, false, ""},
+		"on the posts' pages":       {plain, labelled, updated, true, ""},
+		"in place of the other":     {`<span class=modified>%[2]s</span>`, plain, updated, false, ""},
+		"in the metadata":           {plain, plain + `<meta property="article:modified_time" content="%[2]sT10:00:00Z">`, updated, true, ""},
+		"in another form":           {plain, plain + `<p>最后更新：2026年4月%[3]d日</p>`, updated, true, ""},
+		"without a mark":            {plain, `<ul><li>` + plain + `<li><i class=icon></i><em>%[2]s</em></ul>`, updated, true, "does not mark"},
+		"not that of a comment":     {plain, plain + `<div id=comments><p>Good! <i>Edited: %[2]s</i></p></div>`, published, false, "does not mark"},
+		"not that of the site":      {plain, plain + `<div class=sidebar>Updated: <i>%[2]s</i></div>`, published, false, "does not mark"},
+		"not a date in the content": {plain, plain + `<p>We will all meet again in the garden on %[2]s, at noon.</p>`, published, false, "does not mark"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dates := func(n int, edited string) string {
+				return onEvery3rd(n, fmt.Sprintf(plain, published(n)), fmt.Sprintf(edited, published(n), updated(n), n))
+			}
+			s := &site{T: t, pages: map[string]string{}}
+			s.pages["/"] = layout("Welcome", "<div>"+repeat(func(n int) string {
+				title, path := fmt.Sprint("A long story, part ", n), fmt.Sprint("/posts/", n)
+				s.pages[path] = layout(title, "<article><h1>"+title+"</h1>"+dates(n, c.own)+"</article>")
+				return fmt.Sprintf(`<div class=post><h2><a href="%s">%s</a></h2>%s</div>`, path, title, dates(n, c.row))
+			})+"</div>")
+			result := s.learn(learn.Request{Start: origin + "/", Examples: example("", "title", "A long story, part 4", "updated", published(4))})
+			s.hasItems(result.Spider, func(n int) string {
+				return fmt.Sprintf(`{"title":"A long story, part %d","updated":"%s"}`, n, c.want(n))
+			})
+			if fetches := strings.Contains(result.Spider, "detail:"); fetches != c.fetchesPosts {
+				t.Errorf("the spider fetches the posts: %v", fetches)
+			}
+			if got := result.Fields[1].Doubt; (got == nil) != (c.doubt == "") || got != nil && !strings.Contains(got.Reason, c.doubt) {
+				t.Errorf("the doubt is %+v", got)
+			}
+		})
+	}
+}
+
 func TestAnUpdateThatNoPageMarksIsInDoubt(t *testing.T) {
 	for date, doubt := range map[string]string{
 		`<time class=published>%s</time>`: "another kind of date",

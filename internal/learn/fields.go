@@ -63,6 +63,10 @@ func (l *fieldLearner) learnFields(ctx context.Context) error {
 		if l.proposed && (isRare(found[0]) || isFixedText(task, found[0])) {
 			continue
 		}
+		found[0], _, err = field.WithUpdate(ctx, task, found[0])
+		if err != nil {
+			return fmt.Errorf("the field %s: %w", name, err)
+		}
 		if isShared {
 			found[0].Field = inPage(found[0].Field)
 		}

@@ -101,12 +101,15 @@ func (l linker) sampleBelow(ctx context.Context, lv, below *level) error {
 	}
 	parents := spread(lv.pages, 2)
 	for _, p := range parents {
-		urls := spread(lv.urlsFrom(p), (wanted+len(parents)-1)/len(parents))
-		pages, err := l.sample.getItems(ctx, p, urls...)
+		urls := lv.urlsFrom(p)
+		pages, err := l.sample.getItems(ctx, p, spread(urls, (wanted+len(parents)-1)/len(parents))...)
 		if err != nil {
 			return err
 		}
 		below.add(pages...)
+		if below == l.detail {
+			below.add(l.sample.fetchedOf(urls)...) // one may be the only edited post
+		}
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ func (s *sample) require(ctx context.Context, urls []string) error {
 
 // get returns those of the pages that can be fetched within the limit. from links to them,
 // or is nil if the user named them.
-func (s *sample) get(ctx context.Context, from *page.Page, urls ...string) (found []*page.Page, err error) {
+func (s *sample) get(ctx context.Context, from *page.Page, urls ...string) ([]*page.Page, error) {
 	var links []Link
 	for _, url := range urls {
 		links = append(links, Link{URL: url, From: s.asked[from]})
@@ -61,12 +61,17 @@ func (s *sample) get(ctx context.Context, from *page.Page, urls ...string) (foun
 	if err := s.fetch(ctx, links, s.left()); err != nil {
 		return nil, err
 	}
+	return s.fetchedOf(urls), nil
+}
+
+// fetchedOf returns those of the pages that the sample has.
+func (s *sample) fetchedOf(urls []string) (found []*page.Page) {
 	for _, url := range urls {
 		if p := s.pages[url]; p != nil && !slices.Contains(found, p) {
 			found = append(found, p)
 		}
 	}
-	return found, nil
+	return found
 }
 
 // getItems is get for pages that the spider will need, so that a failure is reported.
