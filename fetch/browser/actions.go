@@ -17,8 +17,9 @@ const maxScreens = 20
 
 // A performer does a visit's actions.
 type performer struct {
-	visit *visit
-	page  *frame
+	visit    *visit
+	requests *interceptor
+	page     *frame
 
 	current  trawl.Action
 	scroller *string // the selector of the last scroll, if there has been one
@@ -70,7 +71,7 @@ func (p *performer) doEach(from, to int) error {
 		if err := p.do(p.current); err != nil {
 			return err
 		}
-		p.visit.setProgress(i+1, nil)
+		p.requests.setProgress(i+1, nil)
 	}
 	return nil
 }
@@ -85,9 +86,9 @@ func (p *performer) do(a trawl.Action) error {
 		return err
 	}
 	if action.Repeats(a) {
-		p.visit.setProgress(p.visit.actionsDone(), &a)
+		p.requests.setProgress(p.requests.actionsDone(), &a)
 	} else if a.Wait == "" { // the page may leave as soon as it is done
-		p.visit.setProgress(p.visit.actionsDone()+1, nil)
+		p.requests.setProgress(p.requests.actionsDone()+1, nil)
 	}
 	if err := p.beginStep(); err != nil {
 		return err
@@ -122,7 +123,7 @@ func (p *performer) allowStep() {
 // beginStep renews the page's time and its allowance of requests, and watches its timers.
 func (p *performer) beginStep() error {
 	p.allowStep()
-	p.visit.beginStep()
+	p.requests.beginStep()
 	_, err := p.timers(timerQuery{Watch: true})
 	return err
 }
@@ -167,7 +168,7 @@ func (p *performer) repeat(once func() (more bool, err error)) error {
 	limit := action.Limit(p.current)
 	for done := 1; ; done++ {
 		more, err := once()
-		if err = cmp.Or(err, p.visit.missingData()); err != nil || !more {
+		if err = cmp.Or(err, p.requests.missingData()); err != nil || !more {
 			return err
 		}
 		if done == p.current.Times {
@@ -297,7 +298,7 @@ func (p *performer) finish() error {
 	mayFollow := req.WaitFor == "" && p.current.Wait == "" && !action.Repeats(p.current)
 	_, err := p.poll(endTime, func() (bool, error) {
 		running, err := p.timers(timerQuery{})
-		return (running == 0 || !mayFollow) && (req.Capture == "" || p.visit.hasCaptured()), err
+		return (running == 0 || !mayFollow) && (req.Capture == "" || p.requests.hasCaptured()), err
 	})
 	if err != nil {
 		return err

@@ -118,15 +118,16 @@ func (f *Fetcher) Fetch(ctx context.Context, req *trawl.Request) (*trawl.Respons
 }
 
 func (f *Fetcher) render(ctx context.Context, req *trawl.Request, document *trawl.Response, allowed time.Duration, alone bool) (*trawl.Response, error) {
-	v, err := newVisit(f.subresourceFetcher(req, document), req, document)
+	page, err := newSource(req, document)
 	if err != nil {
 		return nil, err
 	}
-	t, release, err := f.pool.acquire(ctx, v.url.Origin(), alone)
+	t, release, err := f.pool.acquire(ctx, page.url.Origin(), alone)
 	if err != nil {
 		return nil, err
 	}
-	rendered, err := v.run(ctx, t, allowed)
+	v := &visit{source: page, tab: t}
+	rendered, err := v.run(ctx, f.subresourceFetcher(req, document), allowed)
 	release(err == nil)
 	return rendered, err
 }

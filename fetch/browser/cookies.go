@@ -20,27 +20,28 @@ type cookies map[cookieKey]*network.Cookie
 
 // giveCookies puts the request's cookies in the tab, but for those that the
 // document replaces. A Cookie header has no attributes, so each is for the whole host.
-func (v *visit) giveCookies() (cookies, error) {
+func (d *siteData) giveCookies(ctx context.Context) (err error) {
 	replaced := map[string]bool{}
-	for _, line := range v.document.Header.Values("Set-Cookie") {
+	for _, line := range d.document.Header.Values("Set-Cookie") {
 		name, _, _ := strings.Cut(line, "=")
 		replaced[strings.TrimSpace(name)] = true
 	}
-	for pair := range strings.SplitSeq(strings.Join(v.req.Header.Values("Cookie"), ";"), ";") {
+	for pair := range strings.SplitSeq(strings.Join(d.req.Header.Values("Cookie"), ";"), ";") {
 		if name, value, ok := strings.Cut(strings.TrimSpace(pair), "="); ok && !replaced[name] {
 			replaced[name] = true // of two with one name, the first is the more specific
 			// One by one, so that a cookie that the browser refuses costs no other.
-			tell(v.ctx, v.tab, network.SetCookies, network.SetCookiesParams{Cookies: []*network.CookieParam{
-				{Name: name, Value: value, URL: v.url.Origin(), Path: "/", Secure: v.url.Scheme() == "https"},
+			tell(ctx, d.tab, network.SetCookies, network.SetCookiesParams{Cookies: []*network.CookieParam{
+				{Name: name, Value: value, URL: d.url.Origin(), Path: "/", Secure: d.url.Scheme() == "https"},
 			}})
 		}
 	}
-	return v.readCookies(v.ctx)
+	d.given, err = d.readCookies(ctx)
+	return err
 }
 
-func (v *visit) readCookies(ctx context.Context) (cookies, error) {
-	all, err := cdp.Call(ctx, chromedp.FromContext(v.tab.ctx).Browser, storage.GetCookies, storage.GetCookiesParams{BrowserContextID: v.tab.profile})
-	found, host := cookies{}, v.url.Hostname()
+func (d *siteData) readCookies(ctx context.Context) (cookies, error) {
+	all, err := cdp.Call(ctx, chromedp.FromContext(d.tab.ctx).Browser, storage.GetCookies, storage.GetCookiesParams{BrowserContextID: d.tab.profile})
+	found, host := cookies{}, d.url.Hostname()
 	for _, c := range all.Cookies {
 		if c.Domain == host || strings.HasPrefix(c.Domain, ".") && strings.HasSuffix("."+host, c.Domain) {
 			found[cookieKey{c.Name, c.Domain, c.Path}] = c

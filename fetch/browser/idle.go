@@ -42,7 +42,7 @@ func (p *performer) poll(patience time.Duration, done func() (bool, error)) (boo
 	var idle, forOthers, forTimers time.Duration
 	var reactions int
 	for loading := false; ; {
-		needed, all := p.visit.pendingRequests()
+		needed, all := p.requests.pendingRequests()
 		if needed == 0 {
 			if ok, err := done(); ok || err != nil {
 				return ok, err
@@ -86,7 +86,7 @@ func (p *performer) settle(quiet time.Duration) error {
 		}
 		running, err := p.timers(timerQuery{Short: true})
 		unchanged += pollInterval
-		if activity := state.Changes + p.visit.requestCount(); activity != last || running > 0 || !state.Parsed {
+		if activity := state.Changes + p.requests.requestCount(); activity != last || running > 0 || !state.Parsed {
 			unchanged, last = 0, activity
 		}
 		return unchanged >= quiet, err

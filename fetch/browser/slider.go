@@ -38,8 +38,8 @@ func (p *performer) advanceSlidersOf(scroll trawl.Action) (grown bool, err error
 	if err := p.page.do(&found, "findSliders", action.Selector(scroll)); err != nil || !found {
 		return false, err
 	}
-	p.visit.setProgress(p.visit.actionsDone(), &scroll)
-	requests := p.visit.requestCount()
+	p.requests.setProgress(p.requests.actionsDone(), &scroll)
+	requests := p.requests.requestCount()
 	if err := p.repeat(func() (bool, error) { return p.slideForMore(requests) }); err != nil {
 		return false, err
 	}
@@ -99,7 +99,7 @@ func (p *performer) slideOnce() (sent bool, err error) {
 // request and no timer have nothing to load.
 func (p *performer) sliderPatience(requests int) (time.Duration, error) {
 	running, err := p.timers(timerQuery{})
-	if running == 0 && p.visit.requestCount() == requests {
+	if running == 0 && p.requests.requestCount() == requests {
 		return 0, err
 	}
 	return endTime, err

@@ -17,32 +17,32 @@ var storageFunctions string
 
 // giveStorage has the next document begin with the request's storage. undo must be called
 // once that document is there, or a later one would lose its changes.
-func (v *visit) giveStorage() (undo func(), err error) {
-	if v.req.Storage == nil {
+func (d *siteData) giveStorage(ctx context.Context) (undo func(), err error) {
+	if d.req.Storage == nil {
 		return func() {}, nil
 	}
-	literal, _ := json.Marshal(v.req.Storage) // strings always encode
+	literal, _ := json.Marshal(d.req.Storage) // strings always encode
 	source := "(() => {" + storageFunctions + "giveStorage(" + string(literal) + ")})()"
-	added, err := cdp.Call(v.ctx, v.tab.session, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: source})
-	return func() { v.tab.removeScript(added.Identifier) }, err
+	added, err := cdp.Call(ctx, d.tab.session, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: source})
+	return func() { d.tab.removeScript(added.Identifier) }, err
 }
 
 // readStorage returns what the next page may need, or nil.
-func (v *visit) readStorage(ctx context.Context) (*trawl.Storage, error) {
-	given := v.req.Storage != nil
-	if !given && v.navigation == nil && len(v.req.Actions) == 0 {
+func (d *siteData) readStorage(ctx context.Context, from *frame, hasLeft bool) (*trawl.Storage, error) {
+	given := d.req.Storage != nil
+	if !given && !hasLeft && len(d.req.Actions) == 0 {
 		return nil, nil
 	}
 	var read trawl.Storage
 	script := "room => {" + storageFunctions + "return readStorage(room)}"
-	if err := evaluate(ctx, v.tab.session, v.page.world, &read, script, v.maxBody); err != nil {
+	if err := evaluate(ctx, d.tab.session, from.world, &read, script, d.maxBody); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(v.req.Actions, func(a trawl.Action) bool { return a.Fill != "" }) {
+	if !slices.ContainsFunc(d.req.Actions, func(a trawl.Action) bool { return a.Fill != "" }) {
 		read.Omitted = "" // it cannot be a login
 	}
 	if given && read.Omitted == "" {
-		read.Omitted = v.req.Storage.Omitted
+		read.Omitted = d.req.Storage.Omitted
 	}
 	if !given && read.Omitted == "" && len(read.Local)+len(read.Session)+len(read.Databases) == 0 {
 		return nil, nil
@@ -51,8 +51,8 @@ func (v *visit) readStorage(ctx context.Context) (*trawl.Storage, error) {
 }
 
 // lackedStorage says what the page may have needed and has not got, unless a selector decides that.
-func (v *visit) lackedStorage() string {
-	if s := v.req.Storage; s != nil && s.Omitted != "" && v.req.WaitFor == "" {
+func (d *siteData) lackedStorage() string {
+	if s := d.req.Storage; s != nil && s.Omitted != "" && d.req.WaitFor == "" {
 		return "it did not get " + s.Omitted + "; if the page can do without it, give a selector to wait for"
 	}
 	return ""

@@ -33,7 +33,7 @@ type tab struct {
 	uses     int
 	cache    cache
 
-	visit atomic.Pointer[visit] // nil between pages
+	interceptor atomic.Pointer[interceptor] // nil between pages
 }
 
 func openTab(ctx context.Context, c *chromium, origin string) (*tab, error) {
@@ -67,7 +67,7 @@ func openTab(ctx context.Context, c *chromium, origin string) (*tab, error) {
 func (t *tab) hear(event any) {
 	switch event := event.(type) {
 	case *fetch.EventRequestPaused:
-		if v := t.visit.Load(); v == nil || !v.intercept(event) {
+		if in := t.interceptor.Load(); in == nil || !in.intercept(event) {
 			go t.refuse(event.RequestID, network.ErrorReasonAborted)
 		}
 	case *page.EventJavascriptDialogOpening:

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/web/failure"
-	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // A page is ready once it has loaded and been quiet, with no request and no
@@ -36,83 +34,52 @@ var (
 
 // A visit is one try at rendering a page.
 type visit struct {
-	next     trawl.Fetcher
-	pacer    *pacer
-	req      *trawl.Request
-	document *trawl.Response
-	url      weburl.URL
-	maxBody  int64
-
+	*source
 	tab       *tab
 	ctx       context.Context
 	end       context.CancelCauseFunc
 	page      *frame
+	requests  *interceptor
+	data      *siteData
 	clock     *clock // ends ctx
 	timeUp    error  // if set, why the page fails when it does
 	unmatched bool   // the document is there, and what is waited for is not
-
-	answering sync.WaitGroup
-	turns     chan struct{} // bounds the subresources being fetched
-
-	mu         sync.Mutex
-	served     bool // the tab has been given the document
-	navigation *navigation
-	traffic    traffic
-	progress   progress
 }
 
-// navigation is where a page tried to go.
-type navigation struct {
-	method, url string
-	actionsDone int
-}
-
-func newVisit(next trawl.Fetcher, req *trawl.Request, document *trawl.Response) (*visit, error) {
-	u, err := weburl.Parse(req.URL)
-	if err != nil {
-		return nil, &trawl.Error{Reason: "bad request", Err: err}
-	}
-	return &visit{
-		next: next, pacer: newPacer(req.Delay), req: req, document: document, url: u.WithRoute(req.URL), maxBody: cmp.Or(req.MaxBody, defaultMaxBody),
-		turns: make(chan struct{}, maxParallel), traffic: traffic{parts: newParts(u), data: newDataLog(req)},
-	}, nil
-}
-
-func (v *visit) run(ctx context.Context, t *tab, allowed time.Duration) (*trawl.Response, error) {
-	v.tab = t
+// run renders the page. It gets what the page asks for from next.
+func (v *visit) run(ctx context.Context, next trawl.Fetcher, allowed time.Duration) (*trawl.Response, error) {
 	v.ctx, v.end = context.WithCancelCause(ctx)
-	defer context.AfterFunc(t.ctx, func() { v.end(errCrashed) })()
+	defer context.AfterFunc(v.tab.ctx, func() { v.end(errCrashed) })()
 	v.clock = newClock(allowed, func() { v.end(errTimeUp) })
 	defer v.clock.stop()
-	v.page = &frame{ctx: v.ctx, tab: t, replaced: v.hasPosted}
+	v.requests = newInterceptor(v, next)
+	v.data = &siteData{source: v.source, tab: v.tab}
+	v.page = &frame{ctx: v.ctx, tab: v.tab, replaced: v.requests.hasPosted}
 
 	var read content
-	given, err := v.giveCookies()
+	err := v.data.giveCookies(v.ctx)
 	if err == nil {
-		t.visit.Store(v)
+		v.tab.interceptor.Store(v.requests)
 		read, err = v.load(time.Now().Add(allowed))
 	}
-	t.visit.Store(nil)
-	v.mu.Lock() // no request is taken on after this
-	v.end(err)
-	v.mu.Unlock()
-	v.answering.Wait()
-	if err == nil || v.navigation != nil { // otherwise the tab is closed
+	v.tab.interceptor.Store(nil)
+	left := v.requests.stop(err)
+	if err == nil || left != nil { // otherwise the tab is closed
 		v.page.close()
 	}
 
 	switch cause := context.Cause(v.ctx); {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case v.navigation != nil:
-		return v.redirect(ctx, given)
+	case left != nil:
+		return v.redirect(ctx, left)
 	case err == nil:
 		header := withoutCoding(v.document.Header)
 		header.Set("Content-Type", read.mediaType+"; charset=utf-8")
 		// They vouch for the document as it was sent, not for what scripts made of it.
 		header.Del("Etag")
 		header.Del("Last-Modified")
-		return v.respond(ctx, &trawl.Response{Status: v.document.Status, Header: header, Body: read.body, Partial: read.partial}, given)
+		return v.respond(ctx, &trawl.Response{Status: v.document.Status, Header: header, Body: read.body, Partial: read.partial}, nil)
 	case errors.Is(cause, errTimeUp) && v.timeUp != nil:
 		return nil, v.timeUp
 	case errors.Is(cause, errTimeUp) && v.unmatched:
@@ -154,32 +121,25 @@ func (v *visit) blame(err error) error {
 	return &trawl.Error{Reason: "not rendered", Err: err, Retry: true}
 }
 
-func (v *visit) redirect(ctx context.Context, given cookies) (*trawl.Response, error) {
-	if to := v.navigation; to.method != http.MethodGet {
+func (v *visit) redirect(ctx context.Context, to *navigation) (*trawl.Response, error) {
+	if to.method != http.MethodGet {
 		return nil, &trawl.Error{Reason: "bad redirect", Err: fmt.Errorf("a script sends a %s to %s; make that request in a spider", to.method, to.url)}
 	}
-	location := v.navigation.url
+	location := to.url
 	if v.url.Route() != "" && !strings.Contains(location, "#") {
 		location += "#" // or the route would be passed on, as by a server's redirect
 	}
 	header := http.Header{"Location": {location}, "Set-Cookie": v.document.Header.Values("Set-Cookie")}
-	return v.respond(ctx, &trawl.Response{Status: http.StatusSeeOther, Header: header.Clone(), ActionsDone: v.navigation.actionsDone}, given)
+	return v.respond(ctx, &trawl.Response{Status: http.StatusSeeOther, Header: header.Clone(), ActionsDone: to.actionsDone}, to)
 }
 
-// respond completes a response that has its status, header and body.
-func (v *visit) respond(ctx context.Context, resp *trawl.Response, given cookies) (*trawl.Response, error) {
+// respond completes a response that has its status, header and body. left is where the page went, or nil.
+func (v *visit) respond(ctx context.Context, resp *trawl.Response, left *navigation) (*trawl.Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	defer context.AfterFunc(v.tab.ctx, cancel)()
-	now, err := v.readCookies(ctx)
-	if err != nil {
+	if err := v.data.addTo(ctx, resp, v.page, left != nil); err != nil {
 		return nil, v.blame(err)
-	}
-	if resp.Storage, err = v.readStorage(ctx); err != nil {
-		return nil, v.blame(err)
-	}
-	for _, line := range now.changesFrom(given) {
-		resp.Header.Add("Set-Cookie", line)
 	}
 	resp.Request, resp.URL = v.req, v.req.URL
 	resp.Charset = "utf-8" // or a spider's charset, which is that of the source, would apply
@@ -199,11 +159,11 @@ func (v *visit) load(deadline time.Time) (read content, err error) {
 	if err := v.open(); err != nil {
 		return read, err
 	}
-	actions := performer{visit: v, page: v.page}
+	actions := performer{visit: v, requests: v.requests, page: v.page}
 	if err := actions.run(deadline); err != nil {
 		return read, err
 	}
-	if err := v.missingData(); err != nil {
+	if err := v.requests.missingData(); err != nil {
 		return read, err
 	}
 	if v.req.Capture == "" {
@@ -213,7 +173,7 @@ func (v *visit) load(deadline time.Time) (read content, err error) {
 		read.mediaType = "application/json"
 		read.body, err = v.captureWithSlides(&actions)
 	}
-	read.partial = cmp.Or(actions.partial, v.lackedStorage())
+	read.partial = cmp.Or(actions.partial, v.data.lackedStorage())
 	return read, err
 }
 
@@ -234,9 +194,7 @@ func (v *visit) captureWithSlides(actions *performer) ([]byte, error) {
 	if _, err := actions.advanceSliders(); err != nil {
 		return nil, err
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.traffic.data.body(v.maxBody)
+	return v.requests.captured()
 }
 
 func (v *visit) open() error {
@@ -249,7 +207,7 @@ func (v *visit) open() error {
 			return err
 		}
 	}
-	undo, err := v.giveStorage()
+	undo, err := v.data.giveStorage(v.ctx)
 	defer undo()
 	if err != nil {
 		return err
@@ -266,7 +224,7 @@ func (v *visit) open() error {
 
 // checkLoaded returns an error if the page lacks a part, and no selector decides that.
 func (v *visit) checkLoaded() error {
-	if err := v.missingPart(); err != nil && v.req.WaitFor == "" {
+	if err := v.requests.missingPart(); err != nil && v.req.WaitFor == "" {
 		return &trawl.Error{Reason: "incomplete page", Err: fmt.Errorf("%w; if the page can do without it, give a selector to wait for", err), Retry: !isRefusal(err)}
 	}
 	return nil
@@ -274,7 +232,7 @@ func (v *visit) checkLoaded() error {
 
 func (v *visit) readDocument() ([]byte, error) {
 	var taken snapshot
-	switch err := v.page.call(&taken, snapshotScript, snapshotOptions{Limit: v.maxBody, Moved: v.hasPosted()}); {
+	switch err := v.page.call(&taken, snapshotScript, snapshotOptions{Limit: v.maxBody, Moved: v.requests.hasPosted()}); {
 	case err != nil:
 		return nil, err
 	case taken.TooLarge || int64(len(taken.HTML)) > v.maxBody:
@@ -283,10 +241,6 @@ func (v *visit) readDocument() ([]byte, error) {
 		return nil, &trawl.Error{Reason: "bad redirect", Err: fmt.Errorf("a script goes to a URL that starts with %q", taken.Protocol)}
 	}
 	return []byte(taken.HTML), nil
-}
-
-func (v *visit) userAgent() string {
-	return cmp.Or(v.req.Header.Get("User-Agent"), "trawl/"+trawl.Version)
 }
 
 // await returns once the page is ready, and waitFor matches if it is not empty.
@@ -306,9 +260,7 @@ func (v *visit) await(waitFor string, deadline time.Time) error {
 			return err
 		}
 		v.unmatched = !state.Matched
-		v.mu.Lock()
-		seen := v.traffic
-		v.mu.Unlock()
+		seen := v.requests.seen()
 		if activity := state.Changes + seen.requests; activity != last || seen.pending > 0 || !state.Loaded {
 			quietPolls, last = 0, activity
 		}
