@@ -14,7 +14,7 @@ import (
 
 // ambiguity is the cost of a selector that matches many elements, of which the field takes
 // the first. On a page with one more element before it, the field would get a wrong value.
-func (t *target) ambiguity(all ways) (cost float64) {
+func (s searcher) ambiguity(all ways) (cost float64) {
 	const compared, maxCost = 4, 4
 	for _, w := range all {
 		css, err := dom.CSS(w.Get("css").Text())
@@ -22,7 +22,7 @@ func (t *target) ambiguity(all ways) (cost float64) {
 			continue
 		}
 		most := 1
-		for _, row := range spread(t.rows, compared) {
+		for _, row := range spread(s.rows, compared) {
 			if row.Node != nil {
 				most = max(most, len(row.Page.Select(css, row.Node)))
 			}
@@ -34,8 +34,8 @@ func (t *target) ambiguity(all ways) (cost float64) {
 
 // readsOtherItems reports whether most of a rule's new values are only in a list of links
 // to other pages. If a page loses its price, the first match is that of a related product.
-func (t *target) readsOtherItems(c *comparison) bool {
-	if t.record.each != nil {
+func (j judge) readsOtherItems(c *comparison) bool {
+	if j.record.each != nil {
 		return false
 	}
 	var differing, listed int
@@ -44,7 +44,7 @@ func (t *target) readsOtherItems(c *comparison) bool {
 			continue
 		}
 		differing++
-		if isOnlyInLinkedRows(t.rows[i].Page, c.values[i]) {
+		if isOnlyInLinkedRows(j.rows[i].Page, c.values[i]) {
 			listed++
 		}
 	}

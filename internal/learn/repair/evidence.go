@@ -64,70 +64,46 @@ func (c *comparison) fault(unit string) string {
 	return fmt.Sprintf("gives other values on %d of %s", other, plural.Of(c.filled(), unit))
 }
 
-func (t *target) compare(ctx context.Context, values []any) *comparison {
+// A judge compares a rule's values with a target's in the last run, and decides whether they support it.
+type judge struct {
+	*target
+	locator *locator
+}
+
+func (j judge) compare(ctx context.Context, values []any) *comparison {
 	c := &comparison{values: values}
-	for i := range t.rows {
-		c.outcomes = append(c.outcomes, t.outcomeOf(ctx, i, values[i]))
+	for i := range j.rows {
+		c.outcomes = append(c.outcomes, j.outcomeOf(ctx, i, values[i]))
 	}
 	return c
 }
 
-func (t *target) outcomeOf(ctx context.Context, i int, value any) outcome {
-	old := t.old[i]
+func (j judge) outcomeOf(ctx context.Context, i int, value any) outcome {
+	old := j.old[i]
 	switch {
 	case old == nil && field.IsEmpty(value):
 		return empty
 	case old == nil:
 		return added
-	case t.equal(old, value), t.isFirstPart(old, value):
+	case j.equal(old, value), j.isFirstPart(old, value):
 		return same
-	case field.IsEmpty(value) && t.isPresent(ctx, i):
+	case field.IsEmpty(value) && j.locator.isPresent(ctx, i):
 		return missed
 	case field.IsEmpty(value):
 		return lost
-	case !t.isPlausible(value) || t.isOtherField(i, value):
+	case !j.isPlausible(value) || j.isOtherField(i, value):
 		return odd
 	}
 	// A short value is somewhere by chance, and an edited text may contain the old one.
 	was, is := page.Squeeze(field.Display(old)), page.Squeeze(field.Display(value))
-	if len(was) >= minDistinctive && !strings.Contains(is, was) && t.isShown(ctx, i) {
+	if len(was) >= minDistinctive && !strings.Contains(is, was) && j.locator.isShown(ctx, i) {
 		return displaced
 	}
 	return changed
 }
 
-// equal compares two values. A key must be the same to the byte, since the item's id is made from it.
-func (t *target) equal(old, value any) bool {
-	switch {
-	case t.isKey:
-		return fmt.Sprintf("%#v", old) == fmt.Sprintf("%#v", value)
-	case t.markup != "":
-		return t.letters(old) == t.letters(value) && !field.IsEmpty(value)
-	}
-	return field.Equal(old, value)
-}
-
-// isPlausible reports whether a value has the form of one that the last run had.
-func (t *target) isPlausible(value any) bool {
-	const maxDistance = 0.5
-	if text, ok := value.(string); ok && (strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：")) {
-		return false
-	}
-	return slices.ContainsFunc(t.old, func(old any) bool { return old != nil && field.Distance(old, value) <= maxDistance })
-}
-
-// isOtherField reports whether the last run had a distinctive value in another field of a row.
-func (t *target) isOtherField(i int, value any) bool {
-	for name, other := range t.rows[i].old {
-		if name != t.name && field.Equal(other, value) && len(field.Display(value)) >= minDistinctive-1 {
-			return true
-		}
-	}
-	return false
-}
-
 // accepts reports whether the evidence for a new rule is enough. learned are the rows that it was learned from.
-func (t *target) accepts(c *candidate, current *comparison, learned []int) bool {
+func (j judge) accepts(c *candidate, current *comparison, learned []int) bool {
 	filled, agreed := c.filled(), c.count(same)
 	var confirmed int
 	var distinct []string
@@ -138,7 +114,7 @@ func (t *target) accepts(c *candidate, current *comparison, learned []int) bool 
 		if !slices.Contains(learned, i) {
 			confirmed++
 		}
-		if text := field.Display(t.old[i]); !slices.Contains(distinct, text) {
+		if text := field.Display(j.old[i]); !slices.Contains(distinct, text) {
 			distinct = append(distinct, text)
 		}
 	}
@@ -149,32 +125,32 @@ func (t *target) accepts(c *candidate, current *comparison, learned []int) bool 
 		return false
 	case 2*agreed < filled, 5*c.count(lost, missed) > filled, 10*c.count(odd) > filled, 10*c.count(displaced, odd) > 4*filled:
 		return false
-	case c.count(displaced, odd) > 0 && len(c.ways) > len(t.ways):
+	case c.count(displaced, odd) > 0 && len(c.ways) > len(j.ways):
 		return false // alternatives that are sometimes wrong have only been fitted to the examples
 	case agreed-current.count(same) < max(min(2, filled), filled/7):
 		return false
-	case t.isKey && c.count(missed, odd) > 0, t.addsOddValues(c), t.readsLeftover(c), t.readsOutdatedCopy(c, current):
+	case j.isKey && c.count(missed, odd) > 0, j.addsOddValues(c), j.readsLeftover(c), j.readsOutdatedCopy(c, current):
 		return false
 	}
-	return len(distinct) > 1 || t.isConstantConfirmed(c, learned[0])
+	return len(distinct) > 1 || j.isConstantConfirmed(c, learned[0])
 }
 
 // readsLeftover reports whether a rule cuts the value out of a longer text, where the old
 // rule did not, and that text is hidden or does not always have it. A field that is gone
 // often remains in the page's title, in a URL or in a sentence.
-func (t *target) readsLeftover(c *candidate) bool {
+func (j judge) readsLeftover(c *candidate) bool {
 	cutsHidden := func(w way) bool { return w.Has("regex") && isHidden(w) }
-	if slices.ContainsFunc(c.ways, cutsHidden) && t.turnsHidden(c.ways) {
+	if slices.ContainsFunc(c.ways, cutsHidden) && j.turnsHidden(c.ways) {
 		return true
 	}
-	return c.ways.Has("regex") && !t.ways.Has("regex") && c.count(lost, missed, odd, displaced) > c.filled()/10
+	return c.ways.Has("regex") && !j.ways.Has("regex") && c.count(lost, missed, odd, displaced) > c.filled()/10
 }
 
 // readsOutdatedCopy reports whether a rule takes the last run's value from a hidden place,
 // while the old rule still works and reads another value that the page shows.
-func (t *target) readsOutdatedCopy(c *candidate, current *comparison) bool {
+func (j judge) readsOutdatedCopy(c *candidate, current *comparison) bool {
 	stillWorks := 2*current.count(same, changed, displaced) >= current.filled()
-	if !stillWorks || !t.turnsHidden(c.ways) {
+	if !stillWorks || !j.turnsHidden(c.ways) {
 		return false
 	}
 	for i, o := range current.outcomes {
@@ -186,14 +162,14 @@ func (t *target) readsOutdatedCopy(c *candidate, current *comparison) bool {
 }
 
 // addsOddValues reports whether a rule mostly gives values of another kind where the last run has nothing to compare.
-func (t *target) addsOddValues(c *candidate) bool {
+func (j judge) addsOddValues(c *candidate) bool {
 	var all, strange int
 	for i, value := range c.values {
-		if field.IsEmpty(value) || i < len(t.rows) && c.outcomes[i] != added {
+		if field.IsEmpty(value) || i < len(j.rows) && c.outcomes[i] != added {
 			continue
 		}
 		all++
-		if !t.isPlausible(value) || i < len(t.rows) && t.isOtherField(i, value) {
+		if !j.isPlausible(value) || i < len(j.rows) && j.isOtherField(i, value) {
 			strange++
 		}
 	}
@@ -203,16 +179,16 @@ func (t *target) addsOddValues(c *candidate) bool {
 // isConstantConfirmed is for a rule that has reproduced only one value, as a menu or a footer
 // would too. It must give another value somewhere. Or else that is the field's only value,
 // and its place leaves no doubt.
-func (t *target) isConstantConfirmed(c *candidate, example int) bool {
+func (j judge) isConstantConfirmed(c *candidate, example int) bool {
 	for i, o := range c.outcomes {
-		if o == changed && !t.equal(t.old[example], c.values[i]) {
+		if o == changed && !j.equal(j.old[example], c.values[i]) {
 			return c.count(displaced, odd, lost, missed) == 0
 		}
 	}
-	if slices.ContainsFunc(t.old, func(old any) bool { return old != nil && !t.equal(old, t.old[example]) }) {
+	if slices.ContainsFunc(j.old, func(old any) bool { return old != nil && !j.equal(old, j.old[example]) }) {
 		return false
 	}
-	return t.record.each != nil || t.isNamed(c.ways) || t.standsAlone(example)
+	return j.record.each != nil || j.isNamed(c.ways) || j.locator.standsAlone(example)
 }
 
 var (
@@ -222,19 +198,19 @@ var (
 
 // hasDrifted reports whether a rule's new values look like later states of the old ones,
 // as counters, prices and times do.
-func (t *target) hasDrifted(c *comparison) bool {
+func (j judge) hasDrifted(c *comparison) bool {
 	near := 0
 	seen, seenBefore := map[string]bool{}, map[string]bool{}
 	for i, o := range c.outcomes {
-		if o == same || (o == changed || o == displaced) && t.isNear(t.old[i], c.values[i]) {
+		if o == same || (o == changed || o == displaced) && j.isNear(j.old[i], c.values[i]) {
 			near++
-			seen[field.Display(c.values[i])], seenBefore[field.Display(t.old[i])] = true, true
+			seen[field.Display(c.values[i])], seenBefore[field.Display(j.old[i])] = true, true
 		}
 	}
 	return 3*near >= 2*c.filled() && (len(seen) > 1 || len(seenBefore) <= 2)
 }
 
-func (t *target) isNear(old, value any) bool {
+func (j judge) isNear(old, value any) bool {
 	const factor, slack = 3, 20
 	switch old := old.(type) {
 	case json.Number:
@@ -245,21 +221,21 @@ func (t *target) isNear(old, value any) bool {
 	case string:
 		is := field.Display(value)
 		hasSameWords := digitRuns.ReplaceAllString(old, "0") == digitRuns.ReplaceAllString(is, "0")
-		isUsual := slices.ContainsFunc(t.old, func(other any) bool { return field.Equal(other, value) })
+		isUsual := slices.ContainsFunc(j.old, func(other any) bool { return field.Equal(other, value) })
 		return hasSameWords || isUsual || isoDate.MatchString(old) && isoDate.MatchString(is) || similarity(old, is) >= 0.5
 	}
 	return true
 }
 
-func (t *target) evidence(c *candidate, current *comparison) Evidence {
-	e := Evidence{Unit: t.unit(), Learned: len(c.learned)}
+func (j judge) evidence(c *candidate, current *comparison) Evidence {
+	e := Evidence{Unit: j.unit(), Learned: len(c.learned)}
 	var agreed, differing []Sample
 	for i, o := range c.outcomes {
-		if slices.Contains(c.learned, i) || t.old[i] == nil {
+		if slices.Contains(c.learned, i) || j.old[i] == nil {
 			continue
 		}
 		e.Checked++
-		sample := Sample{URL: t.rows[i].page.URL, LastRun: t.old[i], OldRule: current.values[i], NewRule: c.values[i]}
+		sample := Sample{URL: j.rows[i].page.URL, LastRun: j.old[i], OldRule: current.values[i], NewRule: c.values[i]}
 		switch o {
 		case same:
 			e.Same++

@@ -2,10 +2,7 @@ package repair
 
 import (
 	"context"
-	"fmt"
 	"slices"
-
-	"golang.org/x/net/html"
 
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/spiderfile"
@@ -20,49 +17,9 @@ type fieldChecker struct {
 	probe *probe
 }
 
-// A target is a field to check, with its examples.
-type target struct {
-	recordField
-	record *record
-	probe  *probe
-	// ways are the field's alternatives that read the page.
-	ways  ways
-	above []namedField
-	isKey bool
-	// continues says that the field has "next".
-	continues bool
-	// markup is "html" or "markdown" for a field of that type.
-	markup string
-
-	// rows have a record of the last run, and old has the field's value in each. It is nil if there was none.
-	rows []row
-	old  []any
-	// now has what the old rule gives in each.
-	now []any
-	// newRows have no such record.
-	newRows []row
-
-	located map[int][]*html.Node // by row; see locate
-	present map[int]bool
-	// everywhere has what the field's reading gives at each node of a page.
-	everywhere map[*sampled][]nodeValues
-}
-
-func (t *target) fullName() string { return t.record.name + "." + t.name }
-
-func (t *target) unit() string {
-	if t.record.each != nil {
-		return "row"
-	}
-	return "page"
-}
-
 // newTarget returns nil for a field that has no selector to repair, or that the last run did not have.
 func (r fieldChecker) newTarget(rec *record, f recordField, rows []row) *target {
-	t := &target{
-		recordField: f, record: rec, probe: r.probe, ways: r.pageWays(f), isKey: slices.Contains(rec.key, f.name),
-		located: map[int][]*html.Node{}, present: map[int]bool{}, everywhere: map[*sampled][]nodeValues{},
-	}
+	t := &target{recordField: f, record: rec, probe: r.probe, ways: r.pageWays(f), isKey: slices.Contains(rec.key, f.name)}
 	isMainContent := rec.each == nil && !t.ways.Has(sourceKeys()...) && !t.ways.Has("regex")
 	if _, had := rec.old[0][f.name]; !had || len(t.ways) == 0 || isMainContent {
 		return nil
@@ -105,33 +62,14 @@ func (r fieldChecker) fallbacks(f recordField) (texts []string) {
 	return texts
 }
 
-// read returns what each rule gives in the target's rows, followed by its new rows.
-func (t *target) read(ctx context.Context, rules ...ways) ([][]any, error) {
-	reader, err := t.probe.reader(t.record.each, t.above, rules)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", t.fullName(), err)
-	}
-	return reader.readRows(ctx, slices.Concat(t.rows, t.newRows)), nil
-}
-
-// oldFillRate is the share of the last run's records that had a value.
-func (t *target) oldFillRate() float64 {
-	filled := 0
-	for _, old := range t.record.old {
-		if !field.IsEmpty(old[t.name]) {
-			filled++
-		}
-	}
-	return float64(filled) / float64(len(t.record.old))
-}
-
 func (r fieldChecker) checkField(ctx context.Context, t *target) error {
 	values, err := t.read(ctx, t.ways)
 	if err != nil {
 		return err
 	}
 	t.now = values[0]
-	current := t.compare(ctx, t.now)
+	j := judge{t, newLocator(t)}
+	current := j.compare(ctx, t.now)
 	matches := slices.ContainsFunc(current.values, func(value any) bool { return !field.IsEmpty(value) })
 	switch {
 	case current.filled() == 0 && !matches && len(t.newRows) > 0 && t.oldFillRate() >= 0.5:
@@ -143,18 +81,18 @@ func (r fieldChecker) checkField(ctx context.Context, t *target) error {
 		return nil
 	}
 	if current.isWorthImproving() {
-		best, err := t.search(ctx, current)
+		best, err := searcher{t, j.locator, j}.search(ctx, current)
 		if err != nil {
 			return err
 		}
 		if best != nil {
 			written := r.complete(t, best.ways)
-			fix := Fix{Rule: t.fullName(), Old: r.file.At(t.path).Ways().String(), New: written.String(), Fault: current.fault(t.unit()), Evidence: t.evidence(best, current)}
+			fix := Fix{Rule: t.fullName(), Old: r.file.At(t.path).Ways().String(), New: written.String(), Fault: current.fault(t.unit()), Evidence: j.evidence(best, current)}
 			r.apply(fix, t.path, written)
 			return nil
 		}
 	}
-	r.explain(t, current, matches)
+	r.explain(j, current, matches)
 	return nil
 }
 
@@ -182,10 +120,10 @@ func (r fieldChecker) complete(t *target, tried ways) ways {
 
 // explain reports a field that differs from the last run and has no better rule, unless
 // the difference is only that some values have changed.
-func (r fieldChecker) explain(t *target, current *comparison, matches bool) {
-	filled := current.filled()
+func (r fieldChecker) explain(j judge, current *comparison, matches bool) {
+	t, filled := j.target, current.filled()
 	isEmpty := 2*current.count(lost, missed, odd) > filled || current.count(missed) >= max(2, (filled+3)/4)
-	isOther := 4*current.count(same) <= filled && (!t.hasDrifted(current) || t.readsOtherItems(current))
+	isOther := 4*current.count(same) <= filled && (!j.hasDrifted(current) || j.readsOtherItems(current))
 	if !isEmpty && !isOther {
 		return
 	}

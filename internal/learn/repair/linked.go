@@ -90,10 +90,10 @@ func (r fieldChecker) checkLinkedField(ctx context.Context, rec *record, f recor
 }
 
 // locateFirstPart returns the elements with the longest text that a joined value begins with.
-func (t *target) locateFirstPart(scope page.Scope, old any) (nodes []*html.Node) {
+func (l *locator) locateFirstPart(scope page.Scope, old any) (nodes []*html.Node) {
 	whole, longest := lettersOf(field.Display(old)), 4*minDistinctive
-	if t.markup != "" {
-		whole = t.letters(old)
+	if l.markup != "" {
+		whole = l.letters(old)
 	}
 	for n := range scope.Node.Descendants() {
 		if n.Type != html.ElementNode || len(scope.Page.Squeezed(n)) < longest {

@@ -16,51 +16,59 @@ import (
 	"github.com/trawl/trawl/internal/web/dom"
 )
 
-// ownReading returns the keys with which the field turns a match into its value, such as "regex" and "expr".
-func (t *target) ownReading() way {
-	return t.ways[0].Without(sourceKeys()...).Without(policyKeys()...)
+// A locator finds the last run's values of a target on the pages as they are now.
+type locator struct {
+	*target
+	located map[int][]*html.Node // by row; see locate
+	present map[int]bool
+	// everywhere has what the field's reading gives at each node of a page.
+	everywhere map[*sampled][]nodeValues
+}
+
+func newLocator(t *target) *locator {
+	return &locator{target: t, located: map[int][]*html.Node{}, present: map[int]bool{}, everywhere: map[*sampled][]nodeValues{}}
 }
 
 // isPresent reports whether the last run's value is still in a row.
-func (t *target) isPresent(ctx context.Context, i int) bool {
-	present, known := t.present[i]
+func (l *locator) isPresent(ctx context.Context, i int) bool {
+	present, known := l.present[i]
 	if !known {
-		present = len(t.locate(ctx, i)) > 0 || field.InData(t.rows[i].Scope, t.old[i])
-		t.present[i] = present
+		present = len(l.locate(ctx, i)) > 0 || field.InData(l.rows[i].Scope, l.old[i])
+		l.present[i] = present
 	}
 	return present
 }
 
 // isShown reports whether a reader sees the last run's value in a row. For a field that
 // was read from a hidden place, any place counts.
-func (t *target) isShown(ctx context.Context, i int) bool {
-	if !t.isPresent(ctx, i) || t.rows[i].Node == nil || t.readsHidden() {
-		return t.isPresent(ctx, i)
+func (l *locator) isShown(ctx context.Context, i int) bool {
+	if !l.isPresent(ctx, i) || l.rows[i].Node == nil || l.readsHidden() {
+		return l.isPresent(ctx, i)
 	}
-	p := t.rows[i].Page
-	text, isText := t.old[i].(string)
-	return slices.ContainsFunc(t.locate(ctx, i), func(n *html.Node) bool {
+	p := l.rows[i].Page
+	text, isText := l.old[i].(string)
+	return slices.ContainsFunc(l.locate(ctx, i), func(n *html.Node) bool {
 		isInHead := slices.ContainsFunc(slices.Collect(n.Ancestors()), func(outer *html.Node) bool { return outer.Data == "head" })
-		isVerbatim := isText && len(t.ownReading().Without("regex")) == 0
+		isVerbatim := isText && len(l.ownReading().Without("regex")) == 0
 		return !isInHead && p.Squeezed(n) != "" && (!isVerbatim || strings.Contains(p.Squeezed(n), page.Squeeze(text)))
 	})
 }
 
 // locate returns the nodes of a row that have the last run's value: those in which the
 // field's own reading finds it, and then those that show it in some other way.
-func (t *target) locate(ctx context.Context, i int) []*html.Node {
-	nodes, known := t.located[i]
-	if known || t.rows[i].Node == nil {
+func (l *locator) locate(ctx context.Context, i int) []*html.Node {
+	nodes, known := l.located[i]
+	if known || l.rows[i].Node == nil {
 		return nodes
 	}
-	scope, old := t.rows[i].Scope, t.old[i]
+	scope, old := l.rows[i].Scope, l.old[i]
 	switch {
-	case t.markup != "":
-		nodes = t.locateMarkup(scope, old)
-	case len(t.ownReading()) > 0:
-		nodes = t.locateByReading(ctx, i)
+	case l.markup != "":
+		nodes = l.locateMarkup(scope, old)
+	case len(l.ownReading()) > 0:
+		nodes = l.locateByReading(ctx, i)
 	}
-	if scope.IsRow() && slices.ContainsFunc(t.ways, leavesRow) {
+	if scope.IsRow() && slices.ContainsFunc(l.ways, leavesRow) {
 		scope = scope.Page.Whole()
 	}
 	for _, n := range field.Nodes(scope, old) {
@@ -68,15 +76,15 @@ func (t *target) locate(ctx context.Context, i int) []*html.Node {
 			nodes = append(nodes, n)
 		}
 	}
-	if text, ok := old.(string); ok && len(nodes) == 0 && t.ways[0].Has("all") {
+	if text, ok := old.(string); ok && len(nodes) == 0 && l.ways[0].Has("all") {
 		nodes = field.Nodes(scope, separators.Split(text, 2)[0]) // an expression has joined the matches
 	}
-	if t.continues && len(nodes) == 0 {
-		nodes = t.locateFirstPart(scope, old)
+	if l.continues && len(nodes) == 0 {
+		nodes = l.locateFirstPart(scope, old)
 	}
-	if !listPriceWords.MatchString(strings.Join(t.words(), " ")) {
+	if !listPriceWords.MatchString(strings.Join(l.words(), " ")) {
 		words := formerWords
-		if !field.IsEmpty(t.now[i]) && t.isPlausible(t.now[i]) {
+		if !field.IsEmpty(l.now[i]) && l.isPlausible(l.now[i]) {
 			words = listPriceWords
 		}
 		for _, n := range slices.Clone(nodes) {
@@ -85,7 +93,7 @@ func (t *target) locate(ctx context.Context, i int) []*html.Node {
 			}
 		}
 	}
-	t.located[i] = nodes
+	l.located[i] = nodes
 	return nodes
 }
 
@@ -96,11 +104,11 @@ func leavesRow(w way) bool {
 	return wayOut.MatchString(w.Get("xpath").Text()) || strings.Contains(w.Get("in").String(), "page:")
 }
 
-func (t *target) locateMarkup(scope page.Scope, old any) (nodes []*html.Node) {
+func (l *locator) locateMarkup(scope page.Scope, old any) (nodes []*html.Node) {
 	if list, ok := old.([]any); ok {
 		old = list[0]
 	}
-	want := t.letters(old)
+	want := l.letters(old)
 	for _, part := range scope.Parts() {
 		for _, n := range append(slices.Collect(part.Descendants()), part) {
 			text := scope.Page.Squeezed(n)
@@ -115,16 +123,16 @@ func (t *target) locateMarkup(scope page.Scope, old any) (nodes []*html.Node) {
 }
 
 // locateByReading applies the field's reading to every element and text of a page.
-func (t *target) locateByReading(ctx context.Context, i int) (nodes []*html.Node) {
-	row, old := t.rows[i], t.old[i]
-	readings, wanted := []ways{{t.ownReading()}}, []any{old}
+func (l *locator) locateByReading(ctx context.Context, i int) (nodes []*html.Node) {
+	row, old := l.rows[i], l.old[i]
+	readings, wanted := []ways{{l.ownReading()}}, []any{old}
 	if list, ok := old.([]any); ok {
-		readings, wanted = append(readings, ways{t.ownReading().Without("all")}), append(wanted, list[0])
+		readings, wanted = append(readings, ways{l.ownReading().Without("all")}), append(wanted, list[0])
 	}
-	if t.everywhere[row.page] == nil {
-		t.everywhere[row.page] = t.readEverywhere(ctx, row.page, readings)
+	if l.everywhere[row.page] == nil {
+		l.everywhere[row.page] = l.readEverywhere(ctx, row.page, readings)
 	}
-	for _, found := range t.everywhere[row.page] {
+	for _, found := range l.everywhere[row.page] {
 		for j, value := range found.values[:min(len(wanted), len(found.values))] {
 			if field.Equal(wanted[j], value) && row.Contains(found.node) && !slices.Contains(nodes, found.node) {
 				nodes = append(nodes, found.node)
@@ -144,9 +152,9 @@ type nodeValues struct {
 
 // readEverywhere leaves out the elements with so much text that reading them all would
 // take quadratic time.
-func (t *target) readEverywhere(ctx context.Context, p *sampled, readings []ways) (all []nodeValues) {
+func (l *locator) readEverywhere(ctx context.Context, p *sampled, readings []ways) (all []nodeValues) {
 	for _, xpath := range []string{"//*[not(*) or count(descendant::*) < 60]", "//text()[normalize-space()][../*]"} {
-		reader, err := t.probe.reader(spiderfile.WayOf(rule.Rule{XPath: xpath}), nil, readings)
+		reader, err := l.probe.reader(spiderfile.WayOf(rule.Rule{XPath: xpath}), nil, readings)
 		if err != nil {
 			return nil
 		}
@@ -195,28 +203,7 @@ func isFormerValue(scope page.Scope, n *html.Node, value any, words *regexp.Rege
 }
 
 // standsAlone reports whether a value is in one place of a page's content, and is the whole text there.
-func (t *target) standsAlone(i int) bool {
-	p, nodes := t.rows[i].Page, field.Nodes(t.rows[i].Scope, t.old[i])
-	return len(nodes) == 1 && selector.RegionCost(p, nodes[0]) == 0 && p.Squeezed(nodes[0]) == page.Squeeze(field.Display(t.old[i]))
-}
-
-var selectorSyntax = regexp.MustCompile(`^(.{0,2}|div|span|body|html|table|tbody|nth|child|type|first|last|not|has|text|attr|class|contains|starts|with|following|preceding|sibling|normalize|space|parent|ancestor|self|and|the|\d+)$`)
-
-// words returns the words of the field's name and of its old selectors. A redesign keeps many of them.
-func (t *target) words() []string {
-	return append(selector.Words(t.name), wordsOf(t.ways)...)
-}
-
-func wordsOf(all ways) (words []string) {
-	for _, w := range all {
-		for _, e := range w.Only("css", "xpath", "json", "label", "regex") {
-			words = append(words, slices.DeleteFunc(selector.Words(e.Value), func(word string) bool { return word[0] < 0x80 && selectorSyntax.MatchString(word) })...)
-		}
-	}
-	return words
-}
-
-// isNamed reports whether a rule shares a word with the field's name or its old selectors.
-func (t *target) isNamed(all ways) bool {
-	return selector.Hints{Name: t.words()}.Bonus(strings.Join(wordsOf(all), " ")) > 0
+func (l *locator) standsAlone(i int) bool {
+	p, nodes := l.rows[i].Page, field.Nodes(l.rows[i].Scope, l.old[i])
+	return len(nodes) == 1 && selector.RegionCost(p, nodes[0]) == 0 && p.Squeezed(nodes[0]) == page.Squeeze(field.Display(l.old[i]))
 }

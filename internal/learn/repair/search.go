@@ -39,35 +39,42 @@ func (c *candidate) merit() float64 {
 	return 10*sum/float64(max(c.filled(), 10)) - 0.35*c.cost
 }
 
+// A searcher proposes new rules for a target, and picks the best that its judge accepts.
+type searcher struct {
+	*target
+	locator *locator
+	judge   judge
+}
+
 // search returns the best new rule that the evidence supports, or nil. It learns from a few
 // rows. If the result fails in another, as with a second template, it learns from that one too.
-func (t *target) search(ctx context.Context, current *comparison) (best *candidate, err error) {
+func (s searcher) search(ctx context.Context, current *comparison) (best *candidate, err error) {
 	const maxAttempts = 3
 	var failing, working []int
 	for i, o := range current.outcomes {
 		switch {
 		case o == same:
 			working = append(working, i)
-		case t.old[i] != nil && t.isPresent(ctx, i):
+		case s.old[i] != nil && s.locator.isPresent(ctx, i):
 			failing = append(failing, i)
 		}
 	}
-	if shown := slices.DeleteFunc(slices.Clone(failing), func(i int) bool { return !t.isShown(ctx, i) }); 2*len(shown) > len(failing) {
+	if shown := slices.DeleteFunc(slices.Clone(failing), func(i int) bool { return !s.locator.isShown(ctx, i) }); 2*len(shown) > len(failing) {
 		failing = shown
 	}
 	// At least half of the examples are never learned from.
 	allowed := (len(failing) + len(working)) / 2
 	learned := slices.Clone(spread(failing, min(allowed, (len(failing)+1)/2, 3)))
 	for attempt := 0; len(learned) > 0 && attempt < maxAttempts; attempt++ {
-		candidates, err := t.candidates(ctx, learned, working)
+		candidates, err := s.candidates(ctx, learned, working)
 		if err != nil || len(candidates) == 0 {
 			return best, err
 		}
 		for _, c := range candidates {
-			if !t.accepts(c, current, learned) || best != nil && !t.isBetter(c, best) {
+			if !s.judge.accepts(c, current, learned) || best != nil && !s.isBetter(c, best) {
 				continue
 			}
-			isGuess, err := t.cutsTitle(ctx, c)
+			isGuess, err := s.judge.cutsTitle(ctx, c)
 			if err != nil {
 				return nil, err
 			}
@@ -88,25 +95,25 @@ func (t *target) search(ctx context.Context, current *comparison) (best *candida
 }
 
 // isBetter prefers any rule that reads what the page shows, if the old one did: a hidden copy may be out of date.
-func (t *target) isBetter(c, than *candidate) bool {
-	if t.turnsHidden(c.ways) != t.turnsHidden(than.ways) && c.count(lost, missed, odd) == than.count(lost, missed, odd) {
-		return t.turnsHidden(than.ways)
+func (s searcher) isBetter(c, than *candidate) bool {
+	if s.turnsHidden(c.ways) != s.turnsHidden(than.ways) && c.count(lost, missed, odd) == than.count(lost, missed, odd) {
+		return s.turnsHidden(than.ways)
 	}
 	return c.merit() > than.merit()
 }
 
 // candidates learns rules from some rows, and compares them in all. The best come first.
 // working are the rows in which the old rule is right.
-func (t *target) candidates(ctx context.Context, learned, working []int) ([]*candidate, error) {
-	all, err := t.learnedRules(ctx, learned, working)
+func (s searcher) candidates(ctx context.Context, learned, working []int) ([]*candidate, error) {
+	all, err := s.learnedRules(ctx, learned, working)
 	if err != nil {
 		return nil, err
 	}
-	all = append(all, t.newSources(ctx, learned)...)
+	all = append(all, s.newSources(ctx, learned)...)
 	if len(working) > 0 {
 		for _, c := range slices.Clone(all) {
-			cost := c.cost - costAlternative*float64(len(t.ways)) // those that the user wrote are free
-			all = append(all, &candidate{ways: slices.Concat(t.ways, c.ways), cost: cost + 0.5}, &candidate{ways: slices.Concat(c.ways, t.ways), cost: cost + 0.6})
+			cost := c.cost - costAlternative*float64(len(s.ways)) // those that the user wrote are free
+			all = append(all, &candidate{ways: slices.Concat(s.ways, c.ways), cost: cost + 0.5}, &candidate{ways: slices.Concat(c.ways, s.ways), cost: cost + 0.6})
 		}
 	}
 	seen := map[string]bool{}
@@ -122,13 +129,13 @@ func (t *target) candidates(ctx context.Context, learned, working []int) ([]*can
 	for i, c := range all {
 		rules[i] = c.ways
 	}
-	values, err := t.read(ctx, rules...)
+	values, err := s.read(ctx, rules...)
 	if err != nil {
 		return nil, err
 	}
 	for i, c := range all {
-		c.comparison, c.learned = t.compare(ctx, values[i]), learned
-		c.cost += t.departure(c.ways) + t.ambiguity(c.ways)
+		c.comparison, c.learned = s.judge.compare(ctx, values[i]), learned
+		c.cost += s.departure(c.ways) + s.ambiguity(c.ways)
 	}
 	slices.SortStableFunc(all, func(a, b *candidate) int { return cmp.Compare(b.merit(), a.merit()) })
 	return all, nil
@@ -142,20 +149,20 @@ func isFirstParagraph(w way) bool {
 const costAlternative = 1.5
 
 // departure is the cost of differing from the old rule in kind.
-func (t *target) departure(all ways) (cost float64) {
-	if all.Has("regex") && !t.ways.Has("regex") {
+func (s searcher) departure(all ways) (cost float64) {
+	if all.Has("regex") && !s.ways.Has("regex") {
 		cost += 3
 	}
-	if t.turnsHidden(all) {
+	if s.turnsHidden(all) {
 		cost += 5
 	}
-	if t.ways.Has("expr") && !all.Has("expr") {
+	if s.ways.Has("expr") && !all.Has("expr") {
 		cost += 3
 	}
-	if (selector.Hints{Name: selector.Words(t.name)}).Bonus(strings.Join(wordsOf(all), " ")) > 0 {
+	if (selector.Hints{Name: selector.Words(s.name)}).Bonus(strings.Join(wordsOf(all), " ")) > 0 {
 		cost--
 	}
-	if slices.ContainsFunc(all, isFirstParagraph) && !slices.ContainsFunc(t.ways, isFirstParagraph) {
+	if slices.ContainsFunc(all, isFirstParagraph) && !slices.ContainsFunc(s.ways, isFirstParagraph) {
 		cost += 2
 	}
 	for _, w := range all {
@@ -168,19 +175,19 @@ func (t *target) departure(all ways) (cost float64) {
 }
 
 // learnedRules asks the learner for rules that give the old values in any way.
-func (t *target) learnedRules(ctx context.Context, learned, working []int) (all []*candidate, err error) {
-	if t.markup != "" {
+func (s searcher) learnedRules(ctx context.Context, learned, working []int) (all []*candidate, err error) {
+	if s.markup != "" {
 		return nil, nil
 	}
-	task := field.Task{Name: strings.Join(t.words(), " ")}
+	task := field.Task{Name: strings.Join(s.words(), " ")}
 	for _, i := range learned {
-		task.Examples = append(task.Examples, field.Example{Scope: t.rows[i].Scope, Value: t.old[i]})
-		task.Related = append(task.Related, t.related(i)...)
+		task.Examples = append(task.Examples, field.Example{Scope: s.rows[i].Scope, Value: s.old[i]})
+		task.Related = append(task.Related, s.related(i)...)
 	}
 	slices.Sort(task.Related)
 	// The learner sees the other rows that need a new rule, but not their values.
-	for i, row := range t.rows {
-		if t.old[i] != nil && !slices.Contains(learned, i) && !slices.Contains(working, i) {
+	for i, row := range s.rows {
+		if s.old[i] != nil && !slices.Contains(learned, i) && !slices.Contains(working, i) {
 			task.Others = append(task.Others, row.Scope)
 		}
 	}
@@ -193,7 +200,7 @@ func (t *target) learnedRules(ctx context.Context, learned, working []int) (all 
 	for _, c := range found {
 		var own ways
 		for _, r := range c.Field {
-			own = append(own, t.withOldType(spiderfile.WayOf(r)))
+			own = append(own, s.withOldType(spiderfile.WayOf(r)))
 			all = append(all, &candidate{ways: own[len(own)-1:], cost: 1.5 + top - c.Score})
 		}
 		all = append(all, &candidate{ways: own, cost: 1.5 + top - c.Score})
@@ -202,26 +209,26 @@ func (t *target) learnedRules(ctx context.Context, learned, working []int) (all 
 }
 
 // withOldType keeps the field's type: a price that was whole in the examples is still a float.
-func (t *target) withOldType(w way) way {
-	if as := t.ways[0].Get("as").Text(); !t.ways[0].Has("expr") && slices.Contains([]string{"int", "float", "pre", "url"}, as) {
-		w = w.With(t.ways[0].Only("as")...)
+func (s searcher) withOldType(w way) way {
+	if as := s.ways[0].Get("as").Text(); !s.ways[0].Has("expr") && slices.Contains([]string{"int", "float", "pre", "url"}, as) {
+		w = w.With(s.ways[0].Only("as")...)
 	}
-	return w.With(t.reading...)
+	return w.With(s.reading...)
 }
 
 // newSources returns rules that keep the field's own reading, and differ only in where they look.
-func (t *target) newSources(ctx context.Context, learned []int) (all []*candidate) {
+func (s searcher) newSources(ctx context.Context, learned []int) (all []*candidate) {
 	const maxNodes, maxPlaces = 6, 8
-	hints := selector.Hints{Name: t.words()}
+	hints := selector.Hints{Name: s.words()}
 	for _, i := range learned {
-		scope := t.rows[i].Scope
+		scope := s.rows[i].Scope
 		hints.Values = nil
-		for _, value := range t.rows[i].old {
+		for _, value := range s.rows[i].old {
 			if words := selector.Words(field.Display(value)); len(words) <= 12 { // a long text has every common word
 				hints.Values = append(hints.Values, words...)
 			}
 		}
-		nodes := t.locate(ctx, i)
+		nodes := s.locator.locate(ctx, i)
 		for _, n := range nodes[:min(len(nodes), maxNodes)] {
 			if n.Type == html.TextNode && scope.Contains(n.Parent) && scope.Page.Squeezed(n) == scope.Page.Squeezed(n.Parent) {
 				n = n.Parent
@@ -235,7 +242,7 @@ func (t *target) newSources(ctx context.Context, learned []int) (all []*candidat
 			places := find(scope, n, hints)
 			for _, place := range places[:min(len(places), maxPlaces)] {
 				cost := place.Cost + selector.RegionCost(scope.Page, n) + excess
-				all = append(all, &candidate{ways: ways{spiderfile.WayOf(place.Rule).With(t.ownReading()...)}, cost: cost})
+				all = append(all, &candidate{ways: ways{spiderfile.WayOf(place.Rule).With(s.ownReading()...)}, cost: cost})
 			}
 		}
 	}

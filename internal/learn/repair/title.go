@@ -12,25 +12,25 @@ var titleSelector = regexp.MustCompile(`(?i)\b(h[1-6]|title|heading|headline)\b`
 
 // cutsTitle reports whether a new rule takes the value from a part of a title, where the old
 // one did not. A tag that is gone from the page may still be a word of its heading.
-func (t *target) cutsTitle(ctx context.Context, c *candidate) (bool, error) {
-	if slices.ContainsFunc(t.ways, cutsNamedTitle) {
+func (j judge) cutsTitle(ctx context.Context, c *candidate) (bool, error) {
+	if slices.ContainsFunc(j.ways, cutsNamedTitle) {
 		return false, nil
 	}
 	var sources []ways
 	for _, w := range c.ways {
-		if cuts(w) && !t.keepsContext(w, t.old[c.learned[0]]) {
+		if cuts(w) && !j.keepsContext(w, j.old[c.learned[0]]) {
 			sources = append(sources, ways{w.Only(append(sourceKeys(), "attr")...)})
 		}
 	}
 	if len(sources) == 0 {
 		return false, nil
 	}
-	texts, err := t.read(ctx, sources...)
+	texts, err := j.read(ctx, sources...)
 	if err != nil {
 		return false, err
 	}
 	for _, i := range c.learned {
-		example, related := field.Example{Scope: t.rows[i].Scope, Value: t.old[i]}, t.related(i)
+		example, related := field.Example{Scope: j.rows[i].Scope, Value: j.old[i]}, j.related(i)
 		if slices.ContainsFunc(texts, func(byRow []any) bool { return field.IsOnlyInTitle(field.Display(byRow[i]), example, related) }) {
 			return true, nil
 		}
@@ -49,18 +49,8 @@ func cutsNamedTitle(w way) bool {
 
 // keepsContext reports whether a way has the old regex, and that needs other text beside the
 // value, as `\((\d+)\)` does. Then a match is no coincidence.
-func (t *target) keepsContext(w way, value any) bool {
+func (j judge) keepsContext(w way, value any) bool {
 	source := w.Get("regex").Text()
 	old, err := regexp.Compile(source)
-	return err == nil && source == t.ways[0].Get("regex").Text() && !old.MatchString(field.Display(value))
-}
-
-// related returns the last run's values of a row's other fields.
-func (t *target) related(i int) (texts []string) {
-	for name, value := range t.rows[i].old {
-		if name != t.name {
-			texts = append(texts, field.Display(value))
-		}
-	}
-	return texts
+	return err == nil && source == j.ways[0].Get("regex").Text() && !old.MatchString(field.Display(value))
 }
