@@ -66,7 +66,7 @@ func (w *way) readOnce(p *page, at match, path string) reading {
 		return w.read(p, at, path)
 	}
 	if cached := p.cache.readings[w]; cached != nil && cached.tree == tree {
-		p.addBytes(cached.bytes)
+		p.limiter.addBytes(cached.bytes)
 		p.matched = p.matched || cached.matched
 		for _, n := range cached.notes {
 			p.noteField(n.meter, n.hit, n.unreadable)
@@ -74,10 +74,10 @@ func (w *way) readOnce(p *page, at match, path string) reading {
 		return cached.reading
 	}
 	cached := &cachedReading{tree: tree}
-	matched, bytes, outer := p.matched, p.pendingBytes, p.cache.recording
+	matched, bytes, outer := p.matched, p.limiter.pendingBytes, p.cache.recording
 	p.matched, p.cache.recording = false, cached
 	cached.reading = w.read(p, at, path)
-	cached.matched, cached.bytes = p.matched, p.pendingBytes-bytes
+	cached.matched, cached.bytes = p.matched, p.limiter.pendingBytes-bytes
 	p.matched, p.cache.recording = matched || cached.matched, outer
 	if outer != nil {
 		outer.notes = append(outer.notes, cached.notes...)

@@ -34,8 +34,8 @@ func (p *page) javaScript(m match) (any, error) {
 	if last := &p.lastLiteral; last.text == text && last.value != nil {
 		return last.value, nil
 	}
-	if err := errors.Join(p.limits.CheckJSONValues(text), p.limits.CheckJSONObjects(text)); err != nil {
-		p.enforce(err)
+	if err := errors.Join(p.limiter.CheckJSONValues(text), p.limiter.CheckJSONObjects(text)); err != nil {
+		p.limiter.enforce(err)
 		return nil, err
 	}
 	value, err := jsliteral.Parse(text, p.work)
@@ -53,7 +53,7 @@ func (p *page) structuredData() any {
 		return nil
 	}
 	data, err := structured.Read(root.Unwrap(), p.URL)
-	p.enforce(err)
+	p.limiter.enforce(err)
 	p.structured = data
 	return data
 }

@@ -97,12 +97,12 @@ func (c *fieldCompiler) readExpr(n *node, w *way) {
 
 // evaluate runs an expression. An error fails the page, and gives nil.
 func (p *page) evaluate(program *expression.Program, value any, path string) any {
-	variables := map[string]any{"value": plain(p.masked(value)), "args": p.args}
+	variables := map[string]any{"value": plain(p.masker().value(value)), "args": p.args}
 	if program.Reads("item") {
 		variables["item"] = p.fieldsFor(program)
 	}
 	if program.Reads("page") {
-		variables["page"] = map[string]any{"url": p.masked(p.URL), "status": json.Number(strconv.Itoa(p.Status))}
+		variables["page"] = map[string]any{"url": p.masker().value(p.URL), "status": json.Number(strconv.Itoa(p.Status))}
 	}
 	result, err := program.Run(variables)
 	p.work.Check()
@@ -120,7 +120,7 @@ func (p *page) fieldsFor(program *expression.Program) map[string]any {
 			return r.Variable == "item" && (r.Member == "" || r.Member == e.name)
 		}
 		if slices.ContainsFunc(program.References(), reads) {
-			fields[e.name] = plain(p.masked(e.value))
+			fields[e.name] = plain(p.masker().value(e.value))
 		}
 	}
 	return fields

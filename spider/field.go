@@ -207,7 +207,7 @@ func (w *way) valueOf(p *page, found []any, path string) (value any, filled bool
 		return value, filled
 	}
 	value = p.evaluate(w.expr, value, path)
-	p.addValue(value)
+	p.limiter.addValue(value)
 	return value, filled && value != ""
 }
 
@@ -222,9 +222,9 @@ func (w *way) read(p *page, at match, path string) (r reading) {
 			r.unreadable = fmt.Errorf("%q cannot be read as %s: %w", p.quote(m), w.as, err)
 			p.reasons.Add(path, r.unreadable)
 		case value != nil:
-			p.addValue(value)
+			p.limiter.addValue(value)
 			r.found = append(r.found, value)
-			p.enforce(p.limits.CheckMatches(len(r.found)))
+			p.limiter.enforce(p.limiter.CheckMatches(len(r.found)))
 		}
 	}
 	return r
@@ -267,7 +267,7 @@ func (w *way) convert(p *page, m match) (any, error) {
 	case isDataType(w.as):
 		value, err := p.dataOf(m, w.as, w.labels)
 		if err != nil || w.fields == nil {
-			return p.complete(value), err
+			return p.limiter.complete(value), err
 		}
 		return recordOf(w.fields, p, match{value: value}), nil
 	case w.fields != nil:
@@ -275,7 +275,7 @@ func (w *way) convert(p *page, m match) (any, error) {
 	case w.as == "" && m.row != nil:
 		return m.row.object(p), nil
 	case w.as == "" && m.value != nil && w.attr == "" && w.regex == nil:
-		return p.complete(m.value), nil
+		return p.limiter.complete(m.value), nil
 	case w.as == "int", w.as == "float":
 		return w.numberAt(p, m)
 	case w.as == "range":

@@ -127,7 +127,7 @@ func (r *followRule) followEach(p *page) {
 	before := len(p.out.Requests)
 	blank := map[int]bool{}
 	for m := range r.find(p, match{whole: true}, "", true) {
-		p.startRow()
+		p.limiter.startRow()
 		at := m.surroundings()
 		if !r.when.holds(p, at) {
 			continue
@@ -196,7 +196,7 @@ func (r *followRule) request(p *page, m, at match, link string) (req trawl.Reque
 		}
 	}
 	if !p.vault.empty() {
-		d.mask = p.masked
+		d.mask = p.masker().value
 	}
 	if r.urlTemplate != nil {
 		if link = d.link(r.urlTemplate); !r.wants(p, link) {
@@ -271,7 +271,7 @@ func (r *followRule) handedDown(p *page, own record) []byte {
 		maps.Copy(args, p.args)
 	}
 	for _, e := range own {
-		args[e.name] = p.masked(e.value)
+		args[e.name] = p.masker().value(e.value)
 	}
 	return appendJSON(nil, args)
 }

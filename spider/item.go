@@ -105,7 +105,7 @@ func (r *itemRule) apply(p *page) {
 	p.others.later = nil
 	var emitted bool
 	for m := range r.matches(p) {
-		p.startRow()
+		p.limiter.startRow()
 		if !r.when.holds(p, m) {
 			continue
 		}
@@ -172,7 +172,7 @@ func (r *itemRule) emit(p *page, data record, keepFirst bool) {
 	if keepFirst {
 		emit = p.out.EmitFirst
 	}
-	emit(r.itemType, json.RawMessage(appendJSON(make([]byte, 0, 512), p.masked(data))), key...)
+	emit(r.itemType, json.RawMessage(appendJSON(make([]byte, 0, 512), p.masker().value(data))), key...)
 }
 
 // matches yields where the rule's items are.

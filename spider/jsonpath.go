@@ -27,7 +27,7 @@ func (p *jsonPath) find(pg *page, root any, yield func(any) bool) {
 	routes[0] = 1
 	walk := pathWalk{page: pg, segments: segments, yield: yield}
 	if p.readsRoot {
-		walk.root = pg.complete(root)
+		walk.root = pg.limiter.complete(root)
 	}
 	walk.visit(value, routes)
 }
@@ -148,7 +148,7 @@ func (w *pathWalk) selects(selector spec.Selector, m member) bool {
 		}
 		return lower <= m.index && m.index < upper && (m.index-lower)%selector.Step() == 0
 	case *spec.FilterSelector:
-		return selector.Eval(w.page.complete(m.value), w.root)
+		return selector.Eval(w.page.limiter.complete(m.value), w.root)
 	}
 	return true // the wildcard
 }

@@ -80,7 +80,7 @@ func (p *page) pairsOf(m match, known labels.Known) (record, error) {
 	object := make(record, len(pairs))
 	for i, name := range table.Distinct(names) {
 		object[i] = entry{name, pairs[i].Value().Text()}
-		p.addValue(object[i].value)
+		p.limiter.addValue(object[i].value)
 	}
 	return object, nil
 }

@@ -12,7 +12,7 @@ import (
 const largeJSONSize = 1 << 20
 
 // largeJSON is a valid array or object that is kept as text. It is only ever a match:
-// [page.complete] makes a field's value of it.
+// [limiter.complete] makes a field's value of it.
 type largeJSON struct {
 	text    string
 	members any // []any or map[string]any, of jsonText and *largeJSON; nil until needed
@@ -34,26 +34,6 @@ func decodeLazily(text string) (any, error) {
 
 func isLargeJSON(text string) bool {
 	return len(text) > largeJSONSize && (text[0] == '[' || text[0] == '{')
-}
-
-// decode reads JSON text from the page.
-func (p *page) decode(text string) (any, error) {
-	if err := p.limits.CheckJSONValues(text); err != nil {
-		p.enforce(err)
-		return nil, err
-	}
-	return decodeJSON(text)
-}
-
-// complete returns a value with all of it decoded.
-func (p *page) complete(value any) any {
-	large, ok := value.(*largeJSON)
-	if !ok {
-		return value
-	}
-	p.enforce(p.limits.CheckJSONObjects(large.text))
-	value, _ = decodeStrictly(large.text) // it is valid
-	return value
 }
 
 // opened returns a value whose members can be listed. Each must go through memberValue.

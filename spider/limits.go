@@ -3,33 +3,20 @@ package spider
 import (
 	"context"
 	"encoding/json"
-	"maps"
 
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/limits/parsing"
 	"github.com/trawl/trawl/internal/limits/work"
-	"github.com/trawl/trawl/internal/web/dom"
 )
 
 // valueOverhead is what a value counts for besides its text, so that empty ones add up too.
 const valueOverhead = 4
 
-// maxDecodedBytes is how much JSON text from elements a page keeps decoded.
-const maxDecodedBytes = 4 << 20
-
-// makeRoomForJSON forgets the JSON of earlier elements if there is much of it.
-func (p *page) makeRoomForJSON(size int) {
-	if p.decodedBytes > maxDecodedBytes {
-		maps.DeleteFunc(p.decoded, func(n dom.Node, _ any) bool { return n != dom.Node{} })
-		p.decodedBytes = 0
-	}
-	p.decodedBytes += size
-}
-
 // limited calls read, which is stopped if ctx ends or the page passes a limit.
 func (p *page) limited(ctx context.Context, read func() error) error {
 	err := work.Run(ctx, work.Options{}, func(ctx context.Context) error {
 		p.work, p.reasons = work.From(ctx), coverage.ReasonsIn(ctx)
+		p.limiter.meter = p.work
 		var err error
 		if stopped := p.work.Do(func() { err = read() }); stopped != nil {
 			return stopped
@@ -39,31 +26,41 @@ func (p *page) limited(ctx context.Context, read func() error) error {
 	return parsing.PageError(err)
 }
 
+// A limiter holds what a parser reads from one page within the limits for that page.
+type limiter struct {
+	work.Limits
+	meter *work.Meter
+	err   *error // the page's
+
+	pendingBytes   int // of the values read for the current item or request
+	pendingObjects int // JSON objects among those values
+}
+
 // enforce stops the parser if err, from a check of a limit, is not nil.
-func (p *page) enforce(err error) {
+func (l *limiter) enforce(err error) {
 	if err == nil {
 		return
 	}
-	if p.err == nil {
-		p.err = err
+	if *l.err == nil {
+		*l.err = err
 	}
-	p.work.Fail(err)
-	p.work.Check()
+	l.meter.Fail(err)
+	l.meter.Check()
 }
 
 // startRow begins the values of the next item or request. The output counts earlier ones.
-func (p *page) startRow() {
-	p.work.Check()
-	p.pendingBytes, p.pendingObjects = 0, 0
+func (l *limiter) startRow() {
+	l.meter.Check()
+	l.pendingBytes, l.pendingObjects = 0, 0
 }
 
-func (p *page) addBytes(n int) {
-	p.pendingBytes += n
-	p.enforce(p.limits.CheckBytes(p.pendingBytes))
+func (l *limiter) addBytes(n int) {
+	l.pendingBytes += n
+	l.enforce(l.CheckBytes(l.pendingBytes))
 }
 
 // addValue counts a value of the current row. A record's fields were counted when read.
-func (p *page) addValue(value any) {
+func (l *limiter) addValue(value any) {
 	size := valueOverhead
 	switch value := value.(type) {
 	case string:
@@ -76,15 +73,35 @@ func (p *page) addValue(value any) {
 		}
 	case []any:
 		for _, element := range value {
-			p.addValue(element)
+			l.addValue(element)
 		}
 	case map[string]any:
-		p.pendingObjects++
-		p.enforce(p.limits.CheckObjects(p.pendingObjects))
+		l.pendingObjects++
+		l.enforce(l.CheckObjects(l.pendingObjects))
 		for name, member := range value {
 			size += len(name)
-			p.addValue(member)
+			l.addValue(member)
 		}
 	}
-	p.addBytes(size)
+	l.addBytes(size)
+}
+
+// decode reads JSON text from the page.
+func (l *limiter) decode(text string) (any, error) {
+	if err := l.CheckJSONValues(text); err != nil {
+		l.enforce(err)
+		return nil, err
+	}
+	return decodeJSON(text)
+}
+
+// complete returns a value with all of it decoded.
+func (l *limiter) complete(value any) any {
+	large, ok := value.(*largeJSON)
+	if !ok {
+		return value
+	}
+	l.enforce(l.CheckJSONObjects(large.text))
+	value, _ = decodeStrictly(large.text) // it is valid
+	return value
 }

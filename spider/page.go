@@ -1,7 +1,6 @@
 package spider
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"golang.org/x/net/html"
@@ -24,12 +23,10 @@ type page struct {
 	args  map[string]any
 	out   *trawl.Output
 
-	work           *work.Meter // nil unless limited is running
-	limits         work.Limits
-	pendingBytes   int // of the values read for the current item or request
-	pendingObjects int // JSON objects among those values
-	cache          readingCache
-	reasons        coverage.Reasons // nil in a crawl
+	work    *work.Meter // nil unless limited is running
+	limiter limiter
+	cache   readingCache
+	reasons coverage.Reasons // nil in a crawl
 
 	above     []entry     // the fields of the current item that have been read, for expressions
 	heldNotes []fieldNote // if not nil, counts that wait until "where" has kept the item
@@ -44,15 +41,14 @@ type page struct {
 		value any
 	}
 
-	root         *dom.Node
-	document     *pdf.Document    // that the page was made from, if any
-	content      *content.Page    // once it has been read
-	decoded      map[dom.Node]any // the JSON in elements; the zero node is the whole page
-	decodedBytes int              // of the text of those elements
-	missed       []*meter
-	matched      bool         // a field of the current item has read a value from the page
-	linked       *dom.LinkSet // by the follow rule at hand
-	draft        draft        // of that rule's request at hand
+	root     *dom.Node
+	document *pdf.Document // that the page was made from, if any
+	content  *content.Page // once it has been read
+	decoded  jsonCache
+	missed   []*meter
+	matched  bool         // a field of the current item has read a value from the page
+	linked   *dom.LinkSet // by the follow rule at hand
+	draft    draft        // of that rule's request at hand
 	// notJSON is why the whole page, which is markup, could not be read as JSON. readAsText
 	// says that some rule has read it as markup or text, so that it need not be JSON.
 	notJSON    error
@@ -65,7 +61,8 @@ func newPage(resp *trawl.Response, charset string, v *vault, out *trawl.Output) 
 		resp.Charset = charset
 	}
 	v.learnAliases(resp.Header)
-	p := &page{Response: resp, vault: v, out: out, limits: work.LimitsFor(len(resp.Body))}
+	p := &page{Response: resp, vault: v, out: out}
+	p.limiter = limiter{Limits: work.LimitsFor(len(resp.Body)), err: &p.err}
 	if resp.Request != nil && len(resp.Request.Args) > 0 {
 		args, _ := decodeStrictly(string(resp.Request.Args))
 		p.args, _ = args.(map[string]any) // args that are no object have no names
@@ -81,6 +78,8 @@ func (p *page) release() {
 		p.root.Release()
 	}
 }
+
+func (p *page) masker() masker { return masker{p.vault, p.out} }
 
 func (p *page) fail(reason, format string, args ...any) {
 	if p.err == nil {
@@ -134,28 +133,25 @@ func (p *page) json(m match) (any, error) {
 		return plain(m.row.object(p)), nil
 	}
 	if text, ok := m.value.(string); ok {
-		return p.decode(text)
+		return p.limiter.decode(text)
 	}
 	if !m.whole && !m.isNode() {
 		return m.value, nil
 	}
-	value, known := p.decoded[m.node]
+	value, known := p.decoded.values[m.node]
 	if !known {
 		var err error
 		if m.whole {
-			value, err = p.decode(p.Text())
+			value, err = p.limiter.decode(p.Text())
 		} else {
 			text := m.node.RawText()
-			p.makeRoomForJSON(len(text))
-			value, err = p.decode(text)
+			p.decoded.makeRoom(len(text))
+			value, err = p.limiter.decode(text)
 		}
 		if err != nil {
 			value = err
 		}
-		if p.decoded == nil {
-			p.decoded = map[dom.Node]any{}
-		}
-		p.decoded[m.node] = value
+		p.decoded.put(m.node, value)
 	}
 	if err, failed := value.(error); failed {
 		if m.whole && p.isMarkup() {
@@ -195,47 +191,9 @@ func (p *page) textAs(m match, as string) string {
 	case m.whole:
 		m.value = p.Text()
 	}
-	m.value = p.complete(m.value)
+	m.value = p.limiter.complete(m.value)
 	if as == "text" {
 		return plaintext.Collapse(textOf(m.value))
 	}
 	return textOf(m.value)
-}
-
-// masked returns a value without the secrets that the page gave back.
-func (p *page) masked(value any) any {
-	if p.vault.empty() {
-		return value
-	}
-	switch value := value.(type) {
-	case string:
-		text, names := p.vault.mask(value)
-		if names != nil {
-			p.out.Count(coverage.Masked, 1)
-		}
-		return text
-	case json.Number:
-		if text := p.masked(string(value)); text != string(value) {
-			return text
-		}
-	case []any:
-		all := make([]any, len(value))
-		for i, v := range value {
-			all[i] = p.masked(v)
-		}
-		return all
-	case map[string]any:
-		all := make(map[string]any, len(value))
-		for name, v := range value {
-			all[p.masked(name).(string)] = p.masked(v)
-		}
-		return all
-	case record:
-		all := make(record, len(value))
-		for i, e := range value {
-			all[i] = entry{e.name, p.masked(e.value)}
-		}
-		return all
-	}
-	return value
 }

@@ -36,7 +36,7 @@ type storedNote struct {
 // ownPart reads the way at a match of the page at hand.
 func (l *linkedWay) ownPart(p *page, at match) *pagePart {
 	r := l.way.read(p, at, l.path)
-	part := &pagePart{found: p.masked(append([]any{}, r.found...)).([]any), private: p.Private}
+	part := &pagePart{found: p.masker().value(append([]any{}, r.found...)).([]any), private: p.Private}
 	part.Values = appendJSON(nil, part.found)
 	if r.unreadable != nil {
 		part.Unreadable = r.unreadable.Error()
@@ -63,7 +63,7 @@ func (pr *parser) readForOthers(p *page, readers []string) {
 		if !slices.Contains(readers, l.reader) {
 			continue
 		}
-		p.startRow()
+		p.limiter.startRow()
 		p.matched, p.heldNotes = false, []fieldNote{} // they count for each item that uses the part
 		part := l.ownPart(p, match{whole: true})
 		part.Matched = p.matched
@@ -78,7 +78,7 @@ func (pr *parser) readForOthers(p *page, readers []string) {
 
 // use counts a part for the item at hand.
 func (l *linkedWay) use(p *page, part *pagePart, all *reading) {
-	p.addBytes(len(part.Values))
+	p.limiter.addBytes(len(part.Values))
 	p.matched = p.matched || part.Matched
 	for _, n := range part.Notes {
 		p.noteField(l.meters[n.Meter], n.Hit, n.Unreadable)

@@ -1,9 +1,7 @@
 package spider
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/trawl/trawl"
-	"github.com/trawl/trawl/internal/web/weburl"
 	"github.com/trawl/trawl/remote/program"
 	"github.com/trawl/trawl/spider/internal/yamltree"
 )
@@ -129,50 +126,14 @@ func (s *programStep) run(ctx context.Context, p *page) error {
 	}
 	for i := items; i < len(p.out.Items); i++ {
 		item := &p.out.Items[i]
-		item.Data = p.maskedJSON(item.Data)
+		item.Data = p.masker().json(item.Data)
 		item.Key, _ = p.vault.mask(item.Key)
 	}
 	for i := requests; i < len(p.out.Requests); i++ {
-		p.maskRequest(&p.out.Requests[i])
+		p.masker().request(&p.out.Requests[i], p.Response)
 	}
 	for i, why := range p.out.Rejected {
 		p.out.Rejected[i], _ = p.vault.mask(why)
 	}
 	return nil
-}
-
-// maskedJSON is masked for JSON text.
-func (p *page) maskedJSON(text json.RawMessage) json.RawMessage {
-	if _, names := p.vault.mask(string(text)); names == nil {
-		return text
-	}
-	value, _ := decodeStrictly(string(text)) // it is a part of a reply that was decoded
-	return appendJSON(nil, p.masked(value))
-}
-
-// maskRequest puts placeholders where a program's request has secrets, as a follow rule does.
-func (p *page) maskRequest(req *trawl.Request) {
-	d := draft{vault: p.vault}
-	mask := func(text string) string { return d.text(template{}.plus(literal, text), verbatim) }
-	req.Args = p.maskedJSON(req.Args)
-	if req.Body != nil {
-		req.Body = []byte(mask(string(req.Body)))
-	}
-	for _, values := range req.Header {
-		for i, value := range values {
-			values[i] = mask(value)
-		}
-	}
-	for i, a := range req.Actions {
-		req.Actions[i].Value = mask(a.Value)
-	}
-	req.Secrets = nil
-	link := p.vault.disarmURL(req.URL)
-	absolute, _ := p.Resolve(link)
-	u, err := weburl.Parse(cmp.Or(absolute, link))
-	if err != nil { // the engine accounts for it
-		req.URL, _ = p.vault.mask(link)
-		return
-	}
-	d.address(req, u.WithRoute(link), p.Request)
 }

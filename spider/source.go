@@ -274,11 +274,11 @@ func (s *source) refine(p *page, m match, as string, all bool, yield func(match)
 	}
 	limit := 1
 	if all {
-		limit = p.limits.MaxMatches() + 1
+		limit = p.limiter.MaxMatches() + 1
 	}
 	text := p.regexText(m, as)
 	found := s.regex.FindAllStringSubmatchIndex(text, limit)
-	p.enforce(p.limits.CheckMatches(len(found)))
+	p.limiter.enforce(p.limiter.CheckMatches(len(found)))
 	for _, at := range found {
 		p.work.Check()
 		for group := min(2, len(at)-2); group < len(at); group += 2 {

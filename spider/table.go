@@ -55,7 +55,7 @@ func (p *page) tableRows(m match) ([]tableRow, error) {
 	}
 	t, err := table.Read(root, p.work)
 	if errors.Is(err, table.ErrTooLarge) {
-		p.enforce(err)
+		p.limiter.enforce(err)
 	}
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (r *tableRow) object(p *page) record {
 			object[i].value = cell.node.Text()
 			return true
 		})
-		p.addValue(object[i].value)
+		p.limiter.addValue(object[i].value)
 	}
 	return object
 }
