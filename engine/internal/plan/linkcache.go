@@ -121,7 +121,7 @@ func (c *linkCache) put(hash uint64, parser string, entry *frontier.Entry) {
 		c.clear()
 	}
 	offset := c.text.Len()
-	c.text.Grow(len(entry.URL)) // it doubles, where WriteString would leave many more old copies
+	c.text.Grow(maxLinkText - offset) // at once, or entries would keep its old copies
 	c.text.WriteString(entry.URL)
 	entry.URL = c.text.String()[offset:]
 	kind := c.kindOf(linkKind{parser, entry.Host, entry.Skip})

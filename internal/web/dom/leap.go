@@ -123,7 +123,7 @@ var endsPlainHref = newByteSet("\"#&\x00")
 func plainHref(b []byte, i int) (href []byte, end int) {
 	const opening = `<a href="`
 	from := i + len(opening)
-	if from >= len(b) || string(b[i:from]) != opening {
+	if from >= len(b) || string(b[i:][:len(opening)]) != opening {
 		return nil, 0
 	}
 	end = endsPlainHref.index(b, from)
@@ -141,8 +141,11 @@ func plainHref(b []byte, i int) (href []byte, end int) {
 // endsInText reports whether b[from:to], which starts in text and holds no comment and no raw
 // text, is sure to end in text. It is if its last tag has a ">" that no quotes hide.
 func (s *scanner) endsInText(b []byte, from, to int) bool {
-	end := lastOf(b[:to], from, '>', '<')
-	if end < 0 {
+	end := to - 1
+	if end >= from && b[end] != '>' {
+		end = lastOf(b[:to], from, '>', '<')
+	}
+	if end < from {
 		return true
 	}
 	if b[end] == '<' || mayBeQuoted(b[:end], from, '"') {

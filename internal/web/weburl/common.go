@@ -91,8 +91,8 @@ func (u *URL) relative(ref string, folderEnd int) (keep int, rest string, ok boo
 }
 
 func mayHaveScheme(ref string) bool {
-	i := strings.IndexByte(ref, ':')
-	return i >= 0 && !strings.ContainsAny(ref[:i], "/?")
+	name, _, hasColon := strings.Cut(ref, ":")
+	return hasColon && strings.IndexByte(name, '/') < 0 && strings.IndexByte(name, '?') < 0
 }
 
 // folderEnd returns the offset of the last "/" in the path.
