@@ -1,11 +1,35 @@
 package learn
 
 import (
+	"slices"
+
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rows"
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
 )
+
+// isUnderHeading reports whether each of an example's values is in one row of a list, or in
+// an element before it that heads a group of rows.
+func isUnderHeading(list rows.List, values []Value) bool {
+	row, holds := list.RowOf(valuesOf(values))
+	if row.Node == nil {
+		return false
+	}
+	for i, v := range values {
+		if holds[i] {
+			continue
+		}
+		task := field.Task{Examples: []field.Example{{Scope: row, Value: v.Value}}, Others: list.Rows}
+		if heading, _ := groupHeading(task); heading == nil { // an error is reported when the field is learned
+			return false
+		}
+	}
+	return slices.Contains(holds, false)
+}
+
+var headingReadings = []rule.Rule{{}, {As: "date"}, {As: "date", Locale: "en-US"}, {As: "date", Locale: "en-GB"}, {As: "int"}, {As: "float"}}
 
 // groupHeading returns the rule for a value that heads some of a page's rows, as a day heads
 // its events. It returns nil if all rows of a page would get one value.
@@ -14,8 +38,9 @@ func groupHeading(task field.Task) (rule.Field, error) {
 	var fields []rule.Field
 	for _, n := range field.Nodes(first.Scope.Page.Whole(), first.Value) {
 		if xpath := selector.HeadingPath(first.Scope.Node, n); xpath != "" {
-			for _, as := range []string{"", "date", "int", "float"} {
-				fields = append(fields, rule.Field{{XPath: xpath, As: as}})
+			for _, r := range headingReadings {
+				r.XPath = xpath
+				fields = append(fields, rule.Field{r})
 			}
 		}
 	}

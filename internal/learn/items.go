@@ -155,6 +155,8 @@ func (f itemFinder) listOn(p *page.Page, values []Value) (rows.List, bool) {
 		return list, true
 	case p == f.start && held >= min(countOn(p.Whole(), values), 2):
 		return list, looksLikeItems(list, values)
+	case isMain(list) && isUnderHeading(list, values):
+		return list, looksLikeItems(list, values)
 	case p == f.start && isFromSeveralItems(list, values):
 		return list, true // the values of the other rows are then reported
 	}

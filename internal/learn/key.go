@@ -2,6 +2,7 @@ package learn
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -88,12 +89,28 @@ func (t *trial) identifies(column int) bool {
 	for _, item := range t.items {
 		value := item.Values[column]
 		other, repeated := seen[field.Display(value)]
-		if field.IsEmpty(value) || repeated && (other.URL == item.URL || !field.Equal(other.Values, item.Values)) {
+		if field.IsEmpty(value) || repeated && (other.URL == item.URL || !isSameItem(other, item)) {
 			return false
 		}
 		seen[field.Display(value)] = item
 	}
 	return true
+}
+
+// isSameItem reports whether two items are equal but for a count, which may change between two requests.
+func isSameItem(a, b Item) bool {
+	var texts int
+	for i, value := range a.Values {
+		_, isNumber := value.(json.Number)
+		switch {
+		case !isNumber && !field.Equal(value, b.Values[i]):
+			return false
+		case !isNumber && !field.IsEmpty(value):
+			texts++
+		}
+	}
+	const minTexts = 3 // with fewer, they may be variants with other prices
+	return texts >= minTexts || field.Equal(a.Values, b.Values)
 }
 
 // expectFilled asks for the fields that every sampled item has. Without a start URL,

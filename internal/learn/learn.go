@@ -183,7 +183,7 @@ func Learn(ctx context.Context, source Source, req Request) (*Result, error) {
 		return nil, err
 	}
 	result.Pages = len(pl.sample.asked)
-	result.Warnings = slices.Concat(pl.warnings, result.Warnings, pl.sample.warnings())
+	result.Warnings = slices.Concat(pl.warnings, learned.listWarnings(), result.Warnings, pl.sample.warnings())
 	return result, nil
 }
 

@@ -48,6 +48,27 @@ func (l linker) sampleLevels(ctx context.Context, route []hop) error {
 	case len(route) == 0:
 		return l.sampleAlike(ctx, l.detail)
 	}
+	return l.linkPinned(ctx, l.indexes[len(l.indexes)-1])
+}
+
+// linkPinned adds a rule for the items that a page links to above its list, if there are any.
+func (l linker) linkPinned(ctx context.Context, lv *level) error {
+	url, p := l.linkAboveList(), lv.pages[0]
+	if url == "" {
+		return nil
+	}
+	pages, err := l.sample.get(ctx, p, url)
+	if len(pages) == 0 || rows.Similarity(pages[0], l.detail.pages[0], nil) < minSameTemplate {
+		return err
+	}
+	for _, g := range l.groupsOn(p, len(p.Anchors())) {
+		isOther := func(other string) bool { return !rows.SameForm(other, url) }
+		if g.InContent && slices.Contains(g.URLs, url) && !slices.ContainsFunc(g.URLs, isOther) {
+			lv.links = append(lv.links, g.Rule())
+			l.detail.add(pages[0])
+			break
+		}
+	}
 	return nil
 }
 

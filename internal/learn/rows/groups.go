@@ -24,7 +24,11 @@ func (m *matcher) rowInGroup(outer row, places [][]field.Place) row {
 					continue
 				}
 				inner := m.rowAt(n, places)
-				if inner.held >= 2 && 2*inner.held > outer.held && m.hasOwnItems(outer.node, n) && (best == outer || inner.held > best.held) {
+				hasMost := inner.held >= 2 && 2*inner.held > outer.held
+				if hasMost && m.hasOwnItems(outer.node, n) && (best == outer || inner.held > best.held) {
+					best = inner
+				}
+				if inner.held == 1 && outer.held == 2 && m.hasOwnItems(outer.node, n) && m.isUnderHeading(group, n, places) {
 					best = inner
 				}
 			}
@@ -32,6 +36,31 @@ func (m *matcher) rowInGroup(outer row, places [][]field.Place) row {
 		}
 	}
 	return best
+}
+
+// isUnderHeading reports whether an element with one of two values is an item, and the other value
+// is the heading of its group. The element then has a link, and the heading has none. Otherwise it
+// may be one of an item's authors.
+func (m *matcher) isUnderHeading(group page.Scope, n *html.Node, places [][]field.Place) bool {
+	isLinked := func(inner *html.Node) bool {
+		return slices.ContainsFunc(m.page.Anchors(), func(link page.Link) bool { return page.Contains(link.Node, inner) })
+	}
+	var inRow, inHeading bool
+	for _, found := range places {
+		i := slices.IndexFunc(found, func(at field.Place) bool { return group.Contains(at.Node) })
+		switch {
+		case i < 0:
+		case page.Contains(n, found[i].Node):
+			inRow = isLinked(found[i].Node)
+		default:
+			inHeading = !isLinked(found[i].Node) && m.isBefore(found[i].Node, n)
+		}
+	}
+	return inRow && inHeading
+}
+
+func (m *matcher) isBefore(a, b *html.Node) bool {
+	return len(m.page.TextsBefore(a)) < len(m.page.TextsBefore(b))
 }
 
 // hasOwnItems reports whether an element repeats inside a group with other values. The facts

@@ -151,6 +151,9 @@ func (m *matcher) reachedLike(n *html.Node) []*html.Node {
 	if known {
 		return found
 	}
+	if top := m.outermostRow(n); top != n {
+		return m.reachedLike(top)
+	}
 	parents := m.reachedLike(n.Parent)
 	column := -1
 	if len(parents) > 1 && m.isCell(n) {
@@ -164,6 +167,7 @@ func (m *matcher) reachedLike(n *html.Node) []*html.Node {
 			found = append(found, alike[column])
 		}
 	}
+	found = m.withReplies(found)
 	m.sameWay[n] = found
 	return found
 }

@@ -4,6 +4,7 @@ package rows
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 
 	"golang.org/x/net/html"
@@ -45,11 +46,16 @@ func Find(p *page.Page, values []any, others ...*page.Page) (list List, held int
 }
 
 // RowOf returns the row that holds the most of an item's values, and which of them it
-// holds. Of equal rows it prefers the one where the values are whole texts, and then the first.
+// holds. Of equal rows it prefers the one where the values are whole texts, and then the first,
+// unless another is nested in it.
 func (l List) RowOf(values []any) (row page.Scope, holds []bool) {
 	holds = make([]bool, len(values))
 	var best float64
 	for _, s := range l.likelyRows(values) {
+		isNested := row.Node != nil && page.Contains(row.Node, s.Node)
+		if best == float64(len(values)) && !isNested {
+			break
+		}
 		var score float64
 		has := make([]bool, len(values))
 		for i, value := range values {
@@ -57,11 +63,8 @@ func (l List) RowOf(values []any) (row page.Scope, holds []bool) {
 				score, has[i] = score+fit, true
 			}
 		}
-		if score > best {
+		if score > best || score == best && isNested {
 			best, row, holds = score, s, has
-		}
-		if best == float64(len(values)) {
-			break
 		}
 	}
 	return row, holds
@@ -222,10 +225,21 @@ func (m *matcher) listOf(n *html.Node, others []*page.Page) List {
 	return List{each, scopes}
 }
 
+const costMistake, costShare, costOtherPage, costNumberedClass = 2.0, 12.0, 3.0, 1.0
+
+// numberedClass matches a selector with a class such as "level2", whose number may differ on later pages.
+var numberedClass = regexp.MustCompile(`\.[\pL_-]+\d+(?:$|[ .:])`)
+
 // bestSelector returns the selector for n that is cheapest, given what its mistakes cost. judge
 // returns the share of the wanted elements that are matched, and the share of matches that are wrong.
 func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]dom.Node) (right, wrong float64)) (best string) {
-	const maxPaths, costMistake, costShare, costOtherPage = 80, 2.0, 12.0, 3.0
+	const maxPaths = 80
+	var samples []*matcher
+	for _, other := range others {
+		if other.Root != nil {
+			samples = append(samples, newMatcher(other))
+		}
+	}
 	paths := selector.Paths(n, m.page.Root, selector.Hints{})
 	lowest := math.Inf(1)
 	try := func(css string, cost float64) (hasWrong bool) {
@@ -241,9 +255,9 @@ func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]d
 		if wrong > 0.05 || wrong > 0 && n.DataAtom != atom.A {
 			cost += costMistake / 2
 		}
-		for _, other := range others {
-			if cost < lowest && other.Root != nil && len(other.Select(s, other.Root)) == 0 {
-				cost += costOtherPage
+		for _, other := range samples {
+			if cost < lowest {
+				cost += other.costOfMisses(s)
 			}
 		}
 		if cost < lowest {
@@ -253,6 +267,9 @@ func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]d
 	}
 	filters := m.filtersOf(n)
 	for _, path := range paths[:min(len(paths), maxPaths)] {
+		if numberedClass.MatchString(path.CSS) {
+			path.Cost += costNumberedClass
+		}
 		if try(path.CSS, path.Cost) {
 			for _, filter := range filters {
 				try(path.CSS+filter, path.Cost+0.3+0.005*float64(len(filter)))
@@ -260,6 +277,26 @@ func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]d
 		}
 	}
 	return best
+}
+
+// costOfMisses is for a selector that was made on another page of the list. It may match only
+// some rows here, as when all rows there had the class of one priority.
+func (m *matcher) costOfMisses(s dom.Selector) float64 {
+	matches := m.page.Select(s, m.page.Root)
+	if len(matches) == 0 {
+		return costOtherPage
+	}
+	first := matches[0].Unwrap()
+	var alike int // siblings, whatever their classes
+	for n := range first.Parent.ChildNodes() {
+		if n.Data == first.Data && m.similarity(first, n) == 1 && len(m.outlines[n]) > 0 && !IsHeader(n) {
+			alike++
+		}
+	}
+	if len(matches) < max(alike, len(m.peers(first))) {
+		return costMistake
+	}
+	return 0
 }
 
 // filtersOf returns conditions that may tell a row from a header, an advertisement or another kind of link.

@@ -10,7 +10,7 @@ import (
 	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
-var sideName = lazy.Regexp(`(?i)crumb|footer|sidebar|related|recommend|similar|menu|\bnav|nav\b|popup|tooltip|\bads?\b|sponsor|\bpager|paginat`)
+var sideName = lazy.Regexp(`(?i)crumb|footer|sidebar|\baside|related|recommend|similar|menu|\bnav|nav\b|popup|tooltip|\bads?\b|sponsor|\bpager|paginat`)
 
 // IsHeading reports whether a node is one of <h1> to <h6>.
 func IsHeading(n *html.Node) bool {
