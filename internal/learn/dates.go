@@ -116,7 +116,7 @@ func dateFitOn(ctx context.Context, s page.Scope, v Value) (field.DateFit, error
 	return found[0].DateFit, nil
 }
 
-// dateDoubt returns the reason to check a rule whose field is named for one kind of date, or nil.
+// dateDoubt returns the reason to check a rule for a date, or nil.
 func dateDoubt(task field.Task, best field.Candidate) *Doubt {
 	isDate := func(e field.Example) bool { return field.MayBeDate(e.Value) }
 	switch {
@@ -124,6 +124,8 @@ func dateDoubt(task field.Task, best field.Candidate) *Doubt {
 		return &Doubt{Reason: "it reads another kind of date than its name says; add an example whose dates of publication and of update differ"}
 	case best.DateFit == field.UnmarkedDate && field.IsForUpdate(task.Name) && slices.ContainsFunc(task.Examples, isDate):
 		return &Doubt{Reason: "the page does not mark its date as an update; check it on an item that was edited"}
+	case best.IsUTCDay:
+		return &Doubt{Reason: "it takes the day from a time in UTC, so it may be one day off in the site's time zone; to keep the time, give it in the example"}
 	}
 	return nil
 }

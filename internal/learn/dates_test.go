@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/trawl/trawl/internal/learn"
 )
@@ -82,7 +83,8 @@ func TestAnUpdateThatOnlyEditedPostsShowIsLearnedFromThem(t *testing.T) {
 		"in the rows":               {labelled, labelled, updated, false, ""},
 		"on the posts' pages":       {plain, labelled, updated, true, ""},
 		"in place of the other":     {`<span class=modified>%[2]s</span>`, plain, updated, false, ""},
-		"in the metadata":           {plain, plain + `<meta property="article:modified_time" content="%[2]sT10:00:00Z">`, updated, true, ""},
+		"in the metadata":           {plain, plain + `<meta property="article:modified_time" content="%[2]sT10:00:00+09:00">`, updated, true, ""},
+		"in the metadata, in UTC":   {plain, plain + `<meta property="article:modified_time" content="%[2]sT10:00:00Z">`, updated, true, "UTC"},
 		"in another form":           {plain, plain + `<p>最后更新：2026年4月%[3]d日</p>`, updated, true, ""},
 		"without a mark":            {plain, `<ul><li>` + plain + `<li><i class=icon></i><em>%[2]s</em></ul>`, updated, true, "does not mark"},
 		"not that of a comment":     {plain, plain + `<div id=comments><p>Good! <i>Edited: %[2]s</i></p></div>`, published, false, "does not mark"},
@@ -111,6 +113,33 @@ func TestAnUpdateThatOnlyEditedPostsShowIsLearnedFromThem(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheDayThatASiteShowsIsPreferredToThatOfUTC(t *testing.T) {
+	inUTC := func(day string, n int) string {
+		at, _ := time.Parse(time.RFC3339, day+onEvery3rd(n, "T12:00:00+09:00", "T01:00:00+09:00"))
+		return at.UTC().Format(time.RFC3339)
+	}
+	s := &site{T: t, pages: map[string]string{}}
+	s.pages["/"] = layout("Welcome", "<div>"+repeat(func(n int) string {
+		title, path := fmt.Sprint("A long story, part ", n), fmt.Sprint("/posts/", n)
+		dates := fmt.Sprintf(`<meta property="article:modified_time" content="%s"><p>公開：<time>%s</time></p>`, inUTC(updated(n), n), published(n))
+		s.pages[path] = layout(title, "<article><h1>"+title+"</h1>"+dates+onEvery3rd(n, "", "<p>更新：<time>"+updated(n)+"</time></p>")+"</article>")
+		return fmt.Sprintf(`<div class=post><h2><a href="%s">%s</a></h2><time>%s</time></div>`, path, title, published(n))
+	})+"</div>")
+	result := s.learn(learn.Request{Start: origin + "/", Examples: example("", "title", "A long story, part 4", "updated", published(4))})
+	s.hasItems(result.Spider, func(n int) string {
+		return fmt.Sprintf(`{"title":"A long story, part %d","updated":"%s"}`, n, updated(n))
+	})
+}
+
+func TestAMonthMayHaveAPeriod(t *testing.T) {
+	content := repeat(func(n int) string {
+		return fmt.Sprintf("<article><h2>Post %d</h2><p>On %s %d, 2026, %d:30 p.m., in room 2</p></article>", n, onEvery3rd(n, "April", "Jan."), n, n)
+	})
+	learnList(t, content, func(n int) string {
+		return fmt.Sprintf(`{"date":"2026-%s-%02d","title":"Post %d"}`, onEvery3rd(n, "04", "01"), n, n)
+	}, "title", "Post 4", "date", "2026-04-04")
 }
 
 func TestAnUpdateThatNoPageMarksIsInDoubt(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
@@ -63,9 +64,12 @@ func (l *fieldLearner) learnFields(ctx context.Context) error {
 		if l.proposed && (isRare(found[0]) || isFixedText(task, found[0])) {
 			continue
 		}
-		found[0], _, err = field.WithUpdate(ctx, task, found[0])
+		both, hasUpdate, err := field.WithUpdate(ctx, task, found[0])
 		if err != nil {
 			return fmt.Errorf("the field %s: %w", name, err)
+		}
+		if hasUpdate {
+			found = []field.Candidate{both}
 		}
 		if isShared {
 			found[0].Field = inPage(found[0].Field)
@@ -252,6 +256,9 @@ func doubtOf(task field.Task, found []field.Candidate) *Doubt {
 	if len(empty) > 0 {
 		return &Doubt{fmt.Sprintf("it is empty in %d of %d other items", len(empty), len(task.Others)) + inRow(empty[0]), empty[0].Page.URL}
 	}
+	if i := slices.IndexFunc(best.Others, isShortened); i >= 0 && !slices.ContainsFunc(best.Examples, isShortened) {
+		return &Doubt{Reason: fmt.Sprintf("it gives %s, which the page has shortened", Describe(best.Others[i]))}
+	}
 	if i := slices.Index(best.Unusual, true); i >= 0 {
 		return &Doubt{fmt.Sprintf("it gives %s, which is unlike the examples", Describe(best.Others[i])) + inRow(task.Others[i]), task.Others[i].Page.URL}
 	}
@@ -260,6 +267,13 @@ func doubtOf(task field.Task, found []field.Candidate) *Doubt {
 		return &Doubt{reason + inRow(task.Others[i]), task.Others[i].Page.URL}
 	}
 	return nil
+}
+
+// isShortened reports whether a value ends in an ellipsis, and is too short to be an excerpt.
+func isShortened(value any) bool {
+	const maxRunes = 100
+	text, had := field.WithoutEllipsis(value)
+	return had && utf8.RuneCountInString(text) <= maxRunes
 }
 
 // inRow says which row of its page a doubt is about, since an example of another would not settle it.

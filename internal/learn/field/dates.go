@@ -1,6 +1,7 @@
 package field
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -77,12 +78,16 @@ func (r ranking) preferDateKind(j *judge) {
 		wanted = updated
 	}
 	var hasWanted bool
+	cost := costOtherDate
 	for _, p := range r.proposals {
 		switch j.dateKindOf(p) {
 		case unknownDate:
 		case wanted:
 			p.dateFit = WantedDate
 			isOfSite := len(r.unknown) > 0 && r.isConstant(p) // as "last updated" in a footer is
+			if p.isUTCDay {
+				cost = costOtherDate + costUTCDay // a day off is better than the other kind
+			}
 			hasWanted = hasWanted || !isOfSite && !slices.Contains(p.right, false)
 		default:
 			p.dateFit = OtherDate
@@ -93,7 +98,7 @@ func (r ranking) preferDateKind(j *judge) {
 	}
 	for _, p := range r.proposals {
 		if p.dateFit == OtherDate || p.dateFit == UnmarkedDate && wanted == updated {
-			p.cost += costOtherDate
+			p.cost += cost
 		}
 	}
 }
@@ -106,10 +111,12 @@ func (j *judge) dateKindOf(p *proposal) dateKind {
 	if !MayBeDate(res.value) {
 		return unknownDate
 	}
-	kind := kindNamed(p.rule.String())
 	if res.node == nil {
-		return kind
+		return kindNamed(p.rule.String())
 	}
+	own := p.rule
+	own.CSS = own.CSS[strings.LastIndex(own.CSS, " + ")+1:] // an earlier sibling may be the other date
+	kind := kindNamed(own.String())
 	texts := namesAround(on, res.node)
 	if around := j.surroundingsOf(p, example); !math.IsInf(around.labelCost, 1) {
 		texts = append(texts, around.label)
@@ -122,9 +129,9 @@ func (j *judge) dateKindOf(p *proposal) dateKind {
 		kind = max(kind, kindNamed(text))
 	}
 	if kind == unknownDate && isOneDate {
-		return kindNamed(namesWithin(res.node))
+		kind = kindNamed(namesWithin(res.node))
 	}
-	return kind
+	return cmp.Or(kind, kindNamed(p.rule.String()))
 }
 
 // holdsOneDate reports whether a node has one date and little other text.

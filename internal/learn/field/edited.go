@@ -13,22 +13,33 @@ import (
 // best rule for a field such as "updated" reads the date of publication. The rule for the
 // update must then be learned from one of the other posts.
 
-// WithUpdate returns a candidate that first tries the date of update, if the task's field is for
-// that, the candidate does not read it, and one of the other scopes shows it.
+// WithUpdate returns a candidate that tries the date of update, and then that of publication. It does
+// so if the task's field is for the update, c does not read that as the site shows it, and one of the
+// other scopes shows it. Otherwise it returns c.
 func WithUpdate(ctx context.Context, t Task, c Candidate) (_ Candidate, found bool, err error) {
 	isNoDate := func(e Example) bool { return !MayBeDate(e.Value) }
-	if !IsForUpdate(t.Name) || c.DateFit == WantedDate || slices.ContainsFunc(t.Examples, isNoDate) {
+	if !IsForUpdate(t.Name) || c.DateFit == WantedDate && !c.IsUTCDay || slices.ContainsFunc(t.Examples, isNoDate) {
 		return c, false, nil
 	}
+	published := c
+	if c.DateFit == WantedDate {
+		renamed := t
+		renamed.Name = "published"
+		candidates, err := Learn(ctx, renamed)
+		if len(candidates) == 0 || candidates[0].CountRight() < len(t.Examples) {
+			return c, false, err
+		}
+		published = candidates[0]
+	}
 	const maxTries = 12
-	dates := laterDates(t, c)
+	dates := laterDates(t, published)
 	for _, date := range dates[:min(len(dates), maxTries)] {
 		update, found, err := learnUpdate(ctx, t, date)
 		if err != nil {
 			return c, false, err
 		}
-		if found {
-			return update.before(c), true, nil
+		if found && (!update.IsUTCDay || !c.IsUTCDay) {
+			return update.before(published), true, nil
 		}
 	}
 	return c, false, nil
@@ -38,11 +49,11 @@ func WithUpdate(ctx context.Context, t Task, c Candidate) (_ Candidate, found bo
 func (c Candidate) before(fallback Candidate) Candidate {
 	both := fallback
 	both.Field = slices.Concat(c.Field, fallback.Field)
-	both.DateFit = c.DateFit
+	both.DateFit, both.IsUTCDay = c.DateFit, c.IsUTCDay
 	both.Others = slices.Clone(fallback.Others)
-	for i, value := range fallback.Others {
-		if IsEmpty(value) {
-			both.Others[i] = c.Others[i]
+	for i, value := range c.Others {
+		if !IsEmpty(value) {
+			both.Others[i] = value
 		}
 	}
 	return both
@@ -69,7 +80,8 @@ func learnUpdate(ctx context.Context, t Task, date laterDate) (_ Candidate, foun
 	}
 	best := candidates[0]
 	isUpdate := best.DateFit == WantedDate || best.DateFit == UnmarkedDate && date.isBeside
-	return best, isUpdate && best.CountRight() == len(t.Examples), nil
+	isForOnePost := year().MatchString(best.Field.String()) // its label is the date of publication
+	return best, isUpdate && !isForOnePost && best.CountRight() == len(t.Examples), nil
 }
 
 // laterDates returns the dates in the other scopes that follow those which a candidate reads

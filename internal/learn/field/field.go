@@ -47,6 +47,8 @@ type Candidate struct {
 	Shifted []bool
 	// DateFit is that of the first alternative.
 	DateFit DateFit
+	// IsUTCDay says that the first alternative cuts the day from a time in UTC.
+	IsUTCDay bool
 	// Score is higher for a better rule. A difference under about 1 is weak evidence.
 	Score float64
 }
@@ -71,6 +73,9 @@ func count(flags []bool) (n int) {
 func Learn(ctx context.Context, t Task) ([]Candidate, error) {
 	l := newLearner(t)
 	if err := l.search(ctx); err != nil {
+		return nil, err
+	}
+	if err := l.markUTCDays(); err != nil {
 		return nil, err
 	}
 	return l.verify(l.rank())
@@ -120,7 +125,7 @@ func (l *learner) verify(choices []choice) ([]Candidate, error) {
 	}
 	var all []Candidate
 	for i, choice := range choices {
-		c := Candidate{Field: fields[i], DateFit: choice.proposals[0].dateFit, Score: choice.score}
+		c := Candidate{Field: fields[i], DateFit: choice.proposals[0].dateFit, IsUTCDay: choice.proposals[0].isUTCDay, Score: choice.score}
 		var useful bool
 		for j, e := range l.Examples {
 			right := Reproduces(e.Value, values[j][i])

@@ -144,15 +144,15 @@ func isCutShort(p *proposal, scope int) bool {
 // isAbridged reports whether a value ends in an ellipsis where another rule goes on, as a long
 // title does in a link that has all of it in an attribute.
 func (j *judge) isAbridged(p *proposal, scope int) bool {
-	start, ok := withoutEllipsis(p.results[scope].value)
+	start, ok := WithoutEllipsis(p.results[scope].value)
 	return ok && slices.ContainsFunc(j.proposals, func(other *proposal) bool {
-		text, abridged := withoutEllipsis(other.results[scope].value)
+		text, abridged := WithoutEllipsis(other.results[scope].value)
 		return !abridged && len(text) > len(start) && strings.HasPrefix(text, start) && count(other.right) >= count(p.right)
 	})
 }
 
-// withoutEllipsis returns a text without the ellipsis at its end, and whether it had one.
-func withoutEllipsis(value any) (text string, had bool) {
+// WithoutEllipsis returns a text without the ellipsis at its end, and whether it had one.
+func WithoutEllipsis(value any) (text string, had bool) {
 	text, _ = value.(string)
 	if !strings.HasSuffix(text, "…") && !strings.HasSuffix(text, "...") {
 		return text, false

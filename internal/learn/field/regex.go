@@ -164,7 +164,7 @@ func shapePattern(value string) (pattern, bool) {
 		source = strings.NewReplacer(`\d+`, plainNumber.String(), `[\d.,]+`, plainNumber.String()).Replace(source)
 	}
 	if letters > 0 {
-		source = monthName.ReplaceAllLiteralString(source, `\pL+`)
+		source = monthName.ReplaceAllLiteralString(source, `\pL+\.?`)
 	}
 	if value == numbers[0] {
 		return pattern{source, 0.8}, true
@@ -172,7 +172,7 @@ func shapePattern(value string) (pattern, bool) {
 	return pattern{source, 0.05 * float64(letters)}, true
 }
 
-var monthName = regexp.MustCompile(`\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*`)
+var monthName = regexp.MustCompile(`\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*(?:\\\.)?`)
 
 // contextCost is how unlikely a text beside a value is to be beside it on other pages.
 func contextCost(text string, h selector.Hints) float64 {

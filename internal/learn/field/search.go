@@ -45,6 +45,7 @@ type proposal struct {
 
 	plausible []float64 // for each scope
 	dateFit   DateFit
+	isUTCDay  bool // see markUTCDays
 }
 
 func (l *learner) search(ctx context.Context) error {

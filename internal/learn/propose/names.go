@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rows"
 	"github.com/trawl/trawl/internal/learn/selector"
@@ -33,6 +34,9 @@ func cellName(row page.Scope, c cell, kind string, taken proposal) string {
 	}
 	if labels := selector.LabelsOf(row, c.node, 1); len(labels) > 0 && labels[0].Cost < selector.CostHeading && nameOf(labels[0].Name()) != "" {
 		return labels[0].Name()
+	}
+	if kind == "date" && field.IsForUpdate(class) {
+		return "updated"
 	}
 	if kind == "price" || kind == "date" {
 		return kind

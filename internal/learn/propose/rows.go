@@ -111,6 +111,7 @@ func cellsOf(row page.Scope) (cells []cell) {
 	add := func(n *html.Node, place, text string) {
 		link := linkAround(n)
 		place += linkKind(link)
+		text = unabridged(text, link)
 		times[place]++
 		if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
 			cells = append(cells, cell{place: place, number: times[place], node: n, link: link, text: text})
@@ -137,6 +138,15 @@ func cellsOf(row page.Scope) (cells []cell) {
 		visit(row.Rest[0], "+")
 	}
 	return cells
+}
+
+// unabridged returns the title of a link, which may be nil, in place of a text that is its shortened start.
+func unabridged(text string, link *html.Node) string {
+	start, isShortened := field.WithoutEllipsis(text)
+	if link != nil && isShortened && strings.HasPrefix(page.Attr(link, "title"), start) {
+		return page.Attr(link, "title")
+	}
+	return text
 }
 
 // stepTo names an element within its parent. A cell goes by its column, since the
