@@ -1,0 +1,136 @@
+package rows
+
+import (
+	"math"
+	"regexp"
+	"slices"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/web/dom"
+)
+
+// listOf finds the selector for a row and its peers.
+func (m *matcher) listOf(n *html.Node, others []*page.Page) List {
+	n = m.withoutGridCell(n)
+	peers := m.peers(n)
+	isPeer := map[*html.Node]bool{}
+	for _, peer := range peers {
+		isPeer[peer] = true
+	}
+	css := m.bestSelector(n, others, func(matches []dom.Node) (right, wrong float64) {
+		for _, match := range matches {
+			switch other := match.Unwrap(); {
+			case isPeer[other]:
+				right++
+			case m.shareName(n, other) && m.similarity(n, other) > 0.7 && selector.RegionCost(m.page, other) == 0:
+				wrong += 0.05 // perhaps a row at another depth
+			default:
+				wrong++
+			}
+		}
+		return right / float64(len(peers)), wrong / float64(max(len(matches), 1))
+	})
+	each := rule.Rule{CSS: css}
+	scopes, err := m.page.Rows(each)
+	if css == "" || err != nil {
+		return List{}
+	}
+	return List{each, scopes}
+}
+
+const costMistake, costShare, costOtherPage, costNumberedClass = 2.0, 12.0, 3.0, 1.0
+
+// numberedClass matches a selector with a class such as "level2", whose number may differ on later pages.
+var numberedClass = regexp.MustCompile(`\.[\pL_-]+\d+(?:$|[ .:])`)
+
+// bestSelector returns the selector for n that is cheapest, given what its mistakes cost. judge
+// returns the share of the wanted elements that are matched, and the share of matches that are wrong.
+func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]dom.Node) (right, wrong float64)) (best string) {
+	const maxPaths = 80
+	var samples []*matcher
+	for _, other := range others {
+		if other.Root != nil {
+			samples = append(samples, newMatcher(other))
+		}
+	}
+	paths := selector.Paths(n, m.page.Root, selector.Hints{})
+	lowest := math.Inf(1)
+	try := func(css string, cost float64) (hasWrong bool) {
+		s, err := dom.CSS(css)
+		if err != nil || cost >= lowest {
+			return false
+		}
+		right, wrong := judge(m.page.Select(s, m.page.Root))
+		cost += costShare * (1 - right + wrong)
+		if right < 1 {
+			cost += costMistake
+		}
+		if wrong > 0.05 || wrong > 0 && n.DataAtom != atom.A {
+			cost += costMistake / 2
+		}
+		for _, other := range samples {
+			if cost < lowest {
+				cost += other.costOfMisses(s)
+			}
+		}
+		if cost < lowest {
+			best, lowest = css, cost
+		}
+		return wrong > 0
+	}
+	filters := m.filtersOf(n)
+	for _, path := range paths[:min(len(paths), maxPaths)] {
+		if numberedClass.MatchString(path.CSS) {
+			path.Cost += costNumberedClass
+		}
+		if try(path.CSS, path.Cost) {
+			for _, filter := range filters {
+				try(path.CSS+filter, path.Cost+0.3+0.005*float64(len(filter)))
+			}
+		}
+	}
+	return best
+}
+
+// costOfMisses is for a selector that was made on another page of the list. It may match only
+// some rows here, as when all rows there had the class of one priority.
+func (m *matcher) costOfMisses(s dom.Selector) float64 {
+	matches := m.page.Select(s, m.page.Root)
+	if len(matches) == 0 {
+		return costOtherPage
+	}
+	first := matches[0].Unwrap()
+	var alike int // siblings, whatever their classes
+	for n := range first.Parent.ChildNodes() {
+		if n.Data == first.Data && m.similarity(first, n) == 1 && len(m.outlines[n]) > 0 && !IsHeader(n) {
+			alike++
+		}
+	}
+	if len(matches) < max(alike, len(m.peers(first))) {
+		return costMistake
+	}
+	return 0
+}
+
+// filtersOf returns conditions that may tell a row from a header, an advertisement or another kind of link.
+func (m *matcher) filtersOf(n *html.Node) []string {
+	const maxFilters = 8
+	var filters []string
+	if section := sectionOf(page.Attr(n, "href")); section != "" {
+		filters = append(filters, "[href*="+selector.CSSString(section)+"]")
+	}
+	for d := range n.Descendants() {
+		if d.Type != html.ElementNode || len(filters) == maxFilters {
+			continue
+		}
+		if filter := ":has(" + selector.Name(d) + ")"; !slices.Contains(filters, filter) {
+			filters = append(filters, filter)
+		}
+	}
+	return append(filters, ":not(:first-child)")
+}
