@@ -106,6 +106,14 @@ func TestRowsInGroupsGetTheirHeading(t *testing.T) {
 	}
 }
 
+func TestACategoryWithTheClassLabelIsNoLabel(t *testing.T) {
+	content := repeat(func(n int) string {
+		kind := onEvery3rd(n, "Notes", "Reviews")
+		return fmt.Sprintf(`<div class="card"><div class="card-label"><a href="/c/%s">%[1]s</a></div><h5><a href="/p/%d">Pot %[2]d</a></h5></div>`, kind, n)
+	})
+	learnList(t, content, func(n int) string { return fmt.Sprintf(`{"title":"Pot %d"}`, n) }, "title", "Pot 4")
+}
+
 func TestTheFactsOfAnItemAreNoGroup(t *testing.T) {
 	content := repeat(func(n int) string {
 		return fmt.Sprintf(`<div class="card"><h3>Pot %d</h3><ul><li><b>Size</b> <i>%d cm</i> <i>%d g</i><li><b>Box</b> <i>%d cm</i> <i>%d g</i></ul></div>`, n, 20+n, 300+n, 40+n, 500+n)

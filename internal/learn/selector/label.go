@@ -60,6 +60,7 @@ func LabelsOf(s page.Scope, node *html.Node, n int) (labels []Label) {
 func labelCost(p *page.Page, t, value *html.Node, colon bool) float64 {
 	text := p.Squeezed(t)
 	cost := costAnyText
+	var isLink bool
 	for a := t.Parent; a != nil && !page.Contains(a, value); a = a.Parent {
 		switch a.DataAtom {
 		case atom.Th, atom.Dt, atom.Label:
@@ -67,7 +68,8 @@ func labelCost(p *page.Page, t, value *html.Node, colon bool) float64 {
 		case atom.B, atom.Strong, atom.Td, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
 			cost = min(cost, CostHeading)
 		}
-		if slices.ContainsFunc(Words(page.Attr(a, "class")), isLabelWord) {
+		isLink = isLink || a.DataAtom == atom.A // a link with the class "label" is a tag or a category
+		if !isLink && slices.ContainsFunc(Words(page.Attr(a, "class")), isLabelWord) {
 			cost = min(cost, CostLabel+0.3)
 		}
 	}
