@@ -1,8 +1,6 @@
 package learn
 
 import (
-	"slices"
-
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rows"
@@ -10,23 +8,33 @@ import (
 	"github.com/trawl/trawl/internal/learn/selector"
 )
 
-// isUnderHeading reports whether each of an example's values is in one row of a list, or in
-// an element before it that heads a group of rows.
-func isUnderHeading(list rows.List, values []Value) bool {
+// isUnderHeading reports whether one of an example's values heads a group of a list's rows, and
+// the others that the page has are in one of those rows.
+func isUnderHeading(list rows.List, values []Value) (found bool) {
 	row, holds := list.RowOf(valuesOf(values))
-	if row.Node == nil {
-		return false
-	}
 	for i, v := range values {
-		if holds[i] {
-			continue
-		}
-		task := field.Task{Examples: []field.Example{{Scope: row, Value: v.Value}}, Others: list.Rows}
-		if heading, _ := groupHeading(task); heading == nil { // an error is reported when the field is learned
+		switch {
+		case holds[i]:
+		case headsRow(list, row, v):
+			found = true
+		case row.Page == nil || countOn(row.Page.Whole(), []Value{v}) > 0:
 			return false
 		}
 	}
-	return slices.Contains(holds, false)
+	return found
+}
+
+// headsRow reports whether a value is the heading of a row's group.
+func headsRow(list rows.List, row page.Scope, v Value) bool {
+	if row.Node == nil || field.IsEmpty(v.Value) {
+		return false
+	}
+	task := field.Task{Examples: []field.Example{{Scope: row, Value: v.Value}}, Others: spread(list.Rows, maxRows)}
+	if !isOutsideRows(task) {
+		return false
+	}
+	heading, _ := groupHeading(task) // an error is reported when the field is learned
+	return heading != nil
 }
 
 var headingReadings = []rule.Rule{{}, {As: "date"}, {As: "date", Locale: "en-US"}, {As: "date", Locale: "en-GB"}, {As: "int"}, {As: "float"}}

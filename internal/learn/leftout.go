@@ -1,12 +1,19 @@
 package learn
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/pagination"
 	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/lib/plural"
 )
 
 // listWarnings names the signs that a plan's list does not have all items.
@@ -14,8 +21,16 @@ func (pl *plan) listWarnings() (warnings []string) {
 	if pl.list != nil && pl.list.isAside() {
 		warnings = append(warnings, "the rows are in a sidebar or a menu, which may not have all items; if scripts draw the page's main list, add --render")
 	}
-	if url := pl.linkAboveList(); url != "" {
-		warnings = append(warnings, fmt.Sprintf("%s is linked above the list, as a pinned post is; the spider gets it only if a later page lists it", url))
+	lv, listed := pl.listedURLs()
+	if lv == nil || lv.pages[0].Root == nil {
+		return warnings
+	}
+	if links := unlistedLinks(lv, listed); len(links) > 0 {
+		const format = "the list's page has %s like those of its items, such as %s; the spider gets them only if a later page lists them"
+		warnings = append(warnings, fmt.Sprintf(format, plural.Of(len(links), "other link"), links[0].URL))
+	}
+	if text, ok := pagination.NextButton(forPagination(lv.pages[0])); ok && !lv.isPaginated() {
+		warnings = append(warnings, fmt.Sprintf("the list seems to go on with the button %s, which the spider does not press; add a form or a click to it", Describe(text)))
 	}
 	return warnings
 }
@@ -26,29 +41,45 @@ func (lv *level) isAside() bool {
 	return row.Node != nil && !lv.isPaginated() && selector.RegionCost(row.Page, row.Node) > 0
 }
 
-// linkAboveList returns a link above the list's first item that has the form of an item's, but
-// that no sampled page lists. It returns "" if there is none.
-func (pl *plan) linkAboveList() string {
-	lv, listed := pl.listedURLs()
-	if len(listed) < minEvidence {
-		return ""
-	}
+// unlistedLinks returns the links above a list or in it that have the form of its items', but that
+// no sampled page lists. Links in a row's text do not count.
+func unlistedLinks(lv *level, listed []string) (links []page.Link) {
+	p := lv.pages[0]
+	isListed := func(link page.Link) bool { return slices.Contains(listed, link.URL) }
 	form := formOf(listed)
-	if form == nil {
+	var pending []page.Link // since the last item
+	seen := map[string]bool{}
+	for _, link := range p.Anchors() {
+		switch {
+		case form == nil, seen[link.URL], selector.RegionCost(p, link.Node) > 0:
+			continue
+		case isListed(link):
+			links, pending = append(links, pending...), nil
+		case form.MatchString(link.URL) && link.Node.Parent.DataAtom != atom.P:
+			pending = append(pending, link)
+		}
+		seen[link.URL] = true
+	}
+	return links
+}
+
+// pinnedLink returns the first of a list's unlisted links, if that is outside the list. It returns "" otherwise.
+func (pl *plan) pinnedLink() string {
+	lv, listed := pl.listedURLs()
+	links := unlistedLinks(lv, listed)
+	if len(links) == 0 {
 		return ""
 	}
+	var list *html.Node
 	for _, link := range lv.pages[0].Anchors() {
-		if selector.RegionCost(lv.pages[0], link.Node) > 0 || !form.MatchString(link.URL) {
-			continue
-		}
-		if !slices.Contains(listed, link.URL) {
-			return link.URL
-		}
-		if link.URL == listed[0] {
-			break
+		if slices.Contains(listed, link.URL) && selector.RegionCost(lv.pages[0], link.Node) == 0 {
+			list = page.CommonAncestor(cmp.Or(list, link.Node), link.Node)
 		}
 	}
-	return ""
+	if page.Contains(list, links[0].Node) {
+		return ""
+	}
+	return links[0].URL
 }
 
 // listedURLs returns the level that lists the items, and the items' URLs on its sampled pages.
@@ -74,10 +105,13 @@ var lastSegment = regexp.MustCompile(`[^/?]+(/?)$`)
 // formOf returns a pattern that all of some URLs match, or nil. They may differ in their numbers, or
 // also in their last segment if that is not in the top folder, as pages such as /about/ are.
 func formOf(urls []string) *regexp.Regexp {
+	if len(urls) < minEvidence {
+		return nil
+	}
 	anyNumbers := func(text string) string { return digits.ReplaceAllLiteralString(regexp.QuoteMeta(text), `\d+`) }
 	patterns := []string{anyNumbers(urls[0])}
-	if m := lastSegment.FindStringSubmatch(urls[0]); m != nil {
-		if folder := strings.TrimSuffix(urls[0], m[0]); strings.Count(folder, "/") > len("///") && strings.HasSuffix(folder, "/") {
+	if m := lastSegment.FindStringSubmatch(urls[0]); m != nil && !strings.Contains(urls[0], "?") {
+		if folder := strings.TrimSuffix(urls[0], m[0]); strings.Count(folder, "/") > len("///") {
 			patterns = append(patterns, anyNumbers(folder)+`[^/?]+`+m[1])
 		}
 	}

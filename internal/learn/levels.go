@@ -53,7 +53,7 @@ func (l linker) sampleLevels(ctx context.Context, route []hop) error {
 
 // linkPinned adds a rule for the items that a page links to above its list, if there are any.
 func (l linker) linkPinned(ctx context.Context, lv *level) error {
-	url, p := l.linkAboveList(), lv.pages[0]
+	url, p := l.pinnedLink(), lv.pages[0]
 	if url == "" {
 		return nil
 	}

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"context"
+	"slices"
 
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/pagination"
@@ -15,6 +16,11 @@ import (
 func (l linker) paginate(ctx context.Context, lv *level) error {
 	if err := l.learnNext(ctx, lv); err != nil {
 		return err
+	}
+	if lv.next.IsZero() && lv.pages[0].Root != nil {
+		if err := l.tryPossibleNext(ctx, lv); err != nil {
+			return err
+		}
 	}
 	if lv.pages[0] == l.start && l.start.Root != nil {
 		l.learnNewer(lv)
@@ -62,6 +68,35 @@ func (l linker) learnNext(ctx context.Context, lv *level) error {
 		return nil
 	}
 	return nil
+}
+
+// tryPossibleNext takes a doubtful link for the next page if it leads to a list of other items.
+func (l linker) tryPossibleNext(ctx context.Context, lv *level) error {
+	p := lv.pages[0]
+	link, ok := pagination.Possible(forPagination(p))
+	if !ok {
+		return nil
+	}
+	pages, err := l.sample.get(ctx, p, link.URL)
+	if len(pages) == 0 || pages[0].Root == nil || !continues(lv, p, pages[0]) || !listsOthers(p, pages[0]) {
+		return err
+	}
+	if found, ok := pagination.LearnPossible(forPagination(p)); ok {
+		lv.add(pages[0])
+		lv.next = rule.Rule{CSS: found.CSS, XPath: found.XPath}
+	}
+	return nil
+}
+
+// listsOthers reports whether the main list of next has mostly rows that are not on p.
+func listsOthers(p, next *page.Page) bool {
+	list, ok := rows.Main(next, "")
+	if !ok || list.Rows[0].Node == nil {
+		return false
+	}
+	isOld := func(row page.Scope) bool { return p.Shows(next.Squeezed(row.Node)) }
+	others := slices.DeleteFunc(slices.Clone(list.Rows), isOld)
+	return 4*len(others) >= 3*len(list.Rows)
 }
 
 // continues reports whether a page has more of the list on another.

@@ -72,6 +72,59 @@ func TestOneValueAndTheHeadingOfItsGroupGiveEveryRow(t *testing.T) {
 	}
 }
 
+func TestBareLinksUnderHeadingsAreRows(t *testing.T) {
+	kind := func(n int) string { return []string{"Kitchen", "Garden", "Cellar"}[(n-1)/4] }
+	content := repeat(func(n int) string {
+		row := fmt.Sprintf(`<li><a href="/pot%d.html">Broken pot %[1]d</a></li>`, n)
+		return []string{`<div class=toc><p class=caption>` + kind(n) + `</p><ul>` + row, row, row, row + `</ul></div>`}[(n-1)%4]
+	})
+	learnList(t, content, func(n int) string {
+		return fmt.Sprintf(`{"room":%q,"title":"Broken pot %d"}`, kind(n), n)
+	}, "title", "Broken pot 7", "room", "Garden")
+}
+
+func TestTheFirstOfAnItemsAuthorsIsNoRow(t *testing.T) {
+	content := repeat(func(n int) string {
+		return fmt.Sprintf(`<div class=paper><h3>Broken pot %d</h3><ul><li><a href="/u/a%[1]d">Ann %[1]d</a><li><a href="/u/b%[1]d">Bob %[1]d</a></ul></div>`, n)
+	})
+	learnList(t, content, func(n int) string {
+		return fmt.Sprintf(`{"author":"Ann %d","title":"Broken pot %[1]d"}`, n)
+	}, "title", "Broken pot 7", "author", "Ann 7")
+}
+
+func TestALinkToAllRowsIsNotTheNextPage(t *testing.T) {
+	rows := func(from, to int) (list string) {
+		for n := from; n <= to; n++ {
+			list += fmt.Sprintf(`<li><a href="/t/%d">Broken pot %[1]d</a> <i>Ann</i></li>`, n)
+		}
+		return "<ul class=pots>" + list + "</ul>"
+	}
+	pager := func(current int) (links string) {
+		for n := 1; n <= 3; n++ {
+			if n == current {
+				links += fmt.Sprintf(`<span class=this-page>%d</span> `, n)
+			} else {
+				links += fmt.Sprintf(`<a href="?p=%d">%[1]d</a> `, n)
+			}
+		}
+		return `<p class=paginator>` + links + `12 pots <a href="?all=">Show all</a></p>`
+	}
+	s := &site{T: t, pages: map[string]string{
+		"/": layout("Pots", rows(1, 4)+pager(1)), "/?p=2": layout("Pots", rows(5, 8)+pager(2)),
+		"/?p=3": layout("Pots", rows(9, 12)+pager(3)), "/?all=": layout("Pots", rows(1, 12)),
+	}}
+	s.hasItems(s.learn(learn.Request{Start: origin + "/", Examples: example("", "title", "Broken pot 2")}).Spider, ticket)
+
+	t.Run("nor is one that says More", func(t *testing.T) {
+		s := &site{T: t, pages: map[string]string{"/": layout("Pots", rows(1, 6)+`<a href="?n=all">More</a>`), "/?n=all": layout("Pots", rows(1, 12))}}
+		s.gives(learn.Request{Start: origin + "/", Examples: example("", "title", "Broken pot 2")}, 6, ticket(6))
+	})
+	t.Run("but one that leads to other rows is", func(t *testing.T) {
+		s := &site{T: t, pages: map[string]string{"/": layout("Pots", rows(1, 6)+`<a href="?x=af">More</a>`), "/?x=af": layout("Pots", rows(7, 12))}}
+		s.hasItems(s.learn(learn.Request{Start: origin + "/", Examples: example("", "title", "Broken pot 2")}).Spider, ticket)
+	})
+}
+
 func TestARowThatIsOnEveryPageIsKeyedAlthoughItsCountChanges(t *testing.T) {
 	s := twoPages(t, `<div class=topics>%s</div>`, func(n int) string {
 		topic := n
@@ -132,7 +185,9 @@ func TestSignsOfAnIncompleteListAreReported(t *testing.T) {
 	})
 	for content, warning := range map[string]string{
 		`<p><a href="/about/">About</a> <a href="/posts/pot-d/">Best</a></p><ul class=posts>%s</ul>`: "",
-		`<div class=slider><a href="/posts/rules/">Read me first</a></div><ul class=posts>%s</ul>`:   origin + "/posts/rules/ is linked above",
+		`<div class=slider><a href="/posts/rules/">Read me first</a></div><ul class=posts>%s</ul>`:   "such as " + origin + "/posts/rules/",
+		`<ul class=posts>%s</ul><button>Load more</button>`:                                          "button",
+		`<ul class=posts>%s</ul><button>Search</button>`:                                             "",
 		`<div id=app></div><aside><ul class=recent>%s</ul></aside>`:                                  "--render",
 	} {
 		_, result := learnList(t, fmt.Sprintf(content, rows), ticket, "title", "Broken pot 2")

@@ -122,7 +122,7 @@ func (a *analysis) rules() (rules []Rule) {
 		}
 	}
 	if p := a.numbered; p != nil {
-		add(append(scopes(p.container), ""), p.afterMarker()...)
+		add(append(scopes(p.container), ""), a.onlyToPages(p, p.afterMarker())...)
 		add(scopes(p.container), "a")
 		add([]string{""}, byHref(*p.next)...)
 	}
@@ -131,6 +131,22 @@ func (a *analysis) rules() (rules []Rule) {
 		add(scopes(l.node.Parent), withAttr(l, []string{l.node.Data + ":last-child", ":last-child > " + l.node.Data, l.node.Data})...)
 	}
 	return rules
+}
+
+// onlyToPages narrows selectors for a pager's links, if it also has one such as "Show all".
+// On the last page, that follows the current number.
+func (a *analysis) onlyToPages(p *pager, selectors []string) []string {
+	isOther := func(l link) bool {
+		return slices.Contains(ancestors(l.node, 4), p.container) && !a.isPageOfList(l.url)
+	}
+	filters := byHref(*p.next)
+	if len(filters) == 0 || p.next.node.Data != "a" || !slices.ContainsFunc(a.links(), isOther) {
+		return selectors
+	}
+	for i := range selectors {
+		selectors[i] += strings.TrimPrefix(filters[0], "a")
+	}
+	return selectors
 }
 
 func withAttr(l link, selectors []string) []string {
@@ -190,6 +206,9 @@ func byLabel(l link) (selectors []string) {
 		if isPlain(part) {
 			selectors = append(selectors, tag+`:contains("`+part+`")`)
 		}
+	}
+	if words := strings.Fields(text); len(words) > 1 && isPlain(text) { // the page may have no-break spaces between them
+		selectors = append(selectors, tag+`:contains("`+strings.Join(words, `"):contains("`)+`")`)
 	}
 	for _, element := range append([]*html.Node{l.node}, icons(l.node)...) {
 		for _, name := range []string{"aria-label", "title", "alt", "src", "data-testid"} {

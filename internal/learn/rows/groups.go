@@ -28,7 +28,7 @@ func (m *matcher) rowInGroup(outer row, places [][]field.Place) row {
 				if hasMost && m.hasOwnItems(outer.node, n) && (best == outer || inner.held > best.held) {
 					best = inner
 				}
-				if inner.held == 1 && outer.held == 2 && m.hasOwnItems(outer.node, n) && m.isUnderHeading(group, n, places) {
+				if inner.held == 1 && outer.held == 2 && m.isUnderHeading(group, n, places) {
 					best = inner
 				}
 			}
@@ -39,24 +39,39 @@ func (m *matcher) rowInGroup(outer row, places [][]field.Place) row {
 }
 
 // isUnderHeading reports whether an element with one of two values is an item, and the other value
-// is the heading of its group. The element then has a link, and the heading has none. Otherwise it
-// may be one of an item's authors.
+// is the heading of its group. The element may also be one of an item's tags or authors. But tags
+// recur, and a user who wants one author gives the first, below a title that is a link.
 func (m *matcher) isUnderHeading(group page.Scope, n *html.Node, places [][]field.Place) bool {
-	isLinked := func(inner *html.Node) bool {
-		return slices.ContainsFunc(m.page.Anchors(), func(link page.Link) bool { return page.Contains(link.Node, inner) })
-	}
-	var inRow, inHeading bool
+	var value, heading *html.Node
 	for _, found := range places {
 		i := slices.IndexFunc(found, func(at field.Place) bool { return group.Contains(at.Node) })
-		switch {
-		case i < 0:
-		case page.Contains(n, found[i].Node):
-			inRow = isLinked(found[i].Node)
-		default:
-			inHeading = !isLinked(found[i].Node) && m.isBefore(found[i].Node, n)
+		if i >= 0 && page.Contains(n, found[i].Node) {
+			value = found[i].Node
+		} else if i >= 0 {
+			heading = found[i].Node
 		}
 	}
-	return inRow && inHeading
+	if value == nil || heading == nil || !m.isLinked(value) || !m.isBefore(heading, n) {
+		return false
+	}
+	if m.hasOwnItems(group.Node, n) && !m.isLinked(heading) {
+		return true
+	}
+	const manyInGroup = 6
+	peers, groups := m.peers(n), len(m.peers(group.Node))
+	var texts []string
+	for _, peer := range peers {
+		texts = append(texts, m.page.Squeezed(peer))
+	}
+	if len(peers) < 2*groups || 10*countDifferent(texts) < 9*len(texts) {
+		return false
+	}
+	isFirst := !slices.ContainsFunc(peers, func(peer *html.Node) bool { return group.Contains(peer) && m.isBefore(peer, n) })
+	return !isFirst || !m.isLinked(heading) && len(peers) >= manyInGroup*groups
+}
+
+func (m *matcher) isLinked(n *html.Node) bool {
+	return slices.ContainsFunc(m.page.Anchors(), func(link page.Link) bool { return page.Contains(link.Node, n) })
 }
 
 func (m *matcher) isBefore(a, b *html.Node) bool {

@@ -33,6 +33,7 @@ func TestFind(t *testing.T) {
 		"cards":                 {`<ul>` + repeat(5, `<li class="product post-10#"><a href="/p/#">Tea #</a><b>$#0</b>`) + `</ul>`, both, "li.product", 5},
 		"one value":             {`<ul>` + repeat(5, `<li class="product"><h2><a href="/p/#">Tea #</a></h2><b>$#0</b>`) + `</ul>`, both[:1], "li.product", 5},
 		"a table with a header": {`<table id="teas"><tr><th>Name<th>Price` + repeat(4, `<tr><td>Tea #<td>#0`) + `</table>`, both, "'#teas tr:has(td)'", 4},
+		"a pager in the table":  {`<table id="teas">` + repeat(4, `<tr><td>Tea #<td>#0`) + `<tr><td colspan=2>Older</table>`, both, "'#teas tr:has(td + td)'", 4},
 		"one column":            {`<table id="teas"><tbody>` + repeat(4, `<tr><td>Tea #<td>Green`) + `</table>`, both[:1], "'#teas tr'", 4},
 		"a grid":                {`<div class="row">` + repeat(3, `<div class="card"><h3>Tea #</h3><i>#0</i></div>`) + `</div><div class="row">` + repeat(2, `<div class="card"><h3>Pot #</h3><i>#5</i></div>`) + `</div>`, both, ".card", 5},
 		"odd and even":          {`<div id="list">` + repeat(3, `<p class="odd"><b>Tea #</b><i>#0</i></p><p class="even"><b>Pot #</b><i>#5</i></p>`) + `</div>`, both, "'#list p'", 6},

@@ -132,5 +132,8 @@ func (m *matcher) filtersOf(n *html.Node) []string {
 			filters = append(filters, filter)
 		}
 	}
+	if cellCount(n) > 1 {
+		filters = append(filters, ":has(td + td)") // a pager may be a row of one cell
+	}
 	return append(filters, ":not(:first-child)")
 }

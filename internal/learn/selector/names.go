@@ -34,7 +34,7 @@ var (
 		`|(?:text|items|leading|tracking|space|max|min|overflow|yui|tw)-.*|(?:.*-)?(?:muted|ellipsis|truncate|underline|unstyled)|align(?:left|right|center|wide|full)|[a-z]{1,2}\d{0,2}` +
 		`|row|left|right|center|top|bottom|middle|clear(?:fix)?|bold|small|large|big|red|blue|green|gr[ae]y|black|white|block|inline|relative|absolute|container|wrap(?:per)?|inner|outer|nowrap)$`)
 	columnName = lazy.Regexp(`^col[-_](\pL[\pL_]+)$`)
-	stateName  = lazy.Regexp(`(?i)^(?:.*[-_])?(?:odd|even|alt|first|last|active|current|selected|hover|open|sticky|lazy(?:load(?:ed)?)?|loaded)$|^(?:category|tag|author|status|format|product_cat|product_tag)-.`)
+	stateName  = lazy.Regexp(`(?i)^(?:.*[-_])?(?:odd|even|alt|first|last|active|current|selected|hover|open|sticky|lazy(?:load(?:ed)?)?|loaded)$|^(?:dark|light)$|^(?:category|tag|author|status|format|product_cat|product_tag)-.`)
 	hashedEnd  = lazy.Regexp(`^([A-Za-z][\w-]*?[A-Za-z](?:__|___|--|_|-))([A-Za-z0-9_-]{5,10})$`)
 	serverID   = lazy.Regexp(`^.*\d.*(_[A-Za-z]{5,})$`)
 	digits     = lazy.Regexp(`\d{3}|^(?:css|sc|jsx|svelte|emotion)-|^_\w*\d`)
