@@ -45,7 +45,10 @@ func (lv *level) isAside() bool {
 // no sampled page lists. Links in a row's text do not count.
 func unlistedLinks(lv *level, listed []string) (links []page.Link) {
 	p := lv.pages[0]
-	isListed := func(link page.Link) bool { return slices.Contains(listed, link.URL) }
+	isListed := map[string]bool{}
+	for _, url := range slices.Concat(listed, firstLinks(lv)) {
+		isListed[url] = true
+	}
 	form := formOf(listed)
 	var pending []page.Link // since the last item
 	seen := map[string]bool{}
@@ -53,7 +56,7 @@ func unlistedLinks(lv *level, listed []string) (links []page.Link) {
 		switch {
 		case form == nil, seen[link.URL], selector.RegionCost(p, link.Node) > 0:
 			continue
-		case isListed(link):
+		case isListed[link.URL]:
 			links, pending = append(links, pending...), nil
 		case form.MatchString(link.URL) && link.Node.Parent.DataAtom != atom.P:
 			pending = append(pending, link)
@@ -61,6 +64,20 @@ func unlistedLinks(lv *level, listed []string) (links []page.Link) {
 		seen[link.URL] = true
 	}
 	return links
+}
+
+// firstLinks returns the first link of each row of a level's first page. In a row with nested
+// ones, that is its own, and the longest may not be.
+func firstLinks(lv *level) (urls []string) {
+	p := lv.pages[0]
+	rows, _ := p.Rows(lv.each) // it has matched before, so it is valid
+	links := p.Anchors()
+	for _, row := range rows {
+		if i := slices.IndexFunc(links, func(link page.Link) bool { return row.IsRow() && row.Contains(link.Node) }); i >= 0 {
+			urls, links = append(urls, links[i].URL), links[i:]
+		}
+	}
+	return urls
 }
 
 // pinnedLink returns the first of a list's unlisted links, if that is outside the list. It returns "" otherwise.
@@ -116,8 +133,8 @@ func formOf(urls []string) *regexp.Regexp {
 		}
 	}
 	for _, pattern := range patterns {
-		form := regexp.MustCompile("^" + pattern + "$")
-		if !slices.ContainsFunc(urls, func(url string) bool { return !form.MatchString(url) }) {
+		form, err := regexp.Compile("^" + pattern + "$") // a URL may be too long for it
+		if err == nil && !slices.ContainsFunc(urls, func(url string) bool { return !form.MatchString(url) }) {
 			return form
 		}
 	}

@@ -36,15 +36,25 @@ func TestAClassThatAllRowsOfTheFirstPageShareMayBeAValue(t *testing.T) {
 	}
 }
 
+func TestAPagerInATableIsNoRow(t *testing.T) {
+	s := twoPages(t, `<table class=posts>%s<tr><td colspan=2><a href="/help">Help</a></table>`, func(n int) string {
+		return fmt.Sprintf(`<tr><td>%d days<td><a href="/t/%[1]d">Broken pot %[1]d</a></tr>`, n)
+	})
+	s.hasItems(s.learn(learn.Request{Start: origin + "/", Examples: example("", "title", "Broken pot 2")}).Spider, ticket)
+}
+
 func TestRepliesAreRowsOfAThreadedList(t *testing.T) {
 	content := "<ul>" + repeat(func(n int) string {
 		row := fmt.Sprintf(`<li><b><a href="/msg%d.html">Broken pot %[1]d</a></b>, <em>user%[1]d</em>`, n)
 		return row + []string{"</li>", "</li>", "<ul>", "<ul>", "</li></ul></li></ul></li>", "</li>"}[(n-1)%6]
 	}) + "</ul>"
 	for _, n := range []int{2, 3, 5} {
-		learnList(t, content, func(n int) string {
+		_, result := learnList(t, content, func(n int) string {
 			return fmt.Sprintf(`{"author":"user%d","title":"Broken pot %[1]d"}`, n)
 		}, "title", fmt.Sprint("Broken pot ", n), "author", fmt.Sprint("user", n))
+		if len(result.Warnings) > 0 {
+			t.Errorf("the warnings are %q", result.Warnings)
+		}
 	}
 }
 

@@ -107,7 +107,8 @@ func (m *matcher) costOfMisses(s dom.Selector) float64 {
 	first := matches[0].Unwrap()
 	var alike int // siblings, whatever their classes
 	for n := range first.Parent.ChildNodes() {
-		if n.Data == first.Data && m.similarity(first, n) == 1 && len(m.outlines[n]) > 0 && !IsHeader(n) {
+		isSameKind := n.Data == first.Data && cellCount(n) == cellCount(first) && !IsHeader(n)
+		if isSameKind && m.similarity(first, n) == 1 && len(m.outlines[n]) > 0 {
 			alike++
 		}
 	}
