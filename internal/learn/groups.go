@@ -60,15 +60,15 @@ func groupHeading(task field.Task) (rule.Field, error) {
 		scopes = append(scopes, e.Scope)
 	}
 	scopes = append(scopes, task.Others...)
-	values, err := page.Read(scopes, fields)
-	if err != nil {
-		return nil, err
-	}
-	for i, f := range fields {
+	for _, f := range fields { // one at a time, since the first mostly fits
+		values, err := page.Read(scopes, []rule.Field{f})
+		if err != nil {
+			return nil, err
+		}
 		fits, varies := true, false
 		seen := map[*page.Page]any{}
 		for j, s := range scopes {
-			value := values[j][i]
+			value := values[j][0]
 			fits = fits && !field.IsEmpty(value) && (j >= len(task.Examples) || field.Equal(task.Examples[j].Value, value))
 			if earlier, ok := seen[s.Page]; ok && !field.Equal(earlier, value) {
 				varies = true

@@ -136,7 +136,7 @@ func countOn(s page.Scope, values []Value) (n int) {
 
 // linksIn returns the different links of a row, those with the longest text first.
 func linksIn(row page.Scope) (urls []string) {
-	links := slices.DeleteFunc(slices.Clone(row.Page.Anchors()), func(link page.Link) bool { return !row.Contains(link.Node) })
+	links := row.Links()
 	weight := func(link page.Link) int {
 		n := min(len(row.Page.Squeezed(link.Node)), 60)
 		for a := range link.Node.Ancestors() {

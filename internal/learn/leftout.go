@@ -44,17 +44,19 @@ func (lv *level) isAside() bool {
 // unlistedLinks returns the links above a list or in it that have the form of its items', but that
 // no sampled page lists. Links in a row's text do not count.
 func unlistedLinks(lv *level, listed []string) (links []page.Link) {
-	p := lv.pages[0]
+	p, form := lv.pages[0], formOf(listed)
+	if form == nil {
+		return nil
+	}
 	isListed := map[string]bool{}
 	for _, url := range slices.Concat(listed, firstLinks(lv)) {
 		isListed[url] = true
 	}
-	form := formOf(listed)
 	var pending []page.Link // since the last item
 	seen := map[string]bool{}
 	for _, link := range p.Anchors() {
 		switch {
-		case form == nil, seen[link.URL], selector.RegionCost(p, link.Node) > 0:
+		case seen[link.URL], selector.RegionCost(p, link.Node) > 0:
 			continue
 		case isListed[link.URL]:
 			links, pending = append(links, pending...), nil
@@ -69,12 +71,10 @@ func unlistedLinks(lv *level, listed []string) (links []page.Link) {
 // firstLinks returns the first link of each row of a level's first page. In a row with nested
 // ones, that is its own, and the longest may not be.
 func firstLinks(lv *level) (urls []string) {
-	p := lv.pages[0]
-	rows, _ := p.Rows(lv.each) // it has matched before, so it is valid
-	links := p.Anchors()
+	rows, _ := lv.pages[0].Rows(lv.each) // it has matched before, so it is valid
 	for _, row := range rows {
-		if i := slices.IndexFunc(links, func(link page.Link) bool { return row.IsRow() && row.Contains(link.Node) }); i >= 0 {
-			urls, links = append(urls, links[i].URL), links[i:]
+		if links := row.Links(); row.IsRow() && len(links) > 0 {
+			urls = append(urls, links[0].URL)
 		}
 	}
 	return urls

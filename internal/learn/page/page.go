@@ -217,3 +217,15 @@ func (p *Page) Anchors() []Link {
 	}
 	return p.links
 }
+
+// AnchorURLs returns the URL of each of [Page.Anchors], by its node. It must not be changed.
+func (p *Page) AnchorURLs() map[*html.Node]string {
+	type key struct{}
+	return Memo(p, key{}, func() map[*html.Node]string {
+		urls := map[*html.Node]string{}
+		for _, link := range p.Anchors() {
+			urls[link.Node] = link.URL
+		}
+		return urls
+	})
+}

@@ -2,6 +2,7 @@ package page
 
 import (
 	"fmt"
+	"slices"
 
 	"golang.org/x/net/html"
 
@@ -42,6 +43,19 @@ func (s Scope) Contains(n *html.Node) bool {
 		}
 	}
 	return false
+}
+
+// Links returns those of the page's [Page.Anchors] that are in the scope, in order.
+func (s Scope) Links() (links []Link) {
+	urls := s.Page.AnchorURLs()
+	for _, part := range s.Parts() {
+		for _, n := range append([]*html.Node{part}, slices.Collect(part.Descendants())...) {
+			if url, isLink := urls[n]; isLink {
+				links = append(links, Link{n, url})
+			}
+		}
+	}
+	return links
 }
 
 // Whole returns the page as a scope.

@@ -56,9 +56,7 @@ func isOnlyInLinkedRows(p *page.Page, value any) bool {
 	if held == 0 || p.Root == nil {
 		return false
 	}
-	lacksLink := func(row page.Scope) bool {
-		return !slices.ContainsFunc(p.Anchors(), func(link page.Link) bool { return row.Contains(link.Node) })
-	}
+	lacksLink := func(row page.Scope) bool { return len(row.Links()) == 0 }
 	isElsewhere := func(n *html.Node) bool {
 		return !slices.ContainsFunc(list.Rows, func(row page.Scope) bool { return row.Contains(n) || page.Contains(n, row.Node) })
 	}

@@ -34,7 +34,7 @@ type Group struct {
 func Groups(p *page.Page) (all []Group) {
 	const maxGroups = 300
 	m := newMatcher(p)
-	urls := urlsOf(p)
+	urls := p.AnchorURLs()
 	done := map[*html.Node]bool{}
 	for _, link := range p.Anchors() {
 		if done[link.Node] || len(all) == maxGroups {
@@ -61,18 +61,10 @@ func Groups(p *page.Page) (all []Group) {
 	return all
 }
 
-func urlsOf(p *page.Page) map[*html.Node]string {
-	urls := map[*html.Node]string{}
-	for _, link := range p.Anchors() {
-		urls[link.Node] = link.URL
-	}
-	return urls
-}
-
 // Rule returns the source of a follow rule for the group's links. others are more pages
 // of the same kind, on which it should match too.
 func (g Group) Rule(others ...*page.Page) rule.Rule {
-	urls := urlsOf(g.matcher.page)
+	urls := g.matcher.page.AnchorURLs()
 	wanted := map[string]bool{}
 	for _, u := range g.URLs {
 		wanted[u] = true
