@@ -13,6 +13,7 @@ import (
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/pagination"
 	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/lib/plural"
 )
 
@@ -117,7 +118,10 @@ func (pl *plan) listedURLs() (lv *level, urls []string) {
 	return lv, urls
 }
 
-var lastSegment = regexp.MustCompile(`[^/?]+(/?)$`)
+var (
+	lastSegment = lazy.Regexp(`[^/?]+(/?)$`)
+	digits      = lazy.Regexp(`\d+`)
+)
 
 // formOf returns a pattern that all of some URLs match, or nil. They may differ in their numbers, or
 // also in their last segment if that is not in the top folder, as pages such as /about/ are.
@@ -125,9 +129,9 @@ func formOf(urls []string) *regexp.Regexp {
 	if len(urls) < minEvidence {
 		return nil
 	}
-	anyNumbers := func(text string) string { return digits.ReplaceAllLiteralString(regexp.QuoteMeta(text), `\d+`) }
+	anyNumbers := func(text string) string { return digits().ReplaceAllLiteralString(regexp.QuoteMeta(text), `\d+`) }
 	patterns := []string{anyNumbers(urls[0])}
-	if m := lastSegment.FindStringSubmatch(urls[0]); m != nil && !strings.Contains(urls[0], "?") {
+	if m := lastSegment().FindStringSubmatch(urls[0]); m != nil && !strings.Contains(urls[0], "?") {
 		if folder := strings.TrimSuffix(urls[0], m[0]); strings.Count(folder, "/") > len("///") {
 			patterns = append(patterns, anyNumbers(folder)+`[^/?]+`+m[1])
 		}
@@ -140,5 +144,3 @@ func formOf(urls []string) *regexp.Regexp {
 	}
 	return nil
 }
-
-var digits = regexp.MustCompile(`\d+`)

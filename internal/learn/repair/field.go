@@ -81,7 +81,7 @@ func (r fieldChecker) checkField(ctx context.Context, t *target) error {
 		return nil
 	}
 	if current.isWorthImproving() {
-		best, err := searcher{t, j.locator, j}.search(ctx, current)
+		best, err := searcher{t, j}.search(ctx, current)
 		if err != nil {
 			return err
 		}

@@ -42,8 +42,7 @@ func (c *candidate) merit() float64 {
 // A searcher proposes new rules for a target, and picks the best that its judge accepts.
 type searcher struct {
 	*target
-	locator *locator
-	judge   judge
+	judge judge
 }
 
 // search returns the best new rule that the evidence supports, or nil. It learns from a few
@@ -55,11 +54,11 @@ func (s searcher) search(ctx context.Context, current *comparison) (best *candid
 		switch {
 		case o == same:
 			working = append(working, i)
-		case s.old[i] != nil && s.locator.isPresent(ctx, i):
+		case s.old[i] != nil && s.judge.locator.isPresent(ctx, i):
 			failing = append(failing, i)
 		}
 	}
-	if shown := slices.DeleteFunc(slices.Clone(failing), func(i int) bool { return !s.locator.isShown(ctx, i) }); 2*len(shown) > len(failing) {
+	if shown := slices.DeleteFunc(slices.Clone(failing), func(i int) bool { return !s.judge.locator.isShown(ctx, i) }); 2*len(shown) > len(failing) {
 		failing = shown
 	}
 	// At least half of the examples are never learned from.
@@ -228,7 +227,7 @@ func (s searcher) newSources(ctx context.Context, learned []int) (all []*candida
 				hints.Values = append(hints.Values, words...)
 			}
 		}
-		nodes := s.locator.locate(ctx, i)
+		nodes := s.judge.locator.locate(ctx, i)
 		for _, n := range nodes[:min(len(nodes), maxNodes)] {
 			if n.Type == html.TextNode && scope.Contains(n.Parent) && scope.Page.Squeezed(n) == scope.Page.Squeezed(n.Parent) {
 				n = n.Parent

@@ -2,7 +2,6 @@ package rows
 
 import (
 	"math"
-	"regexp"
 	"slices"
 
 	"golang.org/x/net/html"
@@ -11,6 +10,7 @@ import (
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/web/dom"
 )
 
@@ -46,7 +46,7 @@ func (m *matcher) listOf(n *html.Node, others []*page.Page) List {
 const costMistake, costShare, costOtherPage, costNumberedClass = 2.0, 12.0, 3.0, 1.0
 
 // numberedClass matches a selector with a class such as "level2", whose number may differ on later pages.
-var numberedClass = regexp.MustCompile(`\.[\pL_-]+\d+(?:$|[ .:])`)
+var numberedClass = lazy.Regexp(`\.[\pL_-]+\d+(?:$|[ .:])`)
 
 // bestSelector returns the selector for n that is cheapest, given what its mistakes cost. judge
 // returns the share of the wanted elements that are matched, and the share of matches that are wrong.
@@ -85,7 +85,7 @@ func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]d
 	}
 	filters := m.filtersOf(n)
 	for _, path := range paths[:min(len(paths), maxPaths)] {
-		if numberedClass.MatchString(path.CSS) {
+		if numberedClass().MatchString(path.CSS) {
 			path.Cost += costNumberedClass
 		}
 		if try(path.CSS, path.Cost) {
