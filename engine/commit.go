@@ -14,9 +14,10 @@ import (
 )
 
 // Results are committed in groups, which spreads a transaction's cost. A group is committed
-// once it is half full, so that the next can fill meanwhile.
+// before it is full, so that the crawl can go on meanwhile.
 const (
 	commitGroup = 128
+	commitFrom  = commitGroup * 3 / 4
 	commitBytes = 32 << 20 // for all results that wait
 	// relaxedCommitDelay is how long results that nothing waits for may wait for their group.
 	// The coordinator has the delay for the others.
@@ -115,7 +116,7 @@ func (c *commitStage) gather(group []frontier.Result, ch <-chan frontier.Result)
 		deadline.Reset(relaxedCommitDelay)
 	}
 	for len(group) < commitGroup {
-		if len(ch) == 0 && (len(group) >= commitGroup/2 || urgent && int64(len(group)) >= c.slots.Uncommitted()) {
+		if len(ch) == 0 && (len(group) >= commitFrom || urgent && int64(len(group)) >= c.slots.Uncommitted()) {
 			break
 		}
 		r, ok := receive(ch, deadline)
