@@ -92,6 +92,8 @@ func (r colonReader) labelBefore(before extent, earlier []label) (label, bool) {
 	}
 	start, kind := r.lastBoundary(before, inValue)
 	switch {
+	case !inValue && known == r.textAt(before.end-1).ink.start && !looksLikeLabel(r.at(r.trim(extent{start, before.end}))):
+		return found(known) // it follows an element with a long text
 	case !inValue:
 		return found(start)
 	case earlier[len(earlier)-1].marked && !afterNumber && kind != nodeBoundary && kind != wideBoundary: // "<b>Title:</b> Alien: Covenant"
