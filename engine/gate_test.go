@@ -12,6 +12,7 @@ import (
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
 	"github.com/trawl/trawl/internal/testing/testsite"
+	"github.com/trawl/trawl/spider"
 )
 
 // The ways to read a testsite.Catalog.
@@ -371,4 +372,32 @@ func TestOnceAsksAgainForAnItemThatLacksAUsualField(t *testing.T) {
 		r.night(unchanged)
 	}
 	r.equal("requests for the two pages", requests.Load(), int64(2+3))
+}
+
+func TestANextPageRuleThatNoLongerMatches(t *testing.T) {
+	for name, items := range map[string]string{
+		fromLists:   "items: {type: product, each: li, key: title, fields: {title: a}}, follow: 'a[rel=next]'}",
+		fromDetails: "follow: [{css: li a, parser: product}, 'a[rel=next]']}, product: {items: {type: product, fields: {title: h1}}}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			def, err := spider.Parse([]byte("start: http://shop.test/list/1\nparsers: {page: {"+items+"}"), spider.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			r := newCatalogRig(t, everyPage)
+			r.spider.Parsers = def.Spider.Parsers
+			r.night(remove(31, 200))
+			var page string
+			for n := 1; n <= 20; n++ {
+				page += fmt.Sprintf("<li><a href=/product/%s>%[1]s</a>", testsite.ProductName(n))
+			}
+			redesigned := testsite.Body("text/html", page+"</li><a href=/list/2>2</a>")
+			r.night(fault("/list/1", redesigned), "fell by 33.3%", "http://shop.test/list/1 led to more of its list", "a[rel=next]")
+			r.night(func(s *testsite.CatalogState) {
+				clear(s.Faults)
+				s.Remove(20, 30) // the list now fits on one page
+			})
+		})
+	}
 }

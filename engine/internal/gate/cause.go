@@ -41,8 +41,11 @@ func (c *comparison) hidingCause(ctx context.Context, itemType string) (string, 
 		return fmt.Sprintf("%s failed (%s)%s", failed.URL, failed.Reason, andOthers(c.graph.newFailures-1)), nil
 	}
 	page, count, err := c.graph.hidingPage(ctx, itemType)
-	if count == 0 || err != nil {
+	if err != nil {
 		return "", err
+	}
+	if count == 0 {
+		return c.lostLinkCause(ctx, itemType)
 	}
 	where := page.URL
 	if page.Parent == page.URL { // the requests differ in what they post
@@ -78,11 +81,8 @@ func (c *comparison) otherCause(itemType string) string {
 	if c.run.Revision != c.baseline.Revision {
 		causes = append(causes, "the spider has changed")
 	}
-	for _, rule := range coverage.IdleRules(c.run.Counters) {
-		if coverage.ForRule(rule.Name).In(c.baseline.Counters).Hits > 0 {
-			causes = append(causes, fmt.Sprintf("the rule %q no longer fits the page", rule.Name))
-			break
-		}
+	if rule := c.idleRule(); rule != "" {
+		causes = append(causes, fmt.Sprintf("the rule %q no longer fits the page", rule))
 	}
 	sample := cmp.Or(c.graph.lostSample[itemType], c.graph.anyURL)
 	return strings.Join(causes, ", or ") + "; see " + sample

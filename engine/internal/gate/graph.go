@@ -35,6 +35,11 @@ type node struct {
 	// What the run made of it.
 	reached, missing, skipped, empty, redirected, hasChildren bool
 	itemsNow                                                  uint8 // up to 2
+
+	// lostList says that it led to a list which the run never reached.
+	lostList bool
+	// shrunk is how many fewer items and new links it gave in the run, without the links to such lists.
+	shrunk int32
 }
 
 // graph is the baseline's pages, linked to their first parents, with what became of each.
@@ -65,6 +70,7 @@ func buildGraph(ctx context.Context, run, baseline *Run) (*graph, error) {
 		}
 	}
 	g.propagateLosses()
+	g.markLostLists()
 	return g, nil
 }
 
@@ -111,6 +117,7 @@ func (g *graph) readBaseline(ctx context.Context) error {
 			continue
 		}
 		n.parent = g.findOrAdd(page.Parent)
+		n.parent.shrunk++
 		if n.start && n.parent.final == 0 {
 			unlisted[page.Parent] = true
 		}
@@ -143,6 +150,7 @@ func (g *graph) notePage(page frontier.Page) {
 	}
 	if parent := g.find(page.Parent); parent != nil && (page.State != frontier.PageSkipped || byLimit) {
 		parent.hasChildren = true
+		parent.shrunk--
 	}
 	n := g.find(page.URL)
 	if n == nil {
@@ -198,6 +206,7 @@ func (g *graph) noteItem(item frontier.Item, now []byte) {
 	same := bytes.Equal(item.Data, now)
 	n.gaveSeveral |= n.gave & bit
 	n.gave |= bit
+	n.shrunk++
 	n.kept = n.kept || same
 	if now == nil || n.empty && !same {
 		n.lost |= bit
@@ -212,6 +221,7 @@ func (g *graph) readRunItems(ctx context.Context) error {
 		for _, item := range batch {
 			if n := g.find(item.URL); n != nil {
 				n.itemsNow = min(n.itemsNow+1, 2)
+				n.shrunk--
 			}
 		}
 	}
