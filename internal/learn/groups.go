@@ -45,7 +45,7 @@ func groupHeading(task field.Task) (rule.Field, error) {
 	first := task.Examples[0]
 	var fields []rule.Field
 	for _, n := range field.Nodes(first.Scope.Page.Whole(), first.Value) {
-		if xpath := selector.HeadingPath(first.Scope.Node, n); xpath != "" {
+		for _, xpath := range selector.HeadingPaths(first.Scope.Node, n) {
 			for _, r := range headingReadings {
 				r.XPath = xpath
 				fields = append(fields, rule.Field{r})

@@ -16,7 +16,26 @@ import (
 	"github.com/trawl/trawl/internal/learn/selector"
 )
 
-// listOn returns the list that an item is a row of, if it is one.
+// findList returns the list that an item is a row of, if it is one. In nested lists, the rows
+// that hold the values may be too few at one level, and then it tries the next.
+func (f itemFinder) findList(ctx context.Context, p *page.Page, values []Value) (rows.List, bool, error) {
+	list, isList := f.listOn(p, values)
+	for isList {
+		row, holds := list.RowOf(valuesOf(values))
+		if row.Page == nil || f.list != nil || f.hasSeveralItems(p) {
+			return list, row.Page != nil, nil
+		}
+		fills, err := fillsRows(ctx, list, row, values, slices.Index(holds, true))
+		if fills || err != nil {
+			return list, fills, err
+		}
+		list, isList = rows.Nested(row, valuesOf(values))
+		isList = isList && p == f.start && isLong(list) && looksLikeItems(list, values)
+	}
+	return list, false, nil
+}
+
+// listOn returns the list that an item seems to be a row of.
 func (f itemFinder) listOn(p *page.Page, values []Value) (rows.List, bool) {
 	if f.list != nil {
 		scopes, _ := p.Rows(f.list.each) // it has matched before, so it is valid
@@ -29,11 +48,16 @@ func (f itemFinder) listOn(p *page.Page, values []Value) (rows.List, bool) {
 	others := slices.DeleteFunc(slices.Clone(values), func(v Value) bool { return isSubject(p, v.Value) })
 	if !isShared && len(others) < len(values) {
 		// The page is about the item, unless that value is the name of a list, such as its category.
-		if p != f.start || len(others) < 2 {
+		if len(others) < 2 {
 			return rows.List{}, false
 		}
 		list, held := rows.Find(p, valuesOf(others))
-		return list, held >= 2 && held == countOn(p.Whole(), others) && isMain(list) && looksLikeItems(list, others)
+		if held < 2 || held != countOn(p.Whole(), others) {
+			return list, false
+		}
+		row, _ := list.RowOf(valuesOf(others))
+		mayBeOpeningPost := p != f.start && row.Index == 0
+		return list, !mayBeOpeningPost && isMain(list) && looksLikeItems(list, others)
 	}
 	list, held := rows.Find(p, valuesOf(values))
 	switch {
@@ -43,7 +67,7 @@ func (f itemFinder) listOn(p *page.Page, values []Value) (rows.List, bool) {
 		return list, true
 	case p == f.start && held >= min(countOn(p.Whole(), values), 2):
 		return list, looksLikeItems(list, values)
-	case isMain(list) && isUnderHeading(list, values):
+	case (p == f.start && isLong(list) || isMain(list)) && isUnderHeading(list, values):
 		return list, looksLikeItems(list, values)
 	case p == f.start && isFromSeveralItems(list, values):
 		return list, true // the values of the other rows are then reported
@@ -179,10 +203,11 @@ func hasLabelBefore(row page.Scope) bool {
 	return isInline && len(labels) > 0 && labels[0].Cost < selector.CostHeading
 }
 
+func isLong(list rows.List) bool { return len(list.Rows) >= 5 }
+
 // isMain reports whether a list is its page's main one.
 func isMain(list rows.List) bool {
-	const minRows = 5
 	next, _ := nextPage(list.Rows[0].Page)
 	main, ok := rows.Main(list.Rows[0].Page, next)
-	return ok && len(list.Rows) >= minRows && (main.Rows[0].Node == nil || main.Rows[0].Contains(list.Rows[0].Node) || list.Rows[0].Contains(main.Rows[0].Node))
+	return ok && isLong(list) && (main.Rows[0].Node == nil || main.Rows[0].Contains(list.Rows[0].Node) || list.Rows[0].Contains(main.Rows[0].Node))
 }

@@ -51,14 +51,9 @@ func (f itemFinder) dropList() {
 
 // place adds an example to the list or the detail level.
 func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) error {
-	list, isList := f.listOn(p, values)
-	row, holds := list.RowOf(valuesOf(values))
-	isList = isList && row.Page != nil
-	if isList && f.list == nil && !f.hasSeveralItems(p) {
-		var err error
-		if isList, err = fillsRows(ctx, list, row, values, slices.Index(holds, true)); err != nil {
-			return err
-		}
+	list, isList, err := f.findList(ctx, p, values)
+	if err != nil {
+		return err
 	}
 	if !isList {
 		f.detail = cmp.Or(f.detail, &level{})
@@ -66,6 +61,7 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 		return nil
 	}
 	f.list = cmp.Or(f.list, &level{each: list.Each})
+	row, holds := list.RowOf(valuesOf(values))
 	var here, elsewhere []Value
 	for i, v := range values {
 		clickedElsewhere := v.Click.URL != "" && f.sample.pages[v.Click.URL] != p
@@ -93,7 +89,8 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 	// The item's own page is the better place for any value that it has, unless the user chose the row.
 	here = slices.DeleteFunc(here, func(v Value) bool {
 		_, isText := v.Value.(string)
-		move := isText && v.Click.URL == "" && isSubject(behind, v.Value)
+		isBetterThere := isSubject(behind, v.Value) || !field.MayBeDate(v.Value) && isNamedIn(behind.Whole(), v) && !isNamedIn(row, v)
+		move := isText && v.Click.URL == "" && isBetterThere
 		if move {
 			elsewhere = append(elsewhere, v)
 		}
@@ -103,6 +100,25 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 	f.detail = cmp.Or(f.detail, &level{})
 	f.detail.addExample(behind.Whole(), elsewhere)
 	return nil
+}
+
+// isNamedIn reports whether a scope has a value in a small element whose class is like its field's name.
+// An issue's author may also be its assignee, which is all that the row shows.
+func isNamedIn(s page.Scope, v Value) bool {
+	const maxLevels = 4
+	hints := selector.Hints{Name: selector.Words(v.Field)}
+	for _, n := range field.Nodes(s, v.Value) {
+		for range maxLevels {
+			if !s.Contains(n) {
+				break
+			}
+			if hints.Bonus(page.Attr(n, "class")) > 0 && selector.RegionCost(s.Page, n) == 0 {
+				return true
+			}
+			n = n.Parent
+		}
+	}
+	return false
 }
 
 // belongsToRow reports whether a row has values[i] by more than chance. A category may be a word

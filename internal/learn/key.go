@@ -27,7 +27,7 @@ func (d *draft) chooseKey(ctx context.Context, t *trial) error {
 		d.addKeyField(d.detail, rule.Rule{Page: "url"})
 		return nil
 	}
-	sawAll := len(d.indexes) == 0 && !d.list.isPaginated() && d.Start != "" && len(t.items) > 2
+	sawAll := len(d.indexes) == 0 && !d.list.isPaginated() && d.longerList == "" && d.Start != "" && len(t.items) > 2
 	name := slices.IndexFunc(d.fields, isText)
 	if sawAll && name >= 0 && t.identifies(name) {
 		d.key = []string{d.fields[name].name}

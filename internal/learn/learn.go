@@ -202,5 +202,8 @@ func makePlan(ctx context.Context, source Source, req Request) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pl, linker{pl}.sampleLevels(ctx, route)
+	if err := (linker{pl}).sampleLevels(ctx, route); err != nil {
+		return nil, err
+	}
+	return pl, pl.findLongerList(ctx)
 }

@@ -22,6 +22,9 @@ func (pl *plan) listWarnings() (warnings []string) {
 	if pl.list != nil && pl.list.isAside() {
 		warnings = append(warnings, "the rows are in a sidebar or a menu, which may not have all items; if scripts draw the page's main list, add --render")
 	}
+	if pl.longerList != "" {
+		warnings = append(warnings, "the spider gets only a part of the list; to get more of it, start at "+pl.longerList)
+	}
 	lv, listed := pl.listedURLs()
 	if lv == nil || lv.pages[0].Root == nil {
 		return warnings

@@ -119,8 +119,21 @@ func nextPage(p *page.Page) (string, bool) {
 		_, url, ok := rows.NextInJSON(p)
 		return url, ok
 	}
-	link, ok := pagination.Next(forPagination(p))
-	return link.URL, ok
+	type key struct{}
+	url := page.Memo(p, key{}, func() string {
+		link, ok := pagination.Next(forPagination(p))
+		if !ok || isFirstEntry(p, link.URL) {
+			return ""
+		}
+		return link.URL
+	})
+	return url, url != ""
+}
+
+// isFirstEntry reports whether a URL begins a list of titles on a page. The next page after
+// a table of contents is its first chapter.
+func isFirstEntry(p *page.Page, url string) bool {
+	return slices.ContainsFunc(rows.Groups(p), func(g rows.Group) bool { return g.InContent && g.URLs[0] == url && g.HasTitles() })
 }
 
 func nextRule(pages []*page.Page) rule.Rule {

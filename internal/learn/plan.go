@@ -25,7 +25,9 @@ type plan struct {
 	// list or the detail may be missing.
 	indexes      []*level
 	list, detail *level
-	warnings     []string
+	// longerList is the URL of a page that has the items of the list and more, or "".
+	longerList string
+	warnings   []string
 }
 
 // A level is one kind of page, which becomes one parser.

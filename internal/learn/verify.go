@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -99,6 +100,21 @@ func (t *trial) countFilled(column int) (n int) {
 func (t *trial) report(r *Result) {
 	r.Spider, r.Items, r.Steps, r.Warnings = t.yaml, t.items, t.steps, t.warnings
 	for i, f := range t.draft.fields {
-		r.Fields = append(r.Fields, Field{Name: f.name, Rule: f.rule.String(), Filled: t.countFilled(i), Doubt: f.doubt})
+		r.Fields = append(r.Fields, Field{Name: f.name, Rule: f.rule.String(), Filled: t.countFilled(i), Doubt: cmp.Or(f.doubt, t.emptyRowDoubt(i))})
 	}
+}
+
+// emptyRowDoubt names a row in which a field is empty. Rules are compared on only some of a long list's rows.
+func (t *trial) emptyRowDoubt(column int) *Doubt {
+	if t.draft.detail != nil || len(t.items) <= maxRows {
+		return nil
+	}
+	isEmpty := func(item Item) bool { return field.IsEmpty(item.Values[column]) }
+	i := slices.IndexFunc(t.items, isEmpty)
+	if i < 0 {
+		return nil
+	}
+	url := t.items[i].URL
+	row := i - slices.IndexFunc(t.items, func(item Item) bool { return item.URL == url })
+	return &Doubt{fmt.Sprintf("it is empty in %d of %d items (see row %d)", len(t.items)-t.countFilled(column), len(t.items), row+1), url}
 }

@@ -24,8 +24,13 @@ type label struct {
 	origin *html.Node
 }
 
-func (p *proposal) usesLabel() bool {
-	return p.rule.Label != "" || p.rule.In != nil && p.rule.In.Label != ""
+func (p *proposal) usesLabel() bool { return p.label() != "" }
+
+func (p *proposal) label() string {
+	if p.rule.Label == "" && p.rule.In != nil {
+		return p.rule.In.Label
+	}
+	return p.rule.Label
 }
 
 // proposeLabels proposes the rules that use the "label" key.
@@ -162,4 +167,22 @@ func (l *locator) localReadings(n *html.Node, want any, as string) []reading {
 		}
 	}
 	return nil
+}
+
+// preferOwnName raises the cost of a rule for another label, if the page also has the examples
+// under the field's own name. An issue's author may be its assignee by chance.
+func (r ranking) preferOwnName() {
+	const costOtherLabel = 1.5
+	if slices.ContainsFunc(r.Examples, func(e Example) bool { return MayBeDate(e.Value) }) {
+		return // "date" names either kind; see preferDateKind
+	}
+	isNamed := func(p *proposal) bool { return r.hints.Bonus(p.rule.CSS+" "+p.label()) > 0 }
+	for _, p := range r.proposals {
+		isRival := func(named *proposal) bool {
+			return named.source == p.source && named.origin != p.origin && isNamed(named) && count(named.right) >= count(p.right)
+		}
+		if p.usesLabel() && !isNamed(p) && slices.ContainsFunc(r.proposals, isRival) {
+			p.cost += costOtherLabel
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
+	"github.com/trawl/trawl/internal/learn/selector"
 	"github.com/trawl/trawl/internal/lib/plaintext"
 )
 
@@ -40,6 +41,7 @@ func (l *locator) text(want string) {
 		switch got := page.Squeeze(text); {
 		case got == squeezed:
 			l.add(n, []reading{{rule.Rule{Attr: name}, attrCost(n, name)}})
+		case name == "class" && !l.IsRow() && selector.RegionCost(l.Page, n) > 0: // a menu's classes have many common words
 		case parts < 2*maxParts && strings.Contains(got, squeezed):
 			parts++
 			cost := attrCost(n, name)

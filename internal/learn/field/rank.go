@@ -71,6 +71,7 @@ func (l *learner) rank() []choice {
 	r.constantWeight = r.weighConstants()
 	j := newJudge(l)
 	r.preferDateKind(j)
+	r.preferOwnName()
 	for _, p := range l.proposals {
 		p.plausible = make([]float64, len(l.scopes))
 		for _, scope := range r.unknown {

@@ -16,6 +16,11 @@ import (
 // costRegex is added to each rule that takes a part of a text.
 const costRegex = 0.9
 
+const (
+	atSpace   = `(?: |$)`
+	fullStops = "。！？"
+)
+
 // A pattern is a regex, or a part of one, with its cost.
 type pattern struct {
 	source string
@@ -107,6 +112,13 @@ func patternsFor(c cut, h selector.Hints) (all []pattern) {
 				middle = "(.+)"
 			}
 			all = append(all, pattern{left.source + middle + right.source, left.cost + right.cost})
+		}
+	}
+	if last, _ := utf8.DecodeLastRuneInString(c.middle); strings.ContainsRune(fullStops, last) && strings.HasPrefix(c.after, " ") {
+		// Chinese and Japanese have a space between paragraphs, but also around a Latin word.
+		all = slices.DeleteFunc(all, func(p pattern) bool { return strings.HasSuffix(p.source, atSpace) })
+		for _, left := range lefts {
+			all = append(all, pattern{left.source + "(.+?[" + fullStops + "])" + atSpace, left.cost + 1})
 		}
 	}
 	if shape, ok := shapePattern(c.middle); ok {
@@ -223,6 +235,9 @@ func endsInWord(text string) bool {
 }
 
 func gapAfter(text string) string {
+	if last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(text)); unicode.IsDigit(last) && strings.HasSuffix(text, " ") {
+		return `\s+` // or the value could be the number's last digit
+	}
 	if strings.HasSuffix(text, " ") || strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：") {
 		return `\s*`
 	}
@@ -250,7 +265,7 @@ func rightContexts(after string, h selector.Hints) (all []pattern) {
 		all = append(all, pattern{literal(after[:tokens[0][1]]) + "[^" + regexp.QuoteMeta(mark) + "]*$", 0.5})
 	}
 	if strings.HasPrefix(after, " ") {
-		all = append(all, pattern{`(?: |$)`, 1.2})
+		all = append(all, pattern{atSpace, 1.2})
 	}
 	return all
 }

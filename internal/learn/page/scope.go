@@ -27,12 +27,14 @@ type Scope struct {
 // IsRow reports whether the scope is less than the whole page.
 func (s Scope) IsRow() bool { return !s.Each.IsZero() }
 
-// Parts returns the scope's node, followed by its Rest.
+// Parts returns the scope's node, followed by its Rest and its [LineTexts].
 func (s Scope) Parts() []*html.Node {
 	if s.Node == nil {
 		return nil
 	}
-	return append([]*html.Node{s.Node}, s.Rest...)
+	before, after := LineTexts(s.Node)
+	parts := slices.Concat([]*html.Node{s.Node}, s.Rest, []*html.Node{before, after})
+	return slices.DeleteFunc(parts, func(n *html.Node) bool { return n == nil })
 }
 
 // Contains reports whether a node is in the scope.

@@ -3,6 +3,8 @@ package pagination
 import (
 	"strings"
 
+	"golang.org/x/net/html"
+
 	"github.com/trawl/trawl/internal/web/dom"
 	"github.com/trawl/trawl/internal/web/htmltree"
 )
@@ -29,6 +31,16 @@ func analyzePossible(page Page) *analysis {
 		}
 	}
 	return a
+}
+
+// MoreLinks returns the links that say "More".
+func MoreLinks(page Page) map[*html.Node]bool {
+	a := &analysis{page: page, base: baseURL(page)}
+	saysMore := map[*html.Node]bool{}
+	for _, l := range a.links() {
+		saysMore[l.node] = labelCue(l.text) == moreCue
+	}
+	return saysMore
 }
 
 var buttons = dom.MustCSS("button:not([disabled]), input[type=submit]:not([disabled])")

@@ -19,6 +19,9 @@ func cellName(row page.Scope, c cell, kind string, taken proposal) string {
 	if c.node.DataAtom == atom.Img {
 		return "image"
 	}
+	if strings.HasPrefix(c.place, "caption") || selector.IsHeading(row.Node) && !taken.has("title") {
+		return "title"
+	}
 	var class string
 	var inLink bool
 	for n := c.node; n != row.Node && n != row.Node.Parent; n = n.Parent {

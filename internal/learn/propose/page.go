@@ -89,7 +89,8 @@ func subjectOf(p *page.Page) (best structured.Object) {
 		}
 		for _, kind := range slices.Sorted(maps.Keys(byType)) {
 			things := byType[kind]
-			if kind != "" && !slices.Contains(ofSite, kind) && len(things) <= 2 && len(things[0]) > max(len(best), 3) && isNamedInTitle(p, things[0]) {
+			isKind := func(name string) bool { return strings.EqualFold(name, kind) }
+			if kind != "" && !slices.ContainsFunc(ofSite, isKind) && len(things) <= 2 && len(things[0]) > max(len(best), 3) && isNamedInTitle(p, things[0]) {
 				best = things[0]
 			}
 		}

@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -125,6 +126,9 @@ func cellsOf(row page.Scope) (cells []cell) {
 		case n.DataAtom == atom.Img && !hasImage:
 			hasImage = true
 			add(n, "img", field.Display(field.Link(row.Page, n)))
+			if row.Page.Squeezed(row.Node) == "" {
+				add(n.Parent, "caption", cmp.Or(page.Attr(n, "title"), page.Attr(n, "alt")))
+			}
 		case n != row.Node && isOneText(row.Page, n):
 			add(n, place+">"+stepTo(row, n), page.Text(n))
 		default:
@@ -134,8 +138,8 @@ func cellsOf(row page.Scope) (cells []cell) {
 		}
 	}
 	visit(row.Node, "")
-	if len(row.Rest) > 0 && row.Node.DataAtom == atom.Dt {
-		visit(row.Rest[0], "+")
+	for i, part := range row.Parts()[1:] {
+		visit(part, "+"+strconv.Itoa(i))
 	}
 	return cells
 }

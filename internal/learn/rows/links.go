@@ -51,6 +51,7 @@ func Groups(p *page.Page) (all []Group) {
 				text += min(len(p.Squeezed(peer)), 40)
 			}
 		}
+		g.dropPager()
 		g.Weight = float64(len(g.URLs)) * math.Sqrt(4+float64(text)/float64(len(g.URLs)))
 		if !g.InContent {
 			g.Weight /= 8
@@ -59,6 +60,17 @@ func Groups(p *page.Page) (all []Group) {
 	}
 	slices.SortStableFunc(all, func(a, b Group) int { return cmp.Compare(b.Weight, a.Weight) })
 	return all
+}
+
+// HasTitles reports whether a group has several links with words, where a pager has numbers.
+func (g Group) HasTitles() bool {
+	const minLinks = 5
+	links := slices.Clone(g.matcher.reachedLike(g.link))
+	isNumber := func(link *html.Node) bool {
+		return number.MatchString(g.matcher.page.Squeezed(link)) && len(g.matcher.page.Squeezed(link)) < 10
+	}
+	worded := slices.DeleteFunc(links, isNumber)
+	return len(worded) >= minLinks && len(g.URLs) >= minLinks && 2*len(worded) > len(g.URLs)
 }
 
 // Rule returns the source of a follow rule for the group's links. others are more pages

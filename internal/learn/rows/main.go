@@ -36,12 +36,70 @@ func Main(p *page.Page, next string) (List, bool) {
 	if len(all) == 0 {
 		return mainInJSON(p)
 	}
-	best := all[0]
+	best := m.firstPart(m.withinGroups(all))
 	if articles := m.withLead(); len(articles) == len(best.peers)+1 && page.Contains(best.node, articles[1]) {
-		best.node = articles[1]
+		best.node, best.peers = articles[1], articles
 	}
-	list := m.listOf(best.node, nil)
+	list := m.listOf(best.node, best.peers, nil)
 	return list, len(list.Rows) >= min(len(best.peers), minRows)
+}
+
+// withinGroups returns the largest repetition, unless its elements are groups: each has a heading
+// without a link, and otherwise little but rows that lead to different pages.
+func (m *matcher) withinGroups(all []repetition) repetition {
+	outer := all[0]
+	text, links := m.contentOf(outer.peers)
+	for _, inner := range all[1:] {
+		isInside := func(group *html.Node) bool { return page.Contains(group, inner.node) }
+		if 2*len(inner.peers) < 3*len(outer.peers) || !slices.ContainsFunc(outer.peers, isInside) {
+			continue
+		}
+		innerText, innerLinks := m.contentOf(inner.peers)
+		if innerLinks == links && links >= len(inner.peers) && 4*innerText >= 3*text {
+			return inner
+		}
+	}
+	return outer
+}
+
+// contentOf returns how many bytes of text some elements have, and how many different links.
+func (m *matcher) contentOf(all []*html.Node) (text, links int) {
+	var urls []string
+	for _, n := range all {
+		text += len(m.page.Squeezed(n))
+		for _, link := range (page.Scope{Page: m.page, Node: n}).Links() {
+			urls = append(urls, link.URL)
+		}
+	}
+	return text, countDifferent(urls)
+}
+
+// firstPart is for rows of several siblings, such as a title, a summary and a line with the author.
+// It returns the first parts of the rows that a repetition's elements are parts of.
+func (m *matcher) firstPart(r repetition) repetition {
+	for _, part := range slices.Backward(partsBefore(r.peers[0], r.peers)) {
+		var parts []*html.Node
+		for _, peer := range r.peers {
+			before := partsBefore(peer, r.peers)
+			if i := slices.IndexFunc(before, func(n *html.Node) bool { return m.isAlike(n, part) }); i >= 0 {
+				parts = append(parts, before[i])
+			}
+		}
+		_, links := m.contentOf(parts)
+		if len(parts) == len(r.peers) && (links >= len(parts) || selector.IsHeading(part)) {
+			return repetition{node: parts[0], peers: parts}
+		}
+	}
+	return r
+}
+
+// partsBefore returns the siblings that may be in one row with n, nearest first.
+func partsBefore(n *html.Node, peers []*html.Node) (parts []*html.Node) {
+	const maxParts = 2 * page.MaxRowParts // a summary may have several paragraphs
+	for s := page.PreviousElement(n); s != nil && len(parts) < maxParts && !slices.Contains(peers, s); s = page.PreviousElement(s) {
+		parts = append(parts, s)
+	}
+	return parts
 }
 
 // repetitions returns those of the page's content, the largest first.
@@ -61,7 +119,7 @@ func (m *matcher) repetitions(next string) (all []repetition) {
 		}
 		for _, peer := range r.peers {
 			done[peer] = true
-			r.size += math.Sqrt(float64(min(len(m.page.Squeezed(peer)), longest)) * float64(min(len(m.page.Texts(peer)), 6)))
+			r.size += max(1, math.Sqrt(float64(min(len(m.page.Squeezed(peer)), longest))*float64(min(len(m.page.Texts(peer)), 6))))
 		}
 		if !isList(r.peers) {
 			continue
@@ -105,13 +163,24 @@ func isList(peers []*html.Node) bool {
 	return len(number.FindString(first)) >= minDigits && number.ReplaceAllString(first, "0") == number.ReplaceAllString(second, "0")
 }
 
+// hasLinkedImage reports whether an element has a link around an image, as a gallery's rows have.
+func hasLinkedImage(n *html.Node) bool {
+	for d := range n.Descendants() {
+		if d.DataAtom == atom.Img && d.Parent.DataAtom == atom.A {
+			return true
+		}
+	}
+	return false
+}
+
 // mayBeRow reports whether an element is in the content, has more than prose, and has a sibling of its tag.
 func mayBeRow(p *page.Page, n *html.Node) bool {
-	if n.DataAtom == atom.P || n.DataAtom == atom.Td || n.DataAtom == atom.Dd || n.DataAtom == atom.Option || p.Squeezed(n) == "" {
+	if slices.Contains([]atom.Atom{atom.P, atom.Td, atom.Dd, atom.Option, atom.Optgroup, atom.Label}, n.DataAtom) || p.Squeezed(n) == "" && !hasLinkedImage(n) {
 		return false
 	}
 	isFormatting := (n.DataAtom == atom.Span || n.DataAtom == atom.Font) && page.Attr(n, "class") == ""
-	if isFormatting || IsHeader(n) || n.FirstChild == n.LastChild && n.FirstChild.Type == html.TextNode {
+	isOneText := len(page.Scope{Node: n}.Parts()) == 1 && n.FirstChild == n.LastChild && n.FirstChild.Type == html.TextNode
+	if isFormatting || IsHeader(n) || isOneText {
 		return false
 	}
 	for s, i := page.NextElement(n), 0; s != nil && i < page.MaxRowParts; s, i = page.NextElement(s), i+1 {

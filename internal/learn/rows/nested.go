@@ -10,8 +10,28 @@ import (
 	"github.com/trawl/trawl/internal/learn/page"
 )
 
-// In a list of threads, a reply is a row inside the row that it answers. A list of categories
-// is nested too, but its outer rows are of another kind, and none of them is without inner ones.
+// In a list of threads, a reply is a row inside the row that it answers. So is a page below another
+// in a table of contents. A list of categories is nested too, but its outer rows are of another
+// kind, and few of them are without inner ones.
+
+// Nested returns the list of the nested row that has all that a row has of some values, if there is one.
+func Nested(outer page.Scope, values []any) (List, bool) {
+	if outer.Node == nil {
+		return List{}, false
+	}
+	for _, inner := range nestedRows(outer.Node) {
+		lacks := func(value any) bool {
+			return fitOf(outer, value) > fitOf(page.Scope{Page: outer.Page, Node: inner}, value)
+		}
+		if !slices.ContainsFunc(values, lacks) {
+			m := newMatcher(outer.Page)
+			list := m.listOf(inner, m.peers(inner), nil)
+			isRow := func(s page.Scope) bool { return s.Node == outer.Node }
+			return list, len(list.Rows) > 0 && !slices.ContainsFunc(list.Rows, isRow)
+		}
+	}
+	return List{}, false
+}
 
 // outermostRow returns the row that n is a reply in, at any depth, or else n.
 func (m *matcher) outermostRow(n *html.Node) *html.Node {
@@ -27,8 +47,7 @@ func (m *matcher) outermostRow(n *html.Node) *html.Node {
 
 // withReplies adds to some rows those that are nested in them, in the page's order.
 func (m *matcher) withReplies(outer []*html.Node) (all []*html.Node) {
-	isAlone := func(row *html.Node) bool { return len(nestedRows(row)) == 0 }
-	if len(outer) == 0 || outer[0].DataAtom != atom.Li || !slices.ContainsFunc(outer, isAlone) {
+	if len(outer) == 0 || outer[0].DataAtom != atom.Li || !m.mayHaveReplies(outer) {
 		return outer
 	}
 	var add func(row *html.Node)
@@ -44,6 +63,17 @@ func (m *matcher) withReplies(outer []*html.Node) (all []*html.Node) {
 		add(row)
 	}
 	return all
+}
+
+// mayHaveReplies reports whether enough rows have no nested ones: one, or a third if they are only links.
+func (m *matcher) mayHaveReplies(outer []*html.Node) bool {
+	var alone int
+	for _, row := range outer {
+		if len(nestedRows(row)) == 0 {
+			alone++
+		}
+	}
+	return 3*alone >= len(outer) || alone > 0 && m.ownPartOf(outer[0]).texts > 1
 }
 
 func isListElement(n *html.Node) bool { return n.DataAtom == atom.Ul || n.DataAtom == atom.Ol }
@@ -63,13 +93,13 @@ func nestedRows(row *html.Node) (nested []*html.Node) {
 }
 
 // isReply reports whether a nested row has the same parts as the one around it: a link of
-// the same form, and more.
+// the same form, and more. The link alone will do if it leads to another page.
 func (m *matcher) isReply(inner, outer *html.Node) bool {
 	if outer.DataAtom != atom.Li {
 		return false
 	}
 	a, b := m.ownPartOf(inner), m.ownPartOf(outer)
-	return a.texts > 1 && a.link != "" && b.link != "" && SameForm(a.link, b.link) && maps.Equal(a.tags, b.tags)
+	return (a.texts > 1 || a.link != b.link) && a.link != "" && b.link != "" && SameForm(a.link, b.link) && maps.Equal(a.tags, b.tags)
 }
 
 // An ownPart is what a row has besides its nested lists.

@@ -219,7 +219,7 @@ func (m *matcher) peers(n *html.Node) []*html.Node {
 	if n.DataAtom == atom.Article && slices.Contains(m.withLead(), n) {
 		return m.withLead()
 	}
-	return m.peersInPlace(n)
+	return m.withoutNavigation(m.peersInPlace(n), n)
 }
 
 // findWithLead returns the page's articles if they are a list and, before it and in a place
@@ -251,8 +251,16 @@ func (m *matcher) peersInPlace(n *html.Node) []*html.Node {
 			need = 0.25
 		}
 		isEmpty := m.page.Squeezed(other) == "" && m.page.Squeezed(n) != ""
-		return other != n && (isEmpty || IsHeader(other) || m.similarity(n, other) < need || cellCount(other) != cellCount(n) && cellCount(other) < 2)
+		return other != n && (isEmpty || IsHeader(other) || m.similarity(n, other) < need || m.hasOtherColumns(other, n))
 	})
+}
+
+// hasOtherColumns reports whether a table's row is a pager or a heading in one cell, or a legend in a table of its own.
+func (m *matcher) hasOtherColumns(other, row *html.Node) bool {
+	if cellCount(other) == cellCount(row) {
+		return false
+	}
+	return cellCount(other) < 2 || other.Parent != row.Parent && len(page.Scope{Page: m.page, Node: other}.Links()) == 0
 }
 
 // isProse reports whether an element has text of its own, and no markup but emphasis and links.

@@ -29,7 +29,7 @@ func Find(p *page.Page, values []any, others ...*page.Page) (list List, held int
 	if p.Root != nil {
 		m := newMatcher(p)
 		if best := m.bestRow(values); best.held > 0 {
-			list, held = m.listOf(best.node, others), best.held
+			list, held = m.listOf(best.node, m.peers(best.node), others), best.held
 		}
 	}
 	if held < len(values) {

@@ -15,9 +15,10 @@ import (
 )
 
 // listOf finds the selector for a row and its peers.
-func (m *matcher) listOf(n *html.Node, others []*page.Page) List {
-	n = m.withoutGridCell(n)
-	peers := m.peers(n)
+func (m *matcher) listOf(n *html.Node, peers []*html.Node, others []*page.Page) List {
+	if inner := m.withoutGridCell(n); inner != n {
+		n, peers = inner, m.peers(inner)
+	}
 	isPeer := map[*html.Node]bool{}
 	for _, peer := range peers {
 		isPeer[peer] = true
@@ -27,7 +28,7 @@ func (m *matcher) listOf(n *html.Node, others []*page.Page) List {
 			switch other := match.Unwrap(); {
 			case isPeer[other]:
 				right++
-			case m.shareName(n, other) && m.similarity(n, other) > 0.7 && selector.RegionCost(m.page, other) == 0:
+			case other.Parent != n.Parent && m.shareName(n, other) && m.similarity(n, other) > 0.7 && selector.RegionCost(m.page, other) == 0:
 				wrong += 0.05 // perhaps a row at another depth
 			default:
 				wrong++
@@ -73,15 +74,21 @@ func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]d
 		if wrong > 0.05 || wrong > 0 && n.DataAtom != atom.A {
 			cost += costMistake / 2
 		}
+		hasWrong = wrong > 0
 		for _, other := range samples {
-			if cost < lowest {
-				cost += other.costOfMisses(s)
+			if cost >= lowest {
+				break
+			}
+			matches := other.page.Select(s, other.page.Root)
+			cost += other.costOfMisses(matches)
+			if slices.ContainsFunc(matches, other.leadsToOwnList) {
+				cost, hasWrong = cost+costMistake, true
 			}
 		}
 		if cost < lowest {
 			best, lowest = css, cost
 		}
-		return wrong > 0
+		return hasWrong
 	}
 	filters := m.filtersOf(n)
 	for _, path := range paths[:min(len(paths), maxPaths)] {
@@ -99,8 +106,7 @@ func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]d
 
 // costOfMisses is for a selector that was made on another page of the list. It may match only
 // some rows here, as when all rows there had the class of one priority.
-func (m *matcher) costOfMisses(s dom.Selector) float64 {
-	matches := m.page.Select(s, m.page.Root)
+func (m *matcher) costOfMisses(matches []dom.Node) float64 {
 	if len(matches) == 0 {
 		return costOtherPage
 	}
@@ -124,6 +130,9 @@ func (m *matcher) filtersOf(n *html.Node) []string {
 	var filters []string
 	if section := sectionOf(page.Attr(n, "href")); section != "" {
 		filters = append(filters, "[href*="+selector.CSSString(section)+"]")
+	}
+	if filter := m.navigationFilter(n); filter != "" {
+		filters = append(filters, filter)
 	}
 	for d := range n.Descendants() {
 		if d.Type != html.ElementNode || len(filters) == maxFilters {

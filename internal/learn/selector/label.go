@@ -50,18 +50,21 @@ func LabelsOf(s page.Scope, node *html.Node, n int) (labels []Label) {
 		}
 		colon = colon || strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：")
 		if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
-			labels = append(labels, Label{t, labelCost(s.Page, t, node, colon)})
+			labels = append(labels, Label{t, labelCost(s, t, node, colon)})
 			colon = false
 		}
 	}
 	return labels
 }
 
-func labelCost(p *page.Page, t, value *html.Node, colon bool) float64 {
-	text := p.Squeezed(t)
+func labelCost(s page.Scope, t, value *html.Node, colon bool) float64 {
+	text := s.Page.Squeezed(t)
 	cost := costAnyText
 	var isLink bool
 	for a := t.Parent; a != nil && !page.Contains(a, value); a = a.Parent {
+		if a == s.Node || a.DataAtom == atom.Td && a.Parent == s.Node {
+			break // a list's <dt> has an item's own text, and so has each cell of a table's row
+		}
 		switch a.DataAtom {
 		case atom.Th, atom.Dt, atom.Label:
 			cost = CostLabel + 0.1
@@ -98,6 +101,10 @@ func Places(s page.Scope, n *html.Node, h Hints) []Place {
 	switch {
 	case n == s.Node:
 		all = append(all, Place{Cost: 1.6})
+	case n.Type == html.TextNode && n == s.Node.NextSibling:
+		return []Place{{rule.Rule{XPath: "./following-sibling::node()[1][self::text()]"}, 0.7}}
+	case n.Type == html.TextNode && n == s.Node.PrevSibling:
+		return []Place{{rule.Rule{XPath: "./preceding-sibling::node()[1][self::text()]"}, 0.7}}
 	case n.Type == html.TextNode:
 		all = textPlaces(s, n, h)
 	default:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
@@ -12,8 +13,8 @@ import (
 
 // PlacesOutside is [Places] for a node that is outside a row, such as the heading of its group or its page.
 func PlacesOutside(row page.Scope, n *html.Node, h Hints) (all []Place) {
-	if xpath := HeadingPath(row.Node, n); xpath != "" {
-		all = append(all, Place{rule.Rule{XPath: xpath}, costBareTag})
+	for i, xpath := range HeadingPaths(row.Node, n) {
+		all = append(all, Place{rule.Rule{XPath: xpath}, costBareTag + costPosition*float64(i)})
 	}
 	for _, place := range Places(row.Page.Whole(), n, h) {
 		if place.Rule.In == nil {
@@ -24,29 +25,34 @@ func PlacesOutside(row page.Scope, n *html.Node, h Hints) (all []Place) {
 	return all
 }
 
-// HeadingPath returns the XPath from a row to the nearest earlier element like the one that holds n, or "".
-func HeadingPath(row, n *html.Node) string {
+// HeadingPaths returns XPaths from a row to the nearest earlier element like the one that holds n.
+// The first is for rows of one depth. Later ones are for nested rows, or read all of that element.
+func HeadingPaths(row, n *html.Node) []string {
 	if n.Type == html.TextNode {
 		n = n.Parent
 	}
 	parent := page.CommonAncestor(row, n)
 	if parent == row || parent == n {
-		return ""
+		return nil
 	}
 	heading := page.ChildToward(parent, n)
-	steps := []string{"."}
-	for a := row; a.Parent != parent; a = a.Parent {
-		steps = append(steps, "..")
-	}
-	sibling := "preceding-sibling::" + heading.Data
+	sibling := "/preceding-sibling::" + heading.Data
 	if name := MeaningfulName(heading); slices.Contains(strings.Fields(page.Attr(heading, "class")), name) {
 		sibling += `[contains(@class,"` + name + `")]`
 	} else if heading.Data == page.ChildToward(parent, row).Data && heading != n {
 		sibling += "[.//" + n.Data + "]" // as a table's row with a <th>
 	}
-	steps = append(steps, sibling+"[1]")
-	if heading != n {
-		steps = append(steps, "/"+n.Data)
+	sibling += "[1]"
+	paths := []string{"." + strings.Repeat("/..", depthBelow(parent, row)-1) + sibling}
+	if list := page.ChildToward(parent, row); list.DataAtom == atom.Ul || list.DataAtom == atom.Ol {
+		paths = append(paths, "./ancestor::"+list.Data+sibling)
 	}
-	return strings.Join(steps, "/")
+	if heading == n {
+		return paths
+	}
+	var inner []string
+	for _, path := range paths {
+		inner = append(inner, path+"//"+n.Data)
+	}
+	return append(inner, paths...)
 }

@@ -35,9 +35,16 @@ func RegionCost(p *page.Page, n *html.Node) float64 {
 		if len(n.Attr) == 0 || len(p.Squeezed(n)) > whole/2 { // such as a wrapper with the class "has-sidebar"
 			continue
 		}
-		if sideName().MatchString(page.Attr(n, "class")) || sideName().MatchString(page.Attr(n, "id")) {
+		if isSideName(page.Attr(n, "class")) || isSideName(page.Attr(n, "id")) {
 			return 0.7
 		}
 	}
 	return 0
+}
+
+// feature matches a name that says what an element has, such as "hascontextmenu" on a table's row.
+var feature = lazy.Regexp(`(?i)(?:^|\s)(?:has|with[-_]|no[-_])\S*`)
+
+func isSideName(names string) bool {
+	return sideName().MatchString(names) && sideName().MatchString(feature().ReplaceAllString(names, ""))
 }

@@ -1,0 +1,91 @@
+package rows
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/web/dom"
+)
+
+// isNavigation reports whether all of a row's links lead to a folder above its page, as "Parent
+// Directory" does, or only change its query.
+func (m *matcher) isNavigation(row *html.Node) bool {
+	links := page.Scope{Page: m.page, Node: row}.Links()
+	leadsOn := func(link page.Link) bool {
+		isAbove := strings.HasSuffix(link.URL, "/") && strings.HasPrefix(m.page.URL, link.URL)
+		return !isAbove && !strings.HasPrefix(page.Attr(link.Node, "href"), "?")
+	}
+	return len(links) > 0 && !slices.ContainsFunc(links, leadsOn)
+}
+
+// withoutNavigation removes the rows for navigation from the start of a list that has items after them.
+func (m *matcher) withoutNavigation(rows []*html.Node, example *html.Node) []*html.Node {
+	first := slices.IndexFunc(rows, func(row *html.Node) bool { return !m.isNavigation(row) })
+	if first <= 0 || !slices.Contains(rows[first:], example) {
+		return rows
+	}
+	return rows[first:]
+}
+
+// navigationFilter returns a condition that n meets, and the rows for navigation before it do not. Without such rows it is "".
+func (m *matcher) navigationFilter(n *html.Node) string {
+	alike := m.reachedLike(n)
+	var refs []string
+	for _, row := range alike[:max(slices.Index(alike, m.peers(n)[0]), 0)] {
+		if !m.isNavigation(row) {
+			continue
+		}
+		ref := page.Attr(page.Scope{Page: m.page, Node: row}.Links()[0].Node, "href")
+		if strings.HasPrefix(ref, "?") {
+			refs = append(refs, `:not([href^="?"])`)
+		} else {
+			refs = append(refs, ":not([href="+selector.CSSString(ref)+"])")
+		}
+	}
+	filter := strings.Join(slices.Compact(refs), "")
+	if filter == "" || n.DataAtom == atom.A {
+		return filter
+	}
+	return ":has(a" + filter + ")"
+}
+
+// leadsToOwnList reports whether a node links to an earlier page of its list: to the same path,
+// with no parameter that this page's URL lacks.
+func (m *matcher) leadsToOwnList(n dom.Node) bool {
+	link, isLink := m.page.AnchorURLs()[n.Unwrap()]
+	return isLink && m.hasOwnPath(link) && hasParametersOf(link, m.page.URL)
+}
+
+// hasParametersOf reports whether each of a URL's parameters is also one of another's.
+func hasParametersOf(link, other string) bool {
+	a, errA := url.Parse(link)
+	b, errB := url.Parse(other)
+	if errA != nil || errB != nil {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Collect(maps.Keys(a.Query())), func(name string) bool { return !b.Query().Has(name) })
+}
+
+// dropPager removes the links to the page's own path, if they are a few among those of a list.
+func (g *Group) dropPager() {
+	others := slices.DeleteFunc(slices.Clone(g.URLs), g.matcher.hasOwnPath)
+	if len(others) == len(g.URLs) || 5*len(others) < 4*len(g.URLs) {
+		return
+	}
+	urls, links := g.matcher.page.AnchorURLs(), g.matcher.reachedLike(g.link)
+	g.URLs = others
+	g.link = links[slices.IndexFunc(links, func(link *html.Node) bool { return urls[link] == others[0] })]
+}
+
+func (m *matcher) hasOwnPath(link string) bool {
+	own, _, _ := strings.Cut(m.page.URL, "?")
+	path, _, _ := strings.Cut(link, "?")
+	return path == own
+}
