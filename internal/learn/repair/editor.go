@@ -25,6 +25,8 @@ type draft struct {
 	fixes    []Fix
 	problems []Problem
 	notes    []string
+	// doubts are problems if other rules are broken too, and so the layout is new.
+	doubts []Problem
 }
 
 // apply puts a fix in the draft, and reports whether the file could be edited.
@@ -45,8 +47,11 @@ func (e *editor) apply(fix Fix, path spiderfile.Path, ways spiderfile.Ways) bool
 }
 
 func (e *editor) fail(kind ProblemKind, name string, path spiderfile.Path, url, format string, args ...any) {
-	problem := Problem{Kind: kind, Rule: name, Line: e.original.At(path).Line(), URL: url, Message: fmt.Sprintf(format, args...)}
-	e.problems = append(slices.Clip(e.problems), problem)
+	e.problems = append(slices.Clip(e.problems), e.problem(kind, name, path, url, fmt.Sprintf(format, args...)))
+}
+
+func (e *editor) problem(kind ProblemKind, name string, path spiderfile.Path, url, message string) Problem {
+	return Problem{Kind: kind, Rule: name, Line: e.original.At(path).Line(), URL: url, Message: message}
 }
 
 func (e *editor) note(format string, args ...any) {

@@ -92,7 +92,11 @@ func (r fieldChecker) checkField(ctx context.Context, t *target) error {
 			return nil
 		}
 	}
+	before := len(r.problems)
 	r.explain(j, current, matches)
+	if len(r.problems) == before {
+		r.doubtDate(ctx, j, current)
+	}
 	return nil
 }
 

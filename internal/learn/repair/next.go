@@ -69,7 +69,10 @@ func (r paginationChecker) checkNextPage(ctx context.Context, s *step, d directi
 		return nil
 	}
 	lists := []pagination.Page{s.pages[first].asList()}
-	for {
+	if last := slices.Index(next, ""); last >= 0 && s.pages[last].Root != nil {
+		lists = append(lists, s.pages[last].asList()) // there the rule must not lead back
+	}
+	for retried := false; ; retried = true {
 		found, ok := d.learn(lists...)
 		source := spiderfile.WayOf(rule.Rule{CSS: found.CSS, XPath: found.XPath})
 		links := r.probe.links(ctx, source, s.pages)
@@ -81,7 +84,7 @@ func (r paginationChecker) checkNextPage(ctx context.Context, s *step, d directi
 			r.apply(fix, f.path, ways{written})
 			s.links[f] = links
 			return f
-		case !ok || len(lists) > 1 || len(s.pages) <= 2:
+		case !ok || retried || len(s.pages) <= 2:
 			return nil // it is left to the check of other links
 		}
 		lists = append(lists, s.pages[failed].asList())

@@ -134,10 +134,20 @@ func (s searcher) candidates(ctx context.Context, learned, working []int) ([]*ca
 	}
 	for i, c := range all {
 		c.comparison, c.learned = s.judge.compare(ctx, values[i]), learned
-		c.cost += s.departure(c.ways) + s.ambiguity(c.ways)
+		c.cost += s.departure(c.ways) + s.ambiguity(c.ways) + s.costOfGaps(c)
 	}
 	slices.SortStableFunc(all, func(a, b *candidate) int { return cmp.Compare(b.merit(), a.merit()) })
 	return all, nil
+}
+
+// costOfGaps is for a rule that finds nothing in a new row, although the last run always had a
+// value. The newest item is often shown in a way of its own.
+func (s searcher) costOfGaps(c *candidate) float64 {
+	isGap := func(value any) bool { return field.IsEmpty(value) || !s.isPlausible(value) }
+	if s.oldFillRate() < 1 || !slices.ContainsFunc(c.values[len(s.rows):], isGap) {
+		return 0
+	}
+	return 3
 }
 
 // isFirstParagraph reports whether a way would lose the rest of a text that has several paragraphs.
@@ -191,6 +201,9 @@ func (s searcher) learnedRules(ctx context.Context, learned, working []int) (all
 		}
 	}
 	task.Others = spread(task.Others, 10)
+	for _, row := range s.newRows[:min(len(s.newRows), 2)] {
+		task.Others = append(task.Others, row.Scope)
+	}
 	found, err := field.Learn(ctx, task)
 	if err != nil || len(found) == 0 {
 		return nil, err

@@ -76,7 +76,7 @@ func (t *target) equal(old, value any) bool {
 	case t.markup != "":
 		return t.letters(old) == t.letters(value) && !field.IsEmpty(value)
 	}
-	return field.Equal(old, value)
+	return field.Reproduces(old, value) // a new layout may not sort its tags
 }
 
 // isPlausible reports whether a value has the form of one that the last run had.

@@ -22,6 +22,9 @@ type verifier struct {
 // checks of single rules cannot: a broken condition, a failing page, or a rule that
 // repair cannot learn.
 func (r verifier) verify(ctx context.Context, job Job) error {
+	if len(r.fixes) > 0 {
+		r.problems = append(r.problems, r.doubts...)
+	}
 	if len(r.problems) > 0 {
 		return nil
 	}
@@ -74,7 +77,11 @@ func failing(results []parsed, had, has func(parsed) bool) (lacking []parsed, to
 
 func (r verifier) verifyParser(p *parser, results []parsed) {
 	lacking, total := failing(results, func(page parsed) bool { return r.hasAllInputs(page.sampled) }, func(page parsed) bool { return page.err == nil })
-	if 4*len(lacking) > total {
+	isList := func(page parsed) bool { return len(page.old.Items) > 1 || page.visit.From == nil }
+	if i := slices.IndexFunc(lacking, isList); i >= 0 { // one such page loses many items
+		lacking[0] = lacking[i]
+	}
+	if len(lacking) > 0 && isList(lacking[0]) || 4*len(lacking) > total {
 		r.fail(Unverified, p.name, p.path, lacking[0].URL, "%d of %s would fail: %v", len(lacking), plural.Of(total, "page"), lacking[0].err)
 		return
 	}
