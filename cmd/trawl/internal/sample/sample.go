@@ -151,6 +151,9 @@ func failure(url string, records []frontier.Page) error {
 	}
 	record := records[i]
 	reason := cmp.Or(record.Reason, "HTTP "+strconv.Itoa(record.Status))
+	if reason == "robots.txt" {
+		reason = "the site's robots.txt forbids it"
+	}
 	if record.Detail != "" {
 		reason += ": " + record.Detail
 	}
