@@ -176,12 +176,19 @@ func (r ranking) preferOwnName() {
 	if slices.ContainsFunc(r.Examples, func(e Example) bool { return MayBeDate(e.Value) }) {
 		return // "date" names either kind; see preferDateKind
 	}
-	isNamed := func(p *proposal) bool { return r.hints.Bonus(p.rule.CSS+" "+p.label()) > 0 }
+	var named, labelled []*proposal
 	for _, p := range r.proposals {
-		isRival := func(named *proposal) bool {
-			return named.source == p.source && named.origin != p.origin && isNamed(named) && count(named.right) >= count(p.right)
+		if r.hints.Bonus(p.rule.CSS+" "+p.label()) > 0 {
+			named = append(named, p)
+		} else if p.usesLabel() {
+			labelled = append(labelled, p)
 		}
-		if p.usesLabel() && !isNamed(p) && slices.ContainsFunc(r.proposals, isRival) {
+	}
+	for _, p := range labelled {
+		isRival := func(other *proposal) bool {
+			return other.source == p.source && other.origin != p.origin && count(other.right) >= count(p.right)
+		}
+		if slices.ContainsFunc(named, isRival) {
 			p.cost += costOtherLabel
 		}
 	}

@@ -41,8 +41,10 @@ func (l *locator) text(want string) {
 		switch got := page.Squeeze(text); {
 		case got == squeezed:
 			l.add(n, []reading{{rule.Rule{Attr: name}, attrCost(n, name)}})
-		case name == "class" && !l.IsRow() && selector.RegionCost(l.Page, n) > 0: // a menu's classes have many common words
 		case parts < 2*maxParts && strings.Contains(got, squeezed):
+			if name == "class" && !l.IsRow() && selector.RegionCost(l.Page, n) > 0 {
+				return // a menu's classes have many common words
+			}
 			parts++
 			cost := attrCost(n, name)
 			if name == "href" && l.Page.Squeezed(n) == squeezed {
