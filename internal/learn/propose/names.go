@@ -50,8 +50,8 @@ func cellName(row page.Scope, c cell, kind string, taken proposal) string {
 	case name != "":
 		return name
 	}
-	if inLink && !taken.has("title") && kind == "text" {
-		kind = "title"
+	if inLink && !taken.has("title") && kind == "text" && (class == "" || strings.HasPrefix(class, "title")) {
+		return "title"
 	}
 	return cmp.Or(class, kind)
 }

@@ -60,8 +60,13 @@ func IsItem(p *page.Page, list rows.List) bool {
 	}
 	var listed int
 	for _, row := range list.Rows {
-		if row.Node != nil && len(p.Texts(row.Node)) > 3 { // more than a label and its value
-			listed += len(p.Squeezed(row.Node))
+		var texts, size int
+		for _, part := range row.Parts() {
+			texts += len(p.Texts(part))
+			size += len(p.Squeezed(part))
+		}
+		if texts > 3 { // more than a label and its value
+			listed += size
 		}
 	}
 	return subjectOf(p) != nil || len(Facts(p)) >= minFacts && 3*listed < len(p.Squeezed(p.Root))
