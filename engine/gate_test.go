@@ -393,7 +393,7 @@ func TestANextPageRuleThatNoLongerMatches(t *testing.T) {
 				page += fmt.Sprintf("<li><a href=/product/%s>%[1]s</a>", testsite.ProductName(n))
 			}
 			redesigned := testsite.Body("text/html", page+"</li><a href=/list/2>2</a>")
-			r.night(fault("/list/1", redesigned), "fell by 33.3%", "http://shop.test/list/1 led to more of its list", "a[rel=next]")
+			r.night(fault("/list/1", redesigned), "fell by 33.3%", "http://shop.test/list/1 led to a further list", "a[rel=next]")
 			r.night(func(s *testsite.CatalogState) {
 				clear(s.Faults)
 				s.Remove(20, 30) // the list now fits on one page

@@ -89,8 +89,7 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 	// The item's own page is the better place for any value that it has, unless the user chose the row.
 	here = slices.DeleteFunc(here, func(v Value) bool {
 		_, isText := v.Value.(string)
-		isBetterThere := isSubject(behind, v.Value) || !field.MayBeDate(v.Value) && isNamedIn(behind.Whole(), v) && !isNamedIn(row, v)
-		move := isText && v.Click.URL == "" && isBetterThere
+		move := isText && v.Click.URL == "" && isSubject(behind, v.Value)
 		if move {
 			elsewhere = append(elsewhere, v)
 		}
@@ -100,25 +99,6 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 	f.detail = cmp.Or(f.detail, &level{})
 	f.detail.addExample(behind.Whole(), elsewhere)
 	return nil
-}
-
-// isNamedIn reports whether a scope has a value in a small element whose class is like its field's name.
-// An issue's author may also be its assignee, which is all that the row shows.
-func isNamedIn(s page.Scope, v Value) bool {
-	const maxLevels = 4
-	hints := selector.Hints{Name: selector.Words(v.Field)}
-	for _, n := range field.Nodes(s, v.Value) {
-		for range maxLevels {
-			if !s.Contains(n) {
-				break
-			}
-			if hints.Bonus(page.Attr(n, "class")) > 0 && selector.RegionCost(s.Page, n) == 0 {
-				return true
-			}
-			n = n.Parent
-		}
-	}
-	return false
 }
 
 // belongsToRow reports whether a row has values[i] by more than chance. A category may be a word

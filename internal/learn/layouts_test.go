@@ -200,35 +200,19 @@ func TestPhotosAreRows(t *testing.T) {
 		"/":         layout("Albums", `<div class=albums><a href="/kitchen/">Kitchen</a> <a href="/garden/">Garden</a></div>`),
 		"/kitchen/": layout("Kitchen", "<h1>Kitchen</h1>"+photos(1, 6)), "/garden/": layout("Garden", "<h1>Garden</h1>"+photos(7, 12)),
 	}}
-	given := example("/kitchen/", "album", "Kitchen", "title", "Broken pot 3", "image", origin+"/s/3.jpg")
+	given := example("/kitchen/", "album", "Kitchen", "title", "Broken pot 1", "image", origin+"/s/1.jpg")
 	s.hasItems(s.learn(learn.Request{Start: origin + "/", Examples: given}).Spider, func(n int) string {
 		return fmt.Sprintf(`{"album":%q,%s`, room(n), photo(n))
 	})
 }
 
-// newTracker has twelve issues. Only the second is assigned to its author.
-func newTracker(t *testing.T) *site {
-	t.Helper()
+func TestAWordInAMenusClassIsNoValue(t *testing.T) {
 	s := &site{T: t, pages: map[string]string{}}
 	list := repeat(func(n int) string {
-		s.pages[fmt.Sprint("/t/", n)] = layout(fmt.Sprint("Broken pot ", n), fmt.Sprintf(`<h1>Broken pot %d</h1><p class=author>Added by <a href=/u>Ann %[1]d</a></p>`+
-			`<dl><dt>Assignee<dd>Ann %d<dt>Part<dd>%s</dl>`, n, 4*n-6, onEvery3rd(n, "lid", "mobile")))
-		return fmt.Sprintf(`<tr><td><a href="/t/%d">Broken pot %[1]d</a><td class=assigned>Ann %d`, n, 4*n-6)
+		s.pages[fmt.Sprint("/t/", n)] = layout(fmt.Sprint("Broken pot ", n), fmt.Sprintf(`<h1>Broken pot %d</h1><dl><dt>Part<dd>%s</dl>`, n, onEvery3rd(n, "lid", "mobile")))
+		return fmt.Sprintf(`<tr><td><a href="/t/%d">Broken pot %[1]d</a><td>Ann`, n)
 	})
 	s.pages["/"] = `<a class="mobile-toggle menu-button" href=#>≡</a>` + layout("Issues", "<table class=issues>"+list+"</table>")
-	return s
-}
-
-func TestAValueIsReadWhereThePageGivesItTheFieldsName(t *testing.T) {
-	s := newTracker(t)
-	result := s.learn(learn.Request{Start: origin + "/", Examples: example("", "title", "Broken pot 2", "author", "Ann 2", "part", "mobile")})
-	s.hasItems(result.Spider, func(n int) string {
-		return fmt.Sprintf(`{"author":"Ann %d","part":%q,"title":"Broken pot %[1]d"}`, n, onEvery3rd(n, "lid", "mobile"))
-	})
-}
-
-func TestAWordInAMenusClassIsNoValue(t *testing.T) {
-	s := newTracker(t)
 	result := s.learn(learn.Request{Start: origin + "/", Examples: example("", "title", "Broken pot 2", "part", "mobile")})
 	s.hasItems(result.Spider, func(n int) string {
 		return fmt.Sprintf(`{"part":%q,"title":"Broken pot %d"}`, onEvery3rd(n, "lid", "mobile"), n)
@@ -252,4 +236,66 @@ func TestABoxOfRecentItemsNamesTheLongerList(t *testing.T) {
 			t.Errorf("with %d items behind the link, the warnings are %q", length, result.Warnings)
 		}
 	}
+}
+
+func TestOneShortenedTitleAmongManyIsEnoughToReadTheAttribute(t *testing.T) {
+	var content string
+	for n := 1; n <= 39; n++ {
+		content += fmt.Sprintf(`<div class=book><p class=title title="Broken pot %d">Broken pot %[1]d</p><i>Ann</i></div>`, n)
+	}
+	content += `<div class=book><p class=title title="Broken pot of Kyoto">Broken pot [..]</p><i>Ann</i></div>`
+	s := &site{T: t, pages: map[string]string{"/": layout("Welcome", content)}}
+	s.gives(learn.Request{Start: origin + "/", Examples: example("", "title", "Broken pot 2")}, 40, `{"title":"Broken pot of Kyoto"}`)
+}
+
+func TestTheTopFoldersListHasOnlyItsFiles(t *testing.T) {
+	content := `<pre><a href="../">../</a>` + "\n"
+	for n := 1; n <= 30; n++ {
+		content += fmt.Sprintf(`<a href="pot%d">pot%[1]d</a>    %02[1]d-Mar-2026 11:40    56181`+"\n", n)
+	}
+	s := &site{T: t, pages: map[string]string{"/": content}}
+	s.gives(learn.Request{Start: origin + "/", Examples: example("", "name", "pot2", "date", "2026-03-02")}, 30, `{"date":"2026-03-21","name":"pot21"}`)
+}
+
+func TestProductsBelowSomeCategoriesAreNoTableOfContents(t *testing.T) {
+	content := `<ul><li><a href="/shop/about">About</a><li><a href="/shop/contact">Contact</a>` + repeat(func(n int) string {
+		shelf := fmt.Sprintf(`<li><a href="/shop/shelf%d">Shelf %[1]d</a><ul>`, n)
+		return onEvery3rd(n, shelf, "") + fmt.Sprintf(`<li><a href="/shop/pot%d">Broken pot %[1]d</a></li>`, n) + onEvery3rd(n+1, "</ul></li>", "")
+	}) + "</ul>"
+	learnList(t, content, ticket, "title", "Broken pot 2")
+}
+
+func TestWithNoExampleTheLinksInACardAreNoItems(t *testing.T) {
+	content := repeat(func(n int) string {
+		return fmt.Sprintf(`<div class=card><h3>Pot %d</h3><ul><li><a href="/%[1]d/a.pdf">The data sheet</a><li><a href="/%[1]d/b.pdf">The user's manual</a></ul></div>`, n)
+	})
+	proposes(t, content, func(n int) string { return fmt.Sprintf(`{"title":"Pot %d"}`, n) })
+}
+
+func TestWithNoExampleADialogIsNotTheList(t *testing.T) {
+	dialog := `<div id=cookie-consent>` + strings.Repeat(`<div class=kind><h4>Cookies</h4><p>They count visits, so that we can measure the site.<p>Off</div>`, 9) + "</div>"
+	proposes(t, dialog+"<ul>"+repeat(func(n int) string { return fmt.Sprintf(`<li><a href="/t/%d">Broken pot %[1]d</a></li>`, n) })+"</ul>", ticket)
+}
+
+func TestWithNoExampleALongListIsNoArticle(t *testing.T) {
+	content := `<script type="application/ld+json">{"@type":"Article","name":"Welcome","author":"Sam","url":"/","headline":"A list"}</script><ul>`
+	for n := 1; n <= 30; n++ {
+		content += fmt.Sprintf(`<li><a href="/t/%d">Broken pot %[1]d</a></li>`, n)
+	}
+	s := &site{T: t, pages: map[string]string{"/": layout("Welcome", content+"</ul>")}}
+	s.gives(learn.Request{Start: origin + "/"}, 30, ticket(30))
+}
+
+func TestADiarysEarlierDaysAreItsNextPage(t *testing.T) {
+	days := func(from int) (all string) {
+		for n := from; n < from+6; n++ {
+			all += fmt.Sprintf(`<div class=day><h2><a href="/?date=202507%02d">Broken pot %[1]d</a></h2><p>Mend it.</div>`, n)
+		}
+		return all
+	}
+	s := &site{T: t, pages: map[string]string{
+		"/":                  layout("Diary", `<a href="./?date=20250711-10" rel=next>«前10日分</a>`+days(1)),
+		"/?date=20250711-10": layout("Diary", `<a href="./?date=20250721-10" rel=prev>次10日分»</a>`+days(7)),
+	}}
+	s.hasItems(s.learn(learn.Request{Start: origin + "/", Examples: example("", "title", "Broken pot 2")}).Spider, ticket)
 }

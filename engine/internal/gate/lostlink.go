@@ -21,7 +21,7 @@ func (c *comparison) lostLinkCause(ctx context.Context, itemType string) (string
 			return "", err
 		}
 		if n := c.graph.find(page.URL); n != nil && n.lostList && n.lostBehind&bit != 0 && n.shrunk <= 0 {
-			return fmt.Sprintf("%s led to more of its list in run %d, and the rule %q no longer fits the page", page.URL, c.baseline.Number, rule), nil
+			return fmt.Sprintf("%s led to a further list in run %d, and the rule %q now matches nothing", page.URL, c.baseline.Number, rule), nil
 		}
 	}
 	return "", nil

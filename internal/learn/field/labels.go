@@ -24,13 +24,8 @@ type label struct {
 	origin *html.Node
 }
 
-func (p *proposal) usesLabel() bool { return p.label() != "" }
-
-func (p *proposal) label() string {
-	if p.rule.Label == "" && p.rule.In != nil {
-		return p.rule.In.Label
-	}
-	return p.rule.Label
+func (p *proposal) usesLabel() bool {
+	return p.rule.Label != "" || p.rule.In != nil && p.rule.In.Label != ""
 }
 
 // proposeLabels proposes the rules that use the "label" key.
@@ -167,29 +162,4 @@ func (l *locator) localReadings(n *html.Node, want any, as string) []reading {
 		}
 	}
 	return nil
-}
-
-// preferOwnName raises the cost of a rule for another label, if the page also has the examples
-// under the field's own name. An issue's author may be its assignee by chance.
-func (r ranking) preferOwnName() {
-	const costOtherLabel = 1.5
-	if slices.ContainsFunc(r.Examples, func(e Example) bool { return MayBeDate(e.Value) }) {
-		return // "date" names either kind; see preferDateKind
-	}
-	var named, labelled []*proposal
-	for _, p := range r.proposals {
-		if r.hints.Bonus(p.rule.CSS+" "+p.label()) > 0 {
-			named = append(named, p)
-		} else if p.usesLabel() {
-			labelled = append(labelled, p)
-		}
-	}
-	for _, p := range labelled {
-		isRival := func(other *proposal) bool {
-			return other.source == p.source && other.origin != p.origin && count(other.right) >= count(p.right)
-		}
-		if slices.ContainsFunc(named, isRival) {
-			p.cost += costOtherLabel
-		}
-	}
 }

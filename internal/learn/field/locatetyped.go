@@ -18,7 +18,7 @@ import (
 var (
 	isoDate     = regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d\S*)?$`)
 	numberParts = regexp.MustCompile(`-?\d+(?:[.,]\d+)*[万亿千kK]?`)
-	dateParts   = regexp.MustCompile(`\d{4}\s?[-/.年]\s?\d\d?\s?[-/.月]\s?\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{4}|\pL{3,}\.? \d\d?(?:st|nd|rd|th)?,? \d{4}|\d\d?\.? \pL{3,}\.?,? \d{4}`)
+	dateParts   = regexp.MustCompile(`\d{4}\s?[-/.年]\s?\d\d?\s?[-/.月]\s?\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{4}|\pL{3,}\.? \d\d?(?:st|nd|rd|th)?,? \d{4}|\d\d?\.?[ -]\pL{3,}\.?,?[ -]\d{4}`)
 )
 
 func numberType(n json.Number) string {

@@ -154,10 +154,12 @@ func (j *judge) isAbridged(p *proposal, scope int) bool {
 // WithoutEllipsis returns a text without the ellipsis at its end, and whether it had one.
 func WithoutEllipsis(value any) (text string, had bool) {
 	text, _ = value.(string)
-	if !strings.HasSuffix(text, "…") && !strings.HasSuffix(text, "...") {
-		return text, false
+	for _, ellipsis := range []string{"…", "...", "[…]", "[...]", "[..]", "..>"} {
+		if start, had := strings.CutSuffix(text, ellipsis); had {
+			return strings.TrimRight(start, "…. "), true
+		}
 	}
-	return strings.TrimRight(text, "…. "), true
+	return text, false
 }
 
 // lacksItsStart reports whether a rule reads only the words after some that are emphasized,

@@ -15,6 +15,8 @@ const (
 	evidenceWeight = 8.0
 	// costAlternative is for each rule of a field after the first that an example needs.
 	costAlternative = 0.8
+	// costAbridged is for a rule that gives a shortened text where another has all of it, however seldom.
+	costAbridged = 1.5
 )
 
 // A choice is a list of alternatives.
@@ -71,11 +73,13 @@ func (l *learner) rank() []choice {
 	r.constantWeight = r.weighConstants()
 	j := newJudge(l)
 	r.preferDateKind(j)
-	r.preferOwnName()
 	for _, p := range l.proposals {
 		p.plausible = make([]float64, len(l.scopes))
 		for _, scope := range r.unknown {
 			p.plausible[scope] = j.rate(p, scope)
+		}
+		if slices.ContainsFunc(r.unknown, func(scope int) bool { return j.isAbridged(p, scope) }) {
+			p.cost += costAbridged
 		}
 	}
 	varies := r.hasVaryingRule()

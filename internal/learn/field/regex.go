@@ -124,6 +124,9 @@ func patternsFor(c cut, h selector.Hints) (all []pattern) {
 	if shape, ok := shapePattern(c.middle); ok {
 		all = append(all, pattern{shape.source, shape.cost + 0.5})
 		for _, left := range lefts {
+			if number, follows := strings.CutSuffix(left.source, `\d+\s*`); follows {
+				left.source = number + `\d+\s+` // or the value could be that number's last digit
+			}
 			all = append(all, pattern{left.source + "(" + shape.source + ")", left.cost + 0.1})
 		}
 		for _, right := range rights {
@@ -235,9 +238,6 @@ func endsInWord(text string) bool {
 }
 
 func gapAfter(text string) string {
-	if last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(text)); unicode.IsDigit(last) && strings.HasSuffix(text, " ") {
-		return `\s+` // or the value could be the number's last digit
-	}
 	if strings.HasSuffix(text, " ") || strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：") {
 		return `\s*`
 	}

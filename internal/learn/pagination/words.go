@@ -49,7 +49,7 @@ var (
 	nextPageWords = lazy.Regexp(words(`next_(page|results|\d+) (older|previous|earlier|next)_(posts|entries|articles|stories)
 		n(ä|ae)chste_seite ältere_(beiträge|artikel|einträge) page_suivante plus_anciens p[áa]gina_(siguiente|seguinte|successiva) (siguiente|pr[óo]xima)_p[áa]gina
 		entradas_(antiguas|anteriores) mais_antig[ao]s meno_recenti volgende_pagina oudere_berichten następna_strona starsze_wpisy следующая_страница trang_(sau|tiếp)`) +
-		`|` + anyOf(`[下后後]_一?_[页頁] [较較更][早旧舊]的?(文章|帖子) [早先][期前]文章 次の?ページ 次の?頁 次の_\d+_件 (過去|以前)の(投稿|記事) 古い(投稿|記事) 다음_페이지 หน้าถัดไป`))
+		`|` + anyOf(`[下后後]_一?_[页頁] [较較更][早旧舊]的?(文章|帖子) [早先][期前]文章 次の?ページ 次の?頁 次の_\d+_件 前_\d+_日分 (過去|以前)の(投稿|記事) 古い(投稿|記事) 다음_페이지 หน้าถัดไป`))
 	moreWords = lazy.Regexp(words(`more mehr plus más mais altri meer więcej ещ[её]`) +
 		`|` + anyOf(`更多 もっと さらに 더_보기`))
 	previousWords = lazy.Regexp(words(`prev previous newer back zurück vorherige précédente?s? anterior(es)? precedente vorige предыдущ\pL+ назад`) +

@@ -55,21 +55,39 @@ func Declared(p *page.Page) (names []string) {
 // be empty. Its structured data can say so, or several labels that it has once each.
 func IsItem(p *page.Page, list rows.List) bool {
 	const minFacts = 4
-	if p.Root == nil {
+	if p.Root == nil || isMostOfPage(list) && subjectOf(p)["offers"] == nil {
 		return false
 	}
 	var listed int
 	for _, row := range list.Rows {
-		var texts, size int
-		for _, part := range row.Parts() {
-			texts += len(p.Texts(part))
-			size += len(p.Squeezed(part))
-		}
+		texts, size := sizeOf(row)
 		if texts > 3 { // more than a label and its value
 			listed += size
 		}
 	}
 	return subjectOf(p) != nil || len(Facts(p)) >= minFacts && 3*listed < len(p.Squeezed(p.Root))
+}
+
+func sizeOf(row page.Scope) (texts, size int) {
+	for _, part := range row.Parts() {
+		texts += len(row.Page.Texts(part))
+		size += len(row.Page.Squeezed(part))
+	}
+	return texts, size
+}
+
+// isMostOfPage reports whether many rows with links have over half of their page's text. A wiki
+// marks such a list as an article.
+func isMostOfPage(list rows.List) bool {
+	const minRows = 20
+	var linked, listed int
+	for _, row := range list.Rows {
+		if _, size := sizeOf(row); len(row.Links()) > 0 {
+			linked++
+			listed += size
+		}
+	}
+	return linked >= minRows && 2*listed > len(list.Rows[0].Page.Squeezed(list.Rows[0].Page.Root))
 }
 
 // ofSite are the types of structured data that describe a site or a list, not an item.

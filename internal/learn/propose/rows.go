@@ -139,6 +139,9 @@ func cellsOf(row page.Scope) (cells []cell) {
 	}
 	visit(row.Node, "")
 	for i, part := range row.Parts()[1:] {
+		if selector.IsHeading(part) && !selector.IsHeading(row.Node) {
+			break // it is that of the next row or group
+		}
 		visit(part, "+"+strconv.Itoa(i))
 	}
 	return cells

@@ -134,7 +134,7 @@ func (s searcher) candidates(ctx context.Context, learned, working []int) ([]*ca
 	}
 	for i, c := range all {
 		c.comparison, c.learned = s.judge.compare(ctx, values[i]), learned
-		c.cost += s.departure(c.ways) + s.ambiguity(c.ways) + s.costOfGaps(c)
+		c.cost += s.departure(c.ways) + s.ambiguity(c.ways) + s.costOfGaps(c) + s.costOfOrder(c)
 	}
 	slices.SortStableFunc(all, func(a, b *candidate) int { return cmp.Compare(b.merit(), a.merit()) })
 	return all, nil
@@ -148,6 +148,16 @@ func (s searcher) costOfGaps(c *candidate) float64 {
 		return 0
 	}
 	return 3
+}
+
+// costOfOrder is for a rule that gives a list in another order than the last run. That of authors matters.
+func (s searcher) costOfOrder(c *candidate) float64 {
+	for i, o := range c.outcomes {
+		if _, isList := s.old[i].([]any); isList && s.markup == "" && o == same && !field.Equal(s.old[i], c.values[i]) {
+			return 10
+		}
+	}
+	return 0
 }
 
 // isFirstParagraph reports whether a way would lose the rest of a text that has several paragraphs.

@@ -59,15 +59,20 @@ func (m *matcher) isUnderHeading(group page.Scope, n *html.Node, places [][]fiel
 	}
 	const manyInGroup = 6
 	peers, groups := m.peers(n), len(m.peers(group.Node))
-	var texts []string
-	for _, peer := range peers {
-		texts = append(texts, m.page.Squeezed(peer))
-	}
-	if len(peers) < 2*groups || 10*countDifferent(texts) < 9*len(texts) {
+	if len(peers) < 2*groups || !m.haveOwnTexts(peers) {
 		return false
 	}
 	isFirst := !slices.ContainsFunc(peers, func(peer *html.Node) bool { return group.Contains(peer) && m.isBefore(peer, n) })
 	return !isFirst || !m.isLinked(heading) && len(peers) >= manyInGroup*groups
+}
+
+// haveOwnTexts reports whether nearly all of some elements differ. Tags and links such as "Data sheet" recur.
+func (m *matcher) haveOwnTexts(all []*html.Node) bool {
+	var texts []string
+	for _, n := range all {
+		texts = append(texts, m.page.Squeezed(n))
+	}
+	return 10*countDifferent(texts) >= 9*len(texts)
 }
 
 func (m *matcher) isLinked(n *html.Node) bool {

@@ -17,12 +17,23 @@ import (
 // isNavigation reports whether all of a row's links lead to a folder above its page, as "Parent
 // Directory" does, or only change its query.
 func (m *matcher) isNavigation(row *html.Node) bool {
-	links := page.Scope{Page: m.page, Node: row}.Links()
-	leadsOn := func(link page.Link) bool {
-		isAbove := strings.HasSuffix(link.URL, "/") && strings.HasPrefix(m.page.URL, link.URL)
-		return !isAbove && !strings.HasPrefix(page.Attr(link.Node, "href"), "?")
+	refs := refsIn(row)
+	leadsOn := func(ref string) bool {
+		url, err := m.page.Resolve(ref)
+		isAbove := err == nil && strings.HasSuffix(ref, "/") && strings.HasPrefix(m.page.URL, url)
+		return !isAbove && !strings.HasPrefix(ref, "?")
 	}
-	return len(links) > 0 && !slices.ContainsFunc(links, leadsOn)
+	return len(refs) > 0 && !slices.ContainsFunc(refs, leadsOn)
+}
+
+// refsIn returns the references of a row's links. One may lead to the page itself, as "../" does in the top folder.
+func refsIn(row *html.Node) (refs []string) {
+	for _, n := range append([]*html.Node{row}, slices.Collect(row.Descendants())...) {
+		if ref := page.Attr(n, "href"); n.DataAtom == atom.A && ref != "" {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
 }
 
 // withoutNavigation removes the rows for navigation from the start of a list that has items after them.
@@ -42,7 +53,7 @@ func (m *matcher) navigationFilter(n *html.Node) string {
 		if !m.isNavigation(row) {
 			continue
 		}
-		ref := page.Attr(page.Scope{Page: m.page, Node: row}.Links()[0].Node, "href")
+		ref := refsIn(row)[0]
 		if strings.HasPrefix(ref, "?") {
 			refs = append(refs, `:not([href^="?"])`)
 		} else {

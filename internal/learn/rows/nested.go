@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/learn/page"
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 // In a list of threads, a reply is a row inside the row that it answers. So is a page below another
@@ -93,13 +94,27 @@ func nestedRows(row *html.Node) (nested []*html.Node) {
 }
 
 // isReply reports whether a nested row has the same parts as the one around it: a link of
-// the same form, and more. The link alone will do if it leads to another page.
+// the same form, and more. In a table of contents, a link to another page will do.
 func (m *matcher) isReply(inner, outer *html.Node) bool {
 	if outer.DataAtom != atom.Li {
 		return false
 	}
 	a, b := m.ownPartOf(inner), m.ownPartOf(outer)
-	return (a.texts > 1 || a.link != b.link) && a.link != "" && b.link != "" && SameForm(a.link, b.link) && maps.Equal(a.tags, b.tags)
+	return (a.texts > 1 || a.link != b.link && isInContents(outer)) && a.link != "" && b.link != "" && SameForm(a.link, b.link) && maps.Equal(a.tags, b.tags)
+}
+
+var contentsName = lazy.Regexp(`(?i)\btoc(\b|tree)|table.?of.?contents|\bchapter`)
+
+// isInContents reports whether a row or a near ancestor is named as a table of contents. Without
+// that, its nested links may as well be the products of a category.
+func isInContents(row *html.Node) bool {
+	const maxLevels = 8
+	for n, levels := row, 0; n != nil && levels < maxLevels; n, levels = n.Parent, levels+1 {
+		if contentsName().MatchString(page.Attr(n, "class") + " " + page.Attr(n, "id") + " " + page.Attr(n, "role")) {
+			return true
+		}
+	}
+	return false
 }
 
 // An ownPart is what a row has besides its nested lists.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
@@ -71,7 +70,7 @@ func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]d
 		if right < 1 {
 			cost += costMistake
 		}
-		if wrong > 0.05 || wrong > 0 && n.DataAtom != atom.A {
+		if wrong > 0 {
 			cost += costMistake / 2
 		}
 		hasWrong = wrong > 0

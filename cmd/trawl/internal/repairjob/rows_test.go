@@ -1,6 +1,7 @@
 package repairjob_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -96,5 +97,18 @@ func TestADateOfUpdateInPlaceOfTheDateIsReported(t *testing.T) {
 		if problems := tr.repair().Problems; len(problems) != want || want > 0 && !strings.Contains(problems[0].Message, "date of update") {
 			t.Errorf("the problems are %+v, want %d", problems, want)
 		}
+	}
+}
+
+func TestAListInTheLastRunsOrderIsPreferred(t *testing.T) {
+	const list = `<ul class=products>{{range .Rows}}<li><a class=name href="{{.Path}}">{{.Name}}</a> TAGS{{end}}</ul>` + nextLink
+	text := replace(rowSpider, "price: {css: .price, as: float}", "", "maker: i", "tags: {css: u, all: true}")
+	tr := newTrial(t, text, design{list: replace(list, "TAGS", "<u>{{index .Tags 0}}</u> <u>{{index .Tags 1}}</u>")})
+	want := tr.crawl(tr.text, nil)
+	tr.change(func() {
+		tr.design.list = replace(list, "TAGS", `<p class=tags><b>{{index .Tags 1}}</b> <b>{{index .Tags 0}}</b></p><p><em>{{index .Tags 0}}</em> <em>{{index .Tags 1}}</em></p>`)
+	})
+	if got := tr.repairedItems(); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
