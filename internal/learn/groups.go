@@ -1,12 +1,28 @@
 package learn
 
 import (
+	"strings"
+
 	"github.com/trawl/trawl/internal/learn/field"
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rows"
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
+	"github.com/trawl/trawl/internal/lib/lazy"
 )
+
+// groupName matches the name of a field for what several items belong to.
+var groupName = lazy.Regexp(`(?i)categor|album|section|group|collection|department|forum|board|分[类類]|栏目|カテゴリ`)
+
+// isListName reports whether a value is for a field such as "category", and names its whole page:
+// it is the page's subject, or the start of its title.
+func isListName(p *page.Page, v Value) bool {
+	text, isText := v.Value.(string)
+	if !isText || text == "" || !groupName().MatchString(v.Field) {
+		return false
+	}
+	return isSubject(p, text) || strings.HasPrefix(page.Squeeze(p.Title()), page.Squeeze(text))
+}
 
 // isUnderHeading reports whether one of an example's values heads a group of a list's rows, and
 // the others that the page has are in one of those rows.

@@ -14,7 +14,6 @@ import (
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rows"
 	"github.com/trawl/trawl/internal/learn/selector"
-	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 // findList returns the list that an item is a row of, if it is one. In nested lists, the rows
@@ -36,9 +35,6 @@ func (f itemFinder) findList(ctx context.Context, p *page.Page, values []Value) 
 	return list, false, nil
 }
 
-// groupName matches the name of a field for what several items belong to.
-var groupName = lazy.Regexp(`(?i)categor|album|section|group|collection|department|forum|board|分[类類]|栏目|カテゴリ`)
-
 // listOn returns the list that an item seems to be a row of.
 func (f itemFinder) listOn(p *page.Page, values []Value) (rows.List, bool) {
 	if f.list != nil {
@@ -49,11 +45,11 @@ func (f itemFinder) listOn(p *page.Page, values []Value) (rows.List, bool) {
 		}
 	}
 	isShared := f.hasSeveralItems(p)
-	others := slices.DeleteFunc(slices.Clone(values), func(v Value) bool { return isSubject(p, v.Value) })
+	others := slices.DeleteFunc(slices.Clone(values), func(v Value) bool { return isSubject(p, v.Value) || isListName(p, v) })
 	if !isShared && len(others) < len(values) {
 		// The page is about the item, unless that value is the name of a list, such as its category.
-		namesGroup := func(v Value) bool { return isSubject(p, v.Value) && groupName().MatchString(v.Field) }
-		if p != f.start && !slices.ContainsFunc(values, namesGroup) || len(others) < 2 {
+		namesList := slices.ContainsFunc(values, func(v Value) bool { return isListName(p, v) })
+		if p != f.start && !namesList || len(others) < 2 {
 			return rows.List{}, false
 		}
 		list, held := rows.Find(p, valuesOf(others))
@@ -73,9 +69,7 @@ func (f itemFinder) listOn(p *page.Page, values []Value) (rows.List, bool) {
 		return list, true // the values of the other rows are then reported
 	}
 	isLikely := held > 1 && len(list.Rows) > 2 || isMain(list)
-	own := slices.DeleteFunc(slices.Clone(values), func(v Value) bool { return groupName().MatchString(v.Field) })
-	holdsAll := held == countOn(p.Whole(), values) || held > 1 && held == countOn(p.Whole(), own) && isMain(list)
-	return list, isLikely && holdsAll && looksLikeItems(list, values)
+	return list, isLikely && held == countOn(p.Whole(), values) && looksLikeItems(list, values)
 }
 
 // isFromSeveralItems reports whether an example's values are in different rows of a list of linked items.

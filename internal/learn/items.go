@@ -72,7 +72,7 @@ func (f itemFinder) place(ctx context.Context, p *page.Page, values []Value) err
 				return err
 			}
 		}
-		if field.IsEmpty(v.Value) || !clickedElsewhere && (inRow || isSubject(p, v.Value) || headsRow(list, row, v)) {
+		if field.IsEmpty(v.Value) || !clickedElsewhere && (inRow || isSubject(p, v.Value) || isListName(p, v) || headsRow(list, row, v)) {
 			here = append(here, v)
 		} else {
 			elsewhere = append(elsewhere, v)

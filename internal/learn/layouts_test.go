@@ -198,7 +198,7 @@ func TestPhotosAreRows(t *testing.T) {
 
 	s := &site{T: t, pages: map[string]string{
 		"/":         layout("Albums", `<div class=albums><a href="/kitchen/">Kitchen</a> <a href="/garden/">Garden</a></div>`),
-		"/kitchen/": layout("Kitchen", "<h1>Kitchen</h1>"+photos(1, 6)), "/garden/": layout("Garden", "<h1>Garden</h1>"+photos(7, 12)),
+		"/kitchen/": layout("Kitchen", "<h2>Kitchen</h2>"+photos(1, 6)), "/garden/": layout("Garden", "<h2>Garden</h2>"+photos(7, 12)),
 	}}
 	given := example("/kitchen/", "album", "Kitchen", "title", "Broken pot 1", "image", origin+"/s/1.jpg")
 	s.hasItems(s.learn(learn.Request{Start: origin + "/", Examples: given}).Spider, func(n int) string {
