@@ -2,7 +2,6 @@ package rows
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"golang.org/x/net/html"
@@ -10,15 +9,12 @@ import (
 
 	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/selector"
-	"github.com/trawl/trawl/internal/lib/lazy"
 )
 
 const (
 	minRows = 3
 	// pagedWeight favors the list that a pager belongs to over a longer one, such as a news ticker.
 	pagedWeight = 2
-	// dialogWeight is for a list in a dialog, such as the kinds of cookie.
-	dialogWeight = 0.1
 )
 
 // A repetition is elements that may be the rows of a page's main list.
@@ -47,73 +43,6 @@ func Main(p *page.Page, next string) (List, bool) {
 	return list, len(list.Rows) >= min(len(best.peers), minRows)
 }
 
-// withinGroups returns the largest repetition, unless its elements are groups: each has a heading
-// without a link, and otherwise little but rows that lead to different pages.
-func (m *matcher) withinGroups(all []repetition) repetition {
-	outer := all[0]
-	text, links := m.contentOf(outer.peers)
-	for _, inner := range all[1:] {
-		isInside := func(group *html.Node) bool { return page.Contains(group, inner.node) }
-		if 2*len(inner.peers) < 3*len(outer.peers) || !slices.ContainsFunc(outer.peers, isInside) {
-			continue
-		}
-		innerText, innerLinks := m.contentOf(inner.peers)
-		if innerLinks == links && links >= len(inner.peers) && 4*innerText >= 3*text && m.haveOwnTexts(inner.peers) {
-			return inner
-		}
-	}
-	return outer
-}
-
-// contentOf returns how many bytes of text some elements have, and how many different links.
-func (m *matcher) contentOf(all []*html.Node) (text, links int) {
-	var urls []string
-	for _, n := range all {
-		text += len(m.page.Squeezed(n))
-		for _, link := range (page.Scope{Page: m.page, Node: n}).Links() {
-			urls = append(urls, link.URL)
-		}
-	}
-	return text, countDifferent(urls)
-}
-
-// areLinked reports whether some elements have at least one different link each.
-func (m *matcher) areLinked(all []*html.Node) bool {
-	_, links := m.contentOf(all)
-	return links >= len(all)
-}
-
-// firstPart is for rows of several siblings, such as a title, a summary and a line with the author.
-// It returns the first parts of the rows that a repetition's elements are parts of.
-func (m *matcher) firstPart(r repetition) repetition {
-	if slices.ContainsFunc(slices.Collect(r.node.Descendants()), selector.IsHeading) {
-		return r // a heading above it is that of a group, which may have only one row on this page
-	}
-	for _, part := range slices.Backward(partsBefore(r.peers[0], r.peers)) {
-		var parts []*html.Node
-		for _, peer := range r.peers {
-			before := partsBefore(peer, r.peers)
-			if i := slices.IndexFunc(before, func(n *html.Node) bool { return m.isAlike(n, part) }); i >= 0 {
-				parts = append(parts, before[i])
-			}
-		}
-		isTitle := m.areLinked(parts) || selector.IsHeading(part) && !m.areLinked(r.peers)
-		if len(parts) == len(r.peers) && isTitle {
-			return repetition{node: parts[0], peers: parts}
-		}
-	}
-	return r
-}
-
-// partsBefore returns the siblings that may be in one row with n, nearest first.
-func partsBefore(n *html.Node, peers []*html.Node) (parts []*html.Node) {
-	const maxParts = 2 * page.MaxRowParts // a summary may have several paragraphs
-	for s := page.PreviousElement(n); s != nil && len(parts) < maxParts && !slices.Contains(peers, s); s = page.PreviousElement(s) {
-		parts = append(parts, s)
-	}
-	return parts
-}
-
 // repetitions returns those of the page's content, the largest first.
 func (m *matcher) repetitions(next string) (all []repetition) {
 	const maxTried = 300
@@ -139,42 +68,6 @@ func (m *matcher) repetitions(next string) (all []repetition) {
 	}
 	slices.SortStableFunc(all, func(a, b repetition) int { return cmp.Compare(b.size, a.size) })
 	return all
-}
-
-// sizeOf is higher for many rows that have much text in several parts.
-func (m *matcher) sizeOf(rows []*html.Node) (size float64) {
-	const maxTexts, imageSize = 6, 0.1 // a row of logos must not outweigh any text
-	longest := 600                     // bytes of a row that count
-	if len(rows) < minRows {
-		longest *= 5
-	}
-	for _, row := range rows {
-		length, texts := len(m.page.Squeezed(row)), len(m.page.Texts(row))
-		if dd := page.NextElement(row); row.DataAtom == atom.Dt && dd != nil && dd.DataAtom == atom.Dd {
-			length += len(m.page.Squeezed(dd))
-			texts += len(m.page.Texts(dd))
-		}
-		size += max(imageSize, math.Sqrt(float64(min(length, longest)*min(texts, maxTexts))))
-	}
-	if isInDialog(rows[0]) {
-		size *= dialogWeight
-	}
-	return size
-}
-
-var dialogName = lazy.Regexp(`(?i)modal|dialog|consent|cookie[-_]?(banner|notice|setting|bar)|onetrust`)
-
-// isInDialog reports whether an element is in a part that the page shows on top of its content.
-func isInDialog(n *html.Node) bool {
-	for a := range n.Ancestors() {
-		if a.DataAtom == atom.Body {
-			break
-		}
-		if a.DataAtom == atom.Dialog || dialogName().MatchString(page.Attr(a, "role")+" "+page.Attr(a, "id")+" "+page.Attr(a, "class")) {
-			return true
-		}
-	}
-	return false
 }
 
 // endsAtLink reports whether a link to the URL follows the last row, with no more between
