@@ -19,8 +19,9 @@ import (
 // findList returns the list that an item is a row of, if it is one. In nested lists, the rows
 // that hold the values may be too few at one level, and then it tries the next.
 func (f itemFinder) findList(ctx context.Context, p *page.Page, values []Value) (rows.List, bool, error) {
+	const maxLevels = 6
 	list, isList := f.listOn(p, values)
-	for isList {
+	for level := 0; isList && level < maxLevels; level++ {
 		row, holds := list.RowOf(valuesOf(values))
 		if row.Page == nil || f.list != nil || f.hasSeveralItems(p) {
 			return list, row.Page != nil, nil

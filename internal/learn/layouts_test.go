@@ -299,3 +299,14 @@ func TestADiarysEarlierDaysAreItsNextPage(t *testing.T) {
 	}}
 	s.hasItems(s.learn(learn.Request{Start: origin + "/", Examples: example("", "title", "Broken pot 2")}).Spider, ticket)
 }
+
+func TestRowsWhoseLinksAreOnlyAQueryAreItems(t *testing.T) {
+	content := "<ul>" + repeat(func(n int) string {
+		ref := fmt.Sprint("?id=", n)
+		if n == 3 {
+			ref = "https://other.example/pot"
+		}
+		return fmt.Sprintf(`<li><a href="%s">Broken pot %d</a></li>`, ref, n)
+	}) + "</ul>"
+	learnList(t, content, ticket, "title", "Broken pot 4")
+}

@@ -39,8 +39,11 @@ func refsIn(row *html.Node) (refs []string) {
 // withoutNavigation removes the rows for navigation from the start of a list that has items after them.
 func (m *matcher) withoutNavigation(rows []*html.Node, example *html.Node) []*html.Node {
 	first := slices.IndexFunc(rows, func(row *html.Node) bool { return !m.isNavigation(row) })
-	if first <= 0 || !slices.Contains(rows[first:], example) {
+	if first <= 0 || 2*first >= len(rows) || !slices.Contains(rows[first:], example) {
 		return rows
+	}
+	if slices.ContainsFunc(rows[first:], m.isNavigation) {
+		return rows // the items' own links are such as "?id=3"
 	}
 	return rows[first:]
 }

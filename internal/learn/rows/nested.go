@@ -100,7 +100,10 @@ func (m *matcher) isReply(inner, outer *html.Node) bool {
 		return false
 	}
 	a, b := m.ownPartOf(inner), m.ownPartOf(outer)
-	return (a.texts > 1 || a.link != b.link && isInContents(outer)) && a.link != "" && b.link != "" && SameForm(a.link, b.link) && maps.Equal(a.tags, b.tags)
+	if a.link == "" || b.link == "" || !SameForm(a.link, b.link) || !maps.Equal(a.tags, b.tags) {
+		return false
+	}
+	return a.texts > 1 || a.link != b.link && isInContents(outer)
 }
 
 var contentsName = lazy.Regexp(`(?i)\btoc(\b|tree)|table.?of.?contents|\bchapter`)
