@@ -21,7 +21,8 @@ func (c *comparison) lostLinkCause(ctx context.Context, itemType string) (string
 			return "", err
 		}
 		if n := c.graph.find(page.URL); n != nil && n.lostList && n.lostBehind&bit != 0 && n.shrunk <= 0 {
-			return fmt.Sprintf("%s led to a further list in run %d, and the rule %q now matches nothing", page.URL, c.baseline.Number, rule), nil
+			const format = "%s led to a further list in run %d, and now the rule %q no longer fits the page, or the site has fewer items"
+			return fmt.Sprintf(format, page.URL, c.baseline.Number, rule), nil
 		}
 	}
 	return "", nil
