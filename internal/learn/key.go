@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/html"
+
 	"github.com/trawl/trawl/internal/learn/field"
+	"github.com/trawl/trawl/internal/learn/page"
 	"github.com/trawl/trawl/internal/learn/rule"
 	"github.com/trawl/trawl/internal/learn/selector"
 )
@@ -85,16 +88,45 @@ func isText(f *learnedField) bool { return f.rule[0].As == "" && !f.rule[0].All 
 
 // identifies reports whether every item has a value for a field, and no different items share one.
 func (t *trial) identifies(column int) bool {
-	seen := map[string]Item{}
-	for _, item := range t.items {
+	seen := map[string]int{}
+	for i, item := range t.items {
 		value := item.Values[column]
-		other, repeated := seen[field.Display(value)]
-		if field.IsEmpty(value) || repeated && (other.URL == item.URL || !isSameItem(other, item)) {
+		first, repeated := seen[field.Display(value)]
+		if field.IsEmpty(value) || repeated && !t.isRepeat(first, i, column) {
 			return false
 		}
-		seen[field.Display(value)] = item
+		seen[field.Display(value)] = i
 	}
 	return true
+}
+
+// isRepeat reports whether two of the items are one that is shown twice: on two pages, or in a
+// page's list and in its box of featured items. On one page, only a column of links can tell.
+func (t *trial) isRepeat(i, j, column int) bool {
+	a, b := t.items[i], t.items[j]
+	if a.URL != b.URL {
+		return isSameItem(a, b)
+	}
+	isLink := t.draft.fields[column].rule[0].As == "url"
+	if !isLink || t.draft.detail != nil || !field.Equal(a.Values, b.Values) {
+		return false
+	}
+	rows := t.draft.list.scopes()
+	if len(rows) != len(t.items) || rows[i].Node == nil {
+		return false
+	}
+	return inDifferentBoxes(rows[i].Node, rows[j].Node)
+}
+
+// inDifferentBoxes reports whether two rows are in parts of a page with different classes. The groups
+// of one list, such as its days, have the same.
+func inDifferentBoxes(a, b *html.Node) bool {
+	parent := page.CommonAncestor(a, b)
+	if parent == a || parent == b {
+		return false
+	}
+	x, y := page.ChildToward(parent, a), page.ChildToward(parent, b)
+	return x != a && y != b && !slices.Equal(selector.Classes(x), selector.Classes(y))
 }
 
 // isSameItem reports whether two items are equal but for a count, which may change between two requests.

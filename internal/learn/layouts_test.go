@@ -310,3 +310,16 @@ func TestRowsWhoseLinksAreOnlyAQueryAreItems(t *testing.T) {
 	}) + "</ul>"
 	learnList(t, content, ticket, "title", "Broken pot 4")
 }
+
+func TestARowThatIsAlsoInABoxOfItsPageIsKeyed(t *testing.T) {
+	book := func(n int) string {
+		return fmt.Sprintf(`<div class=book><a href="/t/%d">Broken pot %[1]d</a> <i>Ann</i></div>`, n)
+	}
+	for class, isKeyed := range map[string]bool{"shelf featured": true, "shelf": false} {
+		s := twoPages(t, `<div class="`+class+`">`+book(2)+book(9)+`</div><div class=shelf>%s</div>`, book)
+		spider := s.learn(learn.Request{Start: origin + "/", Examples: example("", "title", "Broken pot 3")}).Spider
+		if strings.Contains(spider, "key:") != isKeyed {
+			t.Errorf("with the class %q, the spider is\n%s", class, spider)
+		}
+	}
+}
