@@ -11,9 +11,9 @@ import (
 
 // rowInGroup returns the row inside a repeated element that is a group of items under a
 // heading, and not an item. Otherwise it returns that element.
-func (m *matcher) rowInGroup(outer row, places [][]field.Place) row {
+func (f rowFinder) rowInGroup(outer row, places [][]field.Place) row {
 	best := outer
-	group := page.Scope{Node: outer.node, Rest: m.restOf(outer.node, m.peers(outer.node))}
+	group := page.Scope{Node: outer.node, Rest: f.restOf(outer.node, f.peers(outer.node))}
 	for _, found := range places {
 		for _, at := range found {
 			if !group.Contains(at.Node) {
@@ -23,12 +23,12 @@ func (m *matcher) rowInGroup(outer row, places [][]field.Place) row {
 				if n.Type != html.ElementNode {
 					continue
 				}
-				inner := m.rowAt(n, places)
+				inner := f.rowAt(n, places)
 				hasMost := inner.held >= 2 && 2*inner.held > outer.held
-				if hasMost && m.hasOwnItems(outer.node, n) && (best == outer || inner.held > best.held) {
+				if hasMost && f.hasOwnItems(outer.node, n) && (best == outer || inner.held > best.held) {
 					best = inner
 				}
-				if inner.held == 1 && outer.held == 2 && m.isUnderHeading(group, n, places) {
+				if inner.held == 1 && outer.held == 2 && f.isUnderHeading(group, n, places) {
 					best = inner
 				}
 			}
@@ -41,7 +41,7 @@ func (m *matcher) rowInGroup(outer row, places [][]field.Place) row {
 // isUnderHeading reports whether an element with one of two values is an item, and the other value
 // is the heading of its group. The element may also be one of an item's tags or authors. But tags
 // recur, and a user who wants one author gives the first, below a title that is a link.
-func (m *matcher) isUnderHeading(group page.Scope, n *html.Node, places [][]field.Place) bool {
+func (f rowFinder) isUnderHeading(group page.Scope, n *html.Node, places [][]field.Place) bool {
 	var value, heading *html.Node
 	for _, found := range places {
 		i := slices.IndexFunc(found, func(at field.Place) bool { return group.Contains(at.Node) })
@@ -51,19 +51,19 @@ func (m *matcher) isUnderHeading(group page.Scope, n *html.Node, places [][]fiel
 			heading = found[i].Node
 		}
 	}
-	if value == nil || heading == nil || !m.isLinked(value) || !m.isBefore(heading, n) {
+	if value == nil || heading == nil || !f.isLinked(value) || !f.isBefore(heading, n) {
 		return false
 	}
-	if m.hasOwnItems(group.Node, n) && !m.isLinked(heading) {
+	if f.hasOwnItems(group.Node, n) && !f.isLinked(heading) {
 		return true
 	}
 	const manyInGroup = 6
-	peers, groups := m.peers(n), len(m.peers(group.Node))
-	if len(peers) < 2*groups || !m.haveOwnTexts(peers) {
+	peers, groups := f.peers(n), len(f.peers(group.Node))
+	if len(peers) < 2*groups || !f.haveOwnTexts(peers) {
 		return false
 	}
-	isFirst := !slices.ContainsFunc(peers, func(peer *html.Node) bool { return group.Contains(peer) && m.isBefore(peer, n) })
-	return !isFirst || !m.isLinked(heading) && len(peers) >= manyInGroup*groups
+	isFirst := !slices.ContainsFunc(peers, func(peer *html.Node) bool { return group.Contains(peer) && f.isBefore(peer, n) })
+	return !isFirst || !f.isLinked(heading) && len(peers) >= manyInGroup*groups
 }
 
 // haveOwnTexts reports whether nearly all of some elements differ. Tags and links such as "Data sheet" recur.
@@ -75,34 +75,34 @@ func (m *matcher) haveOwnTexts(all []*html.Node) bool {
 	return 10*countDifferent(texts) >= 9*len(texts)
 }
 
-func (m *matcher) isLinked(n *html.Node) bool {
-	return slices.ContainsFunc(m.page.Anchors(), func(link page.Link) bool { return page.Contains(link.Node, n) })
+func (f rowFinder) isLinked(n *html.Node) bool {
+	return slices.ContainsFunc(f.page.Anchors(), func(link page.Link) bool { return page.Contains(link.Node, n) })
 }
 
-func (m *matcher) isBefore(a, b *html.Node) bool {
-	return len(m.page.TextsBefore(a)) < len(m.page.TextsBefore(b))
+func (f rowFinder) isBefore(a, b *html.Node) bool {
+	return len(f.page.TextsBefore(a)) < len(f.page.TextsBefore(b))
 }
 
 // hasOwnItems reports whether an element repeats inside a group with other values. The facts
 // about one item repeat too, but begin with the same labels in each item.
-func (m *matcher) hasOwnItems(group, n *html.Node) bool {
+func (f rowFinder) hasOwnItems(group, n *html.Node) bool {
 	const minAlike = 0.7
-	peers := m.peers(n)
+	peers := f.peers(n)
 	var alike int
 	for _, peer := range peers {
-		if len(m.page.Texts(peer)) > 1 && m.similarity(n, peer) >= minAlike {
+		if len(f.page.Texts(peer)) > 1 && f.similarity(n, peer) >= minAlike {
 			alike++
 		}
 	}
-	return len(peers) >= 2*len(m.peers(group)) && 5*alike >= 4*len(peers) && !m.hasLabels(peers)
+	return len(peers) >= 2*len(f.peers(group)) && 5*alike >= 4*len(peers) && !f.hasLabels(peers)
 }
 
 // hasLabels reports whether elements begin with a few words that recur.
-func (m *matcher) hasLabels(all []*html.Node) bool {
+func (f rowFinder) hasLabels(all []*html.Node) bool {
 	var firsts []string
 	for _, n := range all {
-		if texts := m.page.Texts(n); len(texts) > 0 && !m.isNumeric(texts[0]) {
-			firsts = append(firsts, m.page.Squeezed(texts[0]))
+		if texts := f.page.Texts(n); len(texts) > 0 && !f.isNumeric(texts[0]) {
+			firsts = append(firsts, f.page.Squeezed(texts[0]))
 		}
 	}
 	return len(firsts) > 0 && 2*countDifferent(firsts) <= len(firsts)

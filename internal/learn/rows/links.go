@@ -81,7 +81,7 @@ func (g Group) Rule(others ...*page.Page) rule.Rule {
 	for _, u := range g.URLs {
 		wanted[u] = true
 	}
-	css := g.matcher.bestSelector(g.link, others, func(matches []dom.Node) (right, wrong float64) {
+	css := selectorFinder{g.matcher}.bestSelector(g.link, others, func(matches []dom.Node) (right, wrong float64) {
 		seen := map[string]bool{"": true}
 		for _, match := range matches {
 			u := urls[match.Unwrap()]

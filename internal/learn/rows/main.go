@@ -17,6 +17,9 @@ const (
 	pagedWeight = 2
 )
 
+// A mainFinder chooses a page's main list among all that repeats on it.
+type mainFinder struct{ *matcher }
+
 // A repetition is elements that may be the rows of a page's main list.
 type repetition struct {
 	node  *html.Node
@@ -31,37 +34,38 @@ func Main(p *page.Page, next string) (List, bool) {
 		return mainInJSON(p)
 	}
 	m := newMatcher(p)
-	all := m.repetitions(next)
+	f := mainFinder{m}
+	all := f.repetitions(next)
 	if len(all) == 0 {
 		return mainInJSON(p)
 	}
-	best := m.firstPart(m.withinGroups(all))
+	best := f.firstPart(f.withinGroups(all))
 	if articles := m.withLead(); len(articles) == len(best.peers)+1 && page.Contains(best.node, articles[1]) {
 		best.node, best.peers = articles[1], articles
 	}
-	list := m.listOf(best.node, best.peers, nil)
+	list := selectorFinder{m}.listOf(best.node, best.peers, nil)
 	return list, len(list.Rows) >= min(len(best.peers), minRows)
 }
 
 // repetitions returns those of the page's content, the largest first.
-func (m *matcher) repetitions(next string) (all []repetition) {
+func (f mainFinder) repetitions(next string) (all []repetition) {
 	const maxTried = 300
 	var tried int
 	done := map[*html.Node]bool{}
-	for n := range m.page.Root.Descendants() {
-		if n.Type != html.ElementNode || done[n] || !mayBeRow(m.page, n) || tried == maxTried {
+	for n := range f.page.Root.Descendants() {
+		if n.Type != html.ElementNode || done[n] || !mayBeRow(f.page, n) || tried == maxTried {
 			continue
 		}
 		tried++
-		r := repetition{node: n, peers: m.peers(n)}
+		r := repetition{node: n, peers: f.peers(n)}
 		for _, peer := range r.peers {
 			done[peer] = true
 		}
 		if !isList(r.peers) {
 			continue
 		}
-		r.size = m.sizeOf(r.peers)
-		if m.endsAtLink(r.peers, next) {
+		r.size = f.sizeOf(r.peers)
+		if f.endsAtLink(r.peers, next) {
 			r.size *= pagedWeight
 		}
 		all = append(all, r)
@@ -72,19 +76,19 @@ func (m *matcher) repetitions(next string) (all []repetition) {
 
 // endsAtLink reports whether a link to the URL follows the last row, with no more between
 // them than a pager's numbers and words.
-func (m *matcher) endsAtLink(rows []*html.Node, url string) bool {
+func (f mainFinder) endsAtLink(rows []*html.Node, url string) bool {
 	const maxWords, maxTexts = 4, 40
 	last := rows[len(rows)-1]
-	end := len(m.page.TextsBefore(last)) + len(m.page.Texts(last))
-	return slices.ContainsFunc(m.page.Anchors(), func(link page.Link) bool {
+	end := len(f.page.TextsBefore(last)) + len(f.page.Texts(last))
+	return slices.ContainsFunc(f.page.Anchors(), func(link page.Link) bool {
 		if link.URL != url {
 			return false
 		}
-		before := m.page.TextsBefore(link.Node)
+		before := f.page.TextsBefore(link.Node)
 		if len(before) < end || len(before) > end+maxTexts {
 			return false
 		}
-		words := slices.DeleteFunc(slices.Clone(before[end:]), m.isNumeric)
+		words := slices.DeleteFunc(slices.Clone(before[end:]), f.isNumeric)
 		return len(words) <= maxWords
 	})
 }

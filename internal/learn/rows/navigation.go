@@ -49,11 +49,11 @@ func (m *matcher) withoutNavigation(rows []*html.Node, example *html.Node) []*ht
 }
 
 // navigationFilter returns a condition that n meets, and the rows for navigation before it do not. Without such rows it is "".
-func (m *matcher) navigationFilter(n *html.Node) string {
-	alike := m.reachedLike(n)
+func (f selectorFinder) navigationFilter(n *html.Node) string {
+	alike := f.reachedLike(n)
 	var refs []string
-	for _, row := range alike[:max(slices.Index(alike, m.peers(n)[0]), 0)] {
-		if !m.isNavigation(row) {
+	for _, row := range alike[:max(slices.Index(alike, f.peers(n)[0]), 0)] {
+		if !f.isNavigation(row) {
 			continue
 		}
 		ref := refsIn(row)[0]
@@ -72,9 +72,9 @@ func (m *matcher) navigationFilter(n *html.Node) string {
 
 // leadsToOwnList reports whether a node links to an earlier page of its list: to the same path,
 // with no parameter that this page's URL lacks.
-func (m *matcher) leadsToOwnList(n dom.Node) bool {
-	link, isLink := m.page.AnchorURLs()[n.Unwrap()]
-	return isLink && m.hasOwnPath(link) && hasParametersOf(link, m.page.URL)
+func (f selectorFinder) leadsToOwnList(n dom.Node) bool {
+	link, isLink := f.page.AnchorURLs()[n.Unwrap()]
+	return isLink && f.hasOwnPath(link) && hasParametersOf(link, f.page.URL)
 }
 
 // hasParametersOf reports whether each of a URL's parameters is also one of another's.

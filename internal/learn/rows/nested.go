@@ -26,7 +26,7 @@ func Nested(outer page.Scope, values []any) (List, bool) {
 		}
 		if !slices.ContainsFunc(values, lacks) {
 			m := newMatcher(outer.Page)
-			list := m.listOf(inner, m.peers(inner), nil)
+			list := selectorFinder{m}.listOf(inner, m.peers(inner), nil)
 			isRow := func(s page.Scope) bool { return s.Node == outer.Node }
 			return list, len(list.Rows) > 0 && !slices.ContainsFunc(list.Rows, isRow)
 		}

@@ -13,16 +13,16 @@ import (
 
 // withinGroups returns the largest repetition, unless its elements are groups: each has a heading
 // without a link, and otherwise little but rows that lead to different pages.
-func (m *matcher) withinGroups(all []repetition) repetition {
+func (f mainFinder) withinGroups(all []repetition) repetition {
 	outer := all[0]
-	text, links := m.contentOf(outer.peers)
+	text, links := f.contentOf(outer.peers)
 	for _, inner := range all[1:] {
 		isInside := func(group *html.Node) bool { return page.Contains(group, inner.node) }
 		if 2*len(inner.peers) < 3*len(outer.peers) || !slices.ContainsFunc(outer.peers, isInside) {
 			continue
 		}
-		innerText, innerLinks := m.contentOf(inner.peers)
-		if innerLinks == links && links >= len(inner.peers) && 4*innerText >= 3*text && m.haveOwnTexts(inner.peers) {
+		innerText, innerLinks := f.contentOf(inner.peers)
+		if innerLinks == links && links >= len(inner.peers) && 4*innerText >= 3*text && f.haveOwnTexts(inner.peers) {
 			return inner
 		}
 	}
@@ -30,11 +30,11 @@ func (m *matcher) withinGroups(all []repetition) repetition {
 }
 
 // contentOf returns how many bytes of text some elements have, and how many different links.
-func (m *matcher) contentOf(all []*html.Node) (text, links int) {
+func (f mainFinder) contentOf(all []*html.Node) (text, links int) {
 	var urls []string
 	for _, n := range all {
-		text += len(m.page.Squeezed(n))
-		for _, link := range (page.Scope{Page: m.page, Node: n}).Links() {
+		text += len(f.page.Squeezed(n))
+		for _, link := range (page.Scope{Page: f.page, Node: n}).Links() {
 			urls = append(urls, link.URL)
 		}
 	}
@@ -42,14 +42,14 @@ func (m *matcher) contentOf(all []*html.Node) (text, links int) {
 }
 
 // areLinked reports whether some elements have at least one different link each.
-func (m *matcher) areLinked(all []*html.Node) bool {
-	_, links := m.contentOf(all)
+func (f mainFinder) areLinked(all []*html.Node) bool {
+	_, links := f.contentOf(all)
 	return links >= len(all)
 }
 
 // firstPart is for rows of several siblings, such as a title, a summary and a line with the author.
 // It returns the first parts of the rows that a repetition's elements are parts of.
-func (m *matcher) firstPart(r repetition) repetition {
+func (f mainFinder) firstPart(r repetition) repetition {
 	if slices.ContainsFunc(slices.Collect(r.node.Descendants()), selector.IsHeading) {
 		return r // a heading above it is that of a group, which may have only one row on this page
 	}
@@ -57,11 +57,11 @@ func (m *matcher) firstPart(r repetition) repetition {
 		var parts []*html.Node
 		for _, peer := range r.peers {
 			before := partsBefore(peer, r.peers)
-			if i := slices.IndexFunc(before, func(n *html.Node) bool { return m.isAlike(n, part) }); i >= 0 {
+			if i := slices.IndexFunc(before, func(n *html.Node) bool { return f.isAlike(n, part) }); i >= 0 {
 				parts = append(parts, before[i])
 			}
 		}
-		isTitle := m.areLinked(parts) || selector.IsHeading(part) && !m.areLinked(r.peers)
+		isTitle := f.areLinked(parts) || selector.IsHeading(part) && !f.areLinked(r.peers)
 		if len(parts) == len(r.peers) && isTitle {
 			return repetition{node: parts[0], peers: parts}
 		}

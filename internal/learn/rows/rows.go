@@ -28,8 +28,9 @@ func Find(p *page.Page, values []any, others ...*page.Page) (list List, held int
 	values = slices.DeleteFunc(slices.Clone(values), field.IsEmpty)
 	if p.Root != nil {
 		m := newMatcher(p)
-		if best := m.bestRow(values); best.held > 0 {
-			list, held = m.listOf(best.node, m.peers(best.node), others), best.held
+		best := rowFinder{m}.bestRow(values)
+		if best.held > 0 {
+			list, held = selectorFinder{m}.listOf(best.node, m.peers(best.node), others), best.held
 		}
 	}
 	if held < len(values) {
@@ -99,6 +100,9 @@ func fitOf(s page.Scope, value any) float64 {
 	return 0
 }
 
+// A rowFinder chooses the repeated element that holds an item's values.
+type rowFinder struct{ *matcher }
+
 // A row is an element that may be an item's.
 type row struct {
 	node  *html.Node
@@ -106,11 +110,11 @@ type row struct {
 	score float64
 }
 
-func (m *matcher) bestRow(values []any) (best row) {
+func (f rowFinder) bestRow(values []any) (best row) {
 	const maxAnchors = 12
 	var places [][]field.Place
 	for _, value := range values {
-		if found := field.Places(m.page.Whole(), value); len(found) > 0 {
+		if found := field.Places(f.page.Whole(), value); len(found) > 0 {
 			places = append(places, found)
 		}
 	}
@@ -122,9 +126,9 @@ func (m *matcher) bestRow(values []any) (best row) {
 				if n.Type != html.ElementNode {
 					continue
 				}
-				r := m.rowAt(n, places)
+				r := f.rowAt(n, places)
 				margin := 0.0
-				if best.node != nil && page.Contains(n, best.node) && !slices.Contains(m.withLead(), best.node) {
+				if best.node != nil && page.Contains(n, best.node) && !slices.Contains(f.withLead(), best.node) {
 					margin = 0.1 // of nested elements that repeat equally often, the outer one is the row
 				}
 				if cmp.Or(r.held-best.held, cmp.Compare(r.score+margin, best.score)) > 0 {
@@ -136,17 +140,17 @@ func (m *matcher) bestRow(values []any) (best row) {
 	if best.node == nil {
 		return best
 	}
-	return m.rowInGroup(best, places)
+	return f.rowInGroup(best, places)
 }
 
 // rowAt rates an element as the row of the values that are at some places.
-func (m *matcher) rowAt(n *html.Node, places [][]field.Place) row {
-	peers := m.peers(n)
+func (f rowFinder) rowAt(n *html.Node, places [][]field.Place) row {
+	peers := f.peers(n)
 	if len(peers) < 2 || n.DataAtom == atom.Meta {
 		return row{}
 	}
-	r := row{node: n, score: math.Log(float64(len(peers))) - selector.RegionCost(m.page, n)}
-	scope := page.Scope{Node: n, Rest: m.restOf(n, peers)}
+	r := row{node: n, score: math.Log(float64(len(peers))) - selector.RegionCost(f.page, n)}
+	scope := page.Scope{Node: n, Rest: f.restOf(n, peers)}
 	var own bool
 	for _, found := range places {
 		i := slices.IndexFunc(found, func(at field.Place) bool { return scope.Contains(at.Node) })
@@ -168,7 +172,7 @@ func (m *matcher) rowAt(n *html.Node, places [][]field.Place) row {
 }
 
 // restOf returns the siblings that belong to a row, if its peers are siblings with such gaps between them.
-func (m *matcher) restOf(n *html.Node, peers []*html.Node) (rest []*html.Node) {
+func (f rowFinder) restOf(n *html.Node, peers []*html.Node) (rest []*html.Node) {
 	if !slices.ContainsFunc(peers, func(other *html.Node) bool { return other != n && other.Parent == n.Parent }) {
 		return nil
 	}
@@ -176,20 +180,4 @@ func (m *matcher) restOf(n *html.Node, peers []*html.Node) (rest []*html.Node) {
 		rest = append(rest, s)
 	}
 	return page.WithoutNextRow(rest, peers[0], peers[len(peers)-1])
-}
-
-// withoutGridCell returns the only child of a row that is just a column of a grid, as in
-// <li class="col-md-4"><article class="product">, or else the row.
-func (m *matcher) withoutGridCell(n *html.Node) *html.Node {
-	if !slices.Contains(selector.Words(page.Attr(n, "class")), "col") || selector.MeaningfulName(n) != "" {
-		return n
-	}
-	for child := range n.ChildNodes() {
-		isWhole := child.Type == html.ElementNode && page.PreviousElement(child) == nil && page.NextElement(child) == nil &&
-			m.page.Squeezed(child) == m.page.Squeezed(n)
-		if isWhole && selector.MeaningfulName(child) != "" && len(m.peers(child)) == len(m.peers(n)) {
-			return child
-		}
-	}
-	return n
 }

@@ -13,21 +13,24 @@ import (
 	"github.com/trawl/trawl/internal/web/dom"
 )
 
+// A selectorFinder chooses the selector for a page's rows or links.
+type selectorFinder struct{ *matcher }
+
 // listOf finds the selector for a row and its peers.
-func (m *matcher) listOf(n *html.Node, peers []*html.Node, others []*page.Page) List {
-	if inner := m.withoutGridCell(n); inner != n {
-		n, peers = inner, m.peers(inner)
+func (f selectorFinder) listOf(n *html.Node, peers []*html.Node, others []*page.Page) List {
+	if inner := f.withoutGridCell(n); inner != n {
+		n, peers = inner, f.peers(inner)
 	}
 	isPeer := map[*html.Node]bool{}
 	for _, peer := range peers {
 		isPeer[peer] = true
 	}
-	css := m.bestSelector(n, others, func(matches []dom.Node) (right, wrong float64) {
+	css := f.bestSelector(n, others, func(matches []dom.Node) (right, wrong float64) {
 		for _, match := range matches {
 			switch other := match.Unwrap(); {
 			case isPeer[other]:
 				right++
-			case other.Parent != n.Parent && m.shareName(n, other) && m.similarity(n, other) > 0.7 && selector.RegionCost(m.page, other) == 0:
+			case other.Parent != n.Parent && f.shareName(n, other) && f.similarity(n, other) > 0.7 && selector.RegionCost(f.page, other) == 0:
 				wrong += 0.05 // perhaps a row at another depth
 			default:
 				wrong++
@@ -36,7 +39,7 @@ func (m *matcher) listOf(n *html.Node, peers []*html.Node, others []*page.Page) 
 		return right / float64(len(peers)), wrong / float64(max(len(matches), 1))
 	})
 	each := rule.Rule{CSS: css}
-	scopes, err := m.page.Rows(each)
+	scopes, err := f.page.Rows(each)
 	if css == "" || err != nil {
 		return List{}
 	}
@@ -50,22 +53,22 @@ var numberedClass = lazy.Regexp(`\.[\pL_-]+\d+(?:$|[ .:])`)
 
 // bestSelector returns the selector for n that is cheapest, given what its mistakes cost. judge
 // returns the share of the wanted elements that are matched, and the share of matches that are wrong.
-func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]dom.Node) (right, wrong float64)) (best string) {
+func (f selectorFinder) bestSelector(n *html.Node, others []*page.Page, judge func([]dom.Node) (right, wrong float64)) (best string) {
 	const maxPaths = 80
-	var samples []*matcher
+	var samples []selectorFinder
 	for _, other := range others {
 		if other.Root != nil {
-			samples = append(samples, newMatcher(other))
+			samples = append(samples, selectorFinder{newMatcher(other)})
 		}
 	}
-	paths := selector.Paths(n, m.page.Root, selector.Hints{})
+	paths := selector.Paths(n, f.page.Root, selector.Hints{})
 	lowest := math.Inf(1)
 	try := func(css string, cost float64) (hasWrong bool) {
 		s, err := dom.CSS(css)
 		if err != nil || cost >= lowest {
 			return false
 		}
-		right, wrong := judge(m.page.Select(s, m.page.Root))
+		right, wrong := judge(f.page.Select(s, f.page.Root))
 		cost += costShare * (1 - right + wrong)
 		if right < 1 {
 			cost += costMistake
@@ -89,7 +92,7 @@ func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]d
 		}
 		return hasWrong
 	}
-	filters := m.filtersOf(n)
+	filters := f.filtersOf(n)
 	for _, path := range paths[:min(len(paths), maxPaths)] {
 		if numberedClass().MatchString(path.CSS) {
 			path.Cost += costNumberedClass
@@ -105,7 +108,7 @@ func (m *matcher) bestSelector(n *html.Node, others []*page.Page, judge func([]d
 
 // costOfMisses is for a selector that was made on another page of the list. It may match only
 // some rows here, as when all rows there had the class of one priority.
-func (m *matcher) costOfMisses(matches []dom.Node) float64 {
+func (f selectorFinder) costOfMisses(matches []dom.Node) float64 {
 	if len(matches) == 0 {
 		return costOtherPage
 	}
@@ -113,24 +116,24 @@ func (m *matcher) costOfMisses(matches []dom.Node) float64 {
 	var alike int // siblings, whatever their classes
 	for n := range first.Parent.ChildNodes() {
 		isSameKind := n.Data == first.Data && cellCount(n) == cellCount(first) && !IsHeader(n)
-		if isSameKind && m.similarity(first, n) == 1 && len(m.outlines[n]) > 0 {
+		if isSameKind && f.similarity(first, n) == 1 && len(f.outlines[n]) > 0 {
 			alike++
 		}
 	}
-	if len(matches) < max(alike, len(m.peers(first))) {
+	if len(matches) < max(alike, len(f.peers(first))) {
 		return costMistake
 	}
 	return 0
 }
 
 // filtersOf returns conditions that may tell a row from a header, an advertisement or another kind of link.
-func (m *matcher) filtersOf(n *html.Node) []string {
+func (f selectorFinder) filtersOf(n *html.Node) []string {
 	const maxFilters = 8
 	var filters []string
 	if section := sectionOf(page.Attr(n, "href")); section != "" {
 		filters = append(filters, "[href*="+selector.CSSString(section)+"]")
 	}
-	if filter := m.navigationFilter(n); filter != "" {
+	if filter := f.navigationFilter(n); filter != "" {
 		filters = append(filters, filter)
 	}
 	for d := range n.Descendants() {
@@ -145,4 +148,20 @@ func (m *matcher) filtersOf(n *html.Node) []string {
 		filters = append(filters, ":has(td + td)") // a pager may be a row of one cell
 	}
 	return append(filters, ":not(:first-child)")
+}
+
+// withoutGridCell returns the only child of a row that is just a column of a grid, as in
+// <li class="col-md-4"><article class="product">, or else the row.
+func (f selectorFinder) withoutGridCell(n *html.Node) *html.Node {
+	if !slices.Contains(selector.Words(page.Attr(n, "class")), "col") || selector.MeaningfulName(n) != "" {
+		return n
+	}
+	for child := range n.ChildNodes() {
+		isWhole := child.Type == html.ElementNode && page.PreviousElement(child) == nil && page.NextElement(child) == nil &&
+			f.page.Squeezed(child) == f.page.Squeezed(n)
+		if isWhole && selector.MeaningfulName(child) != "" && len(f.peers(child)) == len(f.peers(n)) {
+			return child
+		}
+	}
+	return n
 }

@@ -14,17 +14,17 @@ import (
 const dialogWeight = 0.1
 
 // sizeOf is higher for many rows that have much text in several parts.
-func (m *matcher) sizeOf(rows []*html.Node) (size float64) {
+func (f mainFinder) sizeOf(rows []*html.Node) (size float64) {
 	const maxTexts, imageSize = 6, 0.1 // a row of logos must not outweigh any text
 	longest := 600                     // bytes of a row that count
 	if len(rows) < minRows {
 		longest *= 5
 	}
 	for _, row := range rows {
-		length, texts := len(m.page.Squeezed(row)), len(m.page.Texts(row))
+		length, texts := len(f.page.Squeezed(row)), len(f.page.Texts(row))
 		if dd := page.NextElement(row); row.DataAtom == atom.Dt && dd != nil && dd.DataAtom == atom.Dd {
-			length += len(m.page.Squeezed(dd))
-			texts += len(m.page.Texts(dd))
+			length += len(f.page.Squeezed(dd))
+			texts += len(f.page.Texts(dd))
 		}
 		size += max(imageSize, math.Sqrt(float64(min(length, longest)*min(texts, maxTexts))))
 	}
