@@ -88,11 +88,12 @@ func isText(f *learnedField) bool { return f.rule[0].As == "" && !f.rule[0].All 
 
 // identifies reports whether every item has a value for a field, and no different items share one.
 func (t *trial) identifies(column int) bool {
+	rows := t.rowsWithLinks(column)
 	seen := map[string]int{}
 	for i, item := range t.items {
 		value := item.Values[column]
 		first, repeated := seen[field.Display(value)]
-		if field.IsEmpty(value) || repeated && !t.isRepeat(first, i, column) {
+		if field.IsEmpty(value) || repeated && !t.isRepeat(first, i, rows) {
 			return false
 		}
 		seen[field.Display(value)] = i
@@ -100,22 +101,30 @@ func (t *trial) identifies(column int) bool {
 	return true
 }
 
+// rowsWithLinks returns the row of each item, if the items are rows and a column has
+// their links. Otherwise it returns nil.
+func (t *trial) rowsWithLinks(column int) []page.Scope {
+	if t.draft.detail != nil || t.draft.fields[column].rule[0].As != "url" {
+		return nil
+	}
+	rows := t.draft.list.scopes()
+	if len(rows) != len(t.items) {
+		return nil
+	}
+	return rows
+}
+
 // isRepeat reports whether two of the items are one that is shown twice: on two pages, or in a
-// page's list and in its box of featured items. On one page, only a column of links can tell.
-func (t *trial) isRepeat(i, j, column int) bool {
+// page's list and in its box of featured items. On one page, only rowsWithLinks can tell.
+func (t *trial) isRepeat(i, j int, rows []page.Scope) bool {
 	a, b := t.items[i], t.items[j]
 	if a.URL != b.URL {
 		return isSameItem(a, b)
 	}
-	isLink := t.draft.fields[column].rule[0].As == "url"
-	if !isLink || t.draft.detail != nil || !field.Equal(a.Values, b.Values) {
+	if rows == nil || rows[i].Node == nil {
 		return false
 	}
-	rows := t.draft.list.scopes()
-	if len(rows) != len(t.items) || rows[i].Node == nil {
-		return false
-	}
-	return inDifferentBoxes(rows[i].Node, rows[j].Node)
+	return field.Equal(a.Values, b.Values) && inDifferentBoxes(rows[i].Node, rows[j].Node)
 }
 
 // inDifferentBoxes reports whether two rows are in parts of a page with different classes. The groups

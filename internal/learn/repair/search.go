@@ -132,9 +132,13 @@ func (s searcher) candidates(ctx context.Context, learned, working []int) ([]*ca
 	if err != nil {
 		return nil, err
 	}
+	wasAlwaysFilled := s.oldFillRate() == 1
 	for i, c := range all {
 		c.comparison, c.learned = s.judge.compare(ctx, values[i]), learned
-		c.cost += s.departure(c.ways) + s.ambiguity(c.ways) + s.costOfGaps(c) + s.costOfOrder(c)
+		c.cost += s.departure(c.ways) + s.ambiguity(c.ways) + s.costOfOrder(c)
+		if wasAlwaysFilled {
+			c.cost += s.costOfGaps(c)
+		}
 	}
 	slices.SortStableFunc(all, func(a, b *candidate) int { return cmp.Compare(b.merit(), a.merit()) })
 	return all, nil
@@ -144,7 +148,7 @@ func (s searcher) candidates(ctx context.Context, learned, working []int) ([]*ca
 // value. The newest item is often shown in a way of its own.
 func (s searcher) costOfGaps(c *candidate) float64 {
 	isGap := func(value any) bool { return field.IsEmpty(value) || !s.isPlausible(value) }
-	if s.oldFillRate() < 1 || !slices.ContainsFunc(c.values[len(s.rows):], isGap) {
+	if !slices.ContainsFunc(c.values[len(s.rows):], isGap) {
 		return 0
 	}
 	return 3

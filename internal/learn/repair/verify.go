@@ -78,11 +78,10 @@ func failing(results []parsed, had, has func(parsed) bool) (lacking []parsed, to
 func (r verifier) verifyParser(p *parser, results []parsed) {
 	lacking, total := failing(results, func(page parsed) bool { return r.hasAllInputs(page.sampled) }, func(page parsed) bool { return page.err == nil })
 	isList := func(page parsed) bool { return len(page.old.Items) > 1 || page.visit.From == nil }
-	if i := slices.IndexFunc(lacking, isList); i >= 0 { // one such page loses many items
-		lacking[0] = lacking[i]
-	}
-	if len(lacking) > 0 && isList(lacking[0]) || 4*len(lacking) > total {
-		r.fail(Unverified, p.name, p.path, lacking[0].URL, "%d of %s would fail: %v", len(lacking), plural.Of(total, "page"), lacking[0].err)
+	list := slices.IndexFunc(lacking, isList) // one such page loses many items
+	if list >= 0 || 4*len(lacking) > total {
+		example := lacking[max(list, 0)]
+		r.fail(Unverified, p.name, p.path, example.URL, "%d of %s would fail: %v", len(lacking), plural.Of(total, "page"), example.err)
 		return
 	}
 	if p.hasProgram {

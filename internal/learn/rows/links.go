@@ -151,10 +151,8 @@ func SameForm(a, b string) bool {
 	if errA != nil || errB != nil || x.Host != y.Host || extension(x.Path) != extension(y.Path) || len(x.Query()) != len(y.Query()) {
 		return false
 	}
-	for name := range x.Query() {
-		if !y.Query().Has(name) {
-			return false
-		}
+	if !hasParametersOf(x, y) {
+		return false
 	}
 	parts := func(u *url.URL) []string {
 		return strings.Split(number.ReplaceAllString(strings.Trim(u.Path, "/"), "0"), "/")
@@ -173,6 +171,17 @@ func SameForm(a, b string) bool {
 		}
 	}
 	return different <= max(1, len(xs)-1) && (len(xs) < 2 || xs[0] == ys[0] || xs[len(xs)-1] == ys[len(ys)-1])
+}
+
+// hasParametersOf reports whether each of a URL's parameters is also one of another's.
+func hasParametersOf(u, other *url.URL) bool {
+	others := other.Query()
+	for name := range u.Query() {
+		if !others.Has(name) {
+			return false
+		}
+	}
+	return true
 }
 
 func extension(p string) string {

@@ -1,7 +1,6 @@
 package rows
 
 import (
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -74,17 +73,12 @@ func (f selectorFinder) navigationFilter(n *html.Node) string {
 // with no parameter that this page's URL lacks.
 func (f selectorFinder) leadsToOwnList(n dom.Node) bool {
 	link, isLink := f.page.AnchorURLs()[n.Unwrap()]
-	return isLink && f.hasOwnPath(link) && hasParametersOf(link, f.page.URL)
-}
-
-// hasParametersOf reports whether each of a URL's parameters is also one of another's.
-func hasParametersOf(link, other string) bool {
-	a, errA := url.Parse(link)
-	b, errB := url.Parse(other)
-	if errA != nil || errB != nil {
+	if !isLink || !f.hasOwnPath(link) {
 		return false
 	}
-	return !slices.ContainsFunc(slices.Collect(maps.Keys(a.Query())), func(name string) bool { return !b.Query().Has(name) })
+	to, errTo := url.Parse(link)
+	own, errOwn := url.Parse(f.page.URL)
+	return errTo == nil && errOwn == nil && hasParametersOf(to, own)
 }
 
 // dropPager removes the links to the page's own path, if they are a few among those of a list.
