@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -102,6 +103,50 @@ func TestAnExpiredSessionIsRecognized(t *testing.T) {
 			r.delivered(numbers(10)...)
 		})
 	}
+}
+
+// withLogout makes the page after a login offer to log out, and counts the logins.
+func withLogout(site http.HandlerFunc, logins *atomic.Int64) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		site(w, r)
+		if r.Method == http.MethodPost {
+			logins.Add(1)
+			fmt.Fprint(w, "<!doctype html><a href=/user?do=Logout>Leave</a>")
+		}
+	}
+}
+
+func TestAPageForGuestsCausesANewLogin(t *testing.T) {
+	for name, notice := range map[string]string{
+		"a link": "<title>Members only</title><a href='/enter?from=4'>Enter</a>",
+		"a form": "<title>Members only</title><form action=/session></form>",
+	} {
+		onFakeClock(t, name, func(t *testing.T) {
+			var logins atomic.Int64
+			r := newRig(t, "http://site.test/0").inMemory(withLogout(members("/enter", testsite.Body("text/html", notice)), &logins))
+			r.logInAt("/enter")
+			r.run(nil)
+			r.delivered(numbers(10)...)
+			r.equal("logins", logins.Load(), int64(3))
+		})
+	}
+}
+
+func TestPagesThatAlwaysOfferALoginCauseOneMore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var logins atomic.Int64
+		site := withRobots(http.NotFound, func(w http.ResponseWriter, r *http.Request) {
+			if _, err := strconv.Atoi(r.URL.Path[1:]); err == nil {
+				chain(10)(w, r)
+				fmt.Fprint(w, "<form action=/session></form>")
+			}
+		})
+		r := newRig(t, "http://site.test/0").inMemory(withLogout(site, &logins))
+		r.logInAt("/enter")
+		r.run(nil)
+		r.delivered(numbers(10)...)
+		r.equal("logins", logins.Load(), int64(2))
+	})
 }
 
 func TestTheLoginPageCanBeAskedFor(t *testing.T) {

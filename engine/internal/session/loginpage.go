@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"path"
@@ -39,6 +40,8 @@ type loginPage struct {
 	Match  loginMatch `json:"match"`
 	// Landing marks the page where the login ended. Its Match is notLogin.
 	Landing bool `json:"landing,omitempty"`
+	// Logout is set with Landing; see [logoutWord].
+	Logout string `json:"logout,omitempty"`
 }
 
 // covers reports whether other has the page's path and all of its parameters.
@@ -72,6 +75,13 @@ func (pages loginPages) IsLanding(u weburl.URL) bool {
 func (pages loginPages) HasSite(u weburl.URL) bool {
 	site := hash(u.Site())
 	return slices.ContainsFunc(pages, func(p loginPage) bool { return p.Site == site && !p.Landing })
+}
+
+func (pages loginPages) logoutWord() (word string) {
+	for _, p := range pages {
+		word = cmp.Or(word, p.Logout)
+	}
+	return word
 }
 
 func hash(text string) string { return frontier.NewKey(text).String() }
@@ -110,9 +120,10 @@ func isReturnAddress(param string) bool {
 type loginRecorder struct {
 	Next trawl.Fetcher
 
-	mu    sync.Mutex
-	pages loginPages
-	last  weburl.URL // where the latest request ended
+	mu     sync.Mutex
+	pages  loginPages
+	last   weburl.URL // where the latest request ended
+	logout string     // the last logoutWord
 }
 
 // Fetch notes the login's first URL, those that it posts to, and the pages that ask for a password.
@@ -126,6 +137,7 @@ func (r *loginRecorder) Fetch(ctx context.Context, req *trawl.Request) (*trawl.R
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.last = final
+	r.logout = cmp.Or(logoutWord(resp), r.logout)
 	switch {
 	case strings.EqualFold(req.Method, http.MethodPost):
 		r.pages = append(r.pages, newPage(asked, isLogin))
@@ -153,7 +165,7 @@ func (r *loginRecorder) Pages() loginPages {
 		return nil
 	}
 	landing := newPage(r.last, notLogin)
-	landing.Landing = true
+	landing.Landing, landing.Logout = true, r.logout
 	return append(slices.Clone(r.pages), landing)
 }
 
@@ -161,7 +173,11 @@ var namedLikeLogin = regexp.MustCompile(`(?i)(log|sign)[-_]?[io]n`)
 
 // asksForPassword reports whether a response is HTML with a password field.
 func asksForPassword(resp *trawl.Response) bool {
-	// A copy, since its reader may yet set the response's charset.
-	page := trawl.Response{URL: resp.URL, Header: resp.Header, Body: resp.Body}
+	page := copyOf(resp)
 	return page.IsHTML() && page.Find(`input[type="password" i]`).Len() > 0
+}
+
+// copyOf returns a response to read here, since its parser may yet set its charset.
+func copyOf(resp *trawl.Response) *trawl.Response {
+	return &trawl.Response{URL: resp.URL, Header: resp.Header, Body: resp.Body}
 }
