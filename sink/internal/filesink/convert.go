@@ -44,7 +44,8 @@ type conversion struct {
 	leading leadingLines
 	staged  []staged
 	// envelope has the columns that come before the fields.
-	envelope []table.Column
+	envelope   []table.Column
+	hasChanges bool
 
 	members, fields []table.Field
 	row             []table.Value
@@ -58,7 +59,7 @@ func (s *Sink) convert(ctx context.Context, source *spool, leading leadingLines)
 	c.addToEnvelope("type", "id", "url", "job", FetchedAt)
 	all, err := c.survey(ctx)
 	if errors.Is(err, errChanges) {
-		c.addToEnvelope(change, "changed_fields")
+		c.addChangeColumns()
 		all, err = c.survey(ctx)
 	}
 	if err != nil {
@@ -66,7 +67,7 @@ func (s *Sink) convert(ctx context.Context, source *spool, leading leadingLines)
 	}
 	// Sorted, so that names do not depend on the order of the items.
 	keys, typeNames := slices.Sorted(maps.Keys(all)), newTypeNames()
-	if err := c.keepTypes(all); err != nil {
+	if err := c.keepColumns(all); err != nil {
 		return nil, err
 	}
 	for group := range slices.Chunk(keys, maxOpen) {
@@ -83,19 +84,40 @@ func (s *Sink) convert(ctx context.Context, source *spool, leading leadingLines)
 	return c.staged, nil
 }
 
-// keepTypes gives the columns the types that they had in the job's earlier runs, or wider ones.
-func (c *conversion) keepTypes(all map[string]*series) error {
-	if c.format.TypeName == nil {
+// keepColumns gives the columns the types that they had in the job's earlier runs, or wider
+// ones. A run with no changes gets the columns of the last that had some.
+func (c *conversion) keepColumns(all map[string]*series) error {
+	only, isEmpty := all[""], c.source.mark.Size == 0
+	hasTypes, mayBeChanges := c.format.TypeName != nil, only != nil && (isEmpty || c.hasChanges)
+	if c.format.Rules == nil || !hasTypes && !mayBeChanges {
 		return nil
 	}
 	types, err := c.loadTypes()
 	if err != nil {
 		return err
 	}
+	if only != nil && isEmpty && types.LastChanges != nil {
+		c.addChangeColumns()
+		only.layout.Add(nullFields(types.LastChanges))
+	}
+	if !hasTypes && !c.hasChanges {
+		return nil
+	}
+	types.LastChanges = nil
+	if only != nil && c.hasChanges {
+		types.LastChanges = columnNames(only.layout)
+	}
 	for _, s := range all {
-		types.apply(s.name, s.layout.Columns)
+		if hasTypes {
+			types.apply(s.name, s.layout.Columns)
+		}
 	}
 	return types.save(c.names.stage())
+}
+
+func (c *conversion) addChangeColumns() {
+	c.addToEnvelope(change, "changed_fields")
+	c.hasChanges = true
 }
 
 func (c *conversion) addToEnvelope(names ...string) {
@@ -171,7 +193,7 @@ func (c *conversion) survey(ctx context.Context) (map[string]*series, error) {
 		if s.layout == nil {
 			return nil
 		}
-		if c.member(change).Kind != table.Null && !slices.Contains(reserved, change) {
+		if c.member(change).Kind != table.Null && !c.hasChanges {
 			return errChanges
 		}
 		s.layout.Add(c.data())

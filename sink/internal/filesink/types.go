@@ -25,6 +25,8 @@ type columnTypes struct {
 	Job string `json:"job"`
 	// Kinds is by item type, or "" for a file of all types, and then by column.
 	Kinds map[string]map[string]string `json:"kinds"`
+	// LastChanges has the columns of the last file, if that had changes of all types.
+	LastChanges []string `json:"last_changes,omitempty"`
 
 	path     string
 	typeName func(table.Kind) string
@@ -49,7 +51,7 @@ func (s *Sink) loadTypes() (*columnTypes, error) {
 		return nil, fmt.Errorf("%s is damaged; delete it, and the columns get their types afresh", c.path)
 	}
 	if c.Job != s.job || c.Kinds == nil {
-		c.Job, c.Kinds = s.job, map[string]map[string]string{}
+		c.Job, c.Kinds, c.LastChanges = s.job, map[string]map[string]string{}, nil
 	}
 	return c, nil
 }
@@ -97,4 +99,18 @@ func (c *columnTypes) save(stage string) error {
 		return err
 	}
 	return os.Rename(f.Name(), c.path)
+}
+
+func columnNames(layout *table.Layout) (names []string) {
+	for _, column := range layout.Columns {
+		names = append(names, column.Name)
+	}
+	return names
+}
+
+func nullFields(names []string) (fields []table.Field) {
+	for _, name := range names {
+		fields = append(fields, table.Field{Name: name})
+	}
+	return fields
 }
