@@ -18,9 +18,10 @@ func itemsCommand(a *app) *cobra.Command {
 	var outputs []string
 	var onlyChanges, dropped bool
 	cmd := a.withJSONFlag(&cobra.Command{
-		Use:   "items JOB",
-		Short: "Print a job's items, or export them to an output",
-		Args:  takes("JOB"),
+		Use:        "items JOB",
+		SuggestFor: []string{"export"},
+		Short:      "Print a job's items, or export them to an output",
+		Args:       takes("JOB"),
 		RunE: a.onJobs(func(ctx context.Context, b backend, args []string) error {
 			if onlyChanges && dropped {
 				return invalid.Errorf("--changes and --dropped cannot be combined")

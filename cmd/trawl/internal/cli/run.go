@@ -91,7 +91,7 @@ func (a *app) runCrawl(ctx context.Context, store *jobs.Store, run runFlags, sta
 		a.screen.printf("This was a dry run, and nothing was stored. Without --changes, the replay is published.")
 	}
 	outcome := a.reportOutcome(status, err, run)
-	if errors.Is(err, engine.ErrNotGood) && !run.temporary {
+	if errors.Is(err, engine.ErrNotGood) && !run.temporary && status.Counts.Done > 0 {
 		if command := a.repairHint(ctx, store, status.Name); command != "" {
 			a.screen.printf("If the site has changed, repair the spider: %s", command)
 		}
