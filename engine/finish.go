@@ -120,6 +120,12 @@ func (f *finisher) applyGate(ctx context.Context, run *gate.Run) (problem, err e
 			return nil, err
 		}
 	}
+	isTrial := f.cfg.History != nil
+	if problem == nil && !accepted && !run.Published && !isTrial {
+		if err := check.postpone(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := check.saveEmptyHosts(ctx, f.history); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,8 +21,10 @@ const (
 	toleratedFailures = 10
 	// emptyHostsKey has a run's Status.EmptyHosts.
 	emptyHostsKey = "empty hosts"
-	// maxEmptyHosts is how many of them are named.
-	maxEmptyHosts = 100
+	// lostPagesKey has its Status.LostPages.
+	lostPagesKey = "lost pages"
+	// maxNamed is how many of either are named.
+	maxNamed = 100
 )
 
 var errNoStartPage = errors.New("no start URL gave a page")
@@ -109,5 +112,18 @@ func (g gateCheck) saveEmptyHosts(ctx context.Context, h *history.Runs) error {
 	if err != nil {
 		return err
 	}
-	return frontier.PutJSON(ctx, g.run.Stored, emptyHostsKey, hosts[:min(len(hosts), maxEmptyHosts)])
+	return frontier.PutJSON(ctx, g.run.Stored, emptyHostsKey, hosts[:min(len(hosts), maxNamed)])
+}
+
+// postpone records the changes that the next run must confirm.
+func (g gateCheck) postpone(ctx context.Context) error {
+	postponed, err := gate.Postpone(ctx, g.run, g.history)
+	if err != nil {
+		return err
+	}
+	if err := postponed.Store(ctx, g.run.Stored); err != nil {
+		return err
+	}
+	pages := slices.Sorted(maps.Keys(postponed.Pages))
+	return frontier.PutJSON(ctx, g.run.Stored, lostPagesKey, pages[:min(len(pages), maxNamed)])
 }

@@ -63,6 +63,9 @@ type Status struct {
 	PartialPages int64 `json:"partial_pages,omitempty"`
 	// EmptyHosts names up to 100 start hosts that gave items last time, and none in this run.
 	EmptyHosts []string `json:"empty_hosts,omitempty"`
+	// LostPages names up to 100 pages that led to items last time, and are now empty or missing.
+	// Databases keep those items until the next run confirms that.
+	LostPages []string `json:"lost_pages,omitempty"`
 	// UnusableStarts counts the starts that gave no request, such as the rows of a
 	// start list without a URL. Each is among the skipped pages.
 	UnusableStarts int64 `json:"unusable_starts,omitempty"`
@@ -274,6 +277,7 @@ func (s *Status) readEnd(ctx context.Context, run frontier.Run) error {
 	var files map[string][]string
 	err = errors.Join(err, corpusErr,
 		frontier.GetJSON(ctx, run, emptyHostsKey, &s.EmptyHosts),
+		frontier.GetJSON(ctx, run, lostPagesKey, &s.LostPages),
 		frontier.GetJSON(ctx, run, frontier.AfterKey, &s.After),
 		frontier.GetJSON(ctx, run, filesKey, &files))
 	for _, name := range slices.Sorted(maps.Keys(files)) {

@@ -49,6 +49,7 @@ type randomNights struct {
 	products int          // the highest number so far
 
 	file, table []string // as they were after the last night
+	goodRuns    int      // how many runs had been published after the last night with no fault
 }
 
 func newRandomNights(t *testing.T, seed uint64, store string) *randomNights {
@@ -72,6 +73,7 @@ func (n *randomNights) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (n *randomNights) play(nights int) {
 	n.run(0, n.args...)
 	n.file, n.table = n.truth(), n.truth()
+	n.goodRuns = 1
 	for night := range nights {
 		var fault string
 		n.site.Change(func(s *shopState) {
@@ -157,9 +159,11 @@ func (n *randomNights) killAtRandom() {
 
 func (n *randomNights) check(p *process, fault string) {
 	file, table, truth := n.lines("shop.jsonl"), n.rows("shop.db"), n.truth()
+	published := n.checkAfter()
 	switch exit := p.ProcessState.ExitCode(); {
 	case fault == "":
 		n.equal("a good night", []any{exit, file, table}, []any{0, truth, truth})
+		n.goodRuns = published
 	case exit == 1:
 		n.equal("the last good state", []any{file, table}, []any{n.file, n.table})
 	case exit == 0 || exit == 3:
@@ -170,15 +174,16 @@ func (n *randomNights) check(p *process, fault string) {
 		n.equal("wrong rows in the table", missingFrom(n.table, missingFrom(truth, table)), "[]")
 		n.equal("items that the table lacks", missingFrom(table, file), "[]")
 		if exit == 3 {
-			p.says("failed", n.url+"/list/")
+			p.says(n.url + "/list/")
+		}
+		if exit == 3 || published == n.goodRuns+1 { // a second run confirms that a list is shorter
 			deleted := missingFrom(names(table), names(n.table))
-			n.equal("products on sale that a failure deleted", missingFrom(missingFrom(names(truth), deleted), deleted), "[]")
+			n.equal("products on sale that a fault deleted", missingFrom(missingFrom(names(truth), deleted), deleted), "[]")
 		}
 	default:
 		n.Errorf("exit status %d", exit)
 	}
 	n.file, n.table = file, table
-	n.checkAfter()
 }
 
 // names returns the name in each "name=price".
@@ -196,7 +201,8 @@ func missingFrom(all, some []string) []string {
 }
 
 // checkAfter checks that the command has seen the file of each published run, and no other.
-func (n *randomNights) checkAfter() {
+// It returns their number.
+func (n *randomNights) checkAfter() int {
 	store, err := connect.Store(n.store, false)
 	if err != nil {
 		n.Fatal(err)
@@ -213,6 +219,7 @@ func (n *randomNights) checkAfter() {
 		}
 	}
 	n.equal("the command's log", slices.Compact(strings.Fields(n.read("after.log"))), want)
+	return len(want)
 }
 
 func TestThreeNightsOfThePostgreSQLManual(t *testing.T) {

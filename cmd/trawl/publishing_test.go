@@ -199,6 +199,12 @@ func TestRowsWithoutAKeyBelongToTheirPage(t *testing.T) {
 		s.equal("a shorter list", s.rows("shop.db"), s.truth())
 		s.night(3, func(s *shopState) { s.Faults["/list/2"] = testsite.Status(403) }, flag)
 		s.equal("a page that was not read", s.rows("shop.db"), s.truth())
+		s.night(0, func(s *shopState) { clear(s.Faults) }, flag)
+		s.night(3, func(s *shopState) { s.Faults["/list/2"] = testsite.BlockPage() }, flag)
+		s.equal("a block page", s.rows("shop.db"), s.truth())
+		s.night(0, func(s *shopState) { clear(s.Faults) }, flag)
+		s.night(0, func(s *shopState) { s.Remove(2, 2) }, flag)
+		s.equal("a list with fewer pages", s.rows("shop.db"), s.truth())
 	}
 }
 
@@ -294,4 +300,15 @@ func TestANewStoreDoesNotEmptyADatabase(t *testing.T) {
 	want := s.truth()
 	s.night(0, func(s *shopState) { s.Faults["/list/2"] = testsite.BlockPage() }, "--store", "third.db").says("not deleted yet", "rows=170")
 	s.equal("the rows", s.rows("shop.db"), want)
+}
+
+func TestANightWithNoChangesKeepsTheColumns(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, "changes: true\noutput: 'shop-{run}.csv'\n")
+	for range 3 {
+		s.night(0, nil)
+	}
+	header, _, _ := strings.Cut(s.read("shop-1.csv"), "\n")
+	s.equal("the columns", strings.Contains(header, "change,changed_fields,name,price"), true)
+	s.equal("the files", []string{s.read("shop-2.csv"), s.read("shop-3.csv")}, []string{header + "\n", header + "\n"})
 }

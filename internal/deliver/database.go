@@ -58,7 +58,7 @@ func (d *Database) Has(ctx context.Context, itemType string) (has bool, err erro
 }
 
 // DeleteStale deletes the items that a run, which the destination has received, replaces:
-// those without a key whose page was read again and, if the destination asks for it, all
+// those without a key whose page was read again or that have moved and, if the destination asks for it, all
 // that have left the site. It also deletes those that the run leaves out as copies. base is
 // the run that it had before, or nil. clean gives a page's URL as its items have it.
 func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clean func(url string) string) error {
@@ -96,18 +96,23 @@ func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clea
 		return nil
 	}
 	passes := uint64(info.Pages[frontier.PageDone]/maxPagesAtOnce + 1)
-	read := &readPages{run: run, clean: clean, seed: maphash.MakeSeed(), passes: passes}
-	for read.pass = range passes {
+	err = d.deleteReplaced(ctx, run, base, types, &readPages{run: run, clean: clean, seed: maphash.MakeSeed(), passes: passes})
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil // the user may only write, and so keeps every row
+	}
+	return err
+}
+
+// deleteReplaced deletes the rows of types without a key that newer rows stand for.
+func (d *Database) deleteReplaced(ctx context.Context, run, base frontier.Run, types []string, read *readPages) error {
+	for read.pass = range read.passes {
 		read.urls = nil
-		err := d.deleteAbsent(ctx, run, types, read.rowsOfReadPages)
-		if errors.Is(err, errors.ErrUnsupported) {
-			return nil // the user may only write, and so keeps every row
-		}
-		if err != nil {
+		if err := d.deleteAbsent(ctx, run, types, read.rowsOfReadPages); err != nil {
 			return err
 		}
 	}
-	return nil
+	moved := &movedRows{run: run, base: base, seed: read.seed}
+	return d.deleteAbsent(ctx, run, types, moved.rowsOnOtherPages)
 }
 
 // A rowFilter takes rows that a run lacks, and returns those to delete.
@@ -237,43 +242,4 @@ func (d *Database) deleteAmong(ctx context.Context, run frontier.Run, items []tr
 	}
 	d.Deleted += int64(len(stale))
 	return d.feed.wrapError(d.feed.withRetry(ctx, func() error { return d.db.Delete(ctx, stale) }))
-}
-
-// readPages is the URLs that a run has read, or one pass's share of them.
-type readPages struct {
-	run          frontier.Run
-	clean        func(url string) string
-	seed         maphash.Seed
-	pass, passes uint64
-	urls         map[uint64]bool // nil until they are needed
-}
-
-// rowsOfReadPages is the rowFilter for the rows of pages that were read.
-func (p *readPages) rowsOfReadPages(ctx context.Context, absent []row) ([]row, error) {
-	if p.urls == nil {
-		if err := p.load(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return slices.DeleteFunc(absent, func(r row) bool { return !p.urls[maphash.String(p.seed, r.URL)] }), nil
-}
-
-// load leaves out a URL for which another request was not read, as when the pages of a
-// list differ only in what is posted.
-func (p *readPages) load(ctx context.Context) error {
-	p.urls = map[uint64]bool{}
-	for _, state := range []frontier.PageState{frontier.PageDone, frontier.PageFailed, frontier.PageSkipped} {
-		for page, err := range frontier.AllPages(ctx, p.run, state) {
-			if err != nil {
-				return err
-			}
-			hash := maphash.String(p.seed, p.clean(cmp.Or(page.Final, page.URL)))
-			if state != frontier.PageDone || page.Reason == frontier.Partial {
-				delete(p.urls, hash)
-			} else if hash%p.passes == p.pass {
-				p.urls[hash] = true
-			}
-		}
-	}
-	return nil
 }

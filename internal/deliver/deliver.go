@@ -43,10 +43,11 @@ type Feed struct {
 	// Retrying, if set, is called before each retry of the sink.
 	Retrying func(err error, wait time.Duration)
 
-	run  Log
-	job  string
-	sink trawl.Sink
-	diff Diff // read in place of the log, if set
+	run     Log
+	job     string
+	sink    trawl.Sink
+	diff    Diff            // read in place of the log, if set
+	omitted map[string]bool // the IDs of the log's items that the sink does not get
 	// save stores the sink's cursor. An export has none to store.
 	save func(context.Context, frontier.Cursor, []frontier.Note) error
 	// leaser replaces the log and save, if other nodes may feed the sink too.
@@ -97,6 +98,9 @@ func (f *Feed) TakesItems() bool {
 
 // UseDiff makes the feed read a diff in place of the log.
 func (f *Feed) UseDiff(diff Diff) { f.diff = diff }
+
+// Omit leaves the items with some IDs out of the log.
+func (f *Feed) Omit(ids map[string]bool) { f.omitted = ids }
 
 // Restart moves the sink's cursor back to the start.
 func (f *Feed) Restart(ctx context.Context) error {
@@ -218,8 +222,7 @@ func (f *Feed) read(ctx context.Context) (batch, error) {
 		}
 		return batch{items: Items(f.job, stored)}, err
 	case f.diff == nil:
-		stored, next, err := f.run.Items(ctx, f.cursor.Position, batchSize)
-		return batch{items: Items(f.job, stored), next: next}, err
+		return f.readLog(ctx)
 	}
 	changed, next, err := f.diff.Read(ctx, f.cursor.Position, batchSize)
 	b := batch{items: make([]trawl.Item, len(changed)), next: next, rejectedBefore: map[int]bool{}}
@@ -229,6 +232,17 @@ func (f *Feed) read(ctx context.Context) (batch, error) {
 		b.rejectedBefore[i] = change.Again
 	}
 	return b, err
+}
+
+func (f *Feed) readLog(ctx context.Context) (batch, error) {
+	for after := f.cursor.Position; ; {
+		stored, next, err := f.run.Items(ctx, after, batchSize)
+		items := slices.DeleteFunc(Items(f.job, stored), func(item trawl.Item) bool { return f.omitted[item.ID] })
+		if err != nil || len(items) > 0 || len(stored) == 0 {
+			return batch{items: items, next: next}, err
+		}
+		after = next
+	}
 }
 
 // advance stores the sink's cursor after a batch.

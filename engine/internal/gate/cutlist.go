@@ -20,12 +20,12 @@ func (c *comparison) checkCutList(ctx context.Context, share float64, isBaseline
 		return "", nil
 	}
 	// With a baseline a failed page is reported as it is, and keeps rows from being deleted.
-	now, err := brokenNextPages(ctx, c.run, !isBaseline)
+	now, err := brokenNextPages(ctx, c.run, !isBaseline, nil)
 	if err != nil || now.count == 0 {
 		return "", err
 	}
 	// Some lists always end in an empty or missing page.
-	before, err := brokenNextPages(ctx, c.baseline, !isBaseline)
+	before, err := brokenNextPages(ctx, c.baseline, !isBaseline, nil)
 	if err != nil || now.count <= before.count || now.first.Reason == frontier.Empty && !fill.Counted(c.baseline.Counters) {
 		return "", err
 	}
@@ -47,7 +47,7 @@ type pageCount struct {
 
 // brokenNextPages counts the pages that continue a list, and are empty, missing or
 // redirected out of scope.
-func brokenNextPages(ctx context.Context, run *Run, orFailed bool) (found pageCount, err error) {
+func brokenNextPages(ctx context.Context, run *Run, orFailed bool, except map[string]bool) (found pageCount, err error) {
 	for state, present := range map[frontier.PageState]bool{
 		frontier.PageDone:    run.Counters[fill.EmptyPages] > 0,
 		frontier.PageMissing: run.Pages[frontier.PageMissing] > 0,
@@ -61,7 +61,7 @@ func brokenNextPages(ctx context.Context, run *Run, orFailed bool) (found pageCo
 			if err != nil {
 				return found, err
 			}
-			if !isBroken(page) || page.Parent == "" || listOf(page.URL) != listOf(page.Parent) {
+			if !isBroken(page) || !isNextPage(page) || except[page.URL] {
 				continue
 			}
 			found.count++
@@ -71,6 +71,10 @@ func brokenNextPages(ctx context.Context, run *Run, orFailed bool) (found pageCo
 		}
 	}
 	return found, nil
+}
+
+func isNextPage(page frontier.Page) bool {
+	return page.Parent != "" && listOf(page.URL) == listOf(page.Parent)
 }
 
 func isBroken(page frontier.Page) bool {

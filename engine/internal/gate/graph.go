@@ -21,11 +21,15 @@ const (
 // typeSet is a set of item types. The types after the 31st share the last bit.
 type typeSet uint32
 
+const allTypes = ^typeSet(0)
+
 // node is a page that the baseline read.
 type node struct {
 	parent *node  // the first page that linked to it
 	final  uint64 // a hash of the URL where redirects ended
 	start  bool
+	// wasEmpty says that nothing was extracted from it.
+	wasEmpty bool
 
 	gave, gaveSeveral typeSet // in the baseline
 	lost              typeSet // of those items, the types that the run lacks some of
@@ -35,6 +39,7 @@ type node struct {
 	// What the run made of it.
 	reached, missing, skipped, empty, redirected, hasChildren bool
 	itemsNow                                                  uint8 // up to 2
+	filled                                                    bool  // something was extracted from one of the requests for its URL
 
 	// lostList says that it led to a list which the run never reached.
 	lostList bool
@@ -56,13 +61,14 @@ type graph struct {
 	skippedByLimit string
 	lostSample     map[string]string // by type, the URL of an item that is gone
 	lostItems      int64
+	emptied        map[string]bool // the IDs of the items that had data, and are now empty
 	anyURL         string
 }
 
 func buildGraph(ctx context.Context, run, baseline *Run) (*graph, error) {
 	g := &graph{
 		run: run, baseline: baseline, seed: maphash.MakeSeed(), nodes: map[uint64]*node{},
-		types: map[string]typeSet{}, failedBefore: map[uint64]bool{}, lostSample: map[string]string{},
+		types: map[string]typeSet{}, failedBefore: map[uint64]bool{}, lostSample: map[string]string{}, emptied: map[string]bool{},
 	}
 	for _, step := range []func(context.Context) error{g.readBaseline, g.readRun, g.readItems} {
 		if err := step(ctx); err != nil {
@@ -109,6 +115,7 @@ func (g *graph) readBaseline(ctx context.Context) error {
 		n := g.findOrAdd(page.URL)
 		n.final = g.hash(cmp.Or(page.Final, page.URL))
 		n.start = page.Depth == 0
+		n.wasEmpty = n.wasEmpty || page.Reason == frontier.Empty
 		delete(unlisted, page.URL)
 		if g.nodes[n.final] == nil {
 			g.nodes[n.final] = n // its items have that URL
@@ -161,6 +168,7 @@ func (g *graph) notePage(page frontier.Page) {
 	n.missing = n.missing || page.State == frontier.PageMissing
 	n.skipped = n.skipped || page.State == frontier.PageSkipped && !byLimit
 	n.empty = n.empty || page.State == frontier.PageDone && page.Reason == frontier.Empty
+	n.filled = n.filled || page.State == frontier.PageDone && page.Reason != frontier.Empty
 	n.redirected = n.redirected || final != n.final
 	n.hasChildren = n.hasChildren || byLimit // what it leads to is not known
 }
@@ -188,6 +196,7 @@ func (g *graph) readBaselineItems(ctx context.Context) error {
 		}
 		for _, item := range batch {
 			g.noteItem(item, now[item.ID].Data)
+			g.noteIfEmptied(item, now[item.ID])
 		}
 	}
 	return nil
@@ -210,6 +219,17 @@ func (g *graph) noteItem(item frontier.Item, now []byte) {
 	n.kept = n.kept || same
 	if now == nil || n.empty && !same {
 		n.lost |= bit
+	}
+}
+
+// noteIfEmptied takes an item of the baseline, and the run's item with its ID or none.
+func (g *graph) noteIfEmptied(before, now frontier.Item) {
+	if now.Data == nil || bytes.Equal(before.Data, now.Data) || len(g.emptied) >= maxPostponed {
+		return
+	}
+	was, is := g.find(before.URL), g.find(now.URL)
+	if was != nil && !was.wasEmpty && is != nil && is.empty && !is.filled {
+		g.emptied[now.ID.String()] = true
 	}
 }
 
@@ -239,7 +259,7 @@ func (g *graph) guessItems() {
 		read := n.reached && !n.missing && !n.skipped && !n.empty && !n.redirected
 		n.gave, n.gaveSeveral, n.lost, n.kept = 0, 0, 0, read
 		if !parents[n] {
-			n.gave = ^typeSet(0)
+			n.gave = allTypes
 		}
 		if read {
 			n.itemsNow = 1

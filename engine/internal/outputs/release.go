@@ -16,14 +16,19 @@ import (
 // Release completes the outputs at the end of the run with this number. Those that are held
 // get nothing unless the run is good.
 func (o *Set) Release(ctx context.Context, number int, scope *scope.Scope, good bool) error {
-	return release{Set: o, number: number, scope: scope}.deliver(ctx, good)
+	postponed, err := changes.PostponedBy(ctx, o.run)
+	if err != nil {
+		return err
+	}
+	return release{Set: o, number: number, scope: scope, emptied: postponed.Emptied}.deliver(ctx, good)
 }
 
 // release delivers what has waited for the end of a run, and moves each output's position.
 type release struct {
 	*Set
-	number int // the run's
-	scope  *scope.Scope
+	number  int // the run's
+	scope   *scope.Scope
+	emptied map[string]bool // see changes.Postponed
 }
 
 func (r release) deliver(ctx context.Context, good bool) error {
@@ -105,6 +110,8 @@ func (r release) complete(ctx context.Context, f *Feed, good bool) error {
 			return err
 		}
 		f.UseDiff(diff)
+	} else if f.database != nil && f.held {
+		f.Omit(r.emptied)
 	}
 	if err := f.CatchUp(ctx); err != nil || !good || r.trial {
 		return err
@@ -204,7 +211,7 @@ func (r release) advance(ctx context.Context, f *Feed, pos *position, diff *chan
 	switch {
 	case diff == nil:
 		next.Pending = asAdded(rejected)
-	case len(rejected) > 0 || behind:
+	case len(rejected) > 0 || behind || len(r.emptied) > 0:
 		next.Pending, err = diff.Pending(ctx, rejected, maxPending)
 	}
 	if !complete || len(next.Pending) > maxPending {

@@ -26,6 +26,8 @@ const (
 	Removed = "removed"
 	// unjudged is an item that is absent, but may be so because of a failure or a limit.
 	unjudged = "unjudged"
+	// emptied is a change that is not delivered yet; see [Postponed.Emptied].
+	emptied = "emptied"
 )
 
 // Change is an item that differs from the base.
@@ -36,6 +38,8 @@ type Change struct {
 	// Again says that the output has rejected a change of this item before.
 	Again bool `json:"-"`
 }
+
+func (c Change) isDelivered() bool { return c.Kind != unjudged && c.Kind != emptied }
 
 // Deduped is a run that leaves out the items that are copies of others.
 type Deduped interface {
@@ -49,8 +53,8 @@ type Counts struct {
 	Added   int64 `json:"added"`
 	Changed int64 `json:"changed"`
 	Removed int64 `json:"removed"`
-	// Unjudged items are absent, but not called removed, since a page failed or a
-	// limit was reached. They count as present for the next run.
+	// Unjudged items are absent, but not called removed, since the run may have missed
+	// them. They count as present for the next run.
 	Unjudged int64 `json:"unjudged"`
 }
 
@@ -122,13 +126,16 @@ func (d *Diff) countCarried(ctx context.Context) (n int64, err error) {
 }
 
 // Pending returns what an output still lacks after it was given the whole diff of a settled
-// run: the changes that it rejected, and absent items that the run neither calls removed
-// nor carries. It stops once it has more than limit.
+// run: the changes that it rejected, emptied items, and absent items that the run neither
+// calls removed nor carries. It stops once it has more than limit.
 func (d *Diff) Pending(ctx context.Context, rejected map[string]bool, limit int) (pending []Change, err error) {
 	err = d.each(ctx, func(batch []Change) error {
 		for _, change := range batch {
-			if len(pending) > limit || change.Kind != unjudged && !rejected[change.ID.String()] {
+			if len(pending) > limit || change.isDelivered() && !rejected[change.ID.String()] {
 				continue
+			}
+			if change.Kind == emptied {
+				change.Kind = Changed
 			}
 			if change.Kind == Added || change.Kind == Changed {
 				change.Item = frontier.Item{ID: change.ID} // the next run has its data

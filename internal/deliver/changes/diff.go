@@ -55,12 +55,13 @@ func parse(after string) (at position, err error) {
 
 // Diff is the list of changes. It is for one goroutine at a time.
 type Diff struct {
-	run     frontier.Run
-	base    frontier.Run // nil if there is none
-	unread  *Unread
-	all     bool
-	pending []Change
-	byID    map[frontier.Key]Change // of pending
+	run       frontier.Run
+	base      frontier.Run // nil if there is none
+	unread    *Unread
+	postponed *Postponed // nil until it is read
+	all       bool
+	pending   []Change
+	byID      map[frontier.Key]Change // of pending
 }
 
 // New compares run with base, which may be nil: then every item is added.
@@ -88,7 +89,7 @@ func (d *Diff) Read(ctx context.Context, after string, limit int) ([]Change, str
 	}
 	for {
 		batch, more, err := d.step(ctx, &at, limit)
-		batch = slices.DeleteFunc(batch, func(c Change) bool { return c.Kind == unjudged })
+		batch = slices.DeleteFunc(batch, func(c Change) bool { return !c.isDelivered() })
 		if err != nil || !more || len(batch) > 0 {
 			next, _ := json.Marshal(at)
 			return batch, positionPrefix + string(next), err
@@ -96,7 +97,7 @@ func (d *Diff) Read(ctx context.Context, after string, limit int) ([]Change, str
 	}
 }
 
-// each visits every change, the unjudged ones too, a batch at a time.
+// each visits every change, also those that are not delivered, a batch at a time.
 func (d *Diff) each(ctx context.Context, visit func([]Change) error) error {
 	var at position
 	for {
@@ -181,6 +182,9 @@ func notInLog(ctx context.Context, run frontier.Run, carried []frontier.Item) ([
 
 // present returns those of the run's items that are new or different.
 func (d *Diff) present(ctx context.Context, items []frontier.Item) (batch []Change, err error) {
+	if err := d.loadPostponed(ctx); err != nil {
+		return nil, err
+	}
 	before, err := frontier.FindAll(ctx, d.base, items)
 	if err == nil && len(before) > 0 {
 		err = d.dropUnpublished(ctx, before)
@@ -197,9 +201,23 @@ func (d *Diff) present(ctx context.Context, items []frontier.Item) (batch []Chan
 				continue
 			}
 		}
+		if change.Kind == Changed && d.postponed.Emptied[item.ID.String()] {
+			change.Kind = emptied
+		}
 		batch = append(batch, change)
 	}
 	return batch, err
+}
+
+func (d *Diff) loadPostponed(ctx context.Context) error {
+	if d.postponed != nil {
+		return nil
+	}
+	postponed, err := PostponedBy(ctx, d.run)
+	if err == nil {
+		d.postponed = &postponed
+	}
+	return err
 }
 
 func union(a, b []string) []string {

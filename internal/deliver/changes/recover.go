@@ -29,7 +29,7 @@ func RecoverCarried(ctx context.Context, store frontier.Store, job string, run f
 	if err := unread.readRun(ctx); err != nil {
 		return nil, err
 	}
-	if len(unread.pages) == 0 && !unread.Truncated {
+	if len(unread.pages) == 0 && !unread.Truncated && !unread.postponed.hasRemovals() {
 		return run, nil
 	}
 	base, err := originalBase(ctx, store, job, run)

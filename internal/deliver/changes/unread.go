@@ -30,6 +30,7 @@ type Unread struct {
 	newList       bool // one of Lists was not unread in the base
 	pages         map[string]*unreadPage
 	missing       map[string]bool
+	postponed     Postponed
 }
 
 // storedUnread is the part of Unread that is stored for the next run.
@@ -58,7 +59,7 @@ func NewUnread(run, base frontier.Run) *Unread {
 }
 
 // MayHide reports whether the absence of an item from url may be due to a failure or a
-// limit. older says that the item is not in the base's own log.
+// limit, or is [Postponed]. older says that the item is not in the base's own log.
 func (u *Unread) MayHide(ctx context.Context, url string, older bool) (bool, error) {
 	if !u.loaded {
 		if err := u.load(ctx); err != nil {
@@ -66,10 +67,12 @@ func (u *Unread) MayHide(ctx context.Context, url string, older bool) (bool, err
 		}
 		u.loaded = true
 	}
-	if u.pages[url] != nil {
+	if u.pages[url] != nil || !older && u.postponed.Pages[url] {
 		return true, nil
 	}
-	return !u.missing[url] && (u.Truncated || u.newList || older && len(u.Lists) > 0), nil
+	hidesAll := u.Truncated || u.newList || older && len(u.Lists) > 0
+	hidesAll = hidesAll || u.postponed.AllRemovals || !older && u.postponed.NewRemovals
+	return hidesAll && !u.missing[url], nil
 }
 
 // Save stores with the run what the next one needs, if MayHide has been called. It
@@ -116,6 +119,9 @@ func (u *Unread) load(ctx context.Context) error {
 func (u *Unread) readRun(ctx context.Context) error {
 	info, err := u.run.Info(ctx)
 	if err != nil {
+		return err
+	}
+	if u.postponed, err = PostponedBy(ctx, u.run); err != nil {
 		return err
 	}
 	skips := info.Reasons[frontier.PageSkipped]

@@ -88,6 +88,12 @@ func describeNightly(s engine.Status, add func(label, format string, args ...any
 	if len(s.EmptyHosts) > shownReasons {
 		add("", "and more hosts; status --json lists the first 100")
 	}
+	if lost := s.LostPages; len(lost) > 0 {
+		add("lost", "%s led to items last time, and is now empty or missing", lost[0])
+	}
+	if len(s.LostPages) > 1 {
+		add("", "and more pages; status --json lists the first 100")
+	}
 	if c := s.Changes; c != nil {
 		since := "with no earlier run to compare"
 		if c.Since > 0 {
@@ -95,7 +101,7 @@ func describeNightly(s engine.Status, add func(label, format string, args ...any
 		}
 		add("changes", "%s added, %s changed, %s removed %s", number(c.Added), number(c.Changed), number(c.Removed), since)
 		if c.Unjudged > 0 {
-			add("", "%s absent but not reported as removed, because pages failed or were skipped", plural.Of(c.Unjudged, "item"))
+			add("", "%s absent but not reported as removed, since this run may have missed them", plural.Of(c.Unjudged, "item"))
 		}
 	}
 	if c := s.After; c != nil {

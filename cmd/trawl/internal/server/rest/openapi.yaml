@@ -383,6 +383,7 @@ components:
         empty_pages: *count
         partial_pages: *count
         empty_hosts: *texts
+        lost_pages: *texts
         shortfalls: *texts
         unchanged: *count
         changes: *changes

@@ -22,7 +22,7 @@ export const changesTab = {
     return {body: [
       h('div.toolbar', chips([['', 'all'], ...kinds.map(one => [one, one, counts?.[one]])], kind, one => go({...place, kind: one})),
         h('span.muted', `Compared with run ${since}`, run.state !== 'finished' && '. This run is not published.')),
-      counts?.unjudged > 0 && h('p.note', `${plural(counts.unjudged, 'absent item')} not counted as removed, because pages failed or were skipped.`),
+      counts?.unjudged > 0 && h('p.note', `${plural(counts.unjudged, 'absent item')} not counted as removed, since this run may have missed them.`),
       changes.length === 0 ? nothing(kind ? `Nothing was ${kind}.` : 'Nothing has changed.') : [h('ul.changes', changes.map(entry)), pager(changes.length, next, total)],
     ]};
   },

@@ -605,6 +605,7 @@ type Job struct {
 	UnusableStarts int64                  `protobuf:"varint,24,opt,name=unusable_starts,json=unusableStarts,proto3" json:"unusable_starts,omitempty"` // such as the rows of a start list without a URL
 	Corpus         *Corpus                `protobuf:"bytes,30,opt,name=corpus,proto3" json:"corpus,omitempty"`                                        // with dedupe or accumulate
 	Shortfalls     []string               `protobuf:"bytes,31,rep,name=shortfalls,proto3" json:"shortfalls,omitempty"`                                // what is wrong with the result, besides its failed pages
+	LostPages      []string               `protobuf:"bytes,32,rep,name=lost_pages,json=lostPages,proto3" json:"lost_pages,omitempty"`                 // led to items last time, and are now empty or missing
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -842,6 +843,13 @@ func (x *Job) GetShortfalls() []string {
 	return nil
 }
 
+func (x *Job) GetLostPages() []string {
+	if x != nil {
+		return x.LostPages
+	}
+	return nil
+}
+
 type Corpus struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Items         int64                  `protobuf:"varint,1,opt,name=items,proto3" json:"items,omitempty"`
@@ -932,7 +940,7 @@ type Changes struct {
 	Changed       int64                  `protobuf:"varint,2,opt,name=changed,proto3" json:"changed,omitempty"`
 	Removed       int64                  `protobuf:"varint,3,opt,name=removed,proto3" json:"removed,omitempty"`
 	SinceRun      int32                  `protobuf:"varint,4,opt,name=since_run,json=sinceRun,proto3" json:"since_run,omitempty"` // 0 if there was no published run
-	Unjudged      int64                  `protobuf:"varint,5,opt,name=unjudged,proto3" json:"unjudged,omitempty"`                 // absent, but a page failed or a limit was reached
+	Unjudged      int64                  `protobuf:"varint,5,opt,name=unjudged,proto3" json:"unjudged,omitempty"`                 // absent, but the run may have missed them
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5339,7 +5347,7 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x10SetLimitsRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06limits\x18\x02 \x01(\v2\x10.trawl.v1.LimitsR\x06limits\x12\x14\n" +
-	"\x05clear\x18\x03 \x03(\tR\x05clear\"\x80\t\n" +
+	"\x05clear\x18\x03 \x03(\tR\x05clear\"\x9f\t\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x10\n" +
@@ -5377,7 +5385,9 @@ const file_trawl_v1_trawl_proto_rawDesc = "" +
 	"\x06corpus\x18\x1e \x01(\v2\x10.trawl.v1.CorpusR\x06corpus\x12\x1e\n" +
 	"\n" +
 	"shortfalls\x18\x1f \x03(\tR\n" +
-	"shortfalls\x1a;\n" +
+	"shortfalls\x12\x1d\n" +
+	"\n" +
+	"lost_pages\x18  \x03(\tR\tlostPages\x1a;\n" +
 	"\rFailuresEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a8\n" +

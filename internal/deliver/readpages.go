@@ -1,0 +1,54 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"hash/maphash"
+	"slices"
+
+	"github.com/trawl/trawl/internal/deliver/changes"
+	"github.com/trawl/trawl/internal/frontier"
+)
+
+// readPages is the URLs that a run has read, or one pass's share of them.
+type readPages struct {
+	run          frontier.Run
+	clean        func(url string) string
+	seed         maphash.Seed
+	pass, passes uint64
+	urls         map[uint64]bool // nil until they are needed
+}
+
+// rowsOfReadPages is the rowFilter for the rows of pages that were read.
+func (p *readPages) rowsOfReadPages(ctx context.Context, absent []row) ([]row, error) {
+	if p.urls == nil {
+		if err := p.load(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(absent, func(r row) bool { return !p.urls[maphash.String(p.seed, r.URL)] }), nil
+}
+
+// load leaves out a URL for which another request was not read, as when the pages of a
+// list differ only in what is posted, and one whose changes are postponed.
+func (p *readPages) load(ctx context.Context) error {
+	postponed, err := changes.PostponedBy(ctx, p.run)
+	if err != nil {
+		return err
+	}
+	p.urls = map[uint64]bool{}
+	for _, state := range []frontier.PageState{frontier.PageDone, frontier.PageFailed, frontier.PageSkipped} {
+		for page, err := range frontier.AllPages(ctx, p.run, state) {
+			if err != nil {
+				return err
+			}
+			hash := maphash.String(p.seed, p.clean(cmp.Or(page.Final, page.URL)))
+			if state != frontier.PageDone || page.Reason == frontier.Partial || postponed.Pages[page.URL] {
+				delete(p.urls, hash)
+			} else if hash%p.passes == p.pass {
+				p.urls[hash] = true
+			}
+		}
+	}
+	return nil
+}
