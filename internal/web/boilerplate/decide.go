@@ -20,7 +20,7 @@ func decide(d *describer, kind pageKind, scores []float32) []bool {
 		limit *= articleCaution
 	}
 	limit = min(limit, slices.Max(scores))
-	c := choice{d, make([]bool, len(scores))}
+	c := choice{d, scores, make([]bool, len(scores))}
 	for i, score := range scores {
 		c.kept[i] = score >= limit
 	}
@@ -78,7 +78,8 @@ func threshold(blocks []block, scores []float32) float32 {
 // A choice is the blocks that are kept so far.
 type choice struct {
 	*describer
-	kept []bool
+	scores []float32
+	kept   []bool
 }
 
 func (c choice) keptSize(e *element) (size int32) {

@@ -11,12 +11,26 @@ import (
 // dropIfOnlyNavigation leaves nothing of a page whose best text is its menu or its footer.
 func (c choice) dropIfOnlyNavigation() {
 	for i, b := range c.blocks {
-		inMargin := b.isIn(1<<navTag|1<<footerTag|1<<footerName, c.root) && !b.isIn(1<<contentsName, c.root)
-		if c.kept[i] && (!inMargin || b.counts.prose() > maxShellProse) {
+		if c.kept[i] && (!c.isInMargin(i) || b.counts.prose() > maxShellProse) {
 			return
 		}
 	}
 	clear(c.kept)
+}
+
+// isInMargin reports whether a block is in a menu or a footer. A class is weaker evidence
+// than a tag, since one such as "post-content-bottom" may be around the whole article.
+func (c choice) isInMargin(i int) bool {
+	const sureScore = 0.8
+	b := &c.blocks[i]
+	if b.isIn(1<<contentsName, c.root) {
+		return false
+	}
+	if b.isIn(1<<navTag|1<<footerTag, c.root) {
+		return true
+	}
+	footer := b.owner.innermost(1 << footerName)
+	return footer != nil && !footer.holds(c.headline) && c.scores[i] < sureScore
 }
 
 // dropAboveHeadline drops a few words that stand above the headline, such as the site's name.

@@ -102,6 +102,10 @@ func TestWhatIsKept(t *testing.T) {
 		{"streamed with no place", `<main>Loading…</main><div hidden id="S:0"><article><h1>Bridge</h1><p>` + story + `</article></div><script>a()</script>`,
 			[]string{story}, []string{"Loading"}},
 		{"a main with only a menu", `<main>` + siteMenu + `</main><div><h1>Bridge</h1><p>` + story + `</div>`, []string{story}, []string{"Sport"}},
+		{"an article in a class that names a footer", `<nav>` + siteMenu + `</nav><div class=post-content-bottom><h1>老桥</h1><p>` + chineseStory + `</div><footer>Legal</footer>`,
+			[]string{chineseStory}, []string{"Sport", "Legal"}},
+		{"the same with no headline", `<nav>` + siteMenu + `</nav><div class=page-bottom><article><p>` + story + `<p>` + chineseStory + `</article></div>`,
+			[]string{story, chineseStory}, []string{"Sport"}},
 		{"comments", `<article><h1>Bridge</h1><p>` + story + `</article><div id=comments><h3>2 comments</h3><div class=comment><p>` +
 			strings.Repeat("I never liked that bridge, to be honest. ", 9) + `</div><div class=comment><p>Nor did I.</div></div>`,
 			[]string{story}, []string{"liked", "Nor did"}},
@@ -161,6 +165,7 @@ func TestScriptShells(t *testing.T) {
 		`<noscript>You need to enable JavaScript to run this app.</noscript><div id=root></div>` + script: true,
 		`<div id=app>正在加载中...</div>` + script:                                                             true,
 		`<nav>` + siteMenu + `</nav><div id=app></div><footer>© 2026 Example</footer>` + script:           true,
+		`<div id=app></div><div id=footer>Made in Berlin</div>` + script:                                  true,
 		`<div id=root></div>`:                        false,
 		`<p>Loading a lorry takes an hour.` + script: false,
 		`<p>Closed today.` + script:                  false,
