@@ -31,6 +31,7 @@ func decide(d *describer, kind pageKind, scores []float32) []bool {
 		c.completeManual()
 	case documentPage:
 		c.completeDocument()
+		c.keepLaterSections()
 		c.dropAboveHeadline()
 	case articlePage:
 		c.dropAboveHeadline()
@@ -41,6 +42,9 @@ func decide(d *describer, kind pageKind, scores []float32) []bool {
 		c.keepAttachments()
 	case otherPage:
 		c.dropAboveHeadline()
+	}
+	if !d.head.article && !d.head.forum { // a man page's dates and words may suggest any kind
+		c.completeSections()
 	}
 	c.dropLandmarks()
 	c.dropStepLinks()

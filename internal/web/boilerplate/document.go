@@ -71,7 +71,7 @@ func (c choice) isMarked(i int, body *element) bool {
 		return true
 	}
 	const markingCues = 1<<stepCue | 1<<shareCue | 1<<tagCue | 1<<bylineCue | 1<<legalCue | 1<<adCue | 1<<moreCue
-	isLine := b.counts.size < paragraphSize && htmltree.HeadingLevel(b.owner.host.node) == 0 && b.owner.host.node.DataAtom != atom.Pre
+	isLine := b.counts.size < paragraphSize && htmltree.HeadingLevel(b.owner.host.node) == 0 && !htmltree.Is(b.owner.host.node, atom.Pre, atom.Dd)
 	return isLine && b.cues&markingCues != 0 && (isLinks || colonAt(b.text) > 0 || b.cues.has(legalCue))
 }
 

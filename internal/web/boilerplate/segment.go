@@ -1,6 +1,7 @@
 package boilerplate
 
 import (
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -86,7 +87,7 @@ func (s *segmenter) element(parent *element, n *html.Node, in markup) {
 			s.counts.controls++
 		}
 	case atom.A:
-		in.link = in.link || htmltree.Has(n, "href")
+		in.link = in.link || htmltree.Has(n, "href") && !linksToItself(n)
 	case atom.B, atom.Strong:
 		in.bold = true
 	case atom.I, atom.Em, atom.Small:
@@ -104,6 +105,12 @@ func (s *segmenter) element(parent *element, n *html.Node, in markup) {
 	if divides {
 		s.endBlock()
 	}
+}
+
+// linksToItself reports whether a link only gives the address of the heading or term that it is in.
+func linksToItself(a *html.Node) bool {
+	id, isLocal := strings.CutPrefix(htmltree.Attr(a, "href"), "#")
+	return isLocal && id != "" && id == htmltree.Attr(a.Parent, "id")
 }
 
 func (s *segmenter) enter(parent *element, n *html.Node, isHost bool, in markup) {

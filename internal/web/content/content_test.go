@@ -131,23 +131,51 @@ func TestWhatIsKept(t *testing.T) {
 			`<figcaption>Photo: Agency</figure><p>` + chineseStory + `<div class=share><img src=/like.png></div><p><img src=/c.png></article><footer><img src=/f.png>Legal</footer>`,
 			[]string{"/b.png", "/c.png"}, []string{"logo.png", "like.png", "f.png"}},
 	} {
-		t.Run(c.name, func(t *testing.T) {
-			got, err := mainContent(c.html, pageURL)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for _, text := range c.kept {
-				if !strings.Contains(got, text) {
-					t.Errorf("%q is missing from\n%s", text, got)
-				}
-			}
-			for _, text := range c.gone {
-				if strings.Contains(got, text) {
-					t.Errorf("%q is in\n%s", text, got)
-				}
-			}
-		})
+		t.Run(c.name, func(t *testing.T) { checkContent(t, c.html, c.kept, c.gone) })
 	}
+}
+
+func checkContent(t *testing.T, source string, kept, gone []string) {
+	t.Helper()
+	got, err := mainContent(source, pageURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range kept {
+		if !strings.Contains(got, text) {
+			t.Errorf("%q is missing from\n%s", text, got)
+		}
+	}
+	for _, text := range gone {
+		if strings.Contains(got, text) {
+			t.Errorf("%q is in\n%s", text, got)
+		}
+	}
+}
+
+func TestManualIsWhole(t *testing.T) {
+	section := func(id, title, text string) string {
+		return `<section class=part><h1 id=` + id + `><a href=#` + id + `>` + title + `</a></h1>` + text + `</section>`
+	}
+	option := func(id, text string) string {
+		return `<dt id=` + id + `><a href=#` + id + `>--` + id + `</a><dd>` + text
+	}
+	var options string
+	for _, id := range []string{"all", "host", "port", "user", "year", "river", "town", "quiet"} {
+		options += option(id, "声明 "+id+" 的值。")
+	}
+	manPage := `<title>BRIDGE(1)</title><table class=head><tr><td>BRIDGE(1)<td>User Commands</table><div>` +
+		section("n", "名称", `<p>bridge - 查看桥梁`) + section("d", "描述", strings.Repeat(`<p>`+chineseStory, 2)+`<p>`+story) +
+		section("o", "选项", `<dl>`+options+`</dl>`) + section("a", "作者", `<p>作者是李明。`) +
+		section("s", "相关命令", `<p>road(1), river(1)`) + `</div><table class=foot><tr><td>2026-03-04</table>`
+	checkContent(t, manPage, []string{"名称", "查看桥梁", "--all", "quiet 的值", "李明", "相关命令", "river(1)"}, []string{"2026"})
+
+	const edit = `<div class=edit><form class=button><button>編集</button></form></div>`
+	wikiPage := `<title>関連ツールの紹介</title><header>` + siteMenu + `</header><main><div class=page><h1>関連ツールの紹介</h1>` +
+		`<div class=level1><p>` + story + story + `<p>` + chineseStory + chineseStory + `</div>` + edit +
+		`<h2>関係者</h2><div class=level2><ul><li><div>橋の写真</div><li><div>川の地図</div></ul></div>` + edit +
+		`</div><div class=info>最終更新: 2026/03/04</div></main><footer>` + siteMenu + `</footer>`
+	checkContent(t, wikiPage, []string{"関係者", "橋の写真", "川の地図"}, []string{"編集", "Sport"})
 }
 
 func TestWholePage(t *testing.T) {
