@@ -47,7 +47,9 @@ func decide(d *describer, kind pageKind, scores []float32) []bool {
 		c.completeSections()
 	}
 	c.dropLandmarks()
+	c.dropDialogs()
 	c.dropStepLinks()
+	c.dropScreenLines()
 	c.completeStructures()
 	if kind == articlePage {
 		c.dropArticleLines()

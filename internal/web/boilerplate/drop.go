@@ -2,7 +2,11 @@ package boilerplate
 
 import (
 	"regexp"
+	"slices"
 
+	"golang.org/x/net/html"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
@@ -59,6 +63,27 @@ func (c choice) dropStepLinks() {
 	}
 }
 
+// screenClass marks a link that skips a part of the page, or text that the site leaves out in print.
+var screenClass = lazy.Regexp(`(?i)(?:^|\s)no-?print(?:\s|$)|(?:skip|jump)[-_]?link`)
+
+// dropScreenLines drops the short lines above the first paragraph that serve only the screen.
+func (c choice) dropScreenLines() {
+	for i := range c.blocks {
+		b := &c.blocks[i]
+		if !c.kept[i] || i == c.headline {
+			continue
+		}
+		if b.counts.size >= paragraphSize {
+			return
+		}
+		c.kept[i] = slices.ContainsFunc(b.leaves, isPrinted)
+	}
+}
+
+func isPrinted(leaf *html.Node) bool {
+	return !screenClass().MatchString(htmltree.Attr(leaf.Parent, "class"))
+}
+
 // dropLandmarks drops the <nav>, <aside> and <footer> of the page, as opposed to those
 // of its article, and a few words after the element that the page names as its content.
 func (c choice) dropLandmarks() {
@@ -79,5 +104,33 @@ func (c choice) dropLandmarks() {
 	for i := end; i < len(c.blocks); i++ {
 		b := &c.blocks[i]
 		c.kept[i] = c.kept[i] && (b.counts.size > labelSize || b.owner.inner != nil || c.facts[i].path.blocks > 1)
+	}
+}
+
+// dropDialogs drops the pop-ups outside <main>, if some of <main> is kept.
+// A pop-up with the headline or the most paragraphs stays.
+func (c choice) dropDialogs() {
+	var dialogs []int
+	var keepsMain bool
+	for i := range c.blocks {
+		b := &c.blocks[i]
+		if b.isIn(1<<mainTag, c.root) {
+			keepsMain = keepsMain || c.kept[i]
+			continue
+		}
+		dialog := b.owner.innermost(1 << dialogName)
+		if dialog == nil {
+			continue
+		}
+		holdsCore := dialog.holds(c.core.first) && dialog.holds(c.core.end-1)
+		if !holdsCore && !dialog.holds(c.headline) {
+			dialogs = append(dialogs, i)
+		}
+	}
+	if !keepsMain {
+		return
+	}
+	for _, i := range dialogs {
+		c.kept[i] = false
 	}
 }

@@ -106,6 +106,12 @@ func TestWhatIsKept(t *testing.T) {
 			[]string{chineseStory}, []string{"Sport", "Legal"}},
 		{"the same with no headline", `<nav>` + siteMenu + `</nav><div class=page-bottom><article><p>` + story + `<p>` + chineseStory + `</article></div>`,
 			[]string{story, chineseStory}, []string{"Sport"}},
+		{"lines for the screen", `<div id=content><h1>Bridge</h1><div><div class=noprint>From the Town Wiki</div><a class=jump-link href=#nav>Jump to navigation</a>` +
+			`<div><p><span class=noprint>New:</span> a ferry runs.<p>` + story + `<p>` + chineseStory + `</div></div></div>`,
+			[]string{"ferry", story}, []string{"Town Wiki", "Jump"}},
+		{"a pop-up outside main", `<div id=help-popup><p>Press the arrow keys to turn the page<p>Press S to search this book</div><main><h1>Bridge</h1><p>The river rose.</main>`,
+			[]string{"river"}, []string{"Press"}},
+		{"an article in a pop-up", `<main><p>Stories of the town.</main><div class=modal><p>` + story + `<p>` + chineseStory + `</div>`, []string{story}, nil},
 		{"comments", `<article><h1>Bridge</h1><p>` + story + `</article><div id=comments><h3>2 comments</h3><div class=comment><p>` +
 			strings.Repeat("I never liked that bridge, to be honest. ", 9) + `</div><div class=comment><p>Nor did I.</div></div>`,
 			[]string{story}, []string{"liked", "Nor did"}},
