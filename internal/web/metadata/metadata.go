@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/trawl/trawl/internal/web/lang"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
@@ -23,8 +22,8 @@ type Metadata struct {
 }
 
 // Read returns the metadata of a whole, unchanged page, and does not change it. mainText is
-// the page's main content, as text or Markdown. It decides the language. If it is "", the
-// page's longer paragraphs stand in for it.
+// the page's main content, with a line for each block. It decides the language. If it is "",
+// the page's longer paragraphs stand in for it.
 func Read(root *html.Node, pageURL, mainText string) Metadata {
 	address, _ := weburl.Parse(pageURL) // without a URL, an absolute canonical link still resolves
 	p := scan(root, address.Anonymous())
@@ -32,7 +31,7 @@ func Read(root *html.Node, pageURL, mainText string) Metadata {
 	if mainText == "" {
 		mainText = p.paragraphs(position)
 	}
-	language := lang.Identify(mainText, p.declaredLanguages()...)
+	language := p.language(mainText)
 
 	byline := p.byline(position)
 	published := p.published(byline, newDateReader(language))
@@ -47,12 +46,6 @@ func Read(root *html.Node, pageURL, mainText string) Metadata {
 		Language:  language,
 		Canonical: p.canonical(),
 	}
-}
-
-// declaredLanguages returns the languages that the page names, the most trusted first.
-func (p *page) declaredLanguages() []string {
-	return []string{p.lang, p.metas["content-language"], p.metas["og:locale"], p.subject.text("inLanguage"),
-		p.metas["dc.language"], p.metas["language"]}
 }
 
 // canonical returns the target of <link rel=canonical>. Links that disagree give "".

@@ -170,6 +170,28 @@ func TestTheTextCorrectsTheDeclaredLanguage(t *testing.T) {
 	}
 }
 
+func TestCodeDoesNotDecideTheLanguage(t *testing.T) {
+	const (
+		code    = "# this is the list of all the hosts that are allowed to log in, and it is read at the start of the day"
+		german  = "Der Preis für Tee ist in diesem Jahr wieder gestiegen, und die Bauern sagen, dass sie nicht mehr liefern."
+		chinese = "今年的春茶比往年早了十天，茶农们已经开始采摘，产量预计增长一成。"
+		labels  = "This is the archive of the list"
+	)
+	for _, c := range []struct{ declared, prose, pre, block, want string }{
+		{"zh-CN", "配置如下：", "<pre><code>", code, "zh-CN"},
+		{"zh-CN", "配置如下：", "<pre>", code, "zh-CN"},
+		{"de", "Beispiel", "<div class=highlight><pre>", code, "de"},
+		{"en", "配置如下：", "<pre>", code, "zh"},
+		{"en", labels, "<pre>", german, "de"},
+		{"en", labels, "<pre><code>", chinese, "zh"},
+	} {
+		page := "<html lang=" + c.declared + "><p>" + c.prose + "</p>" + c.pre + c.block
+		if got := read(t, page, pageURL, c.prose+"\n"+c.block+"\n").Language; got != c.want {
+			t.Errorf("%s\n got %q, want %q", page, got, c.want)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(headline + `<p>By Ann Lee, Berlin | 4 March 2026 10:00<li><a href=/x>Another story with a long title</a> 4.3.26`)
 	f.Add(chinese + `<p>2026年3月4日 10:00 作者：王 乐、李四<time datetime=1772618400>x</time><h1>a<a>¶</a></h1>`)

@@ -33,6 +33,8 @@ type page struct {
 	subject    subject           // from JSON-LD
 	properties []*html.Node      // the elements that give an author or a date in microdata
 	lines      []line
+
+	preformatted []*html.Node // the <pre> elements that are not in another
 }
 
 // scanner makes a page.
@@ -49,6 +51,7 @@ type position struct {
 	heading  *html.Node
 	inLink   bool
 	inMargin bool
+	inPre    bool
 }
 
 func scan(root *html.Node, address weburl.URL) *page {
@@ -97,6 +100,11 @@ func (s *scanner) element(n *html.Node, at position) {
 		s.addMeta(n)
 	case atom.A:
 		at.inLink = isLink(n)
+	case atom.Pre:
+		if !at.inPre {
+			s.preformatted = append(s.preformatted, n)
+		}
+		at.inPre = true
 	case atom.H1, atom.H2, atom.H3, atom.H4:
 		at.heading = n
 	case atom.Nav, atom.Dialog, atom.Figcaption:
