@@ -32,6 +32,7 @@ type bylineLine struct {
 	text     string // as line.parts gives it
 	previous string // the text of the line before, which may be its label
 	next     *line  // the line after, if it is short
+	headline string // the page's, which the line may repeat
 	distance int    // in lines; those above the headline count double
 }
 
@@ -41,15 +42,19 @@ type byline struct {
 	opening  string       // the start of the first paragraph
 	headline *html.Node   // nil if the page does not show one
 
+	title      string              // the text of the headline
 	otherParts map[*html.Node]bool // whether an element has one of otherPartNames
 }
 
-func (p *page) byline(headline int) byline {
-	b := byline{otherParts: map[*html.Node]bool{}}
+func (p *page) byline(text string, headline int) byline {
+	b := byline{title: text, otherParts: map[*html.Node]bool{}}
 	if headline == noLine {
 		return b
 	}
 	b.headline = p.lines[headline].pieces[0]
+	if isBanner(&p.lines[headline]) { // what follows is often a list of other pages
+		return b
+	}
 	title := strings.TrimSpace(b.headline.Data)
 	paragraphs := 0
 	for i := headline + 1; i < min(len(p.lines), headline+linesAfter) && paragraphs < paragraphsAfter; i++ {
@@ -135,11 +140,11 @@ func (b *byline) isNearHeadline(n *html.Node) bool {
 }
 
 func (b *byline) add(lines []line, index, distance int) {
-	b.lines = append(b.lines, newBylineLine(lines, index, distance))
+	b.lines = append(b.lines, b.newLine(lines, index, distance))
 }
 
-func newBylineLine(lines []line, index, distance int) bylineLine {
-	l := bylineLine{line: &lines[index], text: lines[index].parts(), distance: distance}
+func (b *byline) newLine(lines []line, index, distance int) bylineLine {
+	l := bylineLine{line: &lines[index], text: lines[index].parts(), headline: b.title, distance: distance}
 	if index > 0 && lines[index-1].size < 40 {
 		l.previous = lines[index-1].parts()
 	}
@@ -166,7 +171,7 @@ func (p *page) distantLines(b byline, test func(*line) bool) iter.Seq[bylineLine
 			if isListEntry(p.lines, i) || b.isElsewhere(l.pieces[0]) || b.isSiteWide(l.pieces[0]) {
 				continue
 			}
-			if !yield(newBylineLine(p.lines, i, linesAfter)) {
+			if !yield(b.newLine(p.lines, i, linesAfter)) {
 				return
 			}
 		}

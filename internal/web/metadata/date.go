@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/values"
@@ -104,6 +105,12 @@ func findDate(text string) []int {
 		}
 		from = len(text) - len(strings.TrimLeft(text[year:], digits))
 	}
+}
+
+// isOnlyDate reports whether a text is a date and at most a day of the week of one character, as in 2026年3月4日(水).
+func isOnlyDate(text string) bool {
+	at := findDate(text)
+	return at != nil && utf8.RuneCountInString(key(text[:at[0]]+text[at[1]:])) <= 1
 }
 
 // indexYear returns the index of the first number that may be the year of a date, or -1. It

@@ -7,15 +7,14 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/lib/plaintext"
-	"github.com/trawl/trawl/internal/web/htmltree"
 )
 
 const (
 	maxHeadline = 500 // bytes
+	maxParts    = 8   // of a title, that each line is compared with
 	noLine      = -1
 )
 
@@ -30,10 +29,12 @@ type titles struct {
 	keys  []string // of the texts
 	whole []string // the keys of the titles as they are declared
 	sites []string // the keys of the site's names
-	heads []string // the keys of the first parts of titles that have several
-	tails []string // the keys of their last parts
+	heads []string // the keys of what comes before each separator of a title
+	tails []string // the keys of the last parts of titles that have several
+	inner []string // the keys of the parts between the first and the last
 
-	topHeadings int // how many the page has, apart from its logo
+	topHeadings  int  // how many the page has, apart from its logo
+	showsProject bool // one of them is the middle of a title
 }
 
 // headline returns the page's headline and the index of the line that shows it, or noLine.
@@ -45,6 +46,7 @@ func (p *page) headline() (text string, index int) {
 	for i := range p.lines {
 		if p.lines[i].isTopHeading() && !isLogo(&p.lines[i]) {
 			declared.topHeadings++
+			declared.showsProject = declared.showsProject || declared.isProject(key(p.lines[i].text()))
 		}
 	}
 	for i := range p.lines {
@@ -56,6 +58,9 @@ func (p *page) headline() (text string, index int) {
 			best, index = score, i
 		}
 	}
+	if index == noLine && p.diaryDate() != "" && findDate(first(declared.texts)) != nil {
+		return p.diaryHeadline()
+	}
 	if index == noLine {
 		return first(declared.texts), noLine
 	}
@@ -65,15 +70,14 @@ func (p *page) headline() (text string, index int) {
 func (p *page) titles() *titles {
 	t := &titles{sites: p.siteKeys()}
 	all := slices.Concat(p.subject.texts(media, "headline"), p.meta("articletitle", "citation_title", "og:title", "twitter:title"), []string{p.title})
+	siteSuffix := " [" + p.bannerText() + "]"
 	for _, title := range slices.Compact(all) {
 		if len(title) > 2*maxHeadline {
 			continue
 		}
 		title = collapse(html.UnescapeString(title))
-		if cuts := separators(title); cuts != nil {
-			t.heads = append(t.heads, key(title[:cuts[0][0]]))
-			t.tails = append(t.tails, key(title[cuts[len(cuts)-1][1]:]))
-		}
+		title = strings.TrimSuffix(title, siteSuffix)
+		t.addParts(title)
 		text := t.withoutSite(title)
 		if textKey := key(text); textKey != "" {
 			t.texts, t.keys, t.whole = append(t.texts, text), append(t.keys, textKey), append(t.whole, key(title))
@@ -86,10 +90,30 @@ func (p *page) titles() *titles {
 	return t
 }
 
+func (t *titles) addParts(title string) {
+	cuts := separators(title)
+	for i, cut := range cuts {
+		if i >= maxParts && i+1 < len(cuts) {
+			continue
+		}
+		t.heads = append(t.heads, key(title[:cut[0]]))
+		if i+1 < len(cuts) {
+			t.inner = append(t.inner, key(title[cut[1]:cuts[i+1][0]]))
+		} else {
+			t.tails = append(t.tails, key(title[cut[1]:]))
+		}
+	}
+}
+
 func (p *page) siteKeys() (keys []string) {
+	names := p.meta("og:site_name", "sitename")
+	// Some themes give each page's title as the name of the application.
+	if name := p.metas["application-name"]; len(names) == 0 || name != p.metas["og:title"] {
+		names = append(names, name)
+	}
 	domain := p.url.Site()
 	label, _, _ := strings.Cut(domain, ".")
-	for _, name := range slices.Concat(p.meta("og:site_name", "application-name", "sitename"), p.subject.siteNames(), []string{domain, label}) {
+	for _, name := range slices.Concat(names, p.subject.siteNames(), []string{domain, label}) {
 		if nameKey := key(name); nameKey != "" {
 			keys = append(keys, nameKey)
 		}
@@ -103,6 +127,11 @@ var cjkSiteName = lazy.Regexp(`^\pL{1,8}(?:网|網|网站|日报|晚报|新闻|�
 func (t *titles) isSite(textKey string) bool {
 	return slices.Contains(t.sites, textKey) || slices.Contains(t.sites, strings.TrimPrefix(textKey, "the")) ||
 		textKey >= "\u2E80" && cjkSiteName().MatchString(textKey)
+}
+
+// isProject reports whether a text is the middle of a title such as "Headline - Project - Site".
+func (t *titles) isProject(textKey string) bool {
+	return slices.Contains(t.inner, textKey) && !slices.Contains(t.keys, textKey)
 }
 
 func (t *titles) namesSite(text string) bool {
@@ -159,6 +188,9 @@ func isBesideCJK(text string, at int) bool {
 
 // mayInclude is a quick test of whether a line could be most of a declared title.
 func (t *titles) mayInclude(l *line) bool {
+	if t.showsProject && l.heading != nil {
+		return true
+	}
 	text := strings.TrimSpace(l.pieces[0].Data)
 	for _, title := range t.texts {
 		if l.size*4 < len(title) || l.size > 2*len(title) {
@@ -186,7 +218,7 @@ func (t *titles) score(l *line) float64 {
 	isUnrelated := score < 0.3 && len(t.texts) > 0
 	switch {
 	case isTop && (t.isSite(lineKey) || isLogo(l)):
-		if lineKey != first(t.keys) {
+		if lineKey != first(t.keys) && lineKey != first(t.whole) {
 			return 0
 		}
 		return 0.25
@@ -194,11 +226,13 @@ func (t *titles) score(l *line) float64 {
 		return 0.6
 	case isTop && isUnrelated && (l.isLink() || l.inMargin || t.isSection(lineKey) || t.topHeadings > 1):
 		return 0
-	case isTop && isUnrelated:
+	case isTop && (isUnrelated || t.isProject(lineKey)):
 		score = 0.6
 	case isTop:
 		score += 0.7
 	case score < 0.6 || t.isSite(lineKey):
+		return 0
+	case (l.inMargin || l.isLink()) && !t.includes(lineKey): // such as the next part of a series
 		return 0
 	case l.heading != nil:
 		score -= 0.1
@@ -216,6 +250,11 @@ func (t *titles) score(l *line) float64 {
 	return score
 }
 
+// includes reports whether a text is all or a part of a declared title.
+func (t *titles) includes(textKey string) bool {
+	return slices.ContainsFunc(t.whole, func(whole string) bool { return strings.Contains(whole, textKey) })
+}
+
 // agreement returns the largest share, from 0 to 1, that a text has in common with a title.
 func (t *titles) agreement(textKey string) (best float64) {
 	for i, title := range t.keys {
@@ -223,7 +262,7 @@ func (t *titles) agreement(textKey string) (best float64) {
 		switch {
 		case textKey == t.whole[i]:
 			return 1
-		case slices.Contains(t.heads, textKey) && len(textKey)*3 > len(title):
+		case slices.Contains(t.heads, textKey) && (len(textKey)*3 > len(title) || t.showsProject):
 			best = max(best, 0.9, float64(shorter)/float64(longer))
 		case strings.Contains(title, textKey), strings.Contains(textKey, title):
 			best = max(best, float64(shorter)/float64(longer))
@@ -231,6 +270,12 @@ func (t *titles) agreement(textKey string) (best float64) {
 			best = max(best, 0.6)
 		default:
 			best = max(best, float64(commonEnds(title, textKey))/float64(longer))
+		}
+	}
+	// A label such as "Bug #12:" may come before a headline that has a separator in it.
+	for _, head := range t.heads {
+		if len(textKey) > len(first(t.keys)) && strings.HasSuffix(head, textKey) {
+			best = max(best, 0.9*float64(len(textKey))/float64(len(head)))
 		}
 	}
 	return best
@@ -273,13 +318,6 @@ func (t *titles) isSection(textKey string) bool {
 		}
 	}
 	return false
-}
-
-func isLogo(l *line) bool {
-	isNamed := func(n *html.Node) bool {
-		return isMarked(n, "logo", "site-title", "site-name", "sitename", "blog-title") || n.DataAtom == atom.A && htmltree.TrimmedAttr(n, "href") == "/"
-	}
-	return closest(l.pieces[0], 2, isNamed) != nil
 }
 
 // withoutExtras returns the text of a headline's line. If only a part of its markup is a

@@ -33,7 +33,7 @@ func Read(root *html.Node, pageURL, mainText string) Metadata {
 	}
 	language := p.language(mainText)
 
-	byline := p.byline(position)
+	byline := p.byline(headline, position)
 	published := p.published(byline, newDateReader(language))
 	author := p.author(byline, published != "")
 	if strings.HasPrefix(language, "zh") {

@@ -56,6 +56,44 @@ func TestHeadline(t *testing.T) {
 	}
 }
 
+func TestHeadlineAmongSimilarTexts(t *testing.T) {
+	const site = `<meta property=og:site_name content=山の店>`
+	for _, c := range []struct{ page, want string }{
+		{site + `<title>新茶の話（上） | 山の店</title><div id=logo><h1>新茶の話（上）</h1></div><nav><h3>新茶の話（下）</h3></nav>`, "新茶の話（上）"},
+		{`<title>Notes on tea, part 1</title><h3><a href=/2>Notes on tea, part 2</a></h3>`, "Notes on tea, part 1"},
+		{site + `<meta property=og:title content="新茶の話 - 上"><div id=logo><h1>新茶の話 - 上</h1></div>`, "新茶の話 - 上"},
+		{site + `<meta property=og:title content=新茶の話｜上><meta name=application-name content=新茶の話｜上><h1>新茶の話｜上</h1>`, "新茶の話｜上"},
+		{`<title>お茶の入れ方 - よくある間違い - 山の店 - Tracker</title><h1>山の店</h1><h2>お茶の入れ方 - よくある間違い</h2>`, "お茶の入れ方 - よくある間違い"},
+		{`<title>Bug #7: お茶の入れ方 - よくある間違い - 山の店 - Tracker</title><h1>山の店</h1><h3>お茶の入れ方 - よくある間違い</h3>`, "お茶の入れ方 - よくある間違い"},
+		{`<title>新茶 - 山の茶店 - Tracker</title><h1>山の茶店</h1><h2>新茶</h2>`, "新茶"},
+		{`<title>新茶 [山の茶店]</title><h1 class=logo><a href=/start><span>山の茶店</span></a></h1><h1>新茶</h1>`, "新茶"},
+		{`<title>新茶 [山の茶店]</title><h1 class=logo>山の茶店</h1>`, "新茶"},
+	} {
+		if got := read(t, c.page, pageURL, "").Headline; got != c.want {
+			t.Errorf("%s\n got %q, want %q", c.page, got, c.want)
+		}
+	}
+}
+
+func TestADayInADiary(t *testing.T) {
+	const (
+		day   = `<meta property=og:site_name content=茶日記><title>茶日記(2026-03-04)</title><h1>茶日記</h1><h2><a href=story>2026年3月4日(水)</a></h2>`
+		entry = `<h3><a href=story#p1>■</a> 新茶の話</h3><p>本文`
+	)
+	for page, want := range map[string]string{day + entry: "新茶の話", day + entry + entry: ""} {
+		if got := read(t, page, pageURL, ""); got.Headline != want || got.Published != "2026-03-04" {
+			t.Errorf("%s\n got %q and %q, want %q", page, got.Headline, got.Published, want)
+		}
+	}
+}
+
+func TestABannerHasNoByline(t *testing.T) {
+	const page = `<title>March | Example</title><h1 id=site-title>March</h1><p>4 March 2026<p><a href=/x>Tea</a>`
+	if got := read(t, page, pageURL, "").Published; got != "" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestByline(t *testing.T) {
 	for _, c := range []struct{ language, byline, author, published string }{
 		{"en", `By <a href=/a>Ann Lee</a> and <a href=/b>Bo Ek</a> | March 4th, 2026 at 3:05 pm`, "Ann Lee and Bo Ek", "2026-03-04T15:05:00"},
@@ -86,6 +124,10 @@ func TestByline(t *testing.T) {
 		{"ja", `2026年3月4日(水) 10時30分 配信<p>文：山田 太郎`, "山田 太郎", "2026-03-04T10:30:00"},
 		{"ja", `令和8年3月4日`, "", "2026-03-04"},
 		{"ko", `입력 2026.03.04. 10:30`, "", "2026-03-04T10:30:00"},
+		{"en", `<a href=/2026/03>Wednesday, March 4, 2026 at 3:05 pm</a>`, "", "2026-03-04T15:05:00"},
+		{"en", `<a href=/x>Posted on 4 March 2026</a>`, "", "2026-03-04"},
+		{"zh", `<a href=/x>2026年3月4日 星期三</a>`, "", "2026-03-04"},
+		{"ja", `<a href=/x>2026年3月4日（水曜日）</a>`, "", "2026-03-04"},
 
 		// None of these is the page's author or date.
 		{"en-US", `04/03/2026`, "", ""},
@@ -97,6 +139,11 @@ func TestByline(t *testing.T) {
 		{"en", `<div class=related-posts><p>By Ann Lee<p>4 March 2026</div>`, "", ""},
 		{"en", `<div><p>4 March 2026<h2><a href=/x>Another story with a long title</a></h2><p>By Ann Lee</div>`, "", ""},
 		{"zh", strings.Repeat(`<li><a href=/x>另一篇关于春茶价格的报道</a><span>2026-03-04</span>`, 3), "", ""},
+		{"zh", `下一篇：<a href=/x>2020年3月4日的茶会</a>`, "", ""},
+		{"zh", `<a href=/x title=2020年3月4日的茶会>下一篇</a>`, "", ""},
+		{"en", `Next: <a href=/x>Minutes of 4 March 2020</a>`, "", ""},
+		{"ja", `例: 2020-03-04`, "", ""},
+		{"en", `Example: 2020-03-04`, "", ""},
 		{"de", `Von Berlin nach Paris<p>Foto: Eva Berg`, "", ""},
 	} {
 		page := "<html lang=" + c.language + ">" + headline + "<p>" + c.byline
@@ -130,6 +177,17 @@ func TestDeclaredAuthorAndDate(t *testing.T) {
 	} {
 		if got := read(t, c.page, pageURL, ""); got.Author != c.author || got.Published != c.published {
 			t.Errorf("%s\n got %q and %q, want %q and %q", c.page, got.Author, got.Published, c.author, c.published)
+		}
+	}
+}
+
+func TestADateInTheHeadlineIsNotThatOfPublication(t *testing.T) {
+	for page, want := range map[string]string{
+		`<h1>2020年3月4日の茶会</h1><li><em>Subject</em>: 2020年3月4日の茶会<li><em>Date</em>: 2026-03-05`: "2026-03-05",
+		`<h1>2026年3月4日</h1><p>2026年3月4日`: "2026-03-04",
+	} {
+		if got := read(t, page, pageURL, "").Published; got != want {
+			t.Errorf("%s\n got %q, want %q", page, got, want)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/web/datelabel"
 	"github.com/trawl/trawl/internal/web/htmltree"
@@ -21,6 +22,7 @@ var (
 	otherLabels = []string{
 		"joined", "join date", "member since", "registered", "registriert", "dabei seit", "inscri", "deadline", "until", "expires", " ends", "today is", "heute ist",
 		"注册", "註冊", "登录", "登録", "截止", "今天", "推荐",
+		"example:", "for example", "e.g.", "例:", "例：", "例如", "例えば",
 	}
 )
 
@@ -49,7 +51,7 @@ func (p *page) published(b byline, dates dateReader) string {
 	if shown := b.date(publication, dates); isBetter(shown, date) || b.contradicts(shown, date, dates) {
 		return shown
 	}
-	date = cmp.Or(date, firstDate(p.meta(vagueMetas...), dates))
+	date = cmp.Or(date, firstDate(p.meta(vagueMetas...), dates), dates.value(p.diaryDate()))
 	if date == "" && p.isArticle(b) {
 		date = firstDate(p.subject.texts(webPage, "datePublished"), dates)
 	}
@@ -157,7 +159,7 @@ func (l *bylineLine) date(kind dateKind, dates dateReader) string {
 	if date := l.dateInMarkup(kind, dates); date != "" {
 		return date
 	}
-	for rest := l.text; rest != ""; {
+	for rest := l.textWithoutTitles(dates); rest != ""; {
 		date, before, after := dates.cut(rest)
 		if date != "" && l.kindAfter(before) == kind && !isSentence(before, after) {
 			return date
@@ -173,7 +175,7 @@ func (l *bylineLine) dateInMarkup(kind dateKind, dates dateReader) string {
 	for _, piece := range l.pieces {
 		before += collapse(piece.Data)
 		element := closest(piece, 2, func(n *html.Node) bool { return machineDate(n) != "" })
-		if element == nil {
+		if element == nil || element.DataAtom == atom.A && dates.isTitle(machineDate(element)) {
 			continue
 		}
 		own := l.kindAfter(before)
