@@ -197,7 +197,8 @@ func cutAuthorLabel(text string) (rest string, found bool) {
 func isAuthorLabel(word, previous, before, after string) bool {
 	last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(before, " "))
 	startsPart := before == "" || strings.ContainsRune("\t|·•/,–—-"+digits, last)
-	if slices.Contains(nounLabels, word) {
+	isOption := strings.HasSuffix(before, "-") && !strings.HasPrefix(after, ":") // such as --author
+	if slices.Contains(nounLabels, word) && !isOption {
 		after = strings.TrimLeft(after, " ")
 		if startsPart && (after == "" || after[0] == ':' || after[0] == '\t') {
 			return true
@@ -210,7 +211,7 @@ func isAuthorLabel(word, previous, before, after string) bool {
 // isOtherCredit reports whether the text before a name credits work other than writing.
 func isOtherCredit(before string) bool {
 	before = strings.ToLower(before[max(0, len(before)-20):])
-	return containsAny(before, "photo", "foto", "image", "bild", "illustr", "review", "edited", "check", "powered", "sort", "cited", "摄", "攝", "只看")
+	return containsAny(before, "photo", "foto", "image", "bild", "illustr", "review", "edited", "check", "powered", "sort", "cited", "copyright", "摄", "攝", "只看")
 }
 
 // markedAuthor returns the text of the nearest element whose markup says that it is the author.

@@ -124,6 +124,9 @@ func TestByline(t *testing.T) {
 		{"ja", `2026年3月4日(水) 10時30分 配信<p>文：山田 太郎`, "山田 太郎", "2026-03-04T10:30:00"},
 		{"ja", `令和8年3月4日`, "", "2026-03-04"},
 		{"ko", `입력 2026.03.04. 10:30`, "", "2026-03-04T10:30:00"},
+		{"ja", `作者: Ann Lee。`, "Ann Lee", ""},
+		{"en", `Author: Ann Berger.`, "Ann Berger", ""},
+		{"en", `Author: Bo Ek Jr.`, "Bo Ek Jr.", ""},
 		{"en", `<a href=/2026/03>Wednesday, March 4, 2026 at 3:05 pm</a>`, "", "2026-03-04T15:05:00"},
 		{"en", `<a href=/x>Posted on 4 March 2026</a>`, "", "2026-03-04"},
 		{"zh", `<a href=/x>2026年3月4日 星期三</a>`, "", "2026-03-04"},
@@ -144,6 +147,8 @@ func TestByline(t *testing.T) {
 		{"en", `Next: <a href=/x>Minutes of 4 March 2020</a>`, "", ""},
 		{"ja", `例: 2020-03-04`, "", ""},
 		{"en", `Example: 2020-03-04`, "", ""},
+		{"zh", `<dl><dt id=author><b>--author</b><dd>显示名字<dt><b>-t</b>, <b>--text</b><dd>读取文本</dl>`, "", ""},
+		{"en", `Copyright 2026 by Leaf Software`, "", ""},
 		{"de", `Von Berlin nach Paris<p>Foto: Eva Berg`, "", ""},
 	} {
 		page := "<html lang=" + c.language + ">" + headline + "<p>" + c.byline

@@ -53,7 +53,7 @@ func CleanName(text string) string {
 		return ""
 	}
 	name := leadingLabel().ReplaceAllString(collapse(html.UnescapeString(text)), "")
-	name = strings.Trim(name, " ,;:：|-–—、")
+	name = strings.Trim(name, " ,;:：|-–—、。")
 	isAddress := containsAny(name, "://", "www.") || strings.HasPrefix(name, "/") || strings.Index(name, "@") > 0
 	if isAddress || strings.ContainsAny(name, "{}<>[]") || !strings.ContainsFunc(name, unicode.IsLetter) || slices.Contains(notNames, strings.ToLower(name)) {
 		return ""
@@ -75,7 +75,17 @@ func shownName(text string) string {
 	if strings.ContainsFunc(text, plaintext.IsCJK) {
 		return cjkNames(cutAt(text, cjkNameEnd()))
 	}
-	return CleanName(withoutRole(text))
+	return CleanName(withoutFullStop(withoutRole(text)))
+}
+
+// withoutFullStop removes the end of a sentence, but not that of "Inc." or "Jr.".
+func withoutFullStop(text string) string {
+	name := strings.TrimSuffix(text, ".")
+	lastWord := name[strings.LastIndexAny(name, " .")+1:]
+	if len(lastWord) > 4 {
+		return name
+	}
+	return text
 }
 
 // withoutRole removes what follows the names in "Ann Lee, Berlin" or "Ann Lee, staff writer".
