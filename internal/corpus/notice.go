@@ -3,8 +3,10 @@ package corpus
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/trawl/trawl/internal/corpus/internal/accumulate"
+	"github.com/trawl/trawl/internal/corpus/internal/similar"
 	"github.com/trawl/trawl/internal/frontier"
 )
 
@@ -27,16 +29,35 @@ func readPageFields(item frontier.Item) (p pageFields) {
 	return p
 }
 
-// withoutNotices removes the items that would replace a page by a notice: a short text with
-// another title and no date, in place of one that is at least twice as long or had a date.
+// heading returns the heading that the text starts with, or "".
+func (p pageFields) heading() string {
+	if !strings.HasPrefix(p.Markdown, "#") {
+		return ""
+	}
+	line, _, _ := strings.Cut(p.Markdown, "\n")
+	return strings.TrimLeft(line, "# ")
+}
+
+// withoutNotices removes the items that would replace a page by a notice.
 func withoutNotices(corpus *accumulate.Writer, items []frontier.Item) []frontier.Item {
 	return slices.DeleteFunc(items, func(item frontier.Item) bool {
 		page := readPageFields(item)
 		if page.Markdown == "" || len(page.Markdown) > maxNoticeBytes || page.Published != "" || !corpus.Has(item.ID) {
 			return false
 		}
-		old := readPageFields(corpus.Load(item.ID))
-		retitled := page.Title != old.Title || page.Headline != old.Headline
-		return retitled && (old.Published != "" || len(old.Markdown) > max(maxNoticeBytes, 2*len(page.Markdown)))
+		return isNotice(page, readPageFields(corpus.Load(item.ID)))
 	})
+}
+
+// isNotice reports whether a short page without a date is a notice, and not an edit of the old
+// page. The title alone does not tell, since a wiki may keep that of a deleted page.
+func isNotice(page, old pageFields) bool {
+	retitled := page.Title != old.Title || page.Headline != old.Headline
+	rewritten := !similar.MostlyFrom(page.Markdown, old.Markdown)
+	if old.Published != "" {
+		return retitled || rewritten
+	}
+	shrunk := len(old.Markdown) > max(maxNoticeBytes, 2*len(page.Markdown))
+	newHeading := page.heading() != "" && page.heading() != old.heading()
+	return shrunk && (retitled || rewritten && newHeading)
 }

@@ -105,5 +105,12 @@ func Copies(a, b *Text) bool {
 // Versions reports whether two texts could be versions of one page, such as its print view.
 func Versions(a, b *Text) bool { return sameTitle(a, b) && overlap(a, b) >= versionShare }
 
+// MostlyFrom reports whether at least half of a text is in another.
+func MostlyFrom(text, other string) bool {
+	other, _ = clip(other)
+	own, source := wordsOf(text), &Text{words: wordsOf(other)}
+	return own.within(source.words) || own.shareIn(source) >= versionShare
+}
+
 // HasExact reports whether the text says enough to be a copy.
 func (t *Text) HasExact() bool { return t.Exact != [16]byte{} }
