@@ -22,6 +22,14 @@ func markdownOf(t *testing.T, file testpdf.File) string {
 	return document.Markdown
 }
 
+// spacedOut draws each letter on its own, with a gap after it.
+func spacedOut(y float64, text string) (content string) {
+	for i, letter := range text {
+		content += testpdf.Latin(72+11*float64(i), y, 12, string(letter))
+	}
+	return content
+}
+
 func TestParagraphs(t *testing.T) {
 	latin, chinese, vertical := testpdf.Latin, testpdf.Chinese, testpdf.Vertical
 	turned := "0 1 -1 0 800 0 cm "
@@ -48,6 +56,23 @@ func TestParagraphs(t *testing.T) {
 		"hyphens": {
 			[]string{latin(72, 700, 12, "The well-known gardens have inter-", "national visitors and a very well-", "known tea.")},
 			"The well-known gardens have international visitors and a very well-known tea.",
+		},
+		"a hyphen in a word that follows Chinese": {
+			[]string{chinese(72, 700, 12, "这些参数都会传递给工具tea-", "pot，再由tea-pot读取。")},
+			"这些参数都会传递给工具tea-pot，再由tea-pot读取。",
+		},
+		"spaces that are drawn one by one, and a gap that is no space": {
+			[]string{chinese(72, 700, 12, "山田") + latin(96, 700, 6, " ") + chinese(101, 700, 12, "茶用") + latin(125, 700, 6, " ") +
+				latin(130, 700, 12, "GUI") + chinese(157, 700, 12, "记录")},
+			"山田 茶用 GUI记录",
+		},
+		"a bracket in the empty half of another": {
+			[]string{chinese(66, 700, 12, "新茶。「") + latin(104, 700, 6, "{") + chinese(114, 700, 12, "春」") + latin(138, 700, 6, "}")},
+			"新茶。{「春」}",
+		},
+		"letter spacing": {
+			[]string{spacedOut(700, "GREEN TEA REPORT") + latin(72, 600, 12, "a b c d e f g h i j")},
+			"GREEN TEA REPORT\n\na b c d e f g h i j",
 		},
 		"a line that sticks out of justified text": {
 			[]string{latin(72, 700, 12, "Visitors come in spring, and", "stay on for a week or two in", "atownwhosenameisfartoolongtobreak", "in two, and they go on for a", "long way home.")},

@@ -16,7 +16,7 @@ func newJoiner(lines []line) joiner {
 	isBroken := false // the line before ended in a hyphen
 	for _, l := range lines {
 		for word := range strings.FieldsFuncSeq(l.text, isWordBoundary) {
-			if !isBroken && !isUnspaced(firstRune(word)) {
+			if !isBroken {
 				j.words[strings.ToLower(word)] = true
 			}
 			isBroken = false
@@ -26,7 +26,7 @@ func newJoiner(lines []line) joiner {
 	return j
 }
 
-func isWordBoundary(r rune) bool { return !unicode.IsLetter(r) && r != '-' }
+func isWordBoundary(r rune) bool { return isUnspaced(r) || !unicode.IsLetter(r) && r != '-' }
 
 func (j joiner) join(paragraph []line) string {
 	var text strings.Builder

@@ -115,12 +115,13 @@ func (d direction) continues(first, last, next Char) bool {
 }
 
 func newLine(chars []Char, d direction) line {
+	d.sortBrackets(chars)
+	gaps := measureGaps(chars, d)
 	l := line{direction: d, box: chars[0].Box}
 	sizes := map[float64]int{}
-	stretch := d.stretchOf(chars)
 	var text strings.Builder
 	for i, c := range chars {
-		hasSpace := i > 0 && d.needsSpace(chars[i-1], c, stretch)
+		hasSpace := i > 0 && gaps.isSpace(chars[i-1], c)
 		if hasSpace {
 			text.WriteByte(' ')
 		}
@@ -138,43 +139,20 @@ func newLine(chars []Char, d direction) line {
 	return l
 }
 
-// needsSpace reports whether a space belongs between two characters of a line. Chinese and
-// Japanese are justified with gaps, so there only a wide one counts, as between table cells.
-func (d direction) needsSpace(before, after Char, stretch float64) bool {
-	gap := d.gap(before, after)
-	switch {
-	case after.Gap == SpaceGap, gap > stretch+0.9*after.Size:
-		return true
-	case before.Rune == '•':
-		return true
-	case isUnspaced(before.Rune) || isUnspaced(after.Rune):
-		return false
-	case after.Gap == BreakGap:
-		return gap > 0.15*after.Size
-	}
-	return after.Gap == ImpliedGap
-}
-
-func (d direction) gap(before, after Char) float64 {
-	_, end := d.extent(before.Box)
-	start, _ := d.extent(after.Box)
-	return start - end
-}
-
-// stretchOf returns the gap that justification has put between a line's Chinese or Japanese
-// characters. A much wider one is that of a row of single characters.
-func (d direction) stretchOf(chars []Char) float64 {
-	var gaps []float64
-	for i, c := range chars[1:] {
-		if isUnspaced(chars[i].Rune) && isUnspaced(c.Rune) {
-			gaps = append(gaps, d.gap(chars[i], c))
+// sortBrackets moves each wide opening bracket after the characters that are drawn in its empty
+// first half. PDFium sorts by where the boxes start, and so gives "「(" for "(「".
+func (d direction) sortBrackets(chars []Char) {
+	for i := 1; i < len(chars); i++ {
+		bracket, next := &chars[i-1], &chars[i]
+		if !isUnspaced(bracket.Rune) || !unicode.Is(unicode.Ps, bracket.Rune) || isUnspaced(next.Rune) {
+			continue
+		}
+		start, _ := d.extent(bracket.Box)
+		if middle := d.middle(next.Box); start < middle && middle < d.middle(bracket.Box) {
+			*bracket, *next = *next, *bracket
+			bracket.Gap, next.Gap = next.Gap, NoGap
 		}
 	}
-	if len(gaps) < 4 {
-		return 0
-	}
-	slices.Sort(gaps)
-	return min(max(gaps[len(gaps)/4], 0), chars[0].Size)
 }
 
 // withoutRuby removes the small kana that give the readings of Japanese characters.

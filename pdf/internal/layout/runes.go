@@ -49,3 +49,5 @@ func normalize(r rune) string {
 	}
 	return text
 }
+
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -35,13 +35,14 @@ type Page struct {
 
 // Page reads a page. The first has the index 0.
 func (f *File) Page(ctx context.Context, index int) (page Page, err error) {
-	r := pageReader{Pdfium: f.instance, page: requests.Page{ByIndex: &requests.PageByIndex{Document: f.document, Index: index}}}
+	r := pageReader{Pdfium: f.instance, file: f, page: requests.Page{ByIndex: &requests.PageByIndex{Document: f.document, Index: index}}}
 	err = f.step(ctx, r.read)
 	return r.result, err
 }
 
 type pageReader struct {
 	pdfium.Pdfium
+	file   *File
 	page   requests.Page
 	text   references.FPDF_TEXTPAGE
 	font   font // of the last character
@@ -70,6 +71,9 @@ func (r *pageReader) read() error {
 		return err
 	}
 	if _, err := r.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: r.text}); err != nil {
+		return err
+	}
+	if err := r.restoreSpaces(); err != nil {
 		return err
 	}
 	if len(r.result.Chars) <= maxScanChars {

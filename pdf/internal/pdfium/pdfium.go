@@ -37,6 +37,8 @@ type File struct {
 	instance *instance
 	document references.FPDF_DOCUMENT
 	stepTime time.Duration
+
+	objectsRead int // by readBlanks
 }
 
 // Info is what a file declares about itself.
