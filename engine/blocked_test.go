@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -105,21 +107,27 @@ func TestAnExpiredSessionIsRecognized(t *testing.T) {
 	}
 }
 
-// withLogout makes the page after a login offer to log out, and counts the logins.
+// withLogout makes a member's pages offer to log out, and counts the logins.
 func withLogout(site http.HandlerFunc, logins *atomic.Int64) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		site(w, r)
 		if r.Method == http.MethodPost {
 			logins.Add(1)
-			fmt.Fprint(w, "<!doctype html><a href=/user?do=Logout>Leave</a>")
+		}
+		page := httptest.NewRecorder()
+		site(page, r)
+		w.Header().Set("Content-Type", "text/html")
+		w.WriteHeader(page.Code)
+		fmt.Fprint(w, page.Body)
+		if !strings.Contains(page.Body.String(), "class=guest") {
+			fmt.Fprint(w, "<form action=/user?do=Logout></form>")
 		}
 	}
 }
 
 func TestAPageForGuestsCausesANewLogin(t *testing.T) {
 	for name, notice := range map[string]string{
-		"a link": "<title>Members only</title><a href='/enter?from=4'>Enter</a>",
-		"a form": "<title>Members only</title><form action=/session></form>",
+		"a link": "<title>Members only</title><a class=guest href='/enter?from=4'>Enter</a>",
+		"a form": "<title>Members only</title><form class=guest action=/session></form>",
 	} {
 		onFakeClock(t, name, func(t *testing.T) {
 			var logins atomic.Int64
@@ -132,20 +140,23 @@ func TestAPageForGuestsCausesANewLogin(t *testing.T) {
 	}
 }
 
-func TestPagesThatAlwaysOfferALoginCauseOneMore(t *testing.T) {
+func TestAMemberMayGetPagesForGuests(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var logins atomic.Int64
 		site := withRobots(http.NotFound, func(w http.ResponseWriter, r *http.Request) {
-			if _, err := strconv.Atoi(r.URL.Path[1:]); err == nil {
+			n, err := strconv.Atoi(r.URL.Path[1:])
+			if err == nil {
 				chain(10)(w, r)
-				fmt.Fprint(w, "<form action=/session></form>")
+			}
+			if n > 0 {
+				fmt.Fprint(w, "<form class=guest action=/session></form>")
 			}
 		})
 		r := newRig(t, "http://site.test/0").inMemory(withLogout(site, &logins))
 		r.logInAt("/enter")
 		r.run(nil)
 		r.delivered(numbers(10)...)
-		r.equal("logins", logins.Load(), int64(2))
+		r.equal("logins", logins.Load(), int64(1))
 	})
 }
 

@@ -3,96 +3,136 @@ package session
 import (
 	"bytes"
 	"cmp"
+	"context"
+	"errors"
 	"net/http"
-	"sync"
+	"slices"
+	"sync/atomic"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine/internal/task"
-	"github.com/trawl/trawl/internal/frontier"
 	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/web/weburl"
 )
 
 // When a session has expired, many sites answer 200 at the page's own URL: with a notice, a
-// login form, or the page as a guest sees it. Such a page offers to log in, where the page
-// after the login offered to log out.
+// login form, or the page as a guest sees it. Such a page offers to log in, where a member's
+// page offers to log out. But some sites give such pages to members too, as from a cache.
+// So a page that was a member's is requested again, and decides.
 
 var namedLikeLogout = lazy.Regexp(`(?i)(log|sign)[-_]?(out|off)`)
 
-// targets returns the URLs of a response's links and forms.
-func targets(resp *trawl.Response) (urls []string) {
-	page := copyOf(resp)
-	if !page.IsHTML() {
+// guestTest is what a Login knows of pages for guests.
+type guestTest struct {
+	member  atomic.Pointer[memberPage] // the latest
+	doubted atomic.Int64               // the number of the login under which a guest's page came, plus one
+	// falseAlarms counts the tests that found the session valid.
+	falseAlarms atomic.Int64
+}
+
+// maxFalseAlarms ends the tests on a site that gives members many pages for guests.
+const maxFalseAlarms = 3
+
+// applies is false for the retry of a page that may have caused a false alarm.
+func (g *guestTest) applies(t *task.Task) bool {
+	mayRepeat := cmp.Or(t.Request.Method, http.MethodGet) == http.MethodGet && !t.Request.Render
+	alarms := g.falseAlarms.Load()
+	return mayRepeat && (alarms == 0 || alarms < maxFalseAlarms && t.Lease.Attempts == 0)
+}
+
+// memberPage is a page that offered to log out.
+type memberPage struct {
+	request trawl.Request
+	trusted bool
+}
+
+// checkForGuestPage returns an error if a good response is a guest's, and asks for a test of
+// the session. It accepts the last attempt at a page.
+func (l *Login) checkForGuestPage(t *task.Task, resp *trawl.Response) *trawl.Error {
+	if !l.covers(t) || !l.guest.applies(t) {
 		return nil
 	}
-	for form := range page.Find("form[action]").All() {
-		if url, err := page.Resolve(form.Attr("action")); err == nil {
-			urls = append(urls, url)
-		}
+	pages := l.pages.Load()
+	if pages.logoutWord() == "" || pages.Match(t.URL) == isLogin {
+		return nil
 	}
-	return append(urls, page.Links()...)
+	if pages.offersLogout(resp) {
+		l.guest.member.Store(&memberPage{t.Request, t.Trusted})
+		return nil
+	}
+	if l.guest.member.Load() == nil || t.Lease.Attempts >= l.Plan.Limits.Retries || !pages.offersLogin(resp) {
+		return nil
+	}
+	if t.Login == l.number.Load() {
+		l.guest.doubted.Store(t.Login + 1)
+		l.Barrier.Interrupt()
+	}
+	t.Rewind()
+	return &trawl.Error{Reason: "logged out", Err: errors.New("the page offers to log in"), Retry: true}
+}
+
+// testSession marks the login as expired if a guest's page has come, and a member's page is
+// now a guest's too.
+func (l *Login) testSession(ctx context.Context) error {
+	doubted := l.guest.doubted.Load()
+	if doubted <= l.number.Load() || l.expired.Load() >= doubted {
+		return nil
+	}
+	if err := l.Slots.AwaitIdle(ctx); err != nil {
+		return err
+	}
+	if err := l.Share.Acquire(ctx); err != nil {
+		return err
+	}
+	defer l.Share.Release()
+	member := l.guest.member.Load()
+	resp, err := l.fetch(ctx, &member.request, member.trusted)
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err == nil && l.pages.Load().offersLogout(resp):
+		l.guest.falseAlarms.Add(1)
+		l.guest.doubted.Store(0)
+	default:
+		l.expired.Store(doubted)
+	}
+	return nil
+}
+
+func (pages loginPages) offersLogout(resp *trawl.Response) bool {
+	return bytes.Contains(resp.Body, []byte(pages.logoutWord()))
+}
+
+func (pages loginPages) offersLogin(resp *trawl.Response) bool {
+	leadsToLogin := func(target weburl.URL) bool { return pages.Match(target) == isLogin }
+	return slices.ContainsFunc(targets(resp), leadsToLogin) || asksForPassword(resp)
 }
 
 // logoutWord returns the word that names a page's way to log out, as its URL spells it, or "".
 func logoutWord(resp *trawl.Response) string {
 	for _, target := range targets(resp) {
-		u, _ := weburl.Parse(target) // it has been resolved
-		if word := namedLikeLogout().FindString(u.Path() + u.Query()); word != "" {
+		if word := namedLikeLogout().FindString(target.Path() + target.Query()); word != "" {
 			return word
 		}
 	}
 	return ""
 }
 
-// isForGuests reports whether a page offers to log in, and not to log out.
-func (pages loginPages) isForGuests(resp *trawl.Response) bool {
-	word := pages.logoutWord()
-	if word == "" || bytes.Contains(resp.Body, []byte(word)) {
-		return false
+// targets returns the URLs of a response's links and forms.
+func targets(resp *trawl.Response) (urls []weburl.URL) {
+	page := copyOf(resp)
+	if !page.IsHTML() {
+		return nil
 	}
-	for _, target := range targets(resp) {
-		if u, err := weburl.Parse(target); err == nil && pages.Match(u) == isLogin {
-			return true
+	links := page.Links()
+	for form := range page.Find("form[action]").All() {
+		action, _ := page.Resolve(form.Attr("action")) // without a URL it is left out below
+		links = append(links, action)
+	}
+	for _, link := range links {
+		if u, err := weburl.Parse(link); err == nil {
+			urls = append(urls, u)
 		}
 	}
-	return asksForPassword(resp)
-}
-
-// guestPages decides whether a page for guests calls for a new login. Some sites give such
-// pages to members too, as from a cache. So the test ends when a new login has not helped.
-type guestPages struct {
-	mu      sync.Mutex
-	ended   bool
-	retried map[frontier.Key]int64 // the login under which each page was for guests
-}
-
-// needsLogin is called for each good response that the login covers.
-func (g *guestPages) needsLogin(t *task.Task, resp *trawl.Response, pages loginPages) bool {
-	mayRepeat := cmp.Or(t.Request.Method, http.MethodGet) == http.MethodGet
-	if !mayRepeat || g.hasEnded() || pages.Match(t.URL) == isLogin {
-		return false
-	}
-	isForGuests := pages.isForGuests(resp)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	login, wasRetried := g.retried[t.Lease.Key]
-	delete(g.retried, t.Lease.Key)
-	if !isForGuests {
-		return false
-	}
-	if wasRetried && login < t.Login {
-		g.ended = true
-		return false
-	}
-	if g.retried == nil {
-		g.retried = map[frontier.Key]int64{}
-	}
-	g.retried[t.Lease.Key] = t.Login
-	return true
-}
-
-func (g *guestPages) hasEnded() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.ended
+	return urls
 }

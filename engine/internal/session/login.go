@@ -61,7 +61,7 @@ type Login struct {
 	number  atomic.Int64
 	expired atomic.Int64 // the number that a page found expired, plus one
 	pages   atomic.Pointer[loginPages]
-	guest   guestPages
+	guest   guestTest
 }
 
 // Number returns the number of the current login.
@@ -71,6 +71,9 @@ func (l *Login) Number() int64 { return l.number.Load() }
 func (l *Login) Ensure(ctx context.Context) error {
 	if l.Plan.Spider.Login == nil {
 		return nil
+	}
+	if err := l.testSession(ctx); err != nil {
+		return err
 	}
 	valid, err := l.loggedIn(ctx)
 	if valid || err != nil {
@@ -234,15 +237,10 @@ func (l *Login) CheckResponse(t *task.Task, resp *trawl.Response) *trawl.Error {
 		return &trawl.Error{Reason: task.StatusError(resp.Status).Reason, Blocked: true}
 	case resp.Status/100 == 2 && l.match(t) == maybeLogin && asksForPassword(resp):
 		return sentToLogin(t)
-	case resp.Status/100 == 2 && l.gotGuestPage(t, resp):
-		return &trawl.Error{Reason: "logged out", Err: errors.New("the page offers to log in"), Blocked: true}
+	case resp.Status/100 == 2:
+		return l.checkForGuestPage(t, resp)
 	}
 	return nil
-}
-
-// gotGuestPage is false for a page's last attempt, since such a page may be the right one.
-func (l *Login) gotGuestPage(t *task.Task, resp *trawl.Response) bool {
-	return l.covers(t) && l.guest.needsLogin(t, resp, *l.pages.Load()) && t.Lease.Attempts < l.Plan.Limits.Retries
 }
 
 // CheckRedirect returns an error if a page has just been redirected to the login page.
