@@ -121,8 +121,8 @@ func (f *finisher) applyGate(ctx context.Context, run *gate.Run) (problem, err e
 		}
 	}
 	isTrial := f.cfg.History != nil
-	if problem == nil && !accepted && !run.Published && !isTrial {
-		if err := check.postpone(ctx); err != nil {
+	if problem == nil && !accepted && !isTrial {
+		if err := check.postpone(ctx, f.history); err != nil {
 			return nil, err
 		}
 	}

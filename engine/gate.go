@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -116,14 +115,14 @@ func (g gateCheck) saveEmptyHosts(ctx context.Context, h *history.Runs) error {
 }
 
 // postpone records the changes that the next run must confirm.
-func (g gateCheck) postpone(ctx context.Context) error {
-	postponed, err := gate.Postpone(ctx, g.run, g.history)
+func (g gateCheck) postpone(ctx context.Context, h *history.Runs) error {
+	postponed, err := gate.Postpone(ctx, g.run, gate.HistoryOf(g.run, h.Earlier))
 	if err != nil {
 		return err
 	}
 	if err := postponed.Store(ctx, g.run.Stored); err != nil {
 		return err
 	}
-	pages := slices.Sorted(maps.Keys(postponed.Pages))
+	pages := slices.Compact(slices.Sorted(slices.Values(postponed.Lost)))
 	return frontier.PutJSON(ctx, g.run.Stored, lostPagesKey, pages[:min(len(pages), maxNamed)])
 }

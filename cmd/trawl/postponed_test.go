@@ -49,13 +49,15 @@ func TestAListThatEndsEarlyDeletesNothingForOneRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withAndWithoutChanges(t, spider, func(s shop) {
 				for _, fault := range []http.Handler{testsite.BlockPage(), testsite.Status(404)} {
-					s.night(3, withFault("/list/10", fault)).says(s.url+"/list/10 led to items", "0 removed", "20 items absent")
+					s.night(3, withFault("/list/10", fault)).says(s.url+"/list/10 should have items", "0 removed", "20 items absent")
 					s.equal("the rows", s.rows("shop.db"), s.truth())
 					s.night(0, withoutFaults).says("0 removed")
 				}
 				s.night(3, withFault("/list/10", testsite.BlockPage()))
 				s.night(3, withFault("/list/9", testsite.BlockPage()), "--max-drop", "20%")
 				s.equal("the rows after two such runs", s.rows("shop.db"), s.truth())
+				s.night(3, withFault("/list/8", testsite.BlockPage()), "--max-drop", "20%")
+				s.equal("the rows after three", s.rows("shop.db"), s.truth()[:160])
 				s.night(0, withoutFaults)
 				s.night(3, func(s *shopState) { s.Remove(181, 199); s.Faults["/list/10"] = testsite.BlockPage() })
 				s.equal("the rows after the first run", len(s.rows("shop.db")), 200)
@@ -78,7 +80,7 @@ func TestAListThatAlwaysEndsInAMissingPageMayShrink(t *testing.T) {
 func TestAnEmptyItemReplacesNoRowForOneRun(t *testing.T) {
 	withAndWithoutChanges(t, detailSpider, func(s shop) {
 		block := withFault("/product/p0007", testsite.BlockPage())
-		s.night(3, func(s *shopState) { block(s); s.Prices["p0008"] = 99 }).says(s.url+"/product/p0007 led to items", "1 changed")
+		s.night(3, func(s *shopState) { block(s); s.Prices["p0008"] = 99 }).says(s.url+"/product/p0007 should have items")
 		s.equal("the rows", s.rows("shop.db"), s.truth())
 		s.night(0, func(s *shopState) { clear(s.Faults); s.Prices["p0007"] = 70 })
 		s.equal("the rows of a good night", s.rows("shop.db"), s.truth())
@@ -86,6 +88,24 @@ func TestAnEmptyItemReplacesNoRowForOneRun(t *testing.T) {
 		s.night(3, block)
 		s.night(0, nil)
 		s.equal("empty in two runs", slices.Contains(s.rows("shop.db"), "p0007=null"), true)
+	})
+}
+
+func TestAnEmptyItemReplacesNothingInACorpus(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, "")
+	s.write("shop.yaml", fmt.Sprintf(detailSpider, s.url)+"accumulate: true\noutput: shop.jsonl\n")
+	s.night(0, nil)
+	s.night(3, withFault("/product/p0007", testsite.BlockPage()))
+	s.equal("the corpus", s.lines("shop.jsonl"), s.truth())
+}
+
+func TestARetryThatGetsABlockPageDeletesNothing(t *testing.T) {
+	withAndWithoutChanges(t, shopSpider, func(s shop) {
+		s.night(3, withFault("/list/10", testsite.Status(403)))
+		s.site.Change(withFault("/list/10", testsite.BlockPage()))
+		s.run(3, "retry", "shop", "shop.yaml").says(s.url + "/list/10 should have items")
+		s.equal("the rows", s.rows("shop.db"), s.truth())
 	})
 }
 

@@ -79,7 +79,12 @@ func (m *merger) merge(run frontier.Run, info frontier.Info, number int) error {
 			return err
 		}
 	}
-	if err := m.eachItem(run, info, m.put); err != nil {
+	postponed, err := changes.PostponedBy(m.ctx, run)
+	if err != nil {
+		return err
+	}
+	isEmptied := func(item frontier.Item) bool { return postponed.Emptied[item.ID.String()] }
+	if err := m.eachItem(run, info, func(items []frontier.Item) { m.put(slices.DeleteFunc(items, isEmptied)) }); err != nil {
 		return err
 	}
 	if err := m.putCarried(run); err != nil {

@@ -96,7 +96,7 @@ func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clea
 		return nil
 	}
 	passes := uint64(info.Pages[frontier.PageDone]/maxPagesAtOnce + 1)
-	err = d.deleteReplaced(ctx, run, base, types, &readPages{run: run, clean: clean, seed: maphash.MakeSeed(), passes: passes})
+	err = d.deleteReplaced(ctx, types, &readPages{run: run, base: base, clean: clean, seed: maphash.MakeSeed(), passes: passes})
 	if errors.Is(err, errors.ErrUnsupported) {
 		return nil // the user may only write, and so keeps every row
 	}
@@ -104,15 +104,15 @@ func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clea
 }
 
 // deleteReplaced deletes the rows of types without a key that newer rows stand for.
-func (d *Database) deleteReplaced(ctx context.Context, run, base frontier.Run, types []string, read *readPages) error {
+func (d *Database) deleteReplaced(ctx context.Context, types []string, read *readPages) error {
 	for read.pass = range read.passes {
 		read.urls = nil
-		if err := d.deleteAbsent(ctx, run, types, read.rowsOfReadPages); err != nil {
+		if err := d.deleteAbsent(ctx, read.run, types, read.rowsOfReadPages); err != nil {
 			return err
 		}
 	}
-	moved := &movedRows{run: run, base: base, seed: read.seed}
-	return d.deleteAbsent(ctx, run, types, moved.rowsOnOtherPages)
+	moved := &movedRows{run: read.run, base: read.base, seed: read.seed}
+	return d.deleteAbsent(ctx, read.run, types, moved.rowsOnOtherPages)
 }
 
 // A rowFilter takes rows that a run lacks, and returns those to delete.

@@ -6,7 +6,9 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/web/nextpage"
 )
 
 // movedRows finds the rows without a key that have moved to another page of a list. When a
@@ -27,11 +29,15 @@ func (m *movedRows) rowsOnOtherPages(ctx context.Context, absent []row) ([]row, 
 	return slices.DeleteFunc(absent, func(r row) bool { return !m.moved[r.key] }), nil
 }
 
-// load finds the base's items whose data the run has on a page that was a list. Data that
-// several items had does not tell which of them has moved.
+// load finds the items of the base's lost next pages, if the run has their data on a page that
+// was a list. Data that several items had does not tell which of them has moved.
 func (m *movedRows) load(ctx context.Context) error {
 	m.moved = map[frontier.Key]bool{}
-	ownerOf, rowsOn, err := m.readBase(ctx)
+	lost, err := m.lostNextPages(ctx)
+	if err != nil || len(lost) == 0 {
+		return err
+	}
+	ownerOf, rowsOn, err := m.readBase(ctx, lost)
 	if err != nil {
 		return err
 	}
@@ -49,9 +55,38 @@ func (m *movedRows) load(ctx context.Context) error {
 	return nil
 }
 
-// readBase returns, by hashes, the ID of the only item with some data, and how many items
-// each page gave.
-func (m *movedRows) readBase(ctx context.Context) (ownerOf map[uint64]frontier.Key, rowsOn map[uint64]int, _ error) {
+// lostNextPages returns the base's next pages that the run did not read, if no failure or
+// limit explains that.
+func (m *movedRows) lostNextPages(ctx context.Context) (map[string]bool, error) {
+	lost := map[string]bool{}
+	unread := changes.NewUnread(m.run, m.base)
+	for page, err := range frontier.AllPages(ctx, m.base, frontier.PageDone) {
+		if err != nil {
+			return nil, err
+		}
+		if len(lost) == maxPagesAtOnce || !nextpage.Likely(page.URL, page.Parent) {
+			continue
+		}
+		hidden, err := unread.MayHide(ctx, page.URL, false)
+		if err != nil {
+			return nil, err
+		}
+		if !hidden {
+			lost[page.URL] = true
+		}
+	}
+	for page, err := range frontier.AllPages(ctx, m.run, frontier.PageDone) {
+		if err != nil {
+			return nil, err
+		}
+		delete(lost, page.URL)
+	}
+	return lost, nil
+}
+
+// readBase returns, by hashes, the ID of the only item with some data if that was on a lost page,
+// and how many items each page gave.
+func (m *movedRows) readBase(ctx context.Context, lost map[string]bool) (ownerOf map[uint64]frontier.Key, rowsOn map[uint64]int, _ error) {
 	ownerOf, rowsOn = map[uint64]frontier.Key{}, map[uint64]int{}
 	for batch, err := range frontier.ItemBatches(ctx, m.base) {
 		if err != nil {
@@ -59,14 +94,15 @@ func (m *movedRows) readBase(ctx context.Context) (ownerOf map[uint64]frontier.K
 		}
 		for _, item := range batch {
 			data := m.hashData(item)
-			if _, isRepeat := ownerOf[data]; isRepeat {
-				ownerOf[data] = frontier.Key{}
-			} else if len(ownerOf) < maxPagesAtOnce {
+			_, isRepeat := ownerOf[data]
+			if len(ownerOf) == maxPagesAtOnce || len(rowsOn) == maxPagesAtOnce {
+				return nil, nil, nil // too many to tell which data is repeated
+			}
+			ownerOf[data] = frontier.Key{}
+			if !isRepeat && lost[item.URL] {
 				ownerOf[data] = item.ID
 			}
-			if len(rowsOn) < maxPagesAtOnce {
-				rowsOn[maphash.String(m.seed, item.URL)]++
-			}
+			rowsOn[maphash.String(m.seed, item.URL)]++
 		}
 	}
 	return ownerOf, rowsOn, nil

@@ -12,7 +12,7 @@ import (
 
 // readPages is the URLs that a run has read, or one pass's share of them.
 type readPages struct {
-	run          frontier.Run
+	run, base    frontier.Run // base may be nil
 	clean        func(url string) string
 	seed         maphash.Seed
 	pass, passes uint64
@@ -37,6 +37,9 @@ func (p *readPages) load(ctx context.Context) error {
 		return err
 	}
 	p.urls = map[uint64]bool{}
+	if err := p.addPostponedEarlier(ctx); err != nil {
+		return err
+	}
 	for _, state := range []frontier.PageState{frontier.PageDone, frontier.PageFailed, frontier.PageSkipped} {
 		for page, err := range frontier.AllPages(ctx, p.run, state) {
 			if err != nil {
@@ -51,4 +54,16 @@ func (p *readPages) load(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// addPostponedEarlier adds the pages whose rows the base kept, since the run may not reach them.
+func (p *readPages) addPostponedEarlier(ctx context.Context) error {
+	if p.base == nil {
+		return nil
+	}
+	earlier, err := changes.PostponedBy(ctx, p.base)
+	for url := range earlier.Pages {
+		p.urls[maphash.String(p.seed, p.clean(url))] = true
+	}
+	return err
 }

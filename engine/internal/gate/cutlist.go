@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
-	"unicode"
 
 	"github.com/trawl/trawl/internal/coverage"
 	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/frontier"
+	"github.com/trawl/trawl/internal/web/nextpage"
 )
 
 // checkCutList finds a list that is cut short where the count does not show it: because new
@@ -20,12 +19,12 @@ func (c *comparison) checkCutList(ctx context.Context, share float64, isBaseline
 		return "", nil
 	}
 	// With a baseline a failed page is reported as it is, and keeps rows from being deleted.
-	now, err := brokenNextPages(ctx, c.run, !isBaseline, nil)
+	now, err := brokenNextPages(ctx, c.run, !isBaseline)
 	if err != nil || now.count == 0 {
 		return "", err
 	}
 	// Some lists always end in an empty or missing page.
-	before, err := brokenNextPages(ctx, c.baseline, !isBaseline, nil)
+	before, err := brokenNextPages(ctx, c.baseline, !isBaseline)
 	if err != nil || now.count <= before.count || now.first.Reason == frontier.Empty && !fill.Counted(c.baseline.Counters) {
 		return "", err
 	}
@@ -47,7 +46,7 @@ type pageCount struct {
 
 // brokenNextPages counts the pages that continue a list, and are empty, missing or
 // redirected out of scope.
-func brokenNextPages(ctx context.Context, run *Run, orFailed bool, except map[string]bool) (found pageCount, err error) {
+func brokenNextPages(ctx context.Context, run *Run, orFailed bool) (found pageCount, err error) {
 	for state, present := range map[frontier.PageState]bool{
 		frontier.PageDone:    run.Counters[fill.EmptyPages] > 0,
 		frontier.PageMissing: run.Pages[frontier.PageMissing] > 0,
@@ -61,7 +60,7 @@ func brokenNextPages(ctx context.Context, run *Run, orFailed bool, except map[st
 			if err != nil {
 				return found, err
 			}
-			if !isBroken(page) || !isNextPage(page) || except[page.URL] {
+			if !isBroken(page) || !nextpage.Possible(page.URL, page.Parent) {
 				continue
 			}
 			found.count++
@@ -73,10 +72,6 @@ func brokenNextPages(ctx context.Context, run *Run, orFailed bool, except map[st
 	return found, nil
 }
 
-func isNextPage(page frontier.Page) bool {
-	return page.Parent != "" && listOf(page.URL) == listOf(page.Parent)
-}
-
 func isBroken(page frontier.Page) bool {
 	switch page.State {
 	case frontier.PageDone:
@@ -85,19 +80,4 @@ func isBroken(page frontier.Page) bool {
 		return page.Final != ""
 	}
 	return true
-}
-
-// listOf returns what the URLs of a list's pages have in common: all but the query, the
-// digits, and the usual words for a page's number.
-func listOf(url string) string {
-	url, _, _ = strings.Cut(url, "?")
-	scheme, rest, _ := strings.Cut(url, "://")
-	host, path, _ := strings.Cut(rest, "/")
-	path = strings.NewReplacer("page", "", "index", "", ".html", "", ".htm", "").Replace(path)
-	return scheme + host + strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) {
-			return r
-		}
-		return -1
-	}, path)
 }

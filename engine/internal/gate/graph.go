@@ -30,6 +30,8 @@ type node struct {
 	start  bool
 	// wasEmpty says that nothing was extracted from it.
 	wasEmpty bool
+	// endsBroken says that it was in a list whose last page was empty or missing.
+	endsBroken bool
 
 	gave, gaveSeveral typeSet // in the baseline
 	lost              typeSet // of those items, the types that the run lacks some of
@@ -41,6 +43,8 @@ type node struct {
 	itemsNow                                                  uint8 // up to 2
 	filled                                                    bool  // something was extracted from one of the requests for its URL
 
+	// emptied says that it gave an empty version of an item that had data.
+	emptied bool
 	// lostList says that it led to a list which the run never reached.
 	lostList bool
 	// shrunk is how many fewer items and new links it gave in the run, without the links to such lists.
@@ -61,6 +65,7 @@ type graph struct {
 	skippedByLimit string
 	lostSample     map[string]string // by type, the URL of an item that is gone
 	lostItems      int64
+	brokenStarts   map[string]bool // the patterns of the baseline's empty and missing start URLs
 	emptied        map[string]bool // the IDs of the items that had data, and are now empty
 	anyURL         string
 }
@@ -68,7 +73,8 @@ type graph struct {
 func buildGraph(ctx context.Context, run, baseline *Run) (*graph, error) {
 	g := &graph{
 		run: run, baseline: baseline, seed: maphash.MakeSeed(), nodes: map[uint64]*node{},
-		types: map[string]typeSet{}, failedBefore: map[uint64]bool{}, lostSample: map[string]string{}, emptied: map[string]bool{},
+		types: map[string]typeSet{}, failedBefore: map[uint64]bool{}, lostSample: map[string]string{},
+		emptied: map[string]bool{}, brokenStarts: map[string]bool{},
 	}
 	for _, step := range []func(context.Context) error{g.readBaseline, g.readRun, g.readItems} {
 		if err := step(ctx); err != nil {
@@ -194,7 +200,14 @@ func (g *graph) readBaselineItems(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		logged, err := g.run.Stored.Has(ctx, frontier.IDs(batch)) // after a retry, the run may carry others
+		if err != nil {
+			return err
+		}
 		for _, item := range batch {
+			if !logged[item.ID] {
+				delete(now, item.ID)
+			}
 			g.noteItem(item, now[item.ID].Data)
 			g.noteIfEmptied(item, now[item.ID])
 		}
@@ -230,6 +243,7 @@ func (g *graph) noteIfEmptied(before, now frontier.Item) {
 	was, is := g.find(before.URL), g.find(now.URL)
 	if was != nil && !was.wasEmpty && is != nil && is.empty && !is.filled {
 		g.emptied[now.ID.String()] = true
+		is.emptied = true
 	}
 }
 

@@ -148,6 +148,7 @@ func (r release) diffFor(ctx context.Context, f *Feed, pos *position, base *gate
 		}
 	}
 	diff := changes.New(r.result, before)
+	diff.Withhold(r.emptied)
 	if base != nil {
 		diff.OfferAgain(pos.Pending)
 	}

@@ -55,13 +55,13 @@ func parse(after string) (at position, err error) {
 
 // Diff is the list of changes. It is for one goroutine at a time.
 type Diff struct {
-	run       frontier.Run
-	base      frontier.Run // nil if there is none
-	unread    *Unread
-	postponed *Postponed // nil until it is read
-	all       bool
-	pending   []Change
-	byID      map[frontier.Key]Change // of pending
+	run     frontier.Run
+	base    frontier.Run // nil if there is none
+	unread  *Unread
+	emptied map[string]bool
+	all     bool
+	pending []Change
+	byID    map[frontier.Key]Change // of pending
 }
 
 // New compares run with base, which may be nil: then every item is added.
@@ -71,6 +71,9 @@ func New(run, base frontier.Run) *Diff {
 
 // IncludeUnchanged makes the diff list unchanged items too, as added.
 func (d *Diff) IncludeUnchanged() { d.all = true }
+
+// Withhold leaves the changes of [Postponed.Emptied] for [Diff.Pending].
+func (d *Diff) Withhold(emptied map[string]bool) { d.emptied = emptied }
 
 // OfferAgain adds changes that an output did not get with the base; see [Diff.Pending].
 func (d *Diff) OfferAgain(pending []Change) {
@@ -182,9 +185,6 @@ func notInLog(ctx context.Context, run frontier.Run, carried []frontier.Item) ([
 
 // present returns those of the run's items that are new or different.
 func (d *Diff) present(ctx context.Context, items []frontier.Item) (batch []Change, err error) {
-	if err := d.loadPostponed(ctx); err != nil {
-		return nil, err
-	}
 	before, err := frontier.FindAll(ctx, d.base, items)
 	if err == nil && len(before) > 0 {
 		err = d.dropUnpublished(ctx, before)
@@ -201,23 +201,12 @@ func (d *Diff) present(ctx context.Context, items []frontier.Item) (batch []Chan
 				continue
 			}
 		}
-		if change.Kind == Changed && d.postponed.Emptied[item.ID.String()] {
+		if change.Kind == Changed && d.emptied[item.ID.String()] {
 			change.Kind = emptied
 		}
 		batch = append(batch, change)
 	}
 	return batch, err
-}
-
-func (d *Diff) loadPostponed(ctx context.Context) error {
-	if d.postponed != nil {
-		return nil
-	}
-	postponed, err := PostponedBy(ctx, d.run)
-	if err == nil {
-		d.postponed = &postponed
-	}
-	return err
 }
 
 func union(a, b []string) []string {

@@ -71,7 +71,7 @@ func (u *Unread) MayHide(ctx context.Context, url string, older bool) (bool, err
 		return true, nil
 	}
 	hidesAll := u.Truncated || u.newList || older && len(u.Lists) > 0
-	hidesAll = hidesAll || u.postponed.AllRemovals || !older && u.postponed.NewRemovals
+	hidesAll = hidesAll || u.postponed.coversOlder() || !older && u.postponed.NewRemovals
 	return hidesAll && !u.missing[url], nil
 }
 

@@ -1,0 +1,44 @@
+// Package nextpage tells from two URLs whether a link leads to a later page of the same list.
+package nextpage
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/trawl/trawl/internal/lib/lazy"
+)
+
+var (
+	digits = lazy.Regexp(`\d+`)
+	// pageNumber matches the usual ways in which a URL names a list's second page, or a cursor.
+	pageNumber = lazy.Regexp(`(?i)(?:page\w*|offset|start|skip|[?&/_-]p[gn]?)[=/_-]?\d|cursor=|[/_-]2(?:/|\.html?)?$`)
+)
+
+// Possible reports whether a page may continue the list that linked to it. Both URLs must be
+// the same apart from the query, the digits, and the usual words for a page's number.
+func Possible(url, parent string) bool { return parent != "" && listOf(url) == listOf(parent) }
+
+// Likely is Possible for a URL that has a page's number, or differs from its parent only in
+// digits. So it is false for most links of a site whose pages differ only in the query.
+func Likely(url, parent string) bool {
+	if !Possible(url, parent) {
+		return false
+	}
+	return pageNumber().MatchString(url) || Pattern(url) == Pattern(parent)
+}
+
+// Pattern is the same for URLs that differ only in their numbers.
+func Pattern(url string) string { return digits().ReplaceAllString(url, "0") }
+
+func listOf(url string) string {
+	url, _, _ = strings.Cut(url, "?")
+	scheme, rest, _ := strings.Cut(url, "://")
+	host, path, _ := strings.Cut(rest, "/")
+	path = strings.NewReplacer("page", "", "index", "", ".html", "", ".htm", "").Replace(path)
+	return scheme + host + strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) {
+			return r
+		}
+		return -1
+	}, path)
+}
