@@ -4,7 +4,7 @@
 // Items have a fixed rank; see compareRank. An item is a copy if, in this order:
 //
 //  1. its page names a better-ranked page as canonical, and that is plausible;
-//  2. it is a list that repeats the pages that it links to, or has only the text of other pages;
+//  2. it is a list that repeats the pages that it links to;
 //  3. its text is nearly that of a better-ranked item that is kept.
 //
 // These rules have one solution for a set of items, whatever the order in which they came.
@@ -80,7 +80,6 @@ func (x *Index) put(item frontier.Item) {
 	r.Version = version[:]
 	old := loadRecord(x.tx, item.ID)
 	if old != nil && bytes.Equal(old.Version, r.Version) {
-		x.addOpening(old, item)
 		if old.ListLike && old.Kind != List { // the pages that it links to may be known by now
 			x.queue.add(r.id)
 		}
@@ -94,7 +93,7 @@ func (x *Index) put(item frontier.Item) {
 	text := similar.Read(item)
 	x.texts.Put(string(r.Version), text, text.Size())
 	r.Bands, r.ListLike = text.Bands(item.Type), text.List() != nil
-	if !r.ListLike && r.isOriginal() {
+	if !r.ListLike && !r.namesOther() {
 		r.Opening = text.Opening()
 	}
 	r.save(x.tx)

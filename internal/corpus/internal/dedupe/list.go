@@ -5,25 +5,17 @@ import (
 	"slices"
 
 	"github.com/trawl/trawl/internal/corpus/internal/similar"
-	"github.com/trawl/trawl/internal/frontier"
 )
 
-// listVerdict applies the second rule. For a list with links, a verdict stays until the list itself
-// changes, since a later edit of a post does not make an old excerpt worth keeping.
+// listVerdict applies the second rule. A verdict stays until the list itself changes, since
+// a later edit of a post does not make an old excerpt worth keeping.
 func (x *Index) listVerdict(r *record) verdict {
-	if !r.ListLike {
-		return x.unlinkedListVerdict(r)
-	}
 	if r.Kind == List {
 		return r.verdict
 	}
-	if v := x.linkedListVerdict(r); v.Kind != "" {
-		return v
+	if !r.ListLike {
+		return verdict{}
 	}
-	return x.unlinkedListVerdict(r)
-}
-
-func (x *Index) linkedListVerdict(r *record) verdict {
 	list := x.text(r).List()
 	if list == nil {
 		return verdict{} // the transaction has failed
@@ -58,21 +50,6 @@ func (x *Index) textWithOpening(opening []byte) *similar.Text {
 		return nil
 	}
 	return x.text(slices.MinFunc(records, compareRank))
-}
-
-// addOpening gives an unchanged item its opening, if an earlier version of trawl stored none.
-func (x *Index) addOpening(r *record, item frontier.Item) {
-	if r.Opening != nil || !r.isOriginal() {
-		return
-	}
-	text := similar.Read(item)
-	opening := text.Opening()
-	if opening == nil || text.List() != nil {
-		return
-	}
-	r.Opening, r.ListLike = opening, false
-	r.save(x.tx)
-	x.moveOpening(&record{}, r)
 }
 
 func (x *Index) moveOpening(old, r *record) {

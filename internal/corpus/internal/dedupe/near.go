@@ -58,16 +58,13 @@ func (x *Index) copiesEarlierVersion(r *record) bool {
 	return original != nil && !bytes.Equal(original.Version, r.OfVersion) && compareRank(original, r) < 0
 }
 
-// Revisit has copies of an earlier version judged again, since the site still has them. So are
-// lists without links whose posts have changed. It is called for a run's items, after Put for all of them.
+// Revisit has copies of an earlier version judged again, since the site still has them. It is
+// called for a run's items, after Put for all of them.
 func (x *Index) Revisit(items []frontier.Item) {
 	for _, r := range loadRecords(x.tx, frontier.IDs(items)) {
 		if x.copiesEarlierVersion(r) {
 			r.OfVersion = nil
 			r.save(x.tx)
-			x.queue.add(r.id)
-		}
-		if x.hasStaleListVerdict(r) {
 			x.queue.add(r.id)
 		}
 	}

@@ -18,7 +18,7 @@ const (
 	Canonical Kind = "canonical" // its page names the other as canonical
 	Exact     Kind = "exact"
 	Near      Kind = "near"
-	List      Kind = "list" // it repeats several pages, or those that it links to
+	List      Kind = "list" // it repeats the pages that it links to
 )
 
 // verdict says what an item is a copy of. It is zero for an item that is kept.
@@ -99,14 +99,6 @@ func (r *record) bucketKeys() (keys []string) {
 // namesOther reports whether the item's page names another as canonical.
 func (r *record) namesOther() bool {
 	return r.Canonical != "" && location(r.Canonical) != location(r.URL)
-}
-
-// isPending reports whether the item is in the queue, with no verdict so far.
-func (r *record) isPending() bool { return !r.Indexed && r.Kind == "" }
-
-// isOriginal reports whether the item's page names no other as canonical, apart from its own index.html.
-func (r *record) isOriginal() bool {
-	return !r.namesOther() || location(r.Canonical) == location(r.URL)+"index.html"
 }
 
 // compareRank orders items by their claim to be kept, the best first: a page that names itself

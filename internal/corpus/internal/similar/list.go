@@ -42,16 +42,11 @@ func (t *Text) List() *List {
 	}
 	for _, headings := range []bool{true, false} {
 		l := &List{entries: entriesOf(t.source, headings), words: len(t.words), headings: headings}
-		if l.has(linkedShare, t.linksAway) && l.has(listShare, func(entry) bool { return true }) {
+		if l.has(linkedShare, func(e entry) bool { return e.url != "" }) && l.has(listShare, func(entry) bool { return true }) {
 			return l
 		}
 	}
 	return nil
-}
-
-// linksAway reports whether an entry links to another page. The headings of a manual link to themselves.
-func (t *Text) linksAway(e entry) bool {
-	return e.url != "" && !strings.HasPrefix(e.url, t.url+"#")
 }
 
 // entriesOf splits Markdown at the lines that start with a link, or only at such headings.
@@ -106,21 +101,14 @@ func readMoreTarget(line string) string {
 	return ""
 }
 
-// Opening returns a key for how the text's first paragraph starts, or nil. If it has only short
-// lines, the first that is long enough for a key stands in for the paragraph.
-func (t *Text) Opening() (key []byte) {
+// Opening returns a key for how the text's first paragraph starts, or nil.
+func (t *Text) Opening() []byte {
 	for line := range strings.Lines(t.source) {
 		if isParagraph(line) {
 			return wordsOf(line).opening()
 		}
-		if key != nil || strings.HasPrefix(line, "#") {
-			continue
-		}
-		if w := wordsOf(line); len(w) >= minEntryWords {
-			key = w.opening()
-		}
 	}
-	return key
+	return nil
 }
 
 func (w words) opening() []byte {

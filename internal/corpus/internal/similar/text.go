@@ -28,13 +28,9 @@ type Text struct {
 	// Exact is equal for exact copies. It is zero if the item says too little to be a copy.
 	Exact frontier.Key
 
-	url    string
-	isPage bool // it has the field "markdown"
 	source string
 	words  words
 	title  words
-	// fullTitle is the field "title", which often has the site's name too.
-	fullTitle words
 	// headline is that of a dated article, whose Markdown leaves it out.
 	headline  words
 	published string
@@ -59,14 +55,12 @@ func Read(item frontier.Item) *Text {
 		}
 		source = strings.Join(appendValues(nil, fields), "\n")
 	}
-	t := &Text{url: item.URL, isPage: isPage}
+	t := &Text{}
 	var whole bool
 	t.source, whole = clip(source)
 	t.words = wordsOf(t.source)
 	t.comparable = whole && len(t.words) >= minWords
 	t.title = titleOf(fields, t.source)
-	fullTitle, _ := fields["title"].(string)
-	t.fullTitle = wordsOf(fullTitle[:min(len(fullTitle), maxTitleBytes)])
 	t.published, _ = fields["published"].(string)
 	if headline, _ := fields["headline"].(string); isPage && t.published != "" && headline != "" && !strings.HasPrefix(source, "# "+headline) {
 		t.headline = t.title
