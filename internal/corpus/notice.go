@@ -54,10 +54,10 @@ func withoutNotices(corpus *accumulate.Writer, items []frontier.Item) []frontier
 func isNotice(page, old pageFields) bool {
 	retitled := page.Title != old.Title || page.Headline != old.Headline
 	rewritten := !similar.MostlyFrom(page.Markdown, old.Markdown)
-	if old.Published != "" {
-		return retitled || rewritten
-	}
 	shrunk := len(old.Markdown) > max(maxNoticeBytes, 2*len(page.Markdown))
-	newHeading := page.heading() != "" && page.heading() != old.heading()
+	newHeading := !slices.Contains([]string{"", old.heading(), old.Headline}, page.heading())
+	if old.Published != "" {
+		return retitled || rewritten && (shrunk || newHeading)
+	}
 	return shrunk && (retitled || rewritten && newHeading)
 }

@@ -16,7 +16,8 @@ func TestANoticeUnderTheOldTitle(t *testing.T) {
 		markdown string
 		want     bool
 	}{
-		"in place of a dated page":         {dated, "このページはまだありません。", true},
+		"in place of a dated page":         {dated, "# 未作成\n\nこのページはまだありません。", true},
+		"a dated page that is rewritten":   {dated, "# 春の句\n\n山の道に桜が散り始めた", false},
 		"in place of a long page":          {long, missing, true},
 		"an edit that has lost its date":   {dated, dated.Markdown + "よ", false},
 		"a shortened page":                 {long, "# Grey herons\n\n" + long.Markdown[10:200], false},
