@@ -28,13 +28,14 @@ func measureGaps(chars []Char, d direction) lineGaps {
 		// A much wider gap is that of a row of single characters.
 		g.stretch = min(max(wide[len(wide)/4], 0), size)
 	}
-	g.tracking = g.trackingOf(chars)
+	g.tracking = g.trackingOf(chars, len(wide))
 	return g
 }
 
 // trackingOf returns the gap that most letters of a line have between them. To tell it from the
-// spaces in "a b c", the line must have wider gaps too, or Chinese or Japanese with the same gap.
-func (g lineGaps) trackingOf(chars []Char) float64 {
+// spaces in "a b c", the line must have wider gaps too, or the same gap in more of its
+// wideGaps, those in Chinese or Japanese, than a table's row has.
+func (g lineGaps) trackingOf(chars []Char, wideGaps int) float64 {
 	const minLetters = 8
 	size := chars[0].Size
 	gaps := g.gapsBetween(chars, func(r rune) bool { return !isUnspaced(r) && isAlphanumeric(r) })
@@ -45,7 +46,7 @@ func (g lineGaps) trackingOf(chars []Char) float64 {
 	if usual < gapError*size || usual > 0.6*size {
 		return 0
 	}
-	if g.stretch > 0 && math.Abs(usual-g.stretch) < gapError*size {
+	if wideGaps >= minLetters && math.Abs(usual-g.stretch) < gapError*size {
 		return usual
 	}
 	gaps = g.gapsBetween(chars, unicode.IsLetter)
