@@ -81,7 +81,9 @@ func (c choice) dropScreenLines() {
 }
 
 func isPrinted(leaf *html.Node) bool {
-	return !screenClass().MatchString(htmltree.Attr(leaf.Parent, "class"))
+	const maxClass = 200 // bytes, since many leaves may share a parent
+	class := htmltree.Attr(leaf.Parent, "class")
+	return len(class) > maxClass || !screenClass().MatchString(class)
 }
 
 // dropLandmarks drops the <nav>, <aside> and <footer> of the page, as opposed to those

@@ -217,6 +217,8 @@ func (t *titles) score(l *line) float64 {
 	}
 	isUnrelated := score < 0.3 && len(t.texts) > 0
 	switch {
+	case t.isCutOff(text, lineKey):
+		return 0
 	case isTop && (t.isSite(lineKey) || isLogo(l)):
 		if lineKey != first(t.keys) && lineKey != first(t.whole) {
 			return 0
@@ -248,6 +250,13 @@ func (t *titles) score(l *line) float64 {
 		score -= 0.3
 	}
 	return score
+}
+
+// isCutOff reports whether a text is the start of a declared title, and an ellipsis.
+func (t *titles) isCutOff(text, textKey string) bool {
+	isLonger := func(title string) bool { return len(title) > len(textKey) && strings.HasPrefix(title, textKey) }
+	hasEllipsis := strings.HasSuffix(text, "...") || strings.HasSuffix(text, "…")
+	return hasEllipsis && !slices.Contains(t.texts, text) && slices.ContainsFunc(t.keys, isLonger)
 }
 
 // includes reports whether a text is all or a part of a declared title.

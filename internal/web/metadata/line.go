@@ -115,10 +115,11 @@ func contains(outer, n *html.Node) bool {
 
 // isMarked reports whether one of the words is in an attribute that names an element's role.
 func isMarked(n *html.Node, words ...string) bool {
+	const maxValue = 1000 // bytes, since many nodes may share an ancestor
 	for _, a := range n.Attr {
 		switch a.Key {
 		case "class", "id", "rel", "itemprop", "data-testid":
-			if containsAny(strings.ToLower(a.Val), words...) {
+			if containsAny(strings.ToLower(a.Val[:min(len(a.Val), maxValue)]), words...) {
 				return true
 			}
 		}

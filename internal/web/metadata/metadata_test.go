@@ -68,6 +68,7 @@ func TestHeadlineAmongSimilarTexts(t *testing.T) {
 		{`<title>新茶 - 山の茶店 - Tracker</title><h1>山の茶店</h1><h2>新茶</h2>`, "新茶"},
 		{`<title>新茶 [山の茶店]</title><h1 class=logo><a href=/start><span>山の茶店</span></a></h1><h1>新茶</h1>`, "新茶"},
 		{`<title>新茶 [山の茶店]</title><h1 class=logo>山の茶店</h1>`, "新茶"},
+		{`<title>Cast iron teapot of Morioka, by hand - 800 ml - black enamel inside, with a steel strainer and a handle that folds</title><h2>Cast iron teapot of Morioka, by hand - 800 ml -...</h2>`, "Cast iron teapot of Morioka, by hand - 800 ml - black enamel inside, with a steel strainer and a handle that folds"},
 	} {
 		if got := read(t, c.page, pageURL, "").Headline; got != c.want {
 			t.Errorf("%s\n got %q, want %q", c.page, got, c.want)

@@ -215,7 +215,7 @@ func (l *bylineLine) kindAfter(before string) dateKind {
 	label = strings.ToLower(label)
 	published := lastIndexAny(label, datelabel.Published)
 	switch {
-	case containsAny(label, otherLabels...):
+	case containsAny(label, otherLabels...), strings.HasSuffix(label, "version "): // such as 2.4.52
 		return otherEvent
 	case lastIndexAny(label, datelabel.Updated) > published:
 		return update
