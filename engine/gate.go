@@ -116,7 +116,7 @@ func (g gateCheck) saveEmptyHosts(ctx context.Context, h *history.Runs) error {
 
 // postpone records the changes that the next run must confirm.
 func (g gateCheck) postpone(ctx context.Context, h *history.Runs) error {
-	postponed, err := gate.Postpone(ctx, g.run, gate.HistoryOf(g.run, h.Earlier))
+	postponed, err := gate.Postpone(ctx, g.run, gate.HistoryOf(g.run, h.Earlier), g.plan.Spider.Gate)
 	if err != nil {
 		return err
 	}

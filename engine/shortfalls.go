@@ -22,7 +22,7 @@ func (s Status) findShortfalls() (all []string) {
 		all = append(all, "These start hosts gave items last time, and none now: "+strings.Join(s.EmptyHosts, ", "))
 	}
 	if len(s.LostPages) > 0 {
-		all = append(all, "Some pages that should have items are empty or missing, such as "+s.LostPages[0])
+		all = append(all, "Some pages that should have items are empty, missing or a notice, such as "+s.LostPages[0])
 	}
 	counters := s.Yield.Counters
 	add(s.PartialPages, "page", "%s could be read only in part.")

@@ -63,8 +63,8 @@ type Status struct {
 	PartialPages int64 `json:"partial_pages,omitempty"`
 	// EmptyHosts names up to 100 start hosts that gave items last time, and none in this run.
 	EmptyHosts []string `json:"empty_hosts,omitempty"`
-	// LostPages names up to 100 pages that now end a list early, or give an empty version of an
-	// item. Databases keep the old items until the next run confirms that.
+	// LostPages names up to 100 pages that now end a list early, or give an empty item or a
+	// notice in place of an item. Databases keep the old items until the next run confirms that.
 	LostPages []string `json:"lost_pages,omitempty"`
 	// UnusableStarts counts the starts that gave no request, such as the rows of a
 	// start list without a URL. Each is among the skipped pages.

@@ -91,6 +91,19 @@ func TestAnEmptyItemReplacesNoRowForOneRun(t *testing.T) {
 	})
 }
 
+func TestANoticeOnSeveralPagesReplacesNoRowForOneRun(t *testing.T) {
+	spider := strings.Replace(detailSpider, "price: {", "title: h1, price: {", 1)
+	withAndWithoutChanges(t, spider, func(s shop) {
+		s.night(3, func(s *shopState) {
+			s.Faults["/product/p0007"] = testsite.Body("text/html", "<h1>Down for maintenance</h1>")
+			s.Faults["/product/p0009"] = s.Faults["/product/p0007"]
+		}).says(s.url + "/product/p0007 should have items")
+		s.equal("the rows", s.rows("shop.db"), s.truth())
+		s.night(0, nil)
+		s.equal("a notice in two runs", slices.Contains(s.rows("shop.db"), "p0009=null"), true)
+	})
+}
+
 func TestAnEmptyItemReplacesNothingInACorpus(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, "")

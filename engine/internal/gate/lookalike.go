@@ -152,29 +152,34 @@ func (l lookalikes) check(ctx context.Context, share float64) (string, error) {
 
 func (l lookalikes) group(ctx context.Context, signatures map[uint64]int64) (map[uint64]*group, error) {
 	groups := map[uint64]*group{}
+	return groups, l.eachChanged(ctx, func(item frontier.Item, now, before map[string][]byte) {
+		signature := l.signature(now)
+		if signatures[signature] == 0 {
+			return
+		}
+		if groups[signature] == nil {
+			groups[signature] = &group{}
+		}
+		groups[signature].add(item.URL, now, before)
+	})
+}
+
+// eachChanged visits the items that differ from the earlier run's, with both contents.
+func (l lookalikes) eachChanged(ctx context.Context, visit func(item frontier.Item, now, before map[string][]byte)) error {
 	for batch, err := range frontier.ItemBatches(ctx, l.run.Stored) {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		earlier, err := frontier.FindAll(ctx, l.earlier.Stored, batch)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, item := range batch {
 			was, known := earlier[item.ID]
-			if !known || item.Type != l.itemType || bytes.Equal(was.Data, item.Data) {
-				continue
+			if known && item.Type == l.itemType && !bytes.Equal(was.Data, item.Data) {
+				visit(item, l.content(item), l.content(was))
 			}
-			content := l.content(item)
-			signature := l.signature(content)
-			if signatures[signature] == 0 {
-				continue
-			}
-			if groups[signature] == nil {
-				groups[signature] = &group{}
-			}
-			groups[signature].add(item.URL, content, l.content(was))
 		}
 	}
-	return groups, nil
+	return nil
 }

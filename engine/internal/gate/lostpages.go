@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/deliver/changes"
@@ -11,56 +10,11 @@ import (
 	"github.com/trawl/trawl/internal/web/nextpage"
 )
 
-const (
-	// maxPostponed bounds the pages and the items that are listed as postponed.
-	maxPostponed = 100_000
-	// resumedLateKey marks a run that was resumed over lateResume after it began. Items may
-	// have moved meanwhile to the pages of a list that it had read already.
-	resumedLateKey = "resumed late"
-	lateResume     = time.Hour
-)
-
-// NoteResume is called when a run that began at some time is resumed.
-func NoteResume(ctx context.Context, run frontier.Run, began time.Time) error {
-	if time.Since(began) <= lateResume {
-		return nil
-	}
-	return run.Put(ctx, resumedLateKey, []byte("true"))
-}
-
-// Postpone returns the changes of a run that has passed the gate, but that it does not prove.
-func Postpone(ctx context.Context, run *Run, earlier History) (changes.Postponed, error) {
-	var postponed changes.Postponed
-	before := earlier.Closest
-	if before == nil {
-		return postponed, nil
-	}
-	resumedLate, err := run.Stored.Get(ctx, resumedLateKey)
-	if err != nil {
-		return postponed, err
-	}
-	postponed.NewRemovals = resumedLate != nil || earlier.Baseline == nil && lostMost(run, before)
-	mayHaveLost := run.Counters[fill.EmptyPages] > 0 || run.Pages[frontier.PageMissing] > 0
-	if !mayHaveLost || run.Trimmed+before.Trimmed > 0 || !fill.Counted(before.Counters) {
-		return postponed, nil
-	}
-	pages := &comparison{run: run, baseline: before}
-	err = pages.addLostPages(ctx, &postponed)
-	return postponed, err
-}
-
-// lostMost reports whether a count fell further than it could have against a baseline.
-func lostMost(run, earlier *Run) bool {
-	for itemType, before := range earlier.Items {
-		if before >= minItems && float64(before-run.Items[itemType]) > maxDrop*float64(before) {
-			return true
-		}
-	}
-	return false
-}
-
 // addLostPages adds what follows from the pages that led to items, and are now empty or missing.
 func (c *comparison) addLostPages(ctx context.Context, postponed *changes.Postponed) error {
+	if c.run.Counters[fill.EmptyPages] == 0 && c.run.Pages[frontier.PageMissing] == 0 {
+		return nil
+	}
 	if err := c.build(ctx); err != nil || c.graph.lostItems == 0 && len(c.graph.emptied) == 0 {
 		return err
 	}
@@ -71,7 +25,7 @@ func (c *comparison) addLostPages(ctx context.Context, postponed *changes.Postpo
 	if err := c.graph.markUsualEnds(ctx, earlier); err != nil {
 		return err
 	}
-	postponed.Pages, postponed.Emptied = map[string]bool{}, c.graph.emptied
+	postponed.Emptied = c.graph.emptied
 	for page, err := range frontier.AllPages(ctx, c.run.Stored, "") {
 		if err != nil {
 			return err

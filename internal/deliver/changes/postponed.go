@@ -17,9 +17,9 @@ type Postponed struct {
 	CutRuns int `json:"cut_runs,omitempty"`
 	// Pages covers the new removals of the items from these URLs.
 	Pages map[string]bool `json:"pages,omitempty"`
-	// Emptied has the IDs of the items that had data, and are now empty.
+	// Emptied has the IDs of the items that had data, and are now empty or a notice.
 	Emptied map[string]bool `json:"emptied,omitempty"`
-	// Lost has those of Pages that are likely to be block pages. It is not stored.
+	// Lost has the URLs that are likely to be block pages. It is not stored.
 	Lost []string `json:"-"`
 }
 

@@ -89,7 +89,7 @@ func describeNightly(s engine.Status, add func(label, format string, args ...any
 		add("", "and more hosts; status --json lists the first 100")
 	}
 	if lost := s.LostPages; len(lost) > 0 {
-		add("lost", "%s should have items, and is empty or missing", lost[0])
+		add("lost", "%s should have items, and is empty, missing or a notice", lost[0])
 	}
 	if len(s.LostPages) > 1 {
 		add("", "and more pages; status --json lists the first 100")

@@ -605,7 +605,7 @@ type Job struct {
 	UnusableStarts int64                  `protobuf:"varint,24,opt,name=unusable_starts,json=unusableStarts,proto3" json:"unusable_starts,omitempty"` // such as the rows of a start list without a URL
 	Corpus         *Corpus                `protobuf:"bytes,30,opt,name=corpus,proto3" json:"corpus,omitempty"`                                        // with dedupe or accumulate
 	Shortfalls     []string               `protobuf:"bytes,31,rep,name=shortfalls,proto3" json:"shortfalls,omitempty"`                                // what is wrong with the result, besides its failed pages
-	LostPages      []string               `protobuf:"bytes,32,rep,name=lost_pages,json=lostPages,proto3" json:"lost_pages,omitempty"`                 // should have items, and are empty or missing
+	LostPages      []string               `protobuf:"bytes,32,rep,name=lost_pages,json=lostPages,proto3" json:"lost_pages,omitempty"`                 // should have items, and are empty, missing or a notice
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
