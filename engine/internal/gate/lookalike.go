@@ -66,27 +66,34 @@ func (l lookalikes) signature(content map[string][]byte) (sum uint64) {
 func (l lookalikes) frequent(ctx context.Context, threshold int64) (map[uint64]int64, error) {
 	counts := map[uint64]int64{}
 	var undercount int64
+	err := l.eachContent(ctx, func(content map[string][]byte) {
+		counts[l.signature(content)]++
+		if len(counts) <= trackedContents {
+			return
+		}
+		undercount++
+		for signature := range counts {
+			counts[signature]--
+		}
+		maps.DeleteFunc(counts, func(_ uint64, n int64) bool { return n == 0 })
+	})
+	maps.DeleteFunc(counts, func(_ uint64, n int64) bool { return n+undercount <= threshold })
+	return counts, err
+}
+
+// eachContent visits the content of each of the run's items.
+func (l lookalikes) eachContent(ctx context.Context, visit func(content map[string][]byte)) error {
 	for batch, err := range frontier.ItemBatches(ctx, l.run.Stored) {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, item := range batch {
-			if item.Type != l.itemType {
-				continue
+			if item.Type == l.itemType {
+				visit(l.content(item))
 			}
-			counts[l.signature(l.content(item))]++
-			if len(counts) <= trackedContents {
-				continue
-			}
-			undercount++
-			for signature := range counts {
-				counts[signature]--
-			}
-			maps.DeleteFunc(counts, func(_ uint64, n int64) bool { return n == 0 })
 		}
 	}
-	maps.DeleteFunc(counts, func(_ uint64, n int64) bool { return n+undercount <= threshold })
-	return counts, nil
+	return nil
 }
 
 // group is the items with one signature that have lost all that was their own.
@@ -152,7 +159,7 @@ func (l lookalikes) check(ctx context.Context, share float64) (string, error) {
 
 func (l lookalikes) group(ctx context.Context, signatures map[uint64]int64) (map[uint64]*group, error) {
 	groups := map[uint64]*group{}
-	return groups, l.eachChanged(ctx, func(item frontier.Item, now, before map[string][]byte) {
+	err := l.eachChanged(ctx, func(item frontier.Item, now, before map[string][]byte) {
 		signature := l.signature(now)
 		if signatures[signature] == 0 {
 			return
@@ -162,6 +169,7 @@ func (l lookalikes) group(ctx context.Context, signatures map[uint64]int64) (map
 		}
 		groups[signature].add(item.URL, now, before)
 	})
+	return groups, err
 }
 
 // eachChanged visits the items that differ from the earlier run's, with both contents.

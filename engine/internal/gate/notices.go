@@ -77,22 +77,14 @@ func (l lookalikes) notices(ctx context.Context) (items []frontier.Item, err err
 // repeatedContents returns the hashes of the contents that several of the run's items have.
 func (l lookalikes) repeatedContents(ctx context.Context) (map[uint64]bool, error) {
 	isRepeated := map[uint64]bool{}
-	for batch, err := range frontier.ItemBatches(ctx, l.run.Stored) {
-		if err != nil {
-			return nil, err
+	err := l.eachContent(ctx, func(content map[string][]byte) {
+		hash := l.exactHash(content)
+		if _, seen := isRepeated[hash]; seen || len(isRepeated) < maxPages {
+			isRepeated[hash] = seen
 		}
-		for _, item := range batch {
-			if item.Type != l.itemType {
-				continue
-			}
-			hash := l.exactHash(l.content(item))
-			if _, seen := isRepeated[hash]; seen || len(isRepeated) < maxPages {
-				isRepeated[hash] = seen
-			}
-		}
-	}
+	})
 	maps.DeleteFunc(isRepeated, func(_ uint64, repeated bool) bool { return !repeated })
-	return isRepeated, nil
+	return isRepeated, err
 }
 
 func (l lookalikes) exactHash(content map[string][]byte) (sum uint64) {

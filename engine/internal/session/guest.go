@@ -78,10 +78,7 @@ func (l *Login) testSession(ctx context.Context) error {
 	if doubted <= l.number.Load() || l.expired.Load() >= doubted {
 		return nil
 	}
-	if err := l.Slots.AwaitIdle(ctx); err != nil {
-		return err
-	}
-	if err := l.Share.Acquire(ctx); err != nil {
+	if err := l.acquireAlone(ctx); err != nil {
 		return err
 	}
 	defer l.Share.Release()

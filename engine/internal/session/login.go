@@ -79,11 +79,7 @@ func (l *Login) Ensure(ctx context.Context) error {
 	if valid || err != nil {
 		return err
 	}
-	// A page still in flight could overwrite the new cookies with its own.
-	if err := l.Slots.AwaitIdle(ctx); err != nil {
-		return err
-	}
-	if err := l.Share.Acquire(ctx); err != nil {
+	if err := l.acquireAlone(ctx); err != nil {
 		return err
 	}
 	defer l.Share.Release()
@@ -97,6 +93,15 @@ func (l *Login) Ensure(ctx context.Context) error {
 		return err
 	}
 	return l.logIn(ctx)
+}
+
+// acquireAlone takes a place in l.Share once no page is in flight. Such a page could overwrite
+// new cookies with its own.
+func (l *Login) acquireAlone(ctx context.Context) error {
+	if err := l.Slots.AwaitIdle(ctx); err != nil {
+		return err
+	}
+	return l.Share.Acquire(ctx)
 }
 
 func (l *Login) logIn(ctx context.Context) (err error) {
