@@ -305,10 +305,11 @@ func TestANewStoreDoesNotEmptyADatabase(t *testing.T) {
 func TestANightWithNoChangesKeepsTheColumns(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, "changes: true\noutput: 'shop-{run}.csv'\n")
+	s.write("shop.yaml", strings.Replace(s.read("shop.yaml"), "name: a, ", "name: a, url: {css: a, attr: href}, ", 1))
 	for range 3 {
 		s.night(0, nil)
 	}
 	header, _, _ := strings.Cut(s.read("shop-1.csv"), "\n")
-	s.equal("the columns", strings.Contains(header, "change,changed_fields,name,price"), true)
+	s.equal("the columns", strings.Contains(header, "change,changed_fields,name,data_url,price"), true)
 	s.equal("the files", []string{s.read("shop-2.csv"), s.read("shop-3.csv")}, []string{header + "\n", header + "\n"})
 }

@@ -98,7 +98,7 @@ func (c *conversion) keepColumns(all map[string]*series) error {
 	}
 	if only != nil && isEmpty && types.LastChanges != nil {
 		c.addChangeColumns()
-		only.layout.Add(nullFields(types.LastChanges))
+		only.layout.Columns = namedColumns(types.LastChanges)
 	}
 	if !hasTypes && !c.hasChanges {
 		return nil

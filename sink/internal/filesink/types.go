@@ -108,9 +108,9 @@ func columnNames(layout *table.Layout) (names []string) {
 	return names
 }
 
-func nullFields(names []string) (fields []table.Field) {
+func namedColumns(names []string) (columns []table.Column) {
 	for _, name := range names {
-		fields = append(fields, table.Field{Name: name})
+		columns = append(columns, table.Column{Name: name})
 	}
-	return fields
+	return columns
 }
