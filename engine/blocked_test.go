@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
@@ -138,6 +139,25 @@ func TestAPageForGuestsCausesANewLogin(t *testing.T) {
 			r.equal("logins", logins.Load(), int64(3))
 		})
 	}
+}
+
+func TestAResumedRunLogsInAgainForAPageForGuests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var logins atomic.Int64
+		site := members("/enter", testsite.Body("text/html", "<title>Members only</title><a class=guest href=/enter>Enter</a>"))
+		r := newRig(t, "http://site.test/0").inMemory(withLogout(site, &logins))
+		r.spider.Limits.Delay = new(time.Second)
+		r.logInAt("/enter")
+		ctx, cancel := context.WithTimeout(t.Context(), 4500*time.Millisecond)
+		defer cancel()
+		_, err := engine.Run(ctx, r.spider, r.cfg)
+		r.equal("interrupted after a login", []any{err != nil, logins.Load()}, []any{true, int64(1)})
+		for range 4 { // the session ends
+			site(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/0", nil))
+		}
+		r.run(nil)
+		r.delivered(numbers(10)...)
+	})
 }
 
 func TestAMemberMayGetPagesForGuests(t *testing.T) {

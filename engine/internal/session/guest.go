@@ -20,13 +20,16 @@ import (
 // page offers to log out. But some sites give such pages to members too, as from a cache.
 // So a page that was a member's is requested again, and decides.
 
-var namedLikeLogout = lazy.Regexp(`(?i)(log|sign)[-_]?(out|off)`)
+// logoutAttribute matches an attribute whose value names a way to log out, as a link's URL does.
+var logoutAttribute = lazy.Regexp(`(?i)\s[\w-]+=["']?[^"'\s<>]{0,300}?((?:log|sign)[-_]?(?:out|off))`)
 
 // guestTest is what a Login knows of pages for guests.
 type guestTest struct {
 	member  atomic.Pointer[memberPage] // the latest
 	doubted atomic.Int64               // the number of the login under which a guest's page came, plus one
-	// falseAlarms counts the tests that found the session valid.
+	// loggedInHere is false in a process that uses the login of an earlier one, or of another node.
+	loggedInHere atomic.Bool
+	// falseAlarms counts the tests that did not find the session expired.
 	falseAlarms atomic.Int64
 }
 
@@ -60,7 +63,8 @@ func (l *Login) checkForGuestPage(t *task.Task, resp *trawl.Response) *trawl.Err
 		l.guest.member.Store(&memberPage{t.Request, t.Trusted})
 		return nil
 	}
-	if l.guest.member.Load() == nil || t.Lease.Attempts >= l.Plan.Limits.Retries || !pages.offersLogin(resp) {
+	canTest := l.guest.member.Load() != nil || !l.guest.loggedInHere.Load()
+	if !canTest || t.Lease.Attempts >= l.Plan.Limits.Retries || !pages.offersLogin(resp) {
 		return nil
 	}
 	if t.Login == l.number.Load() {
@@ -72,7 +76,7 @@ func (l *Login) checkForGuestPage(t *task.Task, resp *trawl.Response) *trawl.Err
 }
 
 // testSession marks the login as expired if a guest's page has come, and a member's page is
-// now a guest's too.
+// now a guest's too. A process that has seen none and has not logged in does so.
 func (l *Login) testSession(ctx context.Context) error {
 	doubted := l.guest.doubted.Load()
 	if doubted <= l.number.Load() || l.expired.Load() >= doubted {
@@ -83,17 +87,36 @@ func (l *Login) testSession(ctx context.Context) error {
 	}
 	defer l.Share.Release()
 	member := l.guest.member.Load()
-	resp, err := l.fetch(ctx, &member.request, member.trusted)
+	hasExpired := member == nil || l.isNowForGuests(ctx, member)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case err == nil && l.pages.Load().offersLogout(resp):
+	case hasExpired:
+		l.expired.Store(doubted)
+		l.guest.member.Store(nil)
+	default:
 		l.guest.falseAlarms.Add(1)
 		l.guest.doubted.Store(0)
-	default:
-		l.expired.Store(doubted)
 	}
 	return nil
+}
+
+// isNowForGuests is false if the page fails, since that says nothing about the session.
+func (l *Login) isNowForGuests(ctx context.Context, member *memberPage) bool {
+	resp, err := l.fetch(ctx, &member.request, member.trusted)
+	if err != nil {
+		return false
+	}
+	pages := l.pages.Load()
+	return resp.Status == http.StatusUnauthorized || !pages.offersLogout(resp) && pages.offersLogin(resp)
+}
+
+// noteLogin takes the page where this process's first login ended as a member's page. In an
+// incremental run there may be no other.
+func (g *guestTest) noteLogin(landing *memberPage) {
+	if !g.loggedInHere.Swap(true) {
+		g.member.Store(landing)
+	}
 }
 
 func (pages loginPages) offersLogout(resp *trawl.Response) bool {
@@ -105,12 +128,10 @@ func (pages loginPages) offersLogin(resp *trawl.Response) bool {
 	return slices.ContainsFunc(targets(resp), leadsToLogin) || asksForPassword(resp)
 }
 
-// logoutWord returns the word that names a page's way to log out, as its URL spells it, or "".
+// logoutWord returns the word that names a page's way to log out, as the page spells it, or "".
 func logoutWord(resp *trawl.Response) string {
-	for _, target := range targets(resp) {
-		if word := namedLikeLogout().FindString(target.Path() + target.Query()); word != "" {
-			return word
-		}
+	if match := logoutAttribute().FindSubmatch(resp.Body); match != nil {
+		return string(match[1])
 	}
 	return ""
 }

@@ -114,6 +114,7 @@ func (l *Login) logIn(ctx context.Context) (err error) {
 	}
 	pages := recorder.Pages()
 	l.pages.Store(&pages)
+	l.guest.noteLogin(recorder.member)
 	stored, _ := json.Marshal(pages) // it has only text and numbers
 	l.Queue.Save(loginPagesKey, stored)
 	number := l.number.Add(1)

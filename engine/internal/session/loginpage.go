@@ -124,6 +124,8 @@ type loginRecorder struct {
 	pages  loginPages
 	last   weburl.URL // where the latest request ended
 	logout string     // the last logoutWord
+	// member is the last page that had one and can be requested again. It is not stored.
+	member *memberPage
 }
 
 // Fetch notes the login's first URL, those that it posts to, and the pages that ask for a password.
@@ -137,7 +139,12 @@ func (r *loginRecorder) Fetch(ctx context.Context, req *trawl.Request) (*trawl.R
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.last = final
-	r.logout = cmp.Or(logoutWord(resp), r.logout)
+	if word := logoutWord(resp); word != "" {
+		r.logout = word
+		if !strings.EqualFold(req.Method, http.MethodPost) || resp.URL != req.URL {
+			r.member = &memberPage{request: trawl.Request{URL: resp.URL}, trusted: resp.Private}
+		}
+	}
 	switch {
 	case strings.EqualFold(req.Method, http.MethodPost):
 		r.pages = append(r.pages, newPage(asked, isLogin))
