@@ -94,6 +94,10 @@ func TestAnEmptyItemReplacesNoRowForOneRun(t *testing.T) {
 func TestANoticeOnSeveralPagesReplacesNoRowForOneRun(t *testing.T) {
 	spider := strings.Replace(detailSpider, "price: {", "title: h1, price: {", 1)
 	withAndWithoutChanges(t, spider, func(s shop) {
+		s.night(0, func(s *shopState) {
+			s.Faults["/product/p0007"] = testsite.Body("text/html", "<h1>Green tea</h1><p class=price>7")
+			s.Faults["/product/p0009"] = testsite.Body("text/html", "<h1>Teapot</h1><p class=price>9")
+		})
 		s.night(3, func(s *shopState) {
 			s.Faults["/product/p0007"] = testsite.Body("text/html", "<h1>Down for maintenance</h1>")
 			s.Faults["/product/p0009"] = s.Faults["/product/p0007"]
@@ -102,6 +106,25 @@ func TestANoticeOnSeveralPagesReplacesNoRowForOneRun(t *testing.T) {
 		s.night(0, nil)
 		s.equal("a notice in two runs", slices.Contains(s.rows("shop.db"), "p0009=null"), true)
 	})
+}
+
+func TestPagesThatShareANewStatusAreNoNotice(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, "")
+	s.write("shop.yaml", fmt.Sprintf(strings.Replace(detailSpider, "price: {", "stock: i, price: {", 1), s.url)+"output: shop.db\n")
+	setStock := func(state *shopState, n int, html string) {
+		state.Faults["/product/"+testsite.ProductName(n)] = testsite.Body("text/html", html)
+	}
+	s.night(0, func(state *shopState) {
+		for n := 1; n <= 4; n++ {
+			setStock(state, n, fmt.Sprintf("<i>%d left</i><p class=price>%d", 1+n%2, n))
+		}
+	})
+	s.night(0, func(state *shopState) {
+		setStock(state, 1, "<i>Sold out</i>")
+		setStock(state, 2, "<i>Sold out</i>")
+	})
+	s.equal("the rows", s.rows("shop.db")[:3], []string{"p0001=null", "p0002=null", "p0003=3"})
 }
 
 func TestAnEmptyItemReplacesNothingInACorpus(t *testing.T) {

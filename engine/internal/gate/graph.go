@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"hash/maphash"
+	"maps"
 
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -196,23 +197,32 @@ func (g *graph) readBaselineItems(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		now, err := frontier.FindAll(ctx, g.run.Stored, batch)
-		if err != nil {
-			return err
-		}
-		logged, err := g.run.Stored.Has(ctx, frontier.IDs(batch)) // after a retry, the run may carry others
+		now, err := g.findLogged(ctx, batch)
 		if err != nil {
 			return err
 		}
 		for _, item := range batch {
-			if !logged[item.ID] {
-				delete(now, item.ID)
-			}
 			g.noteItem(item, now[item.ID].Data)
 			g.noteIfEmptied(item, now[item.ID])
 		}
 	}
 	return nil
+}
+
+// findLogged returns the run's items that have the IDs of others, but not those that it only
+// carries, as it may after a retry.
+func (g *graph) findLogged(ctx context.Context, items []frontier.Item) (map[frontier.Key]frontier.Item, error) {
+	found, err := frontier.FindAll(ctx, g.run.Stored, items)
+	if err != nil {
+		return nil, err
+	}
+	carried, _, err := g.run.Stored.Carried(ctx, "", 1)
+	if err != nil || len(carried) == 0 {
+		return found, err
+	}
+	logged, err := g.run.Stored.Has(ctx, frontier.IDs(items))
+	maps.DeleteFunc(found, func(id frontier.Key, _ frontier.Item) bool { return !logged[id] })
+	return found, err
 }
 
 // noteItem takes an item of the baseline, and its data in the run or nil.

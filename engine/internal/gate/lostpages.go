@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"maps"
 
 	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/deliver/changes"
@@ -11,21 +12,18 @@ import (
 )
 
 // addLostPages adds what follows from the pages that led to items, and are now empty or missing.
-func (c *comparison) addLostPages(ctx context.Context, postponed *changes.Postponed) error {
+func (c *comparison) addLostPages(ctx context.Context, earlier changes.Postponed, postponed *changes.Postponed) error {
 	if c.run.Counters[fill.EmptyPages] == 0 && c.run.Pages[frontier.PageMissing] == 0 {
 		return nil
 	}
 	if err := c.build(ctx); err != nil || c.graph.lostItems == 0 && len(c.graph.emptied) == 0 {
 		return err
 	}
-	earlier, err := changes.PostponedBy(ctx, c.baseline.Stored)
-	if err != nil {
-		return err
-	}
 	if err := c.graph.markUsualEnds(ctx, earlier); err != nil {
 		return err
 	}
 	postponed.Emptied = c.graph.emptied
+	maps.DeleteFunc(postponed.Emptied, func(id string, _ bool) bool { return earlier.Emptied[id] })
 	for page, err := range frontier.AllPages(ctx, c.run.Stored, "") {
 		if err != nil {
 			return err

@@ -42,11 +42,15 @@ func Postpone(ctx context.Context, run *Run, earlier History, rules trawl.Gate) 
 	if run.Trimmed+before.Trimmed > 0 || !fill.Counted(before.Counters) {
 		return postponed, nil
 	}
-	pages := &comparison{run: run, baseline: before}
-	if err := pages.addLostPages(ctx, &postponed); err != nil {
+	last, err := changes.PostponedBy(ctx, before.Stored)
+	if err != nil {
 		return postponed, err
 	}
-	err = pages.addNotices(ctx, rules.NotFromPage, &postponed)
+	pages := &comparison{run: run, baseline: before}
+	if err := pages.addLostPages(ctx, last, &postponed); err != nil {
+		return postponed, err
+	}
+	err = pages.addNotices(ctx, rules.NotFromPage, last, &postponed)
 	return postponed, err
 }
 

@@ -10,21 +10,24 @@ import (
 
 var (
 	digits = lazy.Regexp(`\d+`)
-	// pageNumber matches the usual ways in which a URL names a list's second page, or a cursor.
-	pageNumber = lazy.Regexp(`(?i)(?:page\w*|offset|start|skip|[?&/_-]p[gn]?)[=/_-]?\d|cursor=|[/_-]2(?:/|\.html?)?$`)
+	// pageNumber matches the usual ways in which a URL names a page of a list, or a cursor.
+	pageNumber = lazy.Regexp(`(?i)(?:page\w*|list|index|offset|start|skip|[?&/_-]p[gn]?)[=/_-]?\d|cursor=`)
+	secondPage = lazy.Regexp(`[/_-]2(?:/|\.html?)?$`)
 )
 
 // Possible reports whether a page may continue the list that linked to it. Both URLs must be
 // the same apart from the query, the digits, and the usual words for a page's number.
 func Possible(url, parent string) bool { return parent != "" && listOf(url) == listOf(parent) }
 
-// Likely is Possible for a URL that has a page's number, or differs from its parent only in
-// digits. So it is false for most links of a site whose pages differ only in the query.
+// Likely is Possible for a URL that has a page's number, or that is its parent's, as when the
+// number is posted. So it is false for a link from /product/1 to /product/2, and for most links
+// of a site whose pages differ only in the query.
 func Likely(url, parent string) bool {
 	if !Possible(url, parent) {
 		return false
 	}
-	return pageNumber().MatchString(url) || Pattern(url) == Pattern(parent)
+	addsNumber := secondPage().MatchString(url) && Pattern(url) != Pattern(parent)
+	return url == parent || addsNumber || pageNumber().MatchString(url)
 }
 
 // Pattern is the same for URLs that differ only in their numbers.

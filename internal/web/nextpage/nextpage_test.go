@@ -16,6 +16,8 @@ func TestLikely(t *testing.T) {
 		{"/api?cursor=abc", "/api?cursor=xyz", true},
 		{"/index.php?act=list", "/index.php?act=thread&id=5", false},
 		{"/index.php?page=list", "/index.php?page=product&id=5", false},
+		{"/tea/", "/tea/2/", true},
+		{"/product/1", "/product/2", false},
 		{"/forum/5", "/forum/5/123", false},
 		{"/list/1", "/product/2", false},
 	} {
