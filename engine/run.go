@@ -159,12 +159,11 @@ func (r *activeRun) selectRun(ctx context.Context) (err error) {
 	}
 	r.plan.Identity.KeyArgs = was.KeyArgs
 	r.unseeded = info.State == frontier.Created
-	if r.unseeded {
-		return nil
+	if !r.unseeded {
+		r.log.Info(fmt.Sprintf("continuing run %d of %s", info.Number, info.Job),
+			"done", info.Pages[frontier.PageDone], "queued", info.Pages[frontier.PageQueued]+info.Pages[frontier.PageActive])
 	}
-	r.log.Info(fmt.Sprintf("continuing run %d of %s", info.Number, info.Job),
-		"done", info.Pages[frontier.PageDone], "queued", info.Pages[frontier.PageQueued]+info.Pages[frontier.PageActive])
-	return gate.NoteResume(ctx, r.stored, info.Started)
+	return nil
 }
 
 func (r *activeRun) createRun(ctx context.Context) error {

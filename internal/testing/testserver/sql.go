@@ -80,7 +80,8 @@ func MariaDB(t testing.TB) SQLServer {
 	t.Helper()
 	install, server := Find(t, "mariadb-install-db"), Find(t, "/usr/sbin/mariadbd", "mariadbd")
 	dir := Dir(t)
-	options := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--innodb-log-file-size=48M"}
+	// At its start, a server deletes all temporary tables in its tmpdir, so no two may share one.
+	options := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--tmpdir=" + dir, "--innodb-log-file-size=48M"}
 	(&Process{Unprivileged: true, Command: append(append([]string{install}, options...), "--skip-test-db", "--skip-name-resolve")}).Run(t)
 	return startMySQL(t, dir, append([]string{server}, options...))
 }
@@ -90,7 +91,7 @@ func MySQL(t testing.TB) SQLServer {
 	t.Helper()
 	server, dir := Find(t, filepath.Join(ToolsDir(), "mysql/bin/mysqld")), Dir(t)
 	command := []string{
-		server, "--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--skip-log-bin", "--performance-schema=OFF",
+		server, "--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--tmpdir=" + dir, "--skip-log-bin", "--performance-schema=OFF",
 		"--auto-generate-certs=OFF", "--sha256-password-auto-generate-rsa-keys=OFF", "--innodb-redo-log-capacity=48M", "--innodb-doublewrite=OFF",
 	}
 	(&Process{Unprivileged: true, Command: append(command, "--initialize-insecure")}).Run(t)
