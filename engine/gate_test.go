@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/engine"
@@ -399,25 +398,6 @@ func TestANextPageRuleThatNoLongerMatches(t *testing.T) {
 				clear(s.Faults)
 				s.Remove(20, 30) // the list now fits on one page
 			})
-		})
-	}
-}
-
-func TestARunThatIsResumedLateRemovesNothingYet(t *testing.T) {
-	for pause, removed := range map[time.Duration]int64{time.Minute: 1, 24 * time.Hour: 0} {
-		onFakeClock(t, pause.String(), func(t *testing.T) {
-			r := newCatalogRig(t, fromLists)
-			r.spider.Limits.Delay, r.cfg.Changes = new(time.Second), true
-			r.night(unchanged)
-			ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
-			defer cancel()
-			_, err := engine.Run(ctx, r.spider, r.cfg)
-			r.equal("interrupted", err != nil, true)
-			time.Sleep(pause)
-
-			// The product stays in the run, and another moves to a page that has been read.
-			status := r.night(remove(1, 1))
-			r.equal("removed and absent", []int64{status.Changes.Removed, status.Changes.Unjudged}, []int64{removed, 1 - removed})
 		})
 	}
 }

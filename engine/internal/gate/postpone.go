@@ -2,30 +2,14 @@ package gate
 
 import (
 	"context"
-	"time"
 
 	"github.com/trawl/trawl"
 	"github.com/trawl/trawl/internal/coverage/fill"
 	"github.com/trawl/trawl/internal/deliver/changes"
-	"github.com/trawl/trawl/internal/frontier"
 )
 
-const (
-	// maxPostponed bounds the pages and the items that are listed as postponed.
-	maxPostponed = 100_000
-	// resumedLateKey marks a run that was resumed over lateResume after it began. Items may
-	// have moved meanwhile to the pages of a list that it had read already.
-	resumedLateKey = "resumed late"
-	lateResume     = time.Hour
-)
-
-// NoteResume is called when a run that began at some time is resumed.
-func NoteResume(ctx context.Context, run frontier.Run, began time.Time) error {
-	if time.Since(began) <= lateResume {
-		return nil
-	}
-	return run.Put(ctx, resumedLateKey, []byte("true"))
-}
+// maxPostponed bounds the pages and the items that are listed as postponed.
+const maxPostponed = 100_000
 
 // Postpone returns the changes of a run that has passed the gate, but that it does not prove.
 func Postpone(ctx context.Context, run *Run, earlier History, rules trawl.Gate) (changes.Postponed, error) {
@@ -34,11 +18,7 @@ func Postpone(ctx context.Context, run *Run, earlier History, rules trawl.Gate) 
 	if before == nil {
 		return postponed, nil
 	}
-	resumedLate, err := run.Stored.Get(ctx, resumedLateKey)
-	if err != nil {
-		return postponed, err
-	}
-	postponed.NewRemovals = resumedLate != nil || earlier.Baseline == nil && lostMost(run, before)
+	postponed.NewRemovals = earlier.Baseline == nil && lostMost(run, before)
 	if run.Trimmed+before.Trimmed > 0 || !fill.Counted(before.Counters) {
 		return postponed, nil
 	}
