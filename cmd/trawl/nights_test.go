@@ -41,12 +41,13 @@ func TestRandomNights(t *testing.T) {
 
 type randomNights struct {
 	shop
-	rng      *rand.Rand
-	store    string
-	args     []string
-	requests atomic.Int64
-	away     atomic.Int64 // how many more requests for /list/3 get a 503
-	products int          // the highest number so far
+	rng       *rand.Rand
+	store     string
+	args      []string
+	requests  atomic.Int64
+	away      atomic.Int64 // how many more requests for /list/3 get a 503
+	products  int          // the highest number so far
+	faultSays string       // what the summary calls a page with tonight's fault
 
 	file, table []string // as they were after the last night
 	goodRuns    int      // how many runs had been published after the last night with no fault
@@ -113,6 +114,7 @@ func (n *randomNights) addFault(s *shopState) string {
 	clear(s.Faults)
 	s.PriceClass = "price"
 	n.away.Store(0)
+	n.faultSays = "failed"
 	pages := (len(s.Prices) + s.PerPage - 1) / s.PerPage
 	page := pages - n.rng.IntN([]int{3, pages}[n.rng.IntN(2)]) // often near the gate's threshold
 	path := fmt.Sprint("/list/", page)
@@ -120,6 +122,7 @@ func (n *randomNights) addFault(s *shopState) string {
 	switch kind := n.rng.IntN(9); {
 	case kind < len(handlers):
 		s.Faults[path] = handlers[kind]
+		n.faultSays = []string{"should have items", "failed", "should have items", "failed"}[kind]
 		return fmt.Sprint(kind, " at ", path)
 	case kind == len(handlers):
 		s.PriceClass = "cost"
@@ -174,7 +177,7 @@ func (n *randomNights) check(p *process, fault string) {
 		n.equal("wrong rows in the table", missingFrom(n.table, missingFrom(truth, table)), "[]")
 		n.equal("items that the table lacks", missingFrom(table, file), "[]")
 		if exit == 3 {
-			p.says(n.url + "/list/")
+			p.says(n.faultSays, n.url+"/list/")
 		}
 		if exit == 3 || published == n.goodRuns+1 { // a second run confirms that a list is shorter
 			deleted := missingFrom(names(table), names(n.table))

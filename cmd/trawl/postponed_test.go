@@ -80,7 +80,7 @@ func TestAListThatAlwaysEndsInAMissingPageMayShrink(t *testing.T) {
 func TestAnEmptyItemReplacesNoRowForOneRun(t *testing.T) {
 	withAndWithoutChanges(t, detailSpider, func(s shop) {
 		block := withFault("/product/p0007", testsite.BlockPage())
-		s.night(3, func(s *shopState) { block(s); s.Prices["p0008"] = 99 }).says(s.url + "/product/p0007 should have items")
+		s.night(3, func(s *shopState) { block(s); s.Prices["p0008"] = 99 }).says(s.url+"/product/p0007 should have items", "2 changed")
 		s.equal("the rows", s.rows("shop.db"), s.truth())
 		s.night(0, func(s *shopState) { clear(s.Faults); s.Prices["p0007"] = 70 })
 		s.equal("the rows of a good night", s.rows("shop.db"), s.truth())

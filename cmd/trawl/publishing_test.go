@@ -199,10 +199,10 @@ func TestRowsWithoutAKeyBelongToTheirPage(t *testing.T) {
 		s.equal("a shorter list", s.rows("shop.db"), s.truth())
 		s.night(3, func(s *shopState) { s.Faults["/list/2"] = testsite.Status(403) }, flag)
 		s.equal("a page that was not read", s.rows("shop.db"), s.truth())
-		s.night(0, func(s *shopState) { clear(s.Faults) }, flag)
-		s.night(3, func(s *shopState) { s.Faults["/list/2"] = testsite.BlockPage() }, flag)
+		s.night(0, withoutFaults, flag)
+		s.night(3, withFault("/list/2", testsite.BlockPage()), flag)
 		s.equal("a block page", s.rows("shop.db"), s.truth())
-		s.night(0, func(s *shopState) { clear(s.Faults) }, flag)
+		s.night(0, withoutFaults, flag)
 		s.night(0, func(s *shopState) { s.Remove(2, 2) }, flag)
 		s.equal("a list with fewer pages", s.rows("shop.db"), s.truth())
 	}
