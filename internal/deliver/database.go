@@ -105,14 +105,26 @@ func (d *Database) DeleteStale(ctx context.Context, run, base frontier.Run, clea
 
 // deleteReplaced deletes the rows of types without a key that newer rows stand for.
 func (d *Database) deleteReplaced(ctx context.Context, types []string, read *readPages) error {
+	moved := &movedRows{run: read.run, base: read.base, seed: read.seed}
+	replacedRows := func(ctx context.Context, absent []row) ([]row, error) {
+		if err := read.load(ctx); err != nil {
+			return nil, err
+		}
+		isUnread := func(r row) bool { return !read.has(r.URL) }
+		if slices.ContainsFunc(absent, isUnread) {
+			if err := moved.load(ctx); err != nil && !errors.Is(err, frontier.ErrTrimmed) {
+				return nil, err
+			}
+		}
+		return slices.DeleteFunc(absent, func(r row) bool { return isUnread(r) && !moved.ids[r.key] }), nil
+	}
 	for read.pass = range read.passes {
 		read.urls = nil
-		if err := d.deleteAbsent(ctx, read.run, types, read.rowsOfReadPages); err != nil {
+		if err := d.deleteAbsent(ctx, read.run, types, replacedRows); err != nil {
 			return err
 		}
 	}
-	moved := &movedRows{run: read.run, base: read.base, seed: read.seed}
-	return d.deleteAbsent(ctx, read.run, types, moved.rowsOnOtherPages)
+	return nil
 }
 
 // A rowFilter takes rows that a run lacks, and returns those to delete.

@@ -2,9 +2,7 @@ package deliver
 
 import (
 	"context"
-	"errors"
 	"hash/maphash"
-	"slices"
 
 	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
@@ -16,23 +14,16 @@ import (
 type movedRows struct {
 	run, base frontier.Run // base may be nil
 	seed      maphash.Seed
-	moved     map[frontier.Key]bool // nil until it is needed
-}
-
-// rowsOnOtherPages is the rowFilter for those rows.
-func (m *movedRows) rowsOnOtherPages(ctx context.Context, absent []row) ([]row, error) {
-	if m.moved == nil && m.base != nil {
-		if err := m.load(ctx); err != nil && !errors.Is(err, frontier.ErrTrimmed) {
-			return nil, err
-		}
-	}
-	return slices.DeleteFunc(absent, func(r row) bool { return !m.moved[r.key] }), nil
+	ids       map[frontier.Key]bool // nil until it is needed
 }
 
 // load finds the items of the base's lost next pages, if the run has their data on a page that
 // was a list. Data that several items had does not tell which of them has moved.
 func (m *movedRows) load(ctx context.Context) error {
-	m.moved = map[frontier.Key]bool{}
+	if m.ids != nil || m.base == nil {
+		return nil
+	}
+	m.ids = map[frontier.Key]bool{}
 	lost, err := m.lostNextPages(ctx)
 	if err != nil || len(lost) == 0 {
 		return err
@@ -48,7 +39,7 @@ func (m *movedRows) load(ctx context.Context) error {
 		for _, item := range batch {
 			owner := ownerOf[m.hashData(item)]
 			if owner != (frontier.Key{}) && owner != item.ID && rowsOn[maphash.String(m.seed, item.URL)] > 1 {
-				m.moved[owner] = true
+				m.ids[owner] = true
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"hash/maphash"
-	"slices"
 
 	"github.com/trawl/trawl/internal/deliver/changes"
 	"github.com/trawl/trawl/internal/frontier"
@@ -19,19 +18,15 @@ type readPages struct {
 	urls         map[uint64]bool // nil until they are needed
 }
 
-// rowsOfReadPages is the rowFilter for the rows of pages that were read.
-func (p *readPages) rowsOfReadPages(ctx context.Context, absent []row) ([]row, error) {
-	if p.urls == nil {
-		if err := p.load(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return slices.DeleteFunc(absent, func(r row) bool { return !p.urls[maphash.String(p.seed, r.URL)] }), nil
-}
+// has is valid after load.
+func (p *readPages) has(url string) bool { return p.urls[maphash.String(p.seed, url)] }
 
-// load leaves out a URL for which another request was not read, as when the pages of a
-// list differ only in what is posted, and one whose changes are postponed.
+// load reads the URLs once in a pass. It leaves out one for which another request was not read,
+// as when the pages of a list differ only in what is posted, and one whose changes are postponed.
 func (p *readPages) load(ctx context.Context) error {
+	if p.urls != nil {
+		return nil
+	}
 	postponed, err := changes.PostponedBy(ctx, p.run)
 	if err != nil {
 		return err

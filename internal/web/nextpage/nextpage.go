@@ -13,6 +13,8 @@ var (
 	// pageNumber matches the usual ways in which a URL names a page of a list, or a cursor.
 	pageNumber = lazy.Regexp(`(?i)(?:page\w*|list|index|offset|start|skip|[?&/_-]p[gn]?)[=/_-]?\d|cursor=`)
 	secondPage = lazy.Regexp(`[/_-]2(?:/|\.html?)?$`)
+
+	withoutPageWords = strings.NewReplacer("page", "", "index", "", ".html", "", ".htm", "")
 )
 
 // Possible reports whether a page may continue the list that linked to it. Both URLs must be
@@ -37,7 +39,7 @@ func listOf(url string) string {
 	url, _, _ = strings.Cut(url, "?")
 	scheme, rest, _ := strings.Cut(url, "://")
 	host, path, _ := strings.Cut(rest, "/")
-	path = strings.NewReplacer("page", "", "index", "", ".html", "", ".htm", "").Replace(path)
+	path = withoutPageWords.Replace(path)
 	return scheme + host + strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) {
 			return r
