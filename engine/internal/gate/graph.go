@@ -7,6 +7,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"maps"
+	"slices"
 
 	"github.com/trawl/trawl/internal/frontier"
 )
@@ -193,11 +194,18 @@ func (g *graph) readItems(ctx context.Context) error {
 }
 
 func (g *graph) readBaselineItems(ctx context.Context) error {
+	carried, _, err := g.run.Stored.Carried(ctx, "", 1)
+	if err != nil {
+		return err
+	}
 	for batch, err := range frontier.ItemBatches(ctx, g.baseline.Stored) {
 		if err != nil {
 			return err
 		}
-		now, err := g.findLogged(ctx, batch)
+		now, err := frontier.FindAll(ctx, g.run.Stored, batch)
+		if err == nil && len(carried) > 0 {
+			err = g.dropCarried(ctx, now)
+		}
 		if err != nil {
 			return err
 		}
@@ -209,20 +217,11 @@ func (g *graph) readBaselineItems(ctx context.Context) error {
 	return nil
 }
 
-// findLogged returns the run's items that have the IDs of others, but not those that it only
-// carries, as it may after a retry.
-func (g *graph) findLogged(ctx context.Context, items []frontier.Item) (map[frontier.Key]frontier.Item, error) {
-	found, err := frontier.FindAll(ctx, g.run.Stored, items)
-	if err != nil {
-		return nil, err
-	}
-	carried, _, err := g.run.Stored.Carried(ctx, "", 1)
-	if err != nil || len(carried) == 0 {
-		return found, err
-	}
-	logged, err := g.run.Stored.Has(ctx, frontier.IDs(items))
-	maps.DeleteFunc(found, func(id frontier.Key, _ frontier.Item) bool { return !logged[id] })
-	return found, err
+// dropCarried removes the items that the run only carries, as it may after a retry.
+func (g *graph) dropCarried(ctx context.Context, items map[frontier.Key]frontier.Item) error {
+	logged, err := g.run.Stored.Has(ctx, slices.Collect(maps.Keys(items)))
+	maps.DeleteFunc(items, func(id frontier.Key, _ frontier.Item) bool { return !logged[id] })
+	return err
 }
 
 // noteItem takes an item of the baseline, and its data in the run or nil.

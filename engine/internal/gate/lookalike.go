@@ -66,34 +66,27 @@ func (l lookalikes) signature(content map[string][]byte) (sum uint64) {
 func (l lookalikes) frequent(ctx context.Context, threshold int64) (map[uint64]int64, error) {
 	counts := map[uint64]int64{}
 	var undercount int64
-	err := l.eachContent(ctx, func(content map[string][]byte) {
-		counts[l.signature(content)]++
-		if len(counts) <= trackedContents {
-			return
-		}
-		undercount++
-		for signature := range counts {
-			counts[signature]--
-		}
-		maps.DeleteFunc(counts, func(_ uint64, n int64) bool { return n == 0 })
-	})
-	maps.DeleteFunc(counts, func(_ uint64, n int64) bool { return n+undercount <= threshold })
-	return counts, err
-}
-
-// eachContent visits the content of each of the run's items.
-func (l lookalikes) eachContent(ctx context.Context, visit func(content map[string][]byte)) error {
 	for batch, err := range frontier.ItemBatches(ctx, l.run.Stored) {
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, item := range batch {
-			if item.Type == l.itemType {
-				visit(l.content(item))
+			if item.Type != l.itemType {
+				continue
 			}
+			counts[l.signature(l.content(item))]++
+			if len(counts) <= trackedContents {
+				continue
+			}
+			undercount++
+			for signature := range counts {
+				counts[signature]--
+			}
+			maps.DeleteFunc(counts, func(_ uint64, n int64) bool { return n == 0 })
 		}
 	}
-	return nil
+	maps.DeleteFunc(counts, func(_ uint64, n int64) bool { return n+undercount <= threshold })
+	return counts, nil
 }
 
 // group is the items with one signature that have lost all that was their own.
