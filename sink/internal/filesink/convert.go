@@ -84,11 +84,11 @@ func (s *Sink) convert(ctx context.Context, source *spool, leading leadingLines)
 	return c.staged, nil
 }
 
-// keepColumns gives the columns the types that they had in the job's earlier runs, or wider
-// ones. A run with no changes gets the columns of the last that had some.
+// keepColumns makes the columns agree with those of the job's earlier runs.
 func (c *conversion) keepColumns(all map[string]*series) error {
-	only, isEmpty := all[""], c.source.mark.Size == 0
-	hasTypes, mayBeChanges := c.format.TypeName != nil, only != nil && (isEmpty || c.hasChanges)
+	only := all[""] // nil if each type has its own file
+	hasTypes := c.format.TypeName != nil
+	mayBeChanges := only != nil && (c.source.mark.Size == 0 || c.hasChanges)
 	if c.format.Rules == nil || !hasTypes && !mayBeChanges {
 		return nil
 	}
@@ -96,23 +96,31 @@ func (c *conversion) keepColumns(all map[string]*series) error {
 	if err != nil {
 		return err
 	}
-	if only != nil && isEmpty && types.LastChanges != nil {
-		c.addChangeColumns()
-		only.layout.Columns = namedColumns(types.LastChanges)
-	}
-	if !hasTypes && !c.hasChanges {
-		return nil
-	}
-	types.LastChanges = nil
-	if only != nil && c.hasChanges {
-		types.LastChanges = columnNames(only.layout)
-	}
-	for _, s := range all {
-		if hasTypes {
+	types.LastChanges = c.keepChangeColumns(only, types.LastChanges)
+	if hasTypes {
+		for _, s := range all {
 			types.apply(s.name, s.layout.Columns)
 		}
+	} else if !c.hasChanges {
+		return nil
 	}
 	return types.save(c.names.stage())
+}
+
+// keepChangeColumns gives a file with no rows the last columns of changes, and returns those
+// to record for the next run.
+func (c *conversion) keepChangeColumns(only *series, last []string) []string {
+	if only == nil {
+		return nil
+	}
+	if c.source.mark.Size == 0 && last != nil {
+		c.addChangeColumns()
+		only.layout.Columns = namedColumns(last)
+	}
+	if !c.hasChanges {
+		return nil
+	}
+	return columnNames(only.layout)
 }
 
 func (c *conversion) addChangeColumns() {
