@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
 
 	"github.com/trawl/trawl/internal/web/htmltree"
 )
@@ -45,7 +44,7 @@ func (p *page) diaryHeadline() (text string, index int) {
 
 // linksToItself reports whether a node is in a link to the page that it is on.
 func (p *page) linksToItself(n *html.Node) bool {
-	link := closest(n, 3, func(n *html.Node) bool { return n.DataAtom == atom.A && isLink(n) })
+	link := linkAround(n)
 	if link == nil {
 		return false
 	}

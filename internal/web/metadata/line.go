@@ -113,6 +113,11 @@ func contains(outer, n *html.Node) bool {
 	return n != nil
 }
 
+// linkAround returns the link that a piece of text is in, or nil.
+func linkAround(piece *html.Node) *html.Node {
+	return closest(piece, 3, func(n *html.Node) bool { return n.DataAtom == atom.A && isLink(n) })
+}
+
 // isMarked reports whether one of the words is in an attribute that names an element's role.
 func isMarked(n *html.Node, words ...string) bool {
 	const maxValue = 1000 // bytes, since many nodes may share an ancestor

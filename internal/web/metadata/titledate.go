@@ -5,9 +5,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
-
 	"github.com/trawl/trawl/internal/lib/lazy"
 	"github.com/trawl/trawl/internal/lib/plaintext"
 	"github.com/trawl/trawl/internal/web/datelabel"
@@ -27,7 +24,7 @@ func (l *bylineLine) textWithoutTitles(dates dateReader) string {
 		return text
 	}
 	for _, piece := range l.pieces {
-		link := closest(piece, 3, func(n *html.Node) bool { return n.DataAtom == atom.A && isLink(n) })
+		link := linkAround(piece)
 		if label := collapse(piece.Data); link != nil && dates.isTitle(label) {
 			text = strings.Replace(text, label, "", 1)
 		}
